@@ -1,0 +1,1 @@
+repool_library(apply PUBLIC repool_diff)

@@ -1,0 +1,47 @@
+// The port to one cluster's Kubernetes API. Calls may come from several threads, and throw on failure.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/node.hpp"
+#include "model/workload.hpp"
+
+namespace repool::apply {
+
+struct Eviction {
+  enum class Outcome {
+    Accepted,
+    Gone,     // No pod of that name and UID.
+    Refused,  // By a budget, by two budgets on one pod, by a webhook, or to shed load.
+  };
+  Outcome outcome = Outcome::Accepted;
+  std::string message;     // The server's, if refused.
+  Duration retry_after{};  // If it sheds load.
+};
+
+class Cluster {
+ public:
+  virtual ~Cluster() = default;
+
+  // Watched views, sorted by namespace and name. They may lag a little, and a change to one wakes the clock.
+  // A view that is no longer being kept current throws. `nodes` shows this object's own writes at once.
+  virtual std::vector<Node> nodes() = 0;
+  virtual Workloads workloads() = 0;
+
+  // Read from the server now, for the decisions that must not rest on a view.
+  virtual std::optional<Node> read_node(const std::string& name) = 0;
+  virtual std::vector<Pod> read_pods_on(const std::string& node) = 0;
+  virtual std::vector<Volume> read_volumes_on(const Node& node) = 0;
+
+  // Changes labels, annotations, taints and `unschedulable` from `before` to `after`. Returns nothing, and
+  // changes nothing, if the Node is gone or is no longer at `before`'s resource version.
+  virtual std::optional<Node> update_node(const Node& before, const Node& after) = 0;
+  // True once it is gone. False, with nothing changed, if it is no longer at this UID and resource version.
+  virtual bool delete_node(const Node& node) = 0;
+  // One call to the Eviction API, with a UID precondition and the pod's own grace period.
+  virtual Eviction evict(const Pod& pod) = 0;
+};
+
+}  // namespace repool::apply

@@ -1,0 +1,24 @@
+// The port to wherever machines come from. Calls may come from several threads, and throw on failure.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/machine.hpp"
+
+namespace repool::apply {
+
+class Machines {
+ public:
+  virtual ~Machines() = default;
+
+  // All machines whose ownership labels name exactly this cluster, by name. Never a part of them.
+  virtual std::vector<Machine> list(const std::string& cluster) = 0;
+  // If a machine of this identity exists, returns that one. Throws if another holds the name.
+  virtual Machine create(const MachineIdentity& identity, const MachineSpec& spec) = 0;
+  // Both go by the machine's ID, return once it is done, and succeed if that machine is gone.
+  virtual void power_off(const Machine& machine) = 0;
+  virtual void destroy(const Machine& machine) = 0;
+};
+
+}  // namespace repool::apply

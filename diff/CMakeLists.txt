@@ -1,0 +1,1 @@
+repool_library(diff PUBLIC repool_model)

@@ -1,0 +1,1 @@
+repool_library(model PUBLIC fmt::fmt PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,60 @@
+// Machines: what they are made of, and how repool knows its own.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/time.hpp"
+
+namespace repool {
+
+enum class Role { Control, Compute };
+
+// "control" or "compute"
+std::string to_string(Role role);
+std::optional<Role> parse_role(std::string_view text);
+
+// All of a pool that cannot change under one name. Defaults are filled in, so that spelling one out is no
+// change.
+struct MachineSpec {
+  std::string provider;
+  std::string provider_type;
+  std::string region;
+  std::string zone;
+  std::string external_network;
+  std::string server_type;
+  std::string image;
+  int storage_disk_gb = 0;  // Always 0 for a control node.
+  int cpu_count = 0;
+  int memory_gb = 0;
+  int gpu_count = 0;
+  std::string gpu_type;
+  bool spot = false;
+  bool operator==(const MachineSpec&) const = default;
+};
+
+// The ownership labels of a machine. They are set in the call that creates it and never change.
+struct MachineIdentity {
+  std::string name;  // Also the name of its Node.
+  std::string cluster;
+  Role role = Role::Compute;
+  std::string pool;
+  int ordinal = 0;  // From 1.
+  std::string spec_hash;
+  bool operator==(const MachineIdentity&) const = default;
+};
+
+struct Machine {
+  std::string id;  // The provider's own. Never the same for two machines, even of one name.
+  MachineIdentity identity;
+  Time created{};
+  bool running = true;
+};
+
+// A node's name is CLUSTER-POOL-HASH-ORDINAL, and has to fit in a host name.
+inline constexpr std::size_t name_hash_length = 6;
+inline constexpr std::size_t longest_cluster_and_pool =
+    63 - name_hash_length - std::string_view("---255").size();
+
+}  // namespace repool

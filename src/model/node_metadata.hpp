@@ -1,0 +1,53 @@
+// The labels, annotations and taints of a Node, and the keys that repool gives a meaning.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace repool {
+
+using StringMap = std::map<std::string, std::string>;
+
+// Kubernetes identifies a taint by its key and effect.
+struct Taint {
+  std::string key;
+  std::string value;
+  std::string effect;
+  auto operator<=>(const Taint&) const = default;
+};
+
+struct NodeMetadata {
+  StringMap labels;
+  StringMap annotations;
+  std::vector<Taint> taints;
+  bool operator==(const NodeMetadata&) const = default;
+};
+
+namespace keys {
+
+inline constexpr const char* lock = "claudie.io/upgrade-lock";
+
+// Every key below this prefix is repool's own; a manifest may not set one.
+inline constexpr const char* own_prefix = "repool.dev/";
+inline constexpr const char* cluster = "repool.dev/cluster";
+inline constexpr const char* pool = "repool.dev/pool";
+inline constexpr const char* role = "repool.dev/role";
+
+// Annotations that list the keys which repool set, so that it never removes another's.
+inline constexpr const char* managed_labels = "repool.dev/managed-labels";
+inline constexpr const char* managed_annotations = "repool.dev/managed-annotations";
+inline constexpr const char* managed_taints = "repool.dev/managed-taints";
+
+// What a removal leaves on a Node, so that any later run can go on with it or undo it.
+inline constexpr const char* outgoing = "repool.dev/outgoing";
+inline constexpr const char* cordoned = "repool.dev/cordoned";
+inline constexpr const char* drain_started = "repool.dev/drain-started";
+inline constexpr const char* drain_baseline = "repool.dev/drain-baseline";
+
+inline constexpr const char* control_plane = "node-role.kubernetes.io/control-plane";
+inline constexpr const char* out_of_service = "node.kubernetes.io/out-of-service";
+
+}  // namespace keys
+}  // namespace repool

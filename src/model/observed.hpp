@@ -1,0 +1,33 @@
+// What the machines and the clusters said when they were asked.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/machine.hpp"
+#include "model/node.hpp"
+
+namespace repool {
+
+struct ClusterObservation {
+  Time at{};
+  std::vector<Machine> machines;
+  bool has_api = false;  // False until its first control node is initialised.
+  std::vector<Node> nodes;
+};
+
+// Where the machines of a plan would be.
+enum class Target {
+  Unknown,  // A plan of files alone.
+  Sandbox,
+  Real,
+};
+
+struct Observed {
+  Target target = Target::Unknown;
+  // A cluster that is not here was not asked, and is taken to be as its record says.
+  std::map<std::string, ClusterObservation> clusters;
+};
+
+}  // namespace repool

@@ -1,0 +1,67 @@
+// What it takes to make the clusters equal to their manifests.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/machine.hpp"
+#include "model/node_metadata.hpp"
+#include "model/version.hpp"
+#include "model/wait.hpp"
+
+namespace repool {
+
+enum class Action { CreateNode, UpdateNode, RemoveNode };
+
+// How a node is taken out.
+enum class Removal {
+  Drain,     // The usual way, which spends one of `maxUnavailable`.
+  Discard,   // It never became Ready: drained likewise, but it spends nothing.
+  Fence,     // It is dead: powered off before its pods are let go.
+  Leftover,  // Only its machine, or only its Node, is left.
+  Destroy,   // The whole cluster goes, so its pods have nowhere to move.
+};
+
+struct Step {
+  Action action = Action::CreateNode;
+  MachineIdentity node;
+  std::string reason;
+  std::optional<Wait> hold;  // Set while the step may not be taken.
+  Removal removal = Removal::Drain;
+  MachineSpec machine;    // To create.
+  NodeMetadata metadata;  // To create or update: all that repool wants on the Node.
+};
+
+enum class Severity { Blocker, Warning };
+
+struct Risk {
+  std::string name;
+  Severity severity = Severity::Blocker;
+  std::string message;
+  bool operator==(const Risk&) const = default;
+};
+
+struct ClusterPlan {
+  std::string name;
+  std::vector<Step> steps;  // In the order in which they will be taken.
+  std::vector<Risk> risks;
+  std::vector<Wait> waits;         // What keeps it from converging, though no step mends it yet.
+  Version version;                 // At which new nodes join.
+  std::optional<Time> changes_at;  // When the same facts will give another plan.
+};
+
+struct Plan {
+  std::vector<ClusterPlan> clusters;
+};
+
+// "create-node", "update-node", "remove-node"
+std::string to_string(Action action);
+// "blocker", "warning"
+std::string to_string(Severity severity);
+
+bool is_refused(const ClusterPlan& plan);
+bool is_refused(const Plan& plan);
+inline bool has_work(const ClusterPlan& plan) { return !plan.steps.empty() || !plan.waits.empty(); }
+
+}  // namespace repool

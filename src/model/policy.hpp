@@ -1,0 +1,43 @@
+// A RolloutPolicy. The defaults are what holds without one.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "model/time.hpp"
+
+namespace repool {
+
+enum class OnDrainTimeout { Wait, DeleteNode };
+
+struct DrainPolicy {
+  Duration timeout = 30min;
+  OnDrainTimeout on_timeout = OnDrainTimeout::Wait;
+  bool allow_unmanaged_pods = false;
+  // How long past its grace period a terminating pod blocks on an unreachable node.
+  Duration unreachable_timeout = 5min;
+  bool operator==(const DrainPolicy&) const = default;
+};
+
+struct Policy {
+  int max_unavailable = 1;
+  std::optional<Duration> min_ready;  // Unset: 10 s, and none in the sandbox.
+  Duration dead_after = 10min;
+  bool force = false;
+  std::set<std::string> accept_risks;
+  DrainPolicy drain;
+  bool operator==(const Policy&) const = default;
+};
+
+// The only risks that `acceptRisks` and `force` can accept.
+namespace acceptable_risks {
+inline constexpr const char* last_compute_node = "LastComputeNode";
+inline constexpr const char* local_data_loss = "LocalDataLoss";
+}  // namespace acceptable_risks
+
+inline bool accepts(const Policy& policy, const std::string& risk) {
+  return policy.force || policy.accept_risks.contains(risk);
+}
+
+}  // namespace repool

@@ -1,0 +1,77 @@
+// A cluster's status: what people read, and what cannot be observed. It holds no secret.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/machine.hpp"
+#include "model/node_metadata.hpp"
+#include "model/plan.hpp"
+#include "model/version.hpp"
+#include "model/wait.hpp"
+
+namespace repool {
+
+enum class Phase { Converged, Progressing, Waiting, Refused, Failed };
+
+std::string to_string(Phase phase);
+std::optional<Phase> parse_phase(std::string_view text);
+
+struct Condition {
+  std::string type;
+  bool status = false;
+  std::string reason;
+  std::string message;
+  Time last_transition{};
+  bool operator==(const Condition&) const = default;
+};
+
+// The last applied form of a pool that has, or is about to have, machines.
+struct PoolRecord {
+  std::string name;
+  Role role = Role::Compute;
+  std::string spec_hash;
+  MachineSpec machine;
+  NodeMetadata metadata;
+  bool operator==(const PoolRecord&) const = default;
+};
+
+// Written before its machine is created.
+struct NodeRecord {
+  MachineIdentity identity;
+  bool exists = false;  // Whether its machine was there when this was written.
+  bool joined = false;  // It has been Ready. That tells a node that died from one that never worked.
+  bool ready = false;
+  bool locked = false;
+  bool cordoned = false;
+  bool outgoing = false;  // The manifest no longer wants it.
+  bool operator==(const NodeRecord&) const = default;
+};
+
+struct ClusterRecord {
+  std::string name;
+  std::string sandbox;      // The sandbox's ID; empty for a real cluster.
+  std::string manifest;     // The InputManifest that it came from,
+  std::string source_path;  // and the --path at which that was read.
+  std::string observed_commit;
+  Phase phase = Phase::Progressing;
+  std::string message;
+  std::vector<Condition> conditions;
+  std::vector<Wait> waits;
+  std::vector<Risk> risks;
+
+  std::optional<Version> version;
+  std::string network;
+  bool initialised = false;  // Its control plane has worked, so it is never made afresh.
+  bool dismantled = false;   // Deleting its control machines has begun, so its API may be gone.
+  std::vector<PoolRecord> pools;
+  std::vector<NodeRecord> nodes;
+  bool operator==(const ClusterRecord&) const = default;
+};
+
+using Recorded = std::map<std::string, ClusterRecord>;
+
+}  // namespace repool

@@ -1,0 +1,32 @@
+// Why something cannot go on yet.
+#pragma once
+
+#include <string>
+
+namespace repool {
+
+// The text holds no running time, so that an unchanged state reads the same and makes no status commit.
+struct Wait {
+  std::string node;     // Empty if it concerns the whole cluster.
+  std::string reason;   // A stable name for programs, one of `wait_reasons`.
+  std::string message;  // For people.
+  std::string command;  // What ends the wait, where one command does.
+  bool operator==(const Wait&) const = default;
+};
+
+namespace wait_reasons {
+inline constexpr const char* locked = "Locked";
+inline constexpr const char* lock_unreadable = "LockUnreadable";
+inline constexpr const char* queued = "Queued";
+inline constexpr const char* node_not_ready = "NodeNotReady";
+inline constexpr const char* too_many_dead = "TooManyDead";
+inline constexpr const char* control_plane = "ControlPlaneAtRisk";
+inline constexpr const char* draining = "Draining";
+inline constexpr const char* drain_timed_out = "DrainTimedOut";
+inline constexpr const char* volume_attached = "VolumeAttached";
+inline constexpr const char* local_volume = "LocalVolume";
+inline constexpr const char* recovering = "WorkloadRecovering";
+inline constexpr const char* lease_held = "LeaseHeld";
+}  // namespace wait_reasons
+
+}  // namespace repool

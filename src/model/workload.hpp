@@ -1,0 +1,89 @@
+// What runs on the nodes, cut down to what a drain reads.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/node_metadata.hpp"
+#include "model/time.hpp"
+
+namespace repool {
+
+// The owner reference that has `controller: true`.
+struct Owner {
+  std::string kind;
+  std::string name;
+  std::string uid;
+  bool operator==(const Owner&) const = default;
+};
+
+enum class PodPhase { Pending, Running, Finished };
+
+struct Pod {
+  std::string ns;
+  std::string name;
+  std::string uid;
+  std::string node;  // Empty until it is scheduled.
+  StringMap labels;
+  std::optional<Owner> owner;
+  PodPhase phase = PodPhase::Pending;
+  bool ready = false;
+  bool mirror = false;
+  std::optional<Time> terminates_at;  // deletionTimestamp: when its grace period ends.
+  std::vector<std::string> claims;    // PersistentVolumeClaims, those of ephemeral volumes included.
+  bool operator==(const Pod&) const = default;
+};
+
+struct LabelRequirement {
+  enum class Operator { In, NotIn, Exists, DoesNotExist };
+  std::string key;
+  Operator op = Operator::In;
+  std::vector<std::string> values;
+  bool operator==(const LabelRequirement&) const = default;
+};
+
+// A PodDisruptionBudget.
+struct Budget {
+  std::string ns;
+  std::string name;
+  std::string resource_version;
+  // No selector matches no pod; an empty one matches every pod in the namespace.
+  std::optional<std::vector<LabelRequirement>> selector;
+  int disruptions_allowed = 0;  // 0 while its status is behind its spec.
+  bool operator==(const Budget&) const = default;
+};
+
+// A Deployment, ReplicaSet, StatefulSet or ReplicationController.
+struct Controller {
+  std::string kind;
+  std::string ns;
+  std::string name;
+  std::string uid;
+  std::optional<Owner> owner;
+  int replicas = 1;
+  std::string max_unavailable;  // A Deployment's rolling-update setting, as "2" or "25%"; else empty.
+  bool operator==(const Controller&) const = default;
+};
+
+struct Workloads {
+  std::vector<Pod> pods;
+  std::vector<Budget> budgets;
+  std::vector<Controller> controllers;
+};
+
+// A volume that ties data to one node.
+struct Volume {
+  std::string name;       // The PersistentVolume's, else the name by which the Node reports it.
+  std::string claim;      // "namespace/name" if it is bound, else empty.
+  bool attached = false;  // The Node's status or a VolumeAttachment says so.
+  bool local = false;     // It is bound, and its node affinity admits only this node.
+  bool operator==(const Volume&) const = default;
+};
+
+inline std::string full_name(const Pod& pod) { return pod.ns + "/" + pod.name; }
+
+bool matches(const std::vector<LabelRequirement>& selector, const StringMap& labels);
+bool covers(const Budget& budget, const Pod& pod);
+
+}  // namespace repool

@@ -1,0 +1,19 @@
+// The files of the status branch.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/record.hpp"
+
+namespace repool::report {
+
+// Equal records give equal bytes.
+std::string encode_record(const ClusterRecord& record);
+// Throws, naming `file`, if it is damaged or of a newer format.
+ClusterRecord decode_record(std::string_view content, const std::string& file);
+
+// The README.md beside the records: a table that a forge renders.
+std::string status_readme(const Recorded& records);
+
+}  // namespace repool::report

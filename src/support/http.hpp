@@ -1,0 +1,60 @@
+// HTTP over libcurl: verified TLS, a deadline on every call, and connections that are kept alive.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/time.hpp"
+
+namespace repool::http {
+
+struct Options {
+  std::string ca_pem;  // Empty: the system's authorities.
+  std::string client_certificate_pem;
+  std::string client_key_pem;
+  std::string server_name;  // The name to verify, if it is not the URL's host.
+  std::string proxy;        // Empty: as the usual variables say, but never for loopback.
+};
+
+struct Request {
+  std::string method = "GET";
+  std::string url;
+  std::vector<std::string> headers;  // "Name: value"
+  std::string body;
+  Duration timeout = 30s;       // For the whole call.
+  Duration idle_timeout = 30s;  // For a stretch in which nothing moves, connecting included.
+  std::stop_token stop;         // Ends the call at once, with Unavailable.
+  // If set, it gets the body of a 2xx answer piece by piece; returning false ends the call without error.
+  std::function<bool(std::string_view)> on_data;
+};
+
+struct Response {
+  int status = 0;
+  std::map<std::string, std::string> headers;  // Names in lower case.
+  std::string body;
+};
+
+// May be used from several threads. It follows no redirect and retries nothing.
+class Client {
+ public:
+  explicit Client(Options options = {});
+  ~Client();
+
+  // Any status is an answer. Throws Unavailable for what may pass, and Error for the rest, such as a bad
+  // certificate.
+  Response send(const Request& request);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Percent-encodes one path segment or query value.
+std::string escape(std::string_view text);
+
+}  // namespace repool::http

@@ -1,0 +1,105 @@
+#include "support/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink.h>
+
+#include <array>
+#include <cstdio>
+#include <mutex>
+#include <set>
+
+#include "model/text.hpp"
+
+namespace repool::log {
+namespace {
+
+class LineSink : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  void redirect(std::function<void(std::string_view)> target) {
+    const std::lock_guard lock(mutex_);
+    target_ = std::move(target);
+  }
+
+  void set_colour(bool colour) {
+    const std::lock_guard lock(mutex_);
+    colour_ = colour;
+  }
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t buffer;
+    formatter_->format(message, buffer);
+    std::string line(buffer.data(), buffer.size());
+    if (colour_ && message.level >= spdlog::level::warn) {
+      line.insert(message.color_range_end, "\x1b[0m");
+      line.insert(message.color_range_start, message.level == spdlog::level::warn ? "\x1b[33m" : "\x1b[31m");
+    }
+    if (target_) {
+      target_(line);
+    } else {
+      std::fwrite(line.data(), 1, line.size(), stderr);
+    }
+  }
+
+  void flush_() override {}
+
+  std::function<void(std::string_view)> target_;
+  bool colour_ = false;
+};
+
+struct LogState {
+  LogState() { logger.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%-7l%$ %v", spdlog::pattern_time_type::utc); }
+
+  std::shared_ptr<LineSink> sink = std::make_shared<LineSink>();
+  spdlog::logger logger{"repool", sink};
+  std::mutex secrets_mutex;
+  std::set<std::string> secrets;
+};
+
+LogState& log_state() {
+  static LogState state;
+  return state;
+}
+
+spdlog::level::level_enum spdlog_level(Level level) {
+  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                              spdlog::level::err};
+  return levels.at(static_cast<std::size_t>(level));
+}
+
+}  // namespace
+
+void write(Level level, std::string_view message) {
+  auto& logger = log_state().logger;
+  if (logger.should_log(spdlog_level(level))) logger.log(spdlog_level(level), printable(redact(message)));
+}
+
+void set_level(Level lowest) { log_state().logger.set_level(spdlog_level(lowest)); }
+
+void set_colour(bool colour) { log_state().sink->set_colour(colour); }
+
+void redirect(std::function<void(std::string_view)> sink) { log_state().sink->redirect(std::move(sink)); }
+
+void add_secret(std::string_view secret) {
+  // Hiding a very short value would garble every line, and give the value away by the gaps.
+  if (secret.size() < 4) return;
+  const std::lock_guard lock(log_state().secrets_mutex);
+  log_state().secrets.emplace(secret);
+}
+
+std::string redact(std::string_view text) {
+  constexpr std::string_view mask = "[redacted]";
+  std::string result(text);
+  const std::lock_guard lock(log_state().secrets_mutex);
+  const auto& secrets = log_state().secrets;
+  // Backwards, so that a secret goes before any that is a prefix of it.
+  for (auto secret = secrets.crbegin(); secret != secrets.crend(); ++secret) {
+    for (auto at = result.find(*secret); at != std::string::npos;
+         at = result.find(*secret, at + mask.size())) {
+      result.replace(at, secret->size(), mask);
+    }
+  }
+  return result;
+}
+
+}  // namespace repool::log
