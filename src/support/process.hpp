@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,8 +24,15 @@ struct Command {
   std::filesystem::path log_file;
 };
 
+struct ProcessResult {
+  int exit_code = 0;
+  std::string output;
+  std::string errors;
+};
+
 // A running program, in a session of its own and with default signal handling, so that Ctrl-C reaches only
-// us. Destroying it kills and reaps it.
+// us. It inherits none of our descriptors. Destroying it kills and reaps it. `signal`, `kill`, `wait` and
+// `errors` may be called from any thread; one thread may read while another writes.
 class Process {
  public:
   explicit Process(const Command& command);
@@ -33,28 +41,31 @@ class Process {
   Process& operator=(const Process&) = delete;
 
   pid_t id() const;
+  // Both do nothing once it has ended. `kill` also ends the programs that it started.
   void signal(int number);
+  void kill();
   // Its exit code (128 + N after signal N), or nothing if it still runs after `limit`.
   std::optional<int> wait(Duration limit);
   // Lets it outlive this object.
   void detach();
 
-  // Both throw Unavailable if nothing moves for `limit`. `read` returns 0 at the end of stdout.
+  // Both throw Unavailable if nothing moves for `limit`. `read` returns 0 at the end of stdout; `write` also
+  // throws Unavailable if the program has closed its input.
   std::size_t read(char* buffer, std::size_t size, Duration limit);
   void write(std::string_view data, Duration limit);
   void close_input();
-  // What it has written to stderr so far.
+  // What it has written to stderr so far: the last 64 KiB.
   std::string errors();
-};
 
-struct ProcessResult {
-  int exit_code = 0;
-  std::string output;
-  std::string errors;
+ private:
+  friend ProcessResult run_process(const Command& command, Duration limit, std::string_view input);
+
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 // Runs it to its end. Throws Error if it cannot start, and Unavailable, after killing it, if it outlasts
-// `limit`.
+// `limit`. More than 256 MiB of output is an Error too.
 ProcessResult run_process(const Command& command, Duration limit, std::string_view input = {});
 
 std::optional<std::filesystem::path> find_program(const std::string& name);
