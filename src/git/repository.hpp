@@ -1,0 +1,74 @@
+// A remote Git repository, read through a local cache.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/source_file.hpp"
+#include "model/time.hpp"
+
+namespace repool::git {
+
+struct RemoteOptions {
+  std::string url;                  // A path, or a file, HTTP(S), SSH or scp-like URL.
+  std::filesystem::path cache_dir;  // Empty: cache_directory() / "git".
+
+  // HTTP(S). These win over a login in the URL. White space around the token is dropped.
+  std::string username;
+  std::string token;
+  std::filesystem::path ca_file;  // Empty: the system's authorities.
+
+  // SSH. Empty: as the user's agent and ssh configuration say.
+  std::filesystem::path ssh_key;
+  std::filesystem::path known_hosts;
+
+  Duration timeout = 30s;  // For a stretch in which the remote is silent.
+  // Cuts short `fetch`, `has_moved` and, while no lease is held, a journal's `read`; they throw Unavailable.
+  // Leases and status writes go on, but from then on they give a silent remote only a few seconds.
+  std::stop_token stop;
+};
+
+struct Commit {
+  std::string id;
+  std::string author;  // "Name <email>"
+  std::string subject;
+  bool operator==(const Commit&) const = default;
+};
+
+class Remote;
+
+// May be used from several threads. Calls throw Unavailable for what may pass, and Error for the rest.
+class Repository {
+ public:
+  // Checks the options, and asks nobody.
+  explicit Repository(RemoteOptions options);
+
+  // The commit that `ref` names on the remote now. That is a branch, a tag, a full ref name, a commit ID of
+  // seven digits or more, or empty for the remote's default branch. The cache never answers in its place.
+  Commit fetch(const std::string& ref);
+  // Whether `fetch(ref)` would now give another commit. Only lists the remote's refs.
+  bool has_moved(const std::string& ref, const Commit& commit);
+
+  // The file at `path`, or the source files in and below that folder, sorted by their path from the
+  // repository's root. Throws if there is no such path.
+  std::vector<SourceFile> read_files(const Commit& commit, const std::string& path);
+
+  // The URL without its login.
+  std::string display_url() const;
+
+  // For the rest of this folder.
+  const std::shared_ptr<Remote>& remote() const { return remote_; }
+
+ private:
+  std::shared_ptr<Remote> remote_;
+};
+
+// One spelling for each path in a repository: "./x/", "/x" and "y/../x" are "x", and the root is ".". Throws
+// if it leads out of the repository.
+std::string normalise_path(std::string_view path);
+
+}  // namespace repool::git
