@@ -14,11 +14,18 @@
 namespace repool::http {
 
 struct Options {
-  std::string ca_pem;  // Empty: the system's authorities.
+  std::string ca_pem;  // Empty: the system's authorities, or those of SSL_CERT_FILE and SSL_CERT_DIR.
   std::string client_certificate_pem;
   std::string client_key_pem;
   std::string server_name;  // The name to verify, if it is not the URL's host.
   std::string proxy;        // Empty: as the usual variables say, but never for loopback.
+  bool operator==(const Options&) const = default;
+};
+
+struct Response {
+  int status = 0;
+  std::map<std::string, std::string> headers;  // Names in lower case; repeated ones joined by ", ".
+  std::string body;
 };
 
 struct Request {
@@ -31,22 +38,21 @@ struct Request {
   std::stop_token stop;         // Ends the call at once, with Unavailable.
   // If set, it gets the body of a 2xx answer piece by piece; returning false ends the call without error.
   std::function<bool(std::string_view)> on_data;
+  // If set, it gets the status and headers of a 2xx answer before any of its body.
+  std::function<void(const Response&)> on_headers;
+  // A body that is kept, rather than handed to `on_data`, is an Error once it is larger.
+  std::size_t body_limit = std::size_t{128} * 1024 * 1024;
 };
 
-struct Response {
-  int status = 0;
-  std::map<std::string, std::string> headers;  // Names in lower case.
-  std::string body;
-};
-
-// May be used from several threads. It follows no redirect and retries nothing.
+// May be used from several threads. It follows no redirect and retries nothing, except that libcurl sends a
+// request once more if a kept connection turns out to be closed before any of the answer came.
 class Client {
  public:
   explicit Client(Options options = {});
   ~Client();
 
   // Any status is an answer. Throws Unavailable for what may pass, and Error for the rest, such as a bad
-  // certificate.
+  // certificate. What a callback throws ends the call and is passed on.
   Response send(const Request& request);
 
  private:
@@ -56,5 +62,7 @@ class Client {
 
 // Percent-encodes one path segment or query value.
 std::string escape(std::string_view text);
+
+inline bool succeeded(const Response& response) { return response.status / 100 == 2; }
 
 }  // namespace repool::http
