@@ -18,6 +18,15 @@ std::string to_string(Action action) {
 
 std::string to_string(Severity severity) { return severity == Severity::Blocker ? "blocker" : "warning"; }
 
+std::vector<Wait> all_waits(const ClusterPlan& plan) {
+  std::vector<Wait> waits;
+  for (const auto& step : plan.steps) {
+    if (step.hold) waits.push_back(*step.hold);
+  }
+  waits.insert(waits.end(), plan.waits.begin(), plan.waits.end());
+  return waits;
+}
+
 bool is_refused(const ClusterPlan& plan) {
   return std::ranges::count(plan.risks, Severity::Blocker, &Risk::severity) > 0;
 }

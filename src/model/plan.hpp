@@ -29,8 +29,9 @@ struct Step {
   std::string reason;
   std::optional<Wait> hold;  // Set while the step may not be taken.
   Removal removal = Removal::Drain;
-  MachineSpec machine;    // To create.
-  NodeMetadata metadata;  // To create or update: all that repool wants on the Node.
+  bool repel_pods = false;  // Drains are under way, so nothing new should land on it, even while it is held.
+  MachineSpec machine;      // To create.
+  NodeMetadata metadata;    // To create or update: all that repool wants on the Node.
 };
 
 enum class Severity { Blocker, Warning };
@@ -60,6 +61,8 @@ std::string to_string(Action action);
 // "blocker", "warning"
 std::string to_string(Severity severity);
 
+// The holds of its steps, then its other waits.
+std::vector<Wait> all_waits(const ClusterPlan& plan);
 bool is_refused(const ClusterPlan& plan);
 bool is_refused(const Plan& plan);
 inline bool has_work(const ClusterPlan& plan) { return !plan.steps.empty() || !plan.waits.empty(); }

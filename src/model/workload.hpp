@@ -30,6 +30,7 @@ struct Pod {
   PodPhase phase = PodPhase::Pending;
   bool ready = false;
   bool mirror = false;
+  bool unschedulable = false;         // Its PodScheduled condition is False.
   std::optional<Time> terminates_at;  // deletionTimestamp: when its grace period ends.
   std::vector<std::string> claims;    // PersistentVolumeClaims, those of ephemeral volumes included.
   bool operator==(const Pod&) const = default;

@@ -1,0 +1,113 @@
+#include "report/json_forms.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace repool::report {
+namespace {
+
+template <typename Item, typename Convert>
+Json array_of(const std::vector<Item>& items, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json condition_json(const Condition& condition) {
+  return {{"type", condition.type},
+          {"status", condition.status ? "True" : "False"},
+          {"reason", condition.reason},
+          {"message", condition.message},
+          {"lastTransitionTime", format_time(condition.last_transition)}};
+}
+
+Json node_json(const NodeRecord& node) {
+  return {{"name", node.identity.name},
+          {"role", to_string(node.identity.role)},
+          {"pool", node.identity.pool},
+          {"ordinal", node.identity.ordinal},
+          {"specHash", node.identity.spec_hash},
+          {"exists", node.exists},
+          {"joined", node.joined},
+          {"ready", node.ready},
+          {"locked", node.locked},
+          {"cordoned", node.cordoned},
+          {"outgoing", node.outgoing}};
+}
+
+Json machine_json(const MachineSpec& machine) {
+  return {{"provider", machine.provider},
+          {"providerType", machine.provider_type},
+          {"region", machine.region},
+          {"zone", machine.zone},
+          {"externalNetworkName", machine.external_network},
+          {"serverType", machine.server_type},
+          {"image", machine.image},
+          {"storageDiskSize", machine.storage_disk_gb},
+          {"cpuCount", machine.cpu_count},
+          {"memory", machine.memory_gb},
+          {"nvidiaGpuCount", machine.gpu_count},
+          {"nvidiaGpuType", machine.gpu_type},
+          {"spot", machine.spot}};
+}
+
+Json taint_json(const Taint& taint) {
+  return {{"key", taint.key}, {"value", taint.value}, {"effect", taint.effect}};
+}
+
+Json pool_json(const PoolRecord& pool) {
+  return {{"name", pool.name},
+          {"role", to_string(pool.role)},
+          {"specHash", pool.spec_hash},
+          {"machine", machine_json(pool.machine)},
+          {"labels", pool.metadata.labels},
+          {"annotations", pool.metadata.annotations},
+          {"taints", array_of(pool.metadata.taints, taint_json)}};
+}
+
+}  // namespace
+
+Json risks_json(const std::vector<Risk>& risks) {
+  return array_of(risks, [](const Risk& risk) {
+    return Json{{"name", risk.name}, {"severity", to_string(risk.severity)}, {"message", risk.message}};
+  });
+}
+
+Json wait_json(const Wait& wait) {
+  Json json = Json::object();
+  if (!wait.node.empty()) json["node"] = wait.node;
+  json["reason"] = wait.reason;
+  json["message"] = wait.message;
+  if (!wait.command.empty()) json["command"] = wait.command;
+  return json;
+}
+
+Json waits_json(const std::vector<Wait>& waits) { return array_of(waits, wait_json); }
+
+Json record_json(const ClusterRecord& record) {
+  Json json{{"name", record.name},
+            {"phase", to_string(record.phase)},
+            {"message", record.message},
+            {"observedCommit", record.observed_commit},
+            {"sandbox", !record.sandbox.empty()}};
+  if (!record.sandbox.empty()) json["sandboxId"] = record.sandbox;
+  json["conditions"] = array_of(record.conditions, condition_json);
+  json["waitingFor"] = waits_json(record.waits);
+  json["risks"] = risks_json(record.risks);
+  json["manifest"] = record.manifest;
+  json["sourcePath"] = record.source_path;
+  if (record.version) json["version"] = to_string(*record.version);
+  json["network"] = record.network;
+  json["initialised"] = record.initialised;
+  json["dismantled"] = record.dismantled;
+  json["nodes"] = array_of(record.nodes, node_json);
+  json["pools"] = array_of(record.pools, pool_json);
+  return json;
+}
+
+std::string versioned_document(const Json& fields) {
+  Json document{{"formatVersion", format_version}};
+  document.update(fields);
+  return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace repool::report

@@ -1,0 +1,24 @@
+// The JSON forms that the plan and the status share. For this folder only.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <string>
+
+#include "model/record.hpp"
+
+namespace repool::report {
+
+using Json = nlohmann::ordered_json;
+
+inline constexpr int format_version = 1;
+
+Json risks_json(const std::vector<Risk>& risks);
+Json wait_json(const Wait& wait);
+Json waits_json(const std::vector<Wait>& waits);
+Json record_json(const ClusterRecord& record);
+
+// An object of `formatVersion` and then these fields, indented, with a final newline.
+std::string versioned_document(const Json& fields);
+
+}  // namespace repool::report

@@ -1,0 +1,25 @@
+#include "report/markdown.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace repool::report {
+
+std::string code_span(std::string_view text) {
+  std::string body;
+  std::size_t run = 0;
+  std::size_t longest_run = 0;
+  for (const char letter : printable(text)) {
+    run = letter == '`' ? run + 1 : 0;
+    longest_run = std::max(longest_run, run);
+    // Forges disagree on whether a backslash protects a bar in a table, so it becomes a broken bar.
+    body += letter == '|' ? std::string("\u00a6") : std::string(1, letter);
+  }
+  if (body.empty()) return {};
+  const std::string fence(longest_run + 1, '`');
+  const std::string pad = longest_run > 0 ? " " : "";
+  return fence + pad + body + pad + fence;
+}
+
+}  // namespace repool::report

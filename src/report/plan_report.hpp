@@ -1,0 +1,15 @@
+// A plan, for people and for programs. Equal plans give equal bytes.
+#pragma once
+
+#include <string>
+
+#include "model/plan.hpp"
+#include "report/style.hpp"
+
+namespace repool::report {
+
+// Totals first, then each cluster's steps by pool, with their reasons.
+std::string plan_text(const Plan& plan, Style style);
+std::string plan_json(const Plan& plan);
+
+}  // namespace repool::report

@@ -1,0 +1,130 @@
+#include "report/status_file.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "model/error.hpp"
+#include "report/json_forms.hpp"
+
+namespace repool::report {
+namespace {
+
+std::string text_at(const Json& json, const char* field) { return json.at(field).get<std::string>(); }
+bool flag_at(const Json& json, const char* field) { return json.at(field).get<bool>(); }
+int number_at(const Json& json, const char* field) { return json.at(field).get<int>(); }
+
+template <typename Parse>
+auto parsed_at(const Json& json, const char* field, Parse parse) {
+  const auto value = parse(text_at(json, field));
+  if (!value) throw Error(fmt::format("'{}' is no valid {}", text_at(json, field), field));
+  return *value;
+}
+
+template <typename Read>
+auto list_at(const Json& json, const char* field, Read read) {
+  if (!json.at(field).is_array()) throw Error(fmt::format("{} is not a list", field));
+  std::vector<decltype(read(json))> items;
+  for (const auto& item : json.at(field)) items.push_back(read(item));
+  return items;
+}
+
+Condition read_condition(const Json& json) {
+  return {text_at(json, "type"), text_at(json, "status") == "True", text_at(json, "reason"),
+          text_at(json, "message"), parsed_at(json, "lastTransitionTime", parse_time)};
+}
+
+Wait read_wait(const Json& json) {
+  return {json.value("node", ""), text_at(json, "reason"), text_at(json, "message"),
+          json.value("command", "")};
+}
+
+Risk read_risk(const Json& json) {
+  return {text_at(json, "name"),
+          text_at(json, "severity") == "warning" ? Severity::Warning : Severity::Blocker,
+          text_at(json, "message")};
+}
+
+NodeRecord read_node(const Json& json, const std::string& cluster) {
+  return {.identity = {text_at(json, "name"), cluster, parsed_at(json, "role", parse_role),
+                       text_at(json, "pool"), number_at(json, "ordinal"), text_at(json, "specHash")},
+          .exists = flag_at(json, "exists"),
+          .joined = flag_at(json, "joined"),
+          .ready = flag_at(json, "ready"),
+          .locked = flag_at(json, "locked"),
+          .cordoned = flag_at(json, "cordoned"),
+          .outgoing = flag_at(json, "outgoing")};
+}
+
+MachineSpec read_machine(const Json& json) {
+  return {.provider = text_at(json, "provider"),
+          .provider_type = text_at(json, "providerType"),
+          .region = text_at(json, "region"),
+          .zone = text_at(json, "zone"),
+          .external_network = text_at(json, "externalNetworkName"),
+          .server_type = text_at(json, "serverType"),
+          .image = text_at(json, "image"),
+          .storage_disk_gb = number_at(json, "storageDiskSize"),
+          .cpu_count = number_at(json, "cpuCount"),
+          .memory_gb = number_at(json, "memory"),
+          .gpu_count = number_at(json, "nvidiaGpuCount"),
+          .gpu_type = text_at(json, "nvidiaGpuType"),
+          .spot = flag_at(json, "spot")};
+}
+
+Taint read_taint(const Json& json) {
+  return {text_at(json, "key"), text_at(json, "value"), text_at(json, "effect")};
+}
+
+PoolRecord read_pool(const Json& json) {
+  return {text_at(json, "name"),
+          parsed_at(json, "role", parse_role),
+          text_at(json, "specHash"),
+          read_machine(json.at("machine")),
+          {json.at("labels").get<StringMap>(), json.at("annotations").get<StringMap>(),
+           list_at(json, "taints", read_taint)}};
+}
+
+ClusterRecord read_record(const Json& json) {
+  ClusterRecord record{.name = text_at(json, "name"),
+                       .sandbox = json.value("sandboxId", ""),
+                       .manifest = text_at(json, "manifest"),
+                       .source_path = text_at(json, "sourcePath"),
+                       .observed_commit = text_at(json, "observedCommit"),
+                       .phase = parsed_at(json, "phase", parse_phase),
+                       .message = text_at(json, "message"),
+                       .conditions = list_at(json, "conditions", read_condition),
+                       .waits = list_at(json, "waitingFor", read_wait),
+                       .risks = list_at(json, "risks", read_risk),
+                       .network = text_at(json, "network"),
+                       .initialised = flag_at(json, "initialised"),
+                       .dismantled = flag_at(json, "dismantled"),
+                       .pools = list_at(json, "pools", read_pool)};
+  if (json.contains("version")) record.version = parsed_at(json, "version", parse_version);
+  record.nodes = list_at(json, "nodes", [&](const Json& node) { return read_node(node, record.name); });
+  return record;
+}
+
+}  // namespace
+
+std::string encode_record(const ClusterRecord& record) { return versioned_document(record_json(record)); }
+
+ClusterRecord decode_record(std::string_view content, const std::string& file) {
+  int version = 0;
+  try {
+    const auto json = Json::parse(content);
+    version = number_at(json, "formatVersion");
+    if (version <= format_version) return read_record(json);
+  } catch (const std::exception& error) {
+    std::string_view cause = error.what();
+    if (cause.starts_with("[json.")) cause.remove_prefix(cause.find(' ') + 1);
+    throw Error(fmt::format(
+        "the status file {} is damaged ({}); restore it from the history of repool/status, or delete "
+        "it and the next run will write it afresh",
+        file, cause));
+  }
+  throw Error(
+      fmt::format("the status file {} has format version {}, and this repool reads up to {}; upgrade repool",
+                  file, version, format_version));
+}
+
+}  // namespace repool::report

@@ -1,0 +1,121 @@
+#include "report/status_report.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "report/json_forms.hpp"
+#include "report/markdown.hpp"
+#include "report/notes.hpp"
+#include "report/status_file.hpp"
+
+namespace repool::report {
+namespace {
+
+Tone tone_of(Phase phase) {
+  if (phase == Phase::Converged) return Tone::Good;
+  return phase == Phase::Refused || phase == Phase::Failed ? Tone::Bad : Tone::Notice;
+}
+
+std::string ready_share(const ClusterRecord& record) {
+  return fmt::format("{}/{}", std::ranges::count(record.nodes, true, &NodeRecord::ready),
+                     record.nodes.size());
+}
+
+std::string node_state(const NodeRecord& node) {
+  std::vector<std::string> words{node.ready    ? "Ready"
+                                 : node.joined ? "NotReady"
+                                 : node.exists ? "starting"
+                                               : "planned"};
+  if (node.outgoing) words.emplace_back("outgoing");
+  if (node.cordoned) words.emplace_back("cordoned");
+  if (node.locked) words.emplace_back("locked");
+  return join(words, ", ");
+}
+
+std::string cluster_summary(const ClusterRecord& record, Style style) {
+  const auto facts = fmt::format("at {}, {} nodes Ready{}", record.observed_commit.substr(0, 7),
+                                 ready_share(record), record.sandbox.empty() ? "" : ", in a sandbox");
+  auto text = fmt::format("{}: {} {}\n", style(Tone::Strong, record.name),
+                          style(tone_of(record.phase), to_string(record.phase)), style(Tone::Plain, facts));
+  if (record.phase != Phase::Converged) text += "  " + style(Tone::Plain, record.message) + "\n";
+  return text + risk_lines(record.risks, style) + wait_lines(record.waits, style);
+}
+
+std::string node_table(const ClusterRecord& record, Style style) {
+  if (record.nodes.empty()) return {};
+  std::size_t name_width = 4;
+  std::size_t pool_width = 4;
+  for (const auto& node : record.nodes) {
+    name_width = std::max(name_width, node.identity.name.size());
+    pool_width = std::max(pool_width, node.identity.pool.size());
+  }
+  const auto row = [&](Tone tone, const std::string& name, const std::string& role, const std::string& pool,
+                       const std::string& state) {
+    return style(tone,
+                 fmt::format("  {:{}}  {:7}  {:{}}  {}", name, name_width, role, pool, pool_width, state)) +
+           "\n";
+  };
+  auto text = row(Tone::Faint, "NODE", "ROLE", "POOL", "STATE");
+  for (const auto& node : record.nodes) {
+    text += row(Tone::Plain, node.identity.name, to_string(node.identity.role), node.identity.pool,
+                node_state(node));
+  }
+  return text;
+}
+
+std::string readme_details(const ClusterRecord& record) {
+  std::string items;
+  for (const auto& risk : record.risks) {
+    items +=
+        fmt::format("- {} {}: {}\n", to_string(risk.severity), code_span(risk.name), code_span(risk.message));
+  }
+  for (const auto& wait : record.waits) {
+    if (wait.reason == wait_reasons::queued) continue;
+    items += fmt::format("- waiting: {}\n", code_span(wait.message));
+    if (!wait.command.empty()) items += fmt::format("  - to go on: {}\n", code_span(wait.command));
+  }
+  return items.empty() ? items : fmt::format("\n## {}\n\n{}", code_span(record.name), items);
+}
+
+}  // namespace
+
+std::string status_text(const Recorded& records, Style style) {
+  std::vector<std::string> parts;
+  for (const auto& [name, record] : records) {
+    parts.push_back(cluster_summary(record, style) + node_table(record, style));
+  }
+  return parts.empty() ? "No cluster has a status yet.\n" : join(parts, "\n");
+}
+
+std::string status_summary(const Recorded& records, Style style) {
+  std::string text;
+  for (const auto& [name, record] : records) text += cluster_summary(record, style);
+  return text;
+}
+
+std::string status_json(const Recorded& records) {
+  Json clusters = Json::array();
+  for (const auto& [name, record] : records) clusters.push_back(record_json(record));
+  return versioned_document({{"clusters", clusters}});
+}
+
+std::string status_readme(const Recorded& records) {
+  std::string text =
+      "# Cluster status\n\nrepool writes this branch. Its log says what was done, and for which commit.\n\n";
+  if (records.empty())
+    return text + "No cluster has a status here. Those of a sandbox are under `sandboxes/`.\n";
+  if (!records.begin()->second.sandbox.empty()) text += "These clusters are in a sandbox.\n\n";
+  text += "| Cluster | Phase | Nodes Ready | Version | Commit | Message |\n|---|---|---|---|---|---|\n";
+  for (const auto& [name, record] : records) {
+    text += fmt::format("| {} | {} | {} | {} | {} | {} |\n", code_span(name), to_string(record.phase),
+                        ready_share(record), record.version ? to_string(*record.version) : "",
+                        code_span(record.observed_commit.substr(0, 7)), code_span(record.message));
+  }
+  for (const auto& [name, record] : records) text += readme_details(record);
+  return text;
+}
+
+}  // namespace repool::report

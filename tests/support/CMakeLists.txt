@@ -1,0 +1,1 @@
+repool_test(support repool_support)
