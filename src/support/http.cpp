@@ -202,7 +202,8 @@ class Transfer {
     // HTTP/2 gains nothing where a connection carries one call at a time.
     set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     set(CURLOPT_TCP_KEEPALIVE, 1L);
-    set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(request_.idle_timeout.count()));
+    set(CURLOPT_CONNECTTIMEOUT_MS,
+        static_cast<long>(std::min(request_.connect_timeout, request_.idle_timeout).count()));
     set(CURLOPT_USERAGENT, "repool");
     set(CURLOPT_ACCEPT_ENCODING, "gzip");
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
@@ -350,6 +351,11 @@ struct Client::State {
     if (idle.size() < most_idle) idle.push_back(std::move(handles));
   }
 
+  void close_idle() {
+    const std::lock_guard lock(mutex);
+    idle.clear();
+  }
+
   Options options;
   std::mutex mutex;
   std::vector<CurlHandles> idle;
@@ -366,9 +372,16 @@ Client::~Client() = default;
 Response Client::send(const Request& request) {
   auto handles = state_->borrow();
   if (!handles.multi || !handles.easy) throw Error("cannot start libcurl: out of memory or file descriptors");
-  auto response = Transfer(handles, request).run(state_->options);
-  state_->give_back(std::move(handles));
-  return response;
+  try {
+    auto response = Transfer(handles, request).run(state_->options);
+    state_->give_back(std::move(handles));
+    return response;
+  } catch (const Unavailable&) {
+    // If the network dropped this connection it dropped the idle ones too, and each would take a deadline to
+    // tell.
+    if (!request.stop.stop_requested()) state_->close_idle();
+    throw;
+  }
 }
 
 std::string escape(std::string_view text) {

@@ -33,9 +33,10 @@ struct Request {
   std::string url;
   std::vector<std::string> headers;  // "Name: value"
   std::string body;
-  Duration timeout = 30s;       // For the whole call.
-  Duration idle_timeout = 30s;  // For a stretch in which nothing moves, connecting included.
-  std::stop_token stop;         // Ends the call at once, with Unavailable.
+  Duration timeout = 30s;          // For the whole call.
+  Duration idle_timeout = 30s;     // For a stretch in which nothing moves, connecting included.
+  Duration connect_timeout = 30s;  // For connecting alone.
+  std::stop_token stop;            // Ends the call at once, with Unavailable.
   // If set, it gets the body of a 2xx answer piece by piece; returning false ends the call without error.
   std::function<bool(std::string_view)> on_data;
   // If set, it gets the status and headers of a 2xx answer before any of its body.

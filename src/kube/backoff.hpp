@@ -1,0 +1,27 @@
+// Pauses between tries.
+#pragma once
+
+#include <stop_token>
+
+#include "kube/tuning.hpp"
+
+namespace repool::kube {
+
+// Each pause is about twice the last, up to a limit, and jittered so that clients don't come back in step.
+class Backoff {
+ public:
+  explicit Backoff(const Tuning& tuning) : first_(tuning.first_pause), longest_(tuning.longest_pause) {}
+
+  Duration next();
+  void reset() { ceiling_ = first_; }
+
+ private:
+  Duration first_;
+  Duration longest_;
+  Duration ceiling_ = first_;
+};
+
+// False if it was cut short by `stop`.
+bool pause_for(Duration length, const std::stop_token& stop);
+
+}  // namespace repool::kube

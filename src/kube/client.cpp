@@ -1,0 +1,171 @@
+#include "kube/client.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "kube/api_status.hpp"
+#include "kube/backoff.hpp"
+#include "kube/fields.hpp"
+#include "kube/login.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+namespace repool::kube {
+
+struct Client::State {
+  State(Connection connection, const Tuning& chosen)
+      : server(connection.server.substr(0, connection.server.find_last_not_of('/') + 1)),
+        impersonation(connection.impersonation),
+        tuning(chosen),
+        login(std::move(connection), chosen.exec_plugin) {}
+
+  std::string activity(const Call& call) const {
+    return printable(fmt::format("{} {}{}", call.method, server, call.path.substr(0, call.path.find('?'))));
+  }
+
+  http::Request request_for(const Call& call) const {
+    http::Request request{.method = call.method,
+                          .url = server + call.path,
+                          .headers = impersonation,
+                          .body = call.body,
+                          .timeout = tuning.call,
+                          .idle_timeout = tuning.silence,
+                          .connect_timeout = tuning.connect,
+                          .stop = call.stop};
+    request.headers.emplace_back("Accept: application/json, */*");
+    if (!call.body.empty()) request.headers.push_back("Content-Type: " + call.content_type);
+    return request;
+  }
+
+  static http::Response send_as(const Credentials& credentials, http::Request request) {
+    if (!credentials.authorization.empty()) {
+      request.headers.push_back("Authorization: " + credentials.authorization);
+    }
+    return credentials.http->send(request);
+  }
+
+  // A 401 had no effect, so even a call that may not be retried is sent again with a newer login.
+  http::Response send_once(const http::Request& request) {
+    const auto credentials = login.current(request.stop);
+    auto response = send_as(credentials, request);
+    if (response.status != 401 || !login.renew(credentials)) return response;
+    return send_as(login.current(request.stop), request);
+  }
+
+  http::Response send_with_retries(const http::Request& request, const std::function<bool()>& may_retry) {
+    const auto deadline = std::chrono::steady_clock::now() + tuning.retry_for;
+    Backoff backoff(tuning);
+    const auto paused = [&](Duration at_least) {
+      const auto pause = at_least + backoff.next();
+      return may_retry() && std::chrono::steady_clock::now() + pause < deadline &&
+             pause_for(pause, request.stop);
+    };
+    while (true) {
+      try {
+        auto response = send_once(request);
+        if (!is_transient(response.status) || !paused(status_of(response).retry_after)) return response;
+      } catch (const Unavailable&) {
+        if (!paused(0ms)) throw;
+      }
+    }
+  }
+
+  std::string server;
+  std::vector<std::string> impersonation;
+  Tuning tuning;
+  Login login;
+};
+
+Client::Client(Connection connection, const Tuning& tuning)
+    : state_(std::make_unique<State>(std::move(connection), tuning)) {}
+
+Client::~Client() = default;
+
+const Tuning& Client::tuning() const { return state_->tuning; }
+
+http::Response Client::send(const Call& call) {
+  return state_->send_with_retries(state_->request_for(call), [&] { return call.retry; });
+}
+
+http::Response Client::stream(const Call& call, const Stream& stream) {
+  bool open = false;
+  auto request = state_->request_for(call);
+  request.timeout = request.idle_timeout = stream.limit;
+  request.on_headers = [&](const http::Response&) {
+    if (!std::exchange(open, true) && stream.on_open) stream.on_open();
+  };
+  request.on_data = [&](std::string_view piece) {
+    stream.on_data(piece);
+    return true;
+  };
+  return state_->send_with_retries(request, [&] { return call.retry && !open; });
+}
+
+void Client::fail(const Call& call, const http::Response& response) const {
+  auto status = status_of(response);
+  if ((status.code == 401 || status.code == 403) && !is_https(state_->server)) {
+    status.message += "; credentials are not sent over plain http, so give the server's https address";
+  } else if (status.code == 401) {
+    status.message += "; the server did not accept the credentials, which may have expired";
+  }
+  throw_status(state_->activity(call), status);
+}
+
+nlohmann::json Client::body_of(const Call& call, const http::Response& response) const {
+  if (!http::succeeded(response)) fail(call, response);
+  auto body = parse_or_null(response.body);
+  if (body.is_null() && !response.body.empty()) {
+    throw Error(fmt::format("cannot {}: the answer is not JSON; is this a Kubernetes API server?",
+                            state_->activity(call)));
+  }
+  return body;
+}
+
+nlohmann::json Client::expect(const Call& call) { return body_of(call, send(call)); }
+
+std::string Client::list(const std::string& path, const std::function<void(const nlohmann::json&)>& on_item,
+                         const ListOptions& options) {
+  const auto first_page = with_query(path, "limit", std::to_string(tuning().page_size));
+  int restarts_left = options.on_restart ? 2 : 0;
+  std::string token;
+  while (true) {
+    const Call call{.path = token.empty() ? first_page : with_query(first_page, "continue", token),
+                    .stop = options.stop};
+    const auto failure = [&](std::string_view why) {
+      return fmt::format("cannot {}: {}", state_->activity(call), why);
+    };
+    const auto response = send(call);
+    if (response.status == 410 && !token.empty()) {
+      // The answer offers a token to go on with, but the pages would then be of different moments.
+      if (restarts_left-- == 0) throw Unavailable(failure("the list expired before its last page"));
+      options.on_restart();
+      token.clear();
+      continue;
+    }
+    const auto page = body_of(call, response);
+    auto version = text_at(page, {"metadata", "resourceVersion"});
+    // Some other answer must not read as "there are none".
+    if (!page.contains("items") || version.empty())
+      throw Error(failure("the answer is not a Kubernetes list"));
+    auto next = text_at(page, {"metadata", "continue"});
+    if (!next.empty() && next == token) throw Error(failure("the server gave the same page twice"));
+    for (const auto& item : array_at(page, {"items"})) on_item(item);
+    if (next.empty()) return version;
+    token = std::move(next);
+  }
+}
+
+std::string with_query(const std::string& path, std::string_view name, std::string_view value) {
+  return fmt::format("{}{}{}={}", path, path.find('?') == std::string::npos ? '?' : '&', name,
+                     http::escape(value));
+}
+
+std::string path_segment(const std::string& name) {
+  // The server routes on the decoded path, so escaping is not enough for these.
+  if (name.empty() || name == "." || name == ".." || name.find('/') != std::string::npos) {
+    throw Error(fmt::format("\"{}\" is not the name of a Kubernetes object", printable(name)));
+  }
+  return http::escape(name);
+}
+
+}  // namespace repool::kube
