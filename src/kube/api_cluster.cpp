@@ -1,0 +1,217 @@
+#include "kube/api_cluster.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+#include <tuple>
+
+#include "kube/api_status.hpp"
+#include "kube/eviction.hpp"
+#include "kube/node_patch.hpp"
+#include "kube/node_store.hpp"
+#include "kube/objects.hpp"
+#include "kube/view.hpp"
+#include "kube/volumes.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+namespace repool::kube {
+namespace {
+
+template <typename Value>
+void sort_by_namespace_and_name(std::vector<Value>& values) {
+  std::ranges::stable_sort(values, {}, [](const Value& value) { return std::tie(value.ns, value.name); });
+}
+
+class WorkloadViews {
+ public:
+  WorkloadViews(Client& client, const std::function<void()>& on_change)
+      : pods_(client, "/api/v1/pods", pod_from, on_change),
+        budgets_(client, "/apis/policy/v1/poddisruptionbudgets", budget_from, on_change) {
+    const auto follow = [&](const char* kind, const char* path) {
+      controllers_.emplace_back(
+          client, path, [kind](const nlohmann::json& object) { return controller_from(kind, object); },
+          on_change);
+    };
+    follow("Deployment", "/apis/apps/v1/deployments");
+    follow("ReplicaSet", "/apis/apps/v1/replicasets");
+    follow("ReplicationController", "/api/v1/replicationcontrollers");
+    follow("StatefulSet", "/apis/apps/v1/statefulsets");
+  }
+
+  Workloads read(const std::stop_token& stop) const {
+    pods_.require_current(stop);
+    budgets_.require_current(stop);
+    for (const auto& view : controllers_) view.require_current(stop);
+    Workloads workloads;
+    pods_.append_to(workloads.pods);
+    budgets_.append_to(workloads.budgets);
+    for (const auto& view : controllers_) view.append_to(workloads.controllers);
+    sort_by_namespace_and_name(workloads.controllers);
+    return workloads;
+  }
+
+ private:
+  View<Pod> pods_;
+  View<Budget> budgets_;
+  std::list<View<Controller>> controllers_;
+};
+
+WatchHandlers feeding(NodeStore& store) {
+  return {.on_list_begin = [&] { store.begin_list(); },
+          .on_listed = [&](const nlohmann::json& object) { store.add_listed(node_from(object)); },
+          .on_changed = [&](const nlohmann::json& object) { store.watched(node_from(object)); },
+          .on_deleted = [&](const nlohmann::json& object) { store.watched_deletion(node_from(object)); },
+          .on_list_version = [&](const std::string& version) { store.end_list(version); }};
+}
+
+// The server takes an empty precondition for none.
+void require_identity(const Node& node, std::string_view action) {
+  if (node.uid.empty() || node.resource_version.empty()) {
+    throw Error(
+        fmt::format("cannot {} node {}: it was not read from the cluster", action, printable(node.name)));
+  }
+}
+
+class ApiCluster final : public apply::Cluster {
+ public:
+  ApiCluster(Connection connection, std::function<void()> on_change, const Tuning& tuning,
+             std::stop_token stop)
+      : client_(std::move(connection), tuning), on_change_(std::move(on_change)), stop_(std::move(stop)) {}
+
+  std::vector<Node> nodes() override {
+    std::call_once(nodes_started_,
+                   [this] { node_watch_.emplace(client_, "/api/v1/nodes", feeding(store_)); });
+    node_watch_->require_current(stop_);
+    return store_.all();
+  }
+
+  Workloads workloads() override {
+    std::call_once(workloads_started_, [this] { workload_views_.emplace(client_, on_change_); });
+    return workload_views_->read(stop_);
+  }
+
+  std::optional<Node> read_node(const std::string& name) override {
+    const auto object = fetch_node(name);
+    if (!object) return std::nullopt;
+    return node_from(*object);
+  }
+
+  std::vector<Pod> read_pods_on(const std::string& node) override {
+    // An empty name would select the pods that are on no node.
+    if (node.empty()) throw Error("cannot list the pods on a node that has no name");
+    std::string selector = "spec.nodeName=";
+    for (const char letter : node) {
+      if (letter == '\\' || letter == ',' || letter == '=') selector += '\\';
+      selector += letter;
+    }
+    std::vector<Pod> pods;
+    client_.list(with_query("/api/v1/pods", "fieldSelector", selector),
+                 [&](const nlohmann::json& object) { pods.push_back(pod_from(object)); },
+                 {.on_restart = [&] { pods.clear(); }, .stop = stop_});
+    sort_by_namespace_and_name(pods);
+    return pods;
+  }
+
+  std::vector<Volume> read_volumes_on(const Node& node) override {
+    const auto object = fetch_node(node.name);
+    if (!object) return list_volumes_on(client_, node, nlohmann::json::array(), stop_);
+    return list_volumes_on(client_, node_from(*object), array_at(*object, {"status", "volumesAttached"}),
+                           stop_);
+  }
+
+  std::optional<Node> update_node(const Node& before, const Node& after) override {
+    require_identity(before, "update");
+    nlohmann::json stored_taints;
+    if (before.metadata.taints != after.metadata.taints) {
+      const auto object = fetch_node(before.name);
+      if (!object || node_from(*object).resource_version != before.resource_version) return std::nullopt;
+      stored_taints = array_at(*object, {"spec", "taints"});
+    }
+    auto call = node_call("PATCH", before.name);
+    call.body = node_patch(before, after, stored_taints);
+    call.content_type = "application/merge-patch+json";
+    const auto response = client_.send(call);
+    if (response.status == 409) {
+      // So that the caller's next try, from `nodes`, does not meet the same conflict.
+      fetch_node(before.name);
+      return std::nullopt;
+    }
+    if (is_gone(response, before.name)) {
+      store_.saw_gone(before);
+      return std::nullopt;
+    }
+    return node_from(accept_node(call, response, before.name));
+  }
+
+  bool delete_node(const Node& node) override {
+    require_identity(node, "delete");
+    nlohmann::json options{{"apiVersion", "v1"}, {"kind", "DeleteOptions"}};
+    options["preconditions"]["uid"] = node.uid;
+    options["preconditions"]["resourceVersion"] = node.resource_version;
+    auto call = node_call("DELETE", node.name);
+    call.body = to_json_text(options);
+    const auto response = client_.send(call);
+    const bool accepted = http::succeeded(response);
+    if (!accepted && response.status != 409 && !is_gone(response, node.name)) client_.fail(call, response);
+    // A finalizer keeps the Node after its deletion is accepted, so only a read shows that it is gone.
+    const auto left = is_gone(response, node.name) ? std::nullopt : read_node(node.name);
+    if (left && (!accepted || left->uid == node.uid)) return false;
+    store_.saw_gone(node);
+    return true;
+  }
+
+  apply::Eviction evict(const Pod& pod) override { return evict_pod(client_, pod, stop_); }
+
+ private:
+  Call node_call(const char* method, const std::string& name) const {
+    return {.method = method, .path = "/api/v1/nodes/" + path_segment(name), .stop = stop_};
+  }
+
+  // Any other 404 may be a proxy's, and must not read as a Node that has no lock.
+  static bool is_gone(const http::Response& response, const std::string& name) {
+    return response.status == 404 && says_not_found(status_of(response), "nodes", name);
+  }
+
+  std::optional<nlohmann::json> fetch_node(const std::string& name) {
+    const auto known = store_.find(name);
+    const auto call = node_call("GET", name);
+    const auto response = client_.send(call);
+    if (!is_gone(response, name)) return std::make_optional(accept_node(call, response, name));
+    if (known) store_.saw_gone(*known);
+    return std::nullopt;
+  }
+
+  nlohmann::json accept_node(const Call& call, const http::Response& response, const std::string& name) {
+    auto object = client_.body_of(call, response);
+    const auto node = node_from(object);
+    if (node.name != name || node.resource_version.empty()) {
+      throw Error(fmt::format("cannot read node {}: the answer is not that Node", printable(name)));
+    }
+    store_.saw(node);
+    return object;
+  }
+
+  Client client_;
+  std::function<void()> on_change_;
+  std::stop_token stop_;
+  NodeStore store_{on_change_};
+  std::once_flag nodes_started_;
+  std::once_flag workloads_started_;
+  // Last, since their threads use the rest.
+  std::optional<Watch> node_watch_;
+  std::optional<WorkloadViews> workload_views_;
+};
+
+}  // namespace
+
+std::shared_ptr<apply::Cluster> open_cluster(Connection connection, std::function<void()> on_change,
+                                             const Tuning& tuning, std::stop_token stop) {
+  if (!on_change) on_change = [] {};
+  return std::make_shared<ApiCluster>(std::move(connection), std::move(on_change), tuning, std::move(stop));
+}
+
+}  // namespace repool::kube

@@ -1,0 +1,81 @@
+#include "kube/eviction.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "kube/api_status.hpp"
+#include "kube/fields.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+namespace repool::kube {
+namespace {
+
+bool says(const ApiStatus& status, std::string_view words) {
+  return status.from_api && status.message.find(words) != std::string::npos;
+}
+
+// A webhook or a policy may deny with any code, so this is asked before a code is believed.
+bool is_admission_refusal(const ApiStatus& status) {
+  return says(status, "admission webhook \"") || says(status, "ValidatingAdmissionPolicy '") ||
+         says(status, "failed calling webhook \"");
+}
+
+bool means_gone(const ApiStatus& status, const Pod& pod) {
+  // Other conflicts, over the budget or the pod's version, leave the pod where it is.
+  if (status.code == 409) return says(status, "UID in ") && says(status, pod.uid);
+  return says_not_found(status, "pods", pod.name) || says_not_found(status, "namespaces", pod.ns);
+}
+
+bool means_refused(const ApiStatus& status) {
+  const bool about_budget = status.kind.starts_with("poddisruptionbudget");
+  switch (status.code) {
+    case 403:
+      return about_budget || status.causes.contains("NamespaceTerminating");
+    case 404:
+      return about_budget;
+    case 409:
+      return status.from_api;
+    case 429:
+      return true;
+    case 500:
+      return says(status, "more than one PodDisruptionBudget");
+    default:
+      return false;
+  }
+}
+
+// A budget that is still being processed also asks for a pause, but its watch tells sooner when to go on.
+Duration shedding_pause(const ApiStatus& status) {
+  if (status.code != 429 || status.causes.contains("DisruptionBudget")) return 0ms;
+  return status.from_api ? status.retry_after : std::max<Duration>(status.retry_after, 1s);
+}
+
+}  // namespace
+
+apply::Eviction evict_pod(Client& client, const Pod& pod, const std::stop_token& stop) {
+  using Outcome = apply::Eviction::Outcome;
+  if (pod.uid.empty())
+    throw Error(printable(fmt::format("cannot evict {}: its UID is not known", full_name(pod))));
+  nlohmann::json body{{"apiVersion", "policy/v1"}, {"kind", "Eviction"}};
+  body["metadata"]["namespace"] = pod.ns;
+  body["metadata"]["name"] = pod.name;
+  body["deleteOptions"]["preconditions"]["uid"] = pod.uid;
+  const Call call{.method = "POST",
+                  .path = fmt::format("/api/v1/namespaces/{}/pods/{}/eviction", path_segment(pod.ns),
+                                      path_segment(pod.name)),
+                  .body = to_json_text(body),
+                  .retry = false,
+                  .stop = stop};
+  const auto response = client.send(call);
+  if (http::succeeded(response)) return {.outcome = Outcome::Accepted};
+  const auto status = status_of(response);
+  if (is_admission_refusal(status)) return {.outcome = Outcome::Refused, .message = status.message};
+  if (means_gone(status, pod)) return {.outcome = Outcome::Gone};
+  if (!means_refused(status)) client.fail(call, response);
+  return {.outcome = Outcome::Refused,
+          .message = status.message.empty() ? fmt::format("HTTP {}", status.code) : status.message,
+          .retry_after = shedding_pause(status)};
+}
+
+}  // namespace repool::kube

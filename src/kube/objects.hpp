@@ -1,0 +1,20 @@
+// API objects, cut down to the model's values. A missing or null field reads as Kubernetes' default.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <string>
+
+#include "model/node.hpp"
+#include "model/workload.hpp"
+
+namespace repool::kube {
+
+Node node_from(const nlohmann::json& object);
+Taint taint_from(const nlohmann::json& object);
+Pod pod_from(const nlohmann::json& object);
+Budget budget_from(const nlohmann::json& object);
+// The kind is given, since the items of a list don't state theirs.
+Controller controller_from(const std::string& kind, const nlohmann::json& object);
+
+}  // namespace repool::kube

@@ -1,0 +1,84 @@
+// One collection as model values, kept current by a watch that starts when the view is made.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kube/fields.hpp"
+#include "kube/watch.hpp"
+
+namespace repool::kube {
+
+template <typename Value>
+class View {
+ public:
+  using Convert = std::function<Value(const nlohmann::json&)>;
+
+  // `on_change` is called, on the watch's thread, after a value really changes.
+  View(Client& client, std::string path, Convert convert, std::function<void()> on_change)
+      : convert_(std::move(convert)),
+        on_change_(std::move(on_change)),
+        watch_(client, std::move(path), handlers()) {}
+
+  // As Watch::require_current.
+  void require_current(const std::stop_token& stop) const { watch_.require_current(stop); }
+
+  // In order of namespace and name.
+  void append_to(std::vector<Value>& values) const {
+    const std::lock_guard lock(mutex_);
+    values.reserve(values.size() + values_.size());
+    for (const auto& entry : values_) values.push_back(entry.second);
+  }
+
+ private:
+  using Key = std::pair<std::string, std::string>;
+
+  static Key key_of(const nlohmann::json& object) {
+    return {text_at(object, {"metadata", "namespace"}), text_at(object, {"metadata", "name"})};
+  }
+
+  WatchHandlers handlers() {
+    return {.on_list_begin = [this] { listed_.clear(); },
+            .on_listed = [this](const auto& object) { listed_[key_of(object)] = convert_(object); },
+            .on_list_end = [this] { wake_if(adopt_list()); },
+            .on_changed = [this](const auto& object) { wake_if(put(key_of(object), convert_(object))); },
+            .on_deleted = [this](const auto& object) { wake_if(erase(key_of(object))); }};
+  }
+
+  void wake_if(bool changed) const {
+    if (changed) on_change_();
+  }
+
+  bool adopt_list() {
+    auto fresh = std::exchange(listed_, {});
+    const std::lock_guard lock(mutex_);
+    values_.swap(fresh);
+    return values_ != fresh;
+  }
+
+  bool put(Key key, Value value) {
+    const std::lock_guard lock(mutex_);
+    const auto [entry, added] = values_.try_emplace(std::move(key));
+    if (!added && entry->second == value) return false;
+    entry->second = std::move(value);
+    return true;
+  }
+
+  bool erase(const Key& key) {
+    const std::lock_guard lock(mutex_);
+    return values_.erase(key) > 0;
+  }
+
+  Convert convert_;
+  std::function<void()> on_change_;
+  std::map<Key, Value> listed_;  // A list in progress, which no reader sees.
+  mutable std::mutex mutex_;
+  std::map<Key, Value> values_;
+  Watch watch_;  // Last, since its thread uses the rest.
+};
+
+}  // namespace repool::kube
