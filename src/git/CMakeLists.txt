@@ -1,0 +1,1 @@
+repool_library(git PUBLIC repool_support PRIVATE repool_report PkgConfig::libgit2)

@@ -45,7 +45,7 @@ class Remote;
 class Repository {
  public:
   // Checks the options, and asks nobody.
-  explicit Repository(RemoteOptions options);
+  explicit Repository(const RemoteOptions& options);
 
   // The commit that `ref` names on the remote now. That is a branch, a tag, a full ref name, a commit ID of
   // seven digits or more, or empty for the remote's default branch. The cache never answers in its place.

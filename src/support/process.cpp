@@ -279,7 +279,7 @@ std::size_t Process::read(char* buffer, std::size_t size, Duration limit) {
     const auto length = ::read(state_->output.get(), buffer, size);
     if (length >= 0) return static_cast<std::size_t>(length);
     if (errno != EAGAIN && errno != EINTR) throw_system_error("read from " + state_->name);
-    if (!await_descriptor(state_->output, POLLIN, limit)) {
+    if (!await_output(limit)) {
       throw Unavailable(fmt::format("{} sent nothing for {}", state_->name, format_duration(limit)));
     }
   }
@@ -296,6 +296,10 @@ void Process::write(std::string_view data, Duration limit) {
 }
 
 void Process::close_input() { state_->input.close(); }
+
+bool Process::await_output(Duration limit) {
+  return !state_->output || await_descriptor(state_->output, POLLIN, limit);
+}
 
 std::string Process::errors() { return state_->errors ? state_->errors->text() : ""; }
 

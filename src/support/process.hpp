@@ -54,6 +54,8 @@ class Process {
   std::size_t read(char* buffer, std::size_t size, Duration limit);
   void write(std::string_view data, Duration limit);
   void close_input();
+  // Whether `read` would return at once, waiting up to `limit` for that.
+  bool await_output(Duration limit);
   // What it has written to stderr so far: the last 64 KiB.
   std::string errors();
 

@@ -1,0 +1,33 @@
+// A store on disk that threads and processes share, and that mends and tidies itself.
+//
+// Objects and refs appear in one step, so its users hold only a shared lock, and a slow one delays nobody.
+// Whatever deletes takes the lock alone.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "git/patience.hpp"
+
+namespace repool::git {
+
+class Store;
+
+class Cache {
+ public:
+  // What becomes of objects once there are too many files of them.
+  enum class Surplus { Repacked, Dropped };
+
+  Cache(std::filesystem::path folder, Surplus surplus) : folder_(std::move(folder)), surplus_(surplus) {}
+
+  // If `action` finds the store damaged, it is run once more, on an empty one.
+  void use(const Patience& patience, const std::function<void(const Store&)>& action) const;
+
+ private:
+  void tidy() const;
+
+  std::filesystem::path folder_;
+  Surplus surplus_;
+};
+
+}  // namespace repool::git

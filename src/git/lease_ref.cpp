@@ -1,0 +1,221 @@
+#include "git/lease_ref.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "git/store.hpp"
+#include "git/wording.hpp"
+#include "model/text.hpp"
+#include "support/log.hpp"
+#include "support/system.hpp"
+
+namespace repool::git {
+namespace {
+
+// Unlike the steady clock it runs on while the machine is suspended, as the clocks of rivals do.
+Duration time_since_boot() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  return std::chrono::seconds(now.tv_sec) +
+         std::chrono::floor<Duration>(std::chrono::nanoseconds(now.tv_nsec));
+}
+
+Duration renewal_age(Duration ttl) { return ttl / 3; }
+// The last fifth is the margin for clocks that differ.
+Duration greatest_age(Duration ttl) { return ttl - ttl / 5; }
+
+std::string format_exact_time(Time time) {
+  auto text = format_time(time);
+  return text.insert(text.size() - 1, fmt::format(".{:03}", (time.time_since_epoch() % 1s).count()));
+}
+
+apply::LeaseHolder read_claim(const Store& store, const std::string& id, const std::string& ref) {
+  std::optional<std::string> name;
+  std::optional<Time> expires;
+  for (const auto& line : split(git_commit_message(store.commit(id).get()), '\n')) {
+    const auto value = trim(std::string_view(line).substr(line.find(':') + 1));
+    if (line.starts_with("Holder:")) name = printable(value);
+    if (line.starts_with("Expires:")) expires = parse_time(value);
+  }
+  if (name && expires) return {*name, *expires};
+  throw Error(
+      fmt::format("{0} is not a lease; if no reconciler is running, delete it with: git push URL :{0}", ref));
+}
+
+}  // namespace
+
+LeaseRef::LeaseRef(std::shared_ptr<Remote> remote, JournalOptions options, std::string cluster)
+    : remote_(std::move(remote)),
+      options_(std::move(options)),
+      cluster_(std::move(cluster)),
+      ref_(options_.sandbox_id.empty()
+               ? "refs/repool/leases/" + cluster_
+               : fmt::format("refs/repool/sandboxes/{}/leases/{}", options_.sandbox_id, cluster_)) {}
+
+LeaseRef::~LeaseRef() {
+  if (!renewer_.joinable()) return;
+  renewer_.request_stop();
+  renewer_.join();
+  --remote_->leases_held;
+  try {
+    with_activity(fmt::format("free the lease on {} in {}", cluster_, remote_->url()), [&] { free(); });
+  } catch (const std::exception& error) {
+    log::warning(fmt::format("{}; it expires within {}", error.what(), format_duration(options_.lease_ttl)));
+  }
+}
+
+std::optional<apply::LeaseHolder> LeaseRef::take() {
+  std::optional<apply::LeaseHolder> rival;
+  const auto try_to_take = [&](const Patience& patience) {
+    push_claim(patience, [&](const Store& store, const Listing& listing) -> Verdict {
+      auto tip = listing.id_of(ref_);
+      if (tip.empty()) return offer(store);
+      if (recognise(tip)) return age() < renewal_age(options_.lease_ttl) ? Verdict{} : offer(store);
+      if (!store.has(tip)) tip = remote_->download(store, ref_, patience);
+      if (tip.empty() || recognise(tip)) return {Verdict::Action::LookAgain};
+      if (auto holder = read_claim(store, tip, ref_); system_now() < holder.expires) {
+        rival = std::move(holder);
+        return {Verdict::Action::Leave};
+      }
+      return tip == listing.id_of(ref_) ? offer(store) : Verdict{Verdict::Action::LookAgain};
+    });
+  };
+  with_activity(fmt::format("take the lease on {} in {}", cluster_, remote_->url()),
+                [&] { remote_->persist(try_to_take); });
+  if (rival) return rival;
+  renewer_ = std::jthread([this](const std::stop_token& stop) { keep_renewing(stop); });
+  ++remote_->leases_held;
+  return std::nullopt;
+}
+
+void LeaseRef::check() {
+  const bool overdue = age() >= greatest_age(options_.lease_ttl);
+  if (overdue) lose("it was not renewed in time");
+  const std::lock_guard lock(mutex_);
+  if (lost_) throw apply::LeaseLost(*lost_);
+}
+
+void LeaseRef::confirm(const Listing& listing) {
+  const auto tip = listing.id_of(ref_);
+  if (!recognise(tip)) lose(tip.empty() ? "its ref was deleted" : "another reconciler has taken it");
+  check();
+}
+
+void LeaseRef::confirm() {
+  check();
+  with_activity(fmt::format("confirm the lease on {} in {}", cluster_, remote_->url()), [&] {
+    remote_->persist([&](const Patience& patience) {
+      remote_->lease_cache().use(patience, [&](const Store& store) {
+        confirm(remote_->connect(store, Service::Fetch, patience).listing());
+      });
+    });
+  });
+}
+
+std::string LeaseRef::write_claim(const Store& store, Time expires) const {
+  // The nonce keeps two holders of one name from ever making the same commit.
+  return store.write_commit(
+      store.empty_tree(), "",
+      fmt::format("Lease on {}\n\nHolder: {}\nExpires: {}\nNonce: {}", cluster_, printable(options_.holder),
+                  format_exact_time(expires), random_hex(16)));
+}
+
+Verdict LeaseRef::offer(const Store& store) {
+  constexpr std::size_t most_offers = 1000;
+  const auto made = time_since_boot();
+  const auto id = write_claim(store, system_now() + options_.lease_ttl);
+  const std::lock_guard lock(mutex_);
+  offers_.push_back({id, made});
+  if (offers_.size() > most_offers) offers_.pop_front();
+  return {Verdict::Action::Set, id};
+}
+
+bool LeaseRef::recognise(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  const auto ours = std::ranges::find(offers_, id, &Offer::id);
+  if (ours == offers_.end()) return false;
+  renewed_ = std::max(renewed_, ours->made);
+  return true;
+}
+
+void LeaseRef::push_claim(const Patience& patience,
+                          const std::function<Verdict(const Store&, const Listing&)>& decide) {
+  Verdict last;
+  remote_->lease_cache().use(patience, [&](const Store& store) {
+    remote_->update(store, ref_, History::Replaced, patience,
+                    [&](const Listing& listing) { return last = decide(store, listing); });
+  });
+  recognise(last.id);
+}
+
+Duration LeaseRef::age() {
+  const std::lock_guard lock(mutex_);
+  return time_since_boot() - renewed_;
+}
+
+void LeaseRef::lose(const std::string& why) {
+  const std::lock_guard lock(mutex_);
+  if (lost_) return;
+  lost_ = fmt::format("lost the lease on {}: {}", cluster_, why);
+  if (!last_failure_.empty()) *lost_ += fmt::format(" (the last renewal failed: {})", last_failure_);
+  lost_changed_.notify_all();
+}
+
+void LeaseRef::keep_renewing(const std::stop_token& stop) {
+  const auto ttl = options_.lease_ttl;
+  for (auto least_pause = 0ms;; least_pause = std::min<Duration>(ttl / 40, 5s)) {
+    const auto pause = std::max(renewal_age(ttl) - age(), least_pause);
+    std::unique_lock lock(mutex_);
+    if (lost_changed_.wait_for(lock, stop, pause, [&] { return lost_.has_value(); })) break;
+    if (stop.stop_requested()) return;
+    lock.unlock();
+    std::string failure;
+    try {
+      renew(stop);
+    } catch (const std::exception& error) {
+      failure = one_line(error.what());
+      log::debug(fmt::format("cannot renew the lease on {}: {}", cluster_, failure));
+    }
+    lock.lock();
+    last_failure_ = failure;
+  }
+  try {
+    if (options_.on_lost) options_.on_lost();
+  } catch (const std::exception& error) {
+    log::error(error.what());
+  }
+}
+
+void LeaseRef::renew(const std::stop_token& stop) {
+  check();
+  const auto ttl = options_.lease_ttl;
+  // A call that hangs must leave time for another.
+  const Patience patience{.silence = std::min(remote_->usual_patience().silence, std::max(ttl / 6, 500ms)),
+                          .deadline = Steady::now() + greatest_age(ttl) - age(),
+                          .stop = stop};
+  push_claim(patience, [&](const Store& store, const Listing& listing) {
+    confirm(listing);
+    return age() < renewal_age(ttl) / 2 ? Verdict{} : offer(store);
+  });
+}
+
+void LeaseRef::free() {
+  const auto patience = remote_->brief_patience();
+  const auto replace = [&](bool by_marker) {
+    push_claim(patience, [&](const Store& store, const Listing& listing) -> Verdict {
+      if (!recognise(listing.id_of(ref_))) return {Verdict::Action::Leave};
+      return {Verdict::Action::Set, by_marker ? write_claim(store, Time{}) : ""};
+    });
+  };
+  try {
+    replace(false);
+  } catch (const Rejected&) {
+    replace(true);
+  } catch (const ReplyLost&) {
+    replace(false);
+  }
+}
+
+}  // namespace repool::git

@@ -1,0 +1,109 @@
+#include "git/remote.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "git/libgit.hpp"
+#include "git/wording.hpp"
+#include "model/text.hpp"
+#include "support/log.hpp"
+#include "support/system.hpp"
+
+namespace repool::git {
+namespace {
+
+std::filesystem::path cache_folder_of(const Address& address, const RemoteOptions& options) {
+  const auto identity = address.kind == Address::Kind::Ssh ? address.shown : address.origin + address.path;
+  const auto root = options.cache_dir.empty() ? cache_directory() / "git" : options.cache_dir;
+  return std::filesystem::absolute(root) / sha256(identity).substr(0, 24);
+}
+
+std::unique_ptr<Transport> transport_for(const Address& address, const RemoteOptions& options,
+                                         const std::filesystem::path& folder) {
+  if (address.kind == Address::Kind::Http) return http_transport(address, options, folder);
+  return address.kind == Address::Kind::Ssh ? ssh_transport(address, options) : local_transport(address);
+}
+
+// A rival that is in the middle of its push holds the ref's lock, but has not moved the ref yet.
+bool may_be_contention(const std::string& refusal) {
+  return mentions(refusal, {"failed to update ref", "failed to delete", "failed to lock", "cannot lock ref"});
+}
+
+}  // namespace
+
+Remote::Remote(const RemoteOptions& options)
+    : address_(parse_address(options.url)),
+      folder_(cache_folder_of(address_, options)),
+      timeout_(options.timeout),
+      stop_(options.stop),
+      transport_(transport_for(address_, options, folder_)) {
+  if (timeout_ <= 0ms || timeout_ > 24h) throw Error("--git-timeout must be more than 0, and at most 24h");
+  start_libgit2();
+}
+
+Patience Remote::usual_patience() const { return {timeout_, Steady::now() + 60 * timeout_, stop_}; }
+
+Patience Remote::brief_patience() const {
+  return {std::min<Duration>(timeout_, 3s), Steady::now() + 10s, {}};
+}
+
+void Remote::persist(const std::function<void(const Patience&)>& action) const {
+  constexpr int most_attempts = 3;
+  const auto start = Steady::now();
+  for (int attempt = 1;; ++attempt) {
+    const bool stopping = stop_.stop_requested();
+    const auto patience = stopping ? brief_patience() : usual_patience();
+    try {
+      return action(patience);
+    } catch (const Unavailable& cause) {
+      const bool cut_short = !stopping && stop_.stop_requested();
+      const bool in_doubt = dynamic_cast<const ReplyLost*>(&cause) != nullptr;
+      const bool failed_quickly = Steady::now() - start < patience.silence;
+      if (!cut_short && (attempt >= most_attempts || !(in_doubt || failed_quickly))) throw;
+      log::debug(fmt::format("asking {} again: {}", url(), cause.what()));
+    }
+    patience.back_off(2 * attempt);
+  }
+}
+
+Connection Remote::connect(const Store& store, Service service, const Patience& patience) const {
+  patience.left();
+  return {*transport_, store, service, patience};
+}
+
+std::string Remote::download(const Store& store, const std::string& ref, const Patience& patience) const {
+  auto connection = connect(store, Service::Fetch, patience);
+  auto id = connection.listing().id_of(ref);
+  if (!id.empty()) connection.download({ref});
+  return id;
+}
+
+void Remote::update(const Store& store, const std::string& ref, History history, const Patience& patience,
+                    const std::function<Verdict(const Listing&)>& decide) const {
+  constexpr int most_rounds = 200;
+  constexpr int most_waits_for_a_lock = 6;
+  std::optional<std::string> refusal;
+  std::string refused_at;
+  int lock_waits = 0;
+  for (int round = 0; round < most_rounds; ++round) {
+    if (round > 0) patience.back_off(round - 1);
+    auto connection = connect(store, Service::Push, patience);
+    const auto tip = connection.listing().id_of(ref);
+    // Servers word a lost race in many ways, but only after one has the ref moved.
+    if (!refusal || tip != refused_at) {
+      lock_waits = 0;
+    } else if (!may_be_contention(*refusal) || ++lock_waits > most_waits_for_a_lock) {
+      throw Rejected(fmt::format("the remote rejected the push to {}: {}", ref, *refusal));
+    }
+    const auto verdict = decide(connection.listing());
+    if (verdict.action == Verdict::Action::Leave) return;
+    if (verdict.action == Verdict::Action::LookAgain) continue;
+    refusal = connection.push(ref, verdict.id, history);
+    if (!refusal) return;
+    refused_at = tip;
+  }
+  throw Unavailable(fmt::format("others moved {} first, {} times running", ref, most_rounds));
+}
+
+}  // namespace repool::git

@@ -1,0 +1,64 @@
+// What the source, the status branch and the leases share: the way to the remote, and its caches.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "git/cache.hpp"
+#include "git/connection.hpp"
+
+namespace repool::git {
+
+// The remote refused a push, and not because a rival came first.
+class Rejected : public Error {
+ public:
+  using Error::Error;
+};
+
+// What to do with a ref, having seen where it is.
+struct Verdict {
+  enum class Action { Leave, LookAgain, Set };
+
+  Action action = Action::Leave;
+  std::string id;  // For Set; empty deletes the ref.
+};
+
+class Remote {
+ public:
+  explicit Remote(const RemoteOptions& options);
+
+  const std::string& url() const { return address_.shown; }
+
+  // Three stores, since libgit2 tells the remote of its newest commits only, and stops at the first that is
+  // known there. In one store, new status commits would hide the source, and all of it would come again.
+  Cache source_cache() const { return {folder_ / "source.git", Cache::Surplus::Repacked}; }
+  Cache status_cache() const { return {folder_ / "status.git", Cache::Surplus::Repacked}; }
+  Cache lease_cache() const { return {folder_ / "leases.git", Cache::Surplus::Dropped}; }
+
+  // For work that a stop ends, and for work that must be brief whatever happens.
+  Patience usual_patience() const;
+  Patience brief_patience() const;
+  // For work that must survive a stop, a passing fault or a lost reply: `action` is then run again, a few
+  // times at most. After a stop it gets brief patience.
+  void persist(const std::function<void(const Patience&)>& action) const;
+
+  Connection connect(const Store& store, Service service, const Patience& patience) const;
+  // Downloads one ref and returns its ID, or nothing if the remote has no such ref.
+  std::string download(const Store& store, const std::string& ref, const Patience& patience) const;
+  // Compare-and-swap: asks `decide` afresh each time that a rival has moved the ref. Throws Rejected.
+  void update(const Store& store, const std::string& ref, History history, const Patience& patience,
+              const std::function<Verdict(const Listing&)>& decide) const;
+
+  std::atomic<int> leases_held = 0;
+
+ private:
+  Address address_;
+  std::filesystem::path folder_;
+  Duration timeout_;
+  std::stop_token stop_;
+  std::unique_ptr<Transport> transport_;
+};
+
+}  // namespace repool::git

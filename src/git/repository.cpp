@@ -1,0 +1,165 @@
+#include "git/repository.hpp"
+
+#include <fmt/format.h>
+
+#include "git/remote.hpp"
+#include "git/status_branch.hpp"
+#include "git/store.hpp"
+#include "git/tree_reader.hpp"
+#include "git/wording.hpp"
+#include "model/text.hpp"
+
+namespace repool::git {
+namespace {
+
+constexpr std::string_view branch_prefix = "refs/heads/";
+constexpr std::size_t full_id_length = 40;
+
+bool looks_like_id(const std::string& ref) {
+  return ref.size() >= 7 && ref.size() <= full_id_length &&
+         ref.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos;
+}
+
+// The commit that a ref leads to, through any tags.
+std::string peeled_id(const Listing& listing, const std::string& ref) {
+  const auto peeled = listing.id_of(ref + "^{}");
+  return peeled.empty() ? listing.id_of(ref) : peeled;
+}
+
+std::string branches_to_choose(const Listing& listing) {
+  std::vector<std::string> names;
+  for (const auto& entry : listing.ids) {
+    if (entry.first.starts_with(branch_prefix) && entry.first != status_ref)
+      names.push_back(entry.first.substr(branch_prefix.size()));
+  }
+  if (names.empty()) return "it has no branches, so push one first";
+  return "name one of its branches with --ref: " + list_some(names, 10);
+}
+
+// The full name that `ref` stands for, or nothing if it is a commit ID. Throws if it is neither.
+std::optional<std::string> full_ref_name(const Listing& listing, const std::string& ref) {
+  if (ref.empty() || ref == "HEAD") {
+    if (listing.ids.contains(listing.default_branch)) return listing.default_branch;
+    if (listing.ids.contains("HEAD")) return "HEAD";
+    throw Error("the remote's HEAD names no branch that exists; " + branches_to_choose(listing));
+  }
+  // Else whoever can push a branch could redirect a pinned commit.
+  if (looks_like_id(ref) && ref.size() == full_id_length) return std::nullopt;
+  std::optional<std::string> found;
+  for (const auto& name : {ref, "refs/" + ref, "refs/heads/" + ref, "refs/tags/" + ref}) {
+    if (!listing.ids.contains(name) || !is_valid_ref(name)) continue;
+    if (name == ref) return name;
+    if (found && peeled_id(listing, name) != peeled_id(listing, *found)) {
+      throw Error(fmt::format("it could mean {} or {}; give --ref one of those", *found, name));
+    }
+    found = name;
+  }
+  if (found || looks_like_id(ref)) return found;
+  throw Error("the remote has no such branch or tag; " + branches_to_choose(listing));
+}
+
+// A server need not send a commit that is asked for by its ID, so this asks for refs that may lead to it.
+std::string download_by_id(Connection& connection, const Store& store, const std::string& prefix) {
+  const bool whole = prefix.size() == full_id_length;
+  if (whole && store.has(prefix)) return prefix;
+  const auto& listing = connection.listing();
+  std::vector<std::string> refs;
+  for (const auto& entry : listing.ids) {
+    const auto& name = entry.first;
+    if (name.ends_with("^{}")) continue;
+    const bool at_tip = peeled_id(listing, name).starts_with(prefix);
+    if (at_tip && whole) {
+      refs = {name};
+      break;
+    }
+    if (at_tip || name == "HEAD" || name.starts_with("refs/tags/") ||
+        (name.starts_with(branch_prefix) && name != status_ref)) {
+      refs.push_back(name);
+    }
+  }
+  connection.download(refs);
+  if (const auto id = store.complete(prefix)) return *id;
+  throw Error("no branch or tag of the remote has that name or holds that commit; check that it was pushed");
+}
+
+Commit describe_commit(const CommitHandle& commit) {
+  const auto* author = git_commit_author(commit.get());
+  const char* subject = git_commit_summary(commit.get());
+  return {.id = to_id(*git_commit_id(commit.get())),
+          .author = printable(fmt::format("{} <{}>", author->name, author->email)),
+          .subject = printable(subject != nullptr ? subject : "")};
+}
+
+std::string ref_in_words(const std::string& ref) { return ref.empty() ? "the default branch" : ref; }
+
+}  // namespace
+
+Repository::Repository(const RemoteOptions& options) : remote_(std::make_shared<Remote>(options)) {}
+
+Commit Repository::fetch(const std::string& ref) {
+  Commit commit;
+  with_activity(fmt::format("fetch {} from {}", ref_in_words(ref), display_url()), [&] {
+    const auto patience = remote_->usual_patience();
+    remote_->source_cache().use(patience, [&](const Store& store) {
+      auto connection = remote_->connect(store, Service::Fetch, patience);
+      const auto name = full_ref_name(connection.listing(), ref);
+      if (name) connection.download({*name});
+      const auto id =
+          name ? connection.listing().id_of(*name) : download_by_id(connection, store, lower_case(ref));
+      commit = describe_commit(store.commit(id));
+    });
+  });
+  return commit;
+}
+
+bool Repository::has_moved(const std::string& ref, const Commit& commit) {
+  bool moved = false;
+  with_activity(fmt::format("look for {} in {}", ref_in_words(ref), display_url()), [&] {
+    const auto patience = remote_->usual_patience();
+    remote_->source_cache().use(patience, [&](const Store& store) {
+      const auto connection = remote_->connect(store, Service::Fetch, patience);
+      if (const auto name = full_ref_name(connection.listing(), ref)) {
+        moved = peeled_id(connection.listing(), *name) != commit.id;
+      } else {
+        const auto id = store.complete(ref);  // It may be the ID of a tag.
+        moved = !commit.id.starts_with(lower_case(ref)) &&
+                (!id || describe_commit(store.commit(*id)).id != commit.id);
+      }
+    });
+  });
+  return moved;
+}
+
+std::vector<SourceFile> Repository::read_files(const Commit& commit, const std::string& path) {
+  const auto normal = normalise_path(path);
+  std::vector<SourceFile> files;
+  with_activity(fmt::format("read {} at commit {:.12} of {}", normal, commit.id, display_url()), [&] {
+    const auto patience = remote_->usual_patience();
+    remote_->source_cache().use(patience, [&](const Store& store) {
+      if (!store.has(commit.id)) {  // The cache has been emptied since the fetch.
+        auto connection = remote_->connect(store, Service::Fetch, patience);
+        download_by_id(connection, store, commit.id);
+      }
+      files = read_source_files(store, commit.id, normal);
+    });
+  });
+  return files;
+}
+
+std::string Repository::display_url() const { return remote_->url(); }
+
+std::string normalise_path(std::string_view path) {
+  std::vector<std::string> parts;
+  for (auto& part : split(path, '/')) {
+    if (part == ".." && parts.empty())
+      throw Error(fmt::format("the path {} leads out of the repository", printable(path)));
+    if (part == "..") {
+      parts.pop_back();
+    } else if (part != ".") {
+      parts.push_back(std::move(part));
+    }
+  }
+  return parts.empty() ? "." : join(parts, "/");
+}
+
+}  // namespace repool::git
