@@ -1,0 +1,5 @@
+include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+
+repool_library(manifest PUBLIC repool_model PRIVATE repool_support nlohmann_json::nlohmann_json valijson yaml-cpp)
+repool_embed(repool_manifest input_manifest_schema ${PROJECT_SOURCE_DIR}/schema/input-manifest.schema.json)
+repool_embed(repool_manifest rollout_policy_schema ${PROJECT_SOURCE_DIR}/schema/rollout-policy.schema.json)

@@ -1,0 +1,127 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "manifest/limits.hpp"
+#include "manifest/sections.hpp"
+#include "manifest/spelling.hpp"
+
+namespace repool::manifest {
+namespace {
+
+constexpr std::size_t claudie_cluster_name = 28;
+
+struct TakenRange {
+  std::string_view user;
+  Ipv4Range range;
+};
+constexpr std::array taken_ranges{TakenRange{"pod", {0x0af40000, 16}},       // 10.244.0.0/16
+                                  TakenRange{"service", {0x0a600000, 12}}};  // 10.96.0.0/12
+
+std::optional<Ipv4Range> read_network(const Field& field, Findings& findings) {
+  if (!field) return std::nullopt;
+  const auto range = parse_range(field.text);
+  if (!range || format_range(*range) != field.text) {
+    findings.error(field.position,
+                   fmt::format("{} is {}, which is not an IPv4 range", field.path, in_quotes(field.text)),
+                   range ? fmt::format("Did you mean \"{}\"?", format_range(*range))
+                         : "Write its first address and its prefix length, such as 192.168.2.0/24.");
+    return std::nullopt;
+  }
+  for (const auto& taken : taken_ranges) {
+    if (!range->overlaps(taken.range)) continue;
+    findings.error(
+        field.position,
+        fmt::format("{} overlaps the {} range, {}", field.path, taken.user, format_range(taken.range)),
+        "Use another range, such as 192.168.2.0/24.");
+    return std::nullopt;
+  }
+  return range;
+}
+
+// Each use of a pool copies its metadata, which multiplies a small file as aliases do.
+bool fits_in_memory(const PoolDefinition& definition, Scope& scope) {
+  constexpr std::size_t entry_overhead = 128;
+  auto& bytes = scope.shared.node_metadata_bytes;
+  if (bytes > limits::node_metadata) return false;
+  const auto& metadata = definition.blueprint.metadata;
+  for (const auto* map : {&metadata.labels, &metadata.annotations}) {
+    for (const auto& [key, value] : *map) bytes += entry_overhead + key.size() + value.size();
+  }
+  for (const auto& taint : metadata.taints) bytes += entry_overhead + taint.key.size() + taint.value.size();
+  if (bytes <= limits::node_metadata) return true;
+  scope.findings.error(
+      definition.field->position,
+      fmt::format("the labels, annotations and taints of all pools in use are past the limit of {} MiB",
+                  limits::node_metadata >> 20U),
+      "A pool counts once for each use. Give the pools fewer of them.");
+  return false;
+}
+
+void add_pools(Role role, ClusterDefinition& cluster, Scope& scope) {
+  const bool control = role == Role::Control;
+  const auto& list = (*cluster.field)["pools"][to_string(role)];
+  const auto used = use_pools(list, control ? PoolUse::Control : PoolUse::Compute, (*cluster.field)["name"],
+                              cluster.machines, scope);
+  cluster.pools_known = cluster.pools_known && list && used.size() == list.children.size();
+  for (const auto* definition : used) {
+    (control ? cluster.control_pools : cluster.compute_pools).insert(definition->blueprint.name);
+    if (definition->is_static) {
+      cluster.spec.static_pools.push_back(definition->blueprint.name);
+    } else if (fits_in_memory(*definition, scope)) {
+      auto& pool = cluster.spec.pools.emplace_back(definition->blueprint);
+      pool.role = role;
+      if (control) pool.machine.storage_disk_gb = 0;
+    }
+  }
+}
+
+void check_control_count(const Field& list, const Headcount& control, Findings& findings) {
+  if (!control.known || control.fewest == 0 || control.fewest % 2 != 0) return;
+  findings.warn(list.key_position,
+                fmt::format("{} has an even number of nodes, {}", list.path, control.fewest),
+                fmt::format("etcd survives no more failures with {} members than with {}. Use an odd number.",
+                            control.fewest, control.fewest - 1));
+}
+
+void check_proxy(const Field& proxy, Findings& findings) {
+  const auto& mode = proxy["mode"];
+  if (mode.text != "on" || !proxy["endpoint"].text.empty() || proxy["endpoint"].faulty()) return;
+  findings.warn(mode.position, proxy.path + " is on, but has no endpoint",
+                "repool uses a proxy only if the manifest gives its endpoint.");
+}
+
+ClusterDefinition read_cluster(const Field& field, Scope& scope) {
+  ClusterDefinition cluster{.field = &field,
+                            .spec = {.name = field["name"].text,
+                                     .manifest = scope.document["metadata"]["name"].text,
+                                     .version = parse_version(field["version"].text).value_or(Version{}),
+                                     .network = field["network"].text},
+                            .network = read_network(field["network"], scope.findings)};
+  add_pools(Role::Control, cluster, scope);
+  check_control_count(field["pools"]["control"], cluster.machines, scope.findings);
+  add_pools(Role::Compute, cluster, scope);
+  check_proxy(field["installationProxy"], scope.findings);
+  std::ranges::sort(cluster.spec.pools, {}, [](const Pool& pool) { return std::tie(pool.role, pool.name); });
+  std::ranges::sort(cluster.spec.static_pools);
+  return cluster;
+}
+
+}  // namespace
+
+void read_clusters(const Field& kubernetes, Scope& scope) {
+  const auto& list = kubernetes["clusters"];
+  if (list.faulty()) scope.all_uses_known = false;
+  for (const auto& field : scope.clusters.items_of(list)) {
+    const auto& name = field["name"];
+    warn_if_long_for_claudie(name, claudie_cluster_name, scope.findings);
+    if (name && !scope.clusters.entries.contains(name.text)) {
+      scope.shared.cluster_names.claim(name.text, name.position, "the cluster name " + in_quotes(name.text),
+                                       "Cluster names are unique across all manifests.", scope.findings);
+    }
+    scope.clusters.add(name, read_cluster(field, scope), scope.findings);
+  }
+}
+
+}  // namespace repool::manifest

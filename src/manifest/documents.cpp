@@ -1,0 +1,266 @@
+#include "manifest/documents.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "manifest/encoding.hpp"
+#include "manifest/spelling.hpp"
+
+namespace repool::manifest {
+namespace {
+
+struct Kind {
+  std::string_view name;
+  std::string_view api_version;
+  std::vector<const YamlNode*> Documents::*list;
+};
+constexpr Kind manifest_kind{"InputManifest", "claudie.io/v1beta1", &Documents::manifests};
+constexpr Kind policy_kind{"RolloutPolicy", "repool.dev/v1", &Documents::policies};
+constexpr std::array our_kinds{
+    manifest_kind, policy_kind,
+    Kind{"TemplateGitReference", "claudie.io/v1beta1", &Documents::template_references}};
+
+std::string_view group_of(std::string_view api_version) {
+  constexpr std::size_t longest_group = 253;
+  return api_version.substr(0, std::min(api_version.substr(0, longest_group).find('/'), longest_group));
+}
+
+bool is_in_group(std::string_view api_version, const Kind& kind) {
+  return is_near(group_of(api_version), group_of(kind.api_version));
+}
+
+bool has_text(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+// Labels such as claudie.io/nodepool, which workloads select on, do not count.
+bool mentions_us(std::string text) {
+  std::erase(text, '\0');  // In an encoding that was not recognised, ASCII is padded with zeros.
+  return std::ranges::any_of(our_kinds, [&](const Kind& kind) {
+    return has_text(text, kind.name) || has_text(text, fmt::format("{}/v1", group_of(kind.api_version)));
+  });
+}
+
+// The `data` of a Secret that is cut short may come without its `kind`.
+bool may_hold_secret(std::string_view text) {
+  constexpr std::array signs{"Secret", "stringData", "\ndata:", " data:", "\tdata:", "{data:", "\"data\""};
+  return text.starts_with("data:") ||
+         std::ranges::any_of(signs, [&](const char* sign) { return has_text(text, sign); });
+}
+
+// The kind of ours that this apiVersion and kind stand for, exactly or nearly.
+const Kind* kind_meant(std::string_view api_version, std::string_view kind, bool has_manifest_sections) {
+  const bool claudie = is_in_group(api_version, manifest_kind);
+  const bool repool = is_in_group(api_version, policy_kind);
+  const bool anothers = !claudie && !repool && has_text(group_of(api_version), ".");
+  for (const auto& ours : our_kinds) {
+    if (is_near(kind, ours.name) && (!anothers || kind == manifest_kind.name)) return &ours;
+  }
+  if (repool) return &policy_kind;
+  if (has_manifest_sections && (claudie || (kind.empty() && api_version.empty()))) return &manifest_kind;
+  // What a cut leaves of the first two lines.
+  for (const auto& ours : our_kinds) {
+    if (claudie && ours.name.starts_with(kind)) return &ours;
+    if (kind.empty() && !api_version.empty() && ours.api_version.starts_with(api_version)) return &ours;
+  }
+  return nullptr;
+}
+
+// Every `kind` counts: where a `---` is missing, ours may be the second.
+const Kind* kind_meant(const YamlNode& document) {
+  const auto& spec = document["spec"];
+  const bool has_sections = spec["nodePools"].type == YamlNode::Type::Map ||
+                            spec["kubernetes"]["clusters"].type == YamlNode::Type::List;
+  std::string_view api_version = document["apiVersion"].text;
+  for (const auto& entry : document.entries) {
+    if (entry.key->text == "apiVersion") api_version = entry.value->text;
+    if (!is_near(entry.key->text, "kind")) continue;
+    if (const auto* meant = kind_meant(api_version, entry.value->text, has_sections)) return meant;
+  }
+  return document["kind"].text.empty() ? kind_meant(api_version, "", has_sections) : nullptr;
+}
+
+bool is_list_kind(std::string_view kind) {
+  if (!kind.ends_with("List")) return false;
+  kind.remove_suffix(4);
+  return kind.empty() || std::ranges::find(our_kinds, kind, &Kind::name) != our_kinds.end();
+}
+
+// Sorts the documents of one parsed file.
+class Sorter {
+ public:
+  Sorter(Source& source, Documents& documents, Findings& findings)
+      : source_(source), documents_(documents), findings_(findings) {}
+
+  // Whether any of them is ours.
+  bool sort(const YamlFile& file) {
+    std::vector<const YamlNode*> kindless;
+    bool any = false;
+    for (const auto* document : file.documents) {
+      if (sort(*document)) {
+        any = true;
+      } else if (document->type != YamlNode::Type::Null && (*document)["kind"].text.empty()) {
+        kindless.push_back(document);
+      }
+    }
+    if (!any) return false;
+    for (const auto* document : kindless) report_kindless(*document);
+    return true;
+  }
+
+ private:
+  bool sort(const YamlNode& document) {
+    const auto& kind = document["kind"].text;
+    const auto* meant = kind_meant(document);
+    const bool is_list = is_list_kind(kind);
+    if (meant && !is_list) {
+      take(document, *meant);
+      return true;
+    }
+    bool any = false;
+    for (const auto* item : document.items) any = sort(*item) || any;
+    for (const auto& entry : document.entries) {
+      if (entry.key->text != "items") continue;
+      for (const auto* item : entry.value->items) any = sort(*item) || any;
+    }
+    if (!any) {
+      hide(document);
+      if (kind == "Secret") outline_secret(document);
+    } else if (document.type == YamlNode::Type::Map && !report_repeats(document) && !is_list) {
+      refuse(document.position, "this document has items, but its kind is not List",
+             "Add `kind: List`, or check whether the file was cut short.");
+    }
+    return any;
+  }
+
+  void take(const YamlNode& document, const Kind& meant) {
+    const bool joined = std::ranges::any_of(document.entries, [](const YamlEntry& entry) {
+      return entry.repeats && (entry.key->text == "kind" || entry.key->text == "apiVersion");
+    });
+    const bool has_data = std::ranges::any_of(document.entries, [](const YamlEntry& entry) {
+      return entry.key->text == "data" || entry.key->text == "stringData";
+    });
+    if (has_data) hide(document);
+    if (joined) {
+      report_repeats(document);
+      return;
+    }
+    const bool version_fits = expect(document, "apiVersion", meant.api_version);
+    if (expect(document, "kind", meant.name) && version_fits) {
+      report_repeats_within(document);
+      (documents_.*meant.list).push_back(&document);
+    }
+  }
+
+  bool expect(const YamlNode& document, std::string_view key, std::string_view wanted) {
+    const auto& value = document[key];
+    if (value.text == wanted) return true;
+    if (value.text.empty()) {
+      refuse(document.position, fmt::format("this document has no {}", key),
+             fmt::format("Add `{}: {}`, or check whether the file was cut short.", key, wanted));
+    } else {
+      refuse(value.position, fmt::format("unknown {} {}", key, in_quotes(value.text)),
+             fmt::format("Did you mean \"{}\"?", wanted));
+    }
+    return false;
+  }
+
+  bool report_repeats(const YamlNode& map) {
+    bool any = false;
+    for (const auto& entry : map.entries) {
+      if (!entry.repeats) continue;
+      any = true;
+      const bool starts_document = entry.key->text == "apiVersion" || entry.key->text == "kind";
+      refuse(entry.key->position,
+             fmt::format("key {} is repeated: it is on line {} and on line {}", in_quotes(entry.key->text),
+                         entry.repeats->position.line, entry.key->position.line),
+             starts_document ? "Put a line `---` between two documents."
+                             : "Keep one of them. If a new list item starts here, put `- ` before it.");
+    }
+    return any;
+  }
+
+  void report_repeats_within(const YamlNode& node) {
+    report_repeats(node);
+    for (const auto* item : node.items) report_repeats_within(*item);
+    for (const auto& entry : node.entries) report_repeats_within(*entry.value);
+  }
+
+  // A stray `---` or a cut leaves a piece of one of our documents as a document of its own.
+  void report_kindless(const YamlNode& document) {
+    constexpr std::array our_keys{"apiVersion", "metadata",      "spec",      "providers",
+                                  "nodePools",  "loadBalancers", "kubernetes"};
+    const auto offset = document.position.offset;
+    const auto& first = document.entries.empty() ? document.text : document.entries.front().key->text;
+    const bool indented = offset > 0 && source_.text[offset - 1] == ' ';
+    const bool piece =
+        indented || (!first.empty() && std::ranges::any_of(our_keys, [&](std::string_view key) {
+          return key.starts_with(first);
+        }));
+    findings_.add(piece ? Diagnostic::Error : Diagnostic::Warning, document.position,
+                  piece ? "this looks like a piece of a document: it has no kind"
+                        : "this document has no kind, and is passed over",
+                  "Check for a stray `---` before it, and whether the file was cut short.");
+  }
+
+  void outline_secret(const YamlNode& secret) {
+    SecretOutline outline{secret["metadata"]["name"].text, secret["metadata"]["namespace"].text};
+    for (const auto* section : {"data", "stringData"}) {
+      for (const auto& entry : secret[section].entries) outline.keys.insert(entry.key->text);
+    }
+    documents_.secrets.push_back(std::move(outline));
+  }
+
+  void hide(const YamlNode& document) {
+    if (document.type == YamlNode::Type::Null) return;
+    source_.hidden_lines.emplace_back(document.position.line, document.last_line);
+  }
+
+  void refuse(const Position& where, std::string message, std::string hint) {
+    documents_.complete = false;
+    findings_.error(where, std::move(message), std::move(hint));
+  }
+
+  Source& source_;
+  Documents& documents_;
+  Findings& findings_;
+};
+
+void report_unreadable(const Unreadable& fault, Source& source, Documents& documents, Findings& findings) {
+  const bool ours = mentions_us(source.text);
+  if (!ours || may_hold_secret(source.text)) source.hidden_lines = {{1, std::numeric_limits<int>::max()}};
+  if (ours) {
+    documents.complete = false;
+    findings.error(fault.position, fault.what(), fault.hint);
+  } else {
+    findings.warn(fault.position, fmt::format("file passed over: {}", fault.what()),
+                  "It mentions no InputManifest or RolloutPolicy. To leave it out, give a narrower path.");
+  }
+}
+
+}  // namespace
+
+void collect_documents(const SourceFile& file, Documents& documents, Findings& findings) {
+  auto& source = documents.sources.emplace_back(Source{.path = file.path});
+  if (!file.problem.empty() || file.content.size() > largest_source_file) {
+    documents.complete = false;
+    const auto too_large = fmt::format("it is larger than the limit of {} MiB", largest_source_file >> 20U);
+    findings.error({&source}, "cannot read this file: " + (file.problem.empty() ? too_large : file.problem),
+                   "It could hold a manifest. Mend it, or give a path that leaves it out.");
+    return;
+  }
+  try {
+    decode(file.content, source);
+    if (!Sorter(source, documents, findings).sort(documents.trees.emplace_back(parse_yaml(source)))) {
+      documents.trees.pop_back();
+      documents.sources.pop_back();
+    }
+  } catch (const Unreadable& fault) {
+    report_unreadable(fault, source, documents, findings);
+  }
+}
+
+}  // namespace repool::manifest

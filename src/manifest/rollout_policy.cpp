@@ -1,0 +1,85 @@
+#include "manifest/rollout_policy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "manifest/spelling.hpp"
+
+namespace repool::manifest {
+namespace {
+
+Duration read_duration(const Field& field, Duration otherwise, Findings& findings) {
+  if (!field) return otherwise;
+  const auto duration = parse_duration(field.text);
+  if (!duration)
+    findings.error(field.position, field.path + " is more than ten years", "Give a shorter time.");
+  return duration.value_or(otherwise);
+}
+
+DrainPolicy read_drain_policy(const Field& field, Findings& findings) {
+  DrainPolicy drain;
+  drain.timeout = read_duration(field["timeout"], drain.timeout, findings);
+  drain.unreachable_timeout = read_duration(field["unreachableTimeout"], drain.unreachable_timeout, findings);
+  drain.allow_unmanaged_pods = field["allowUnmanagedPods"].flag;
+  if (field["onTimeout"].text == "DeleteNode") drain.on_timeout = OnDrainTimeout::DeleteNode;
+  if (drain.on_timeout == OnDrainTimeout::DeleteNode && drain.timeout == 0s) {
+    findings.error(field["timeout"].position,
+                   "drain.timeout of 0 with DeleteNode would delete nodes undrained",
+                   "Give a longer time. To wait for ever, use `onTimeout: Wait`.");
+  }
+  return drain;
+}
+
+std::set<std::string> read_accepted_risks(const Field& list, Findings& findings) {
+  const std::vector<std::string> acceptable{acceptable_risks::last_compute_node,
+                                            acceptable_risks::local_data_loss};
+  std::set<std::string> accepted;
+  for (const auto& risk : list.children) {
+    if (std::ranges::find(acceptable, risk.text) != acceptable.end()) {
+      accepted.insert(risk.text);
+    } else if (risk) {
+      findings.warn(
+          risk.position,
+          fmt::format("{} is not a risk that can be accepted, and is ignored", in_quotes(risk.text)),
+          suggestion(risk.text, acceptable));
+    }
+  }
+  return accepted;
+}
+
+Policy read_policy_spec(const Field& spec, Findings& findings) {
+  Policy policy;
+  if (const auto& most = spec["maxUnavailable"]) policy.max_unavailable = most.number;
+  if (const auto& seconds = spec["minReadySeconds"]) policy.min_ready = std::chrono::seconds(seconds.number);
+  policy.dead_after = read_duration(spec["deadAfter"], policy.dead_after, findings);
+  if (policy.dead_after == 0s) {
+    findings.error(spec["deadAfter"].position, "deadAfter must be more than 0",
+                   "Give a node time to come back, such as 10m.");
+  }
+  policy.force = spec["force"].flag;
+  policy.accept_risks = read_accepted_risks(spec["acceptRisks"], findings);
+  policy.drain = read_drain_policy(spec["drain"], findings);
+  return policy;
+}
+
+}  // namespace
+
+void read_rollout_policy(const Field& document, Desired& desired, Findings& findings) {
+  const auto policy = read_policy_spec(document["spec"], findings);
+  for (auto& cluster : desired.clusters) {
+    if (cluster.manifest == document["metadata"]["name"].text) cluster.policy = policy;
+  }
+  for (const auto& name : document["spec"]["allowDestroy"].children) {
+    if (!name) continue;
+    desired.allow_destroy.insert(name.text);
+    if (std::ranges::find(desired.clusters, name.text, &ClusterSpec::name) == desired.clusters.end())
+      continue;
+    findings.warn(
+        name.position,
+        fmt::format("allowDestroy names {}, which is still in a manifest", in_quotes(name.text)),
+        "Nothing protects it from being dropped by mistake. Name it in the commit that takes it out.");
+  }
+}
+
+}  // namespace repool::manifest

@@ -1,0 +1,96 @@
+// The rules of an InputManifest, one reader for each section of its `spec`. They run in the order in which
+// they are declared here, since each refers to what the earlier ones define.
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "manifest/addresses.hpp"
+#include "manifest/documents.hpp"
+#include "manifest/names.hpp"
+#include "manifest/templates.hpp"
+#include "model/desired.hpp"
+
+namespace repool::manifest {
+
+// What all the manifests of one input have in common.
+struct Shared {
+  Findings& findings;
+  const std::vector<SecretOutline>& secrets;
+  TemplateReferences templates;
+  Claims cluster_names;
+  Claims endpoints;
+  Claims host_names;
+  std::size_t node_metadata_bytes = 0;
+};
+
+struct ProviderType {
+  std::string_view name;
+  std::string_view secret_keys;  // The required ones, separated by spaces.
+  bool machines = true;
+  bool dns = false;
+  bool spot = false;
+  std::string_view retired;  // What to do instead.
+};
+
+struct Provider {
+  const ProviderType* type = nullptr;  // Null if it is faulty.
+  std::string template_revision;
+};
+
+// A dynamic or a static pool, as the manifest defines it.
+struct PoolDefinition {
+  const Field* field = nullptr;
+  bool is_static = false;
+  Pool blueprint;  // Of a static pool: the name, the counts and the node metadata.
+  bool size_known = true;
+  bool used = false;
+};
+
+// How many machines something has. Unknown once any part of it is faulty.
+struct Headcount {
+  int fewest = 0;
+  int most = 0;
+  bool known = true;
+};
+
+struct ClusterDefinition {
+  const Field* field = nullptr;
+  ClusterSpec spec;
+  std::optional<Ipv4Range> network;
+  Headcount machines;  // With those of its load balancers, which are on its network too.
+  std::set<std::string> control_pools;
+  std::set<std::string> compute_pools;
+  bool pools_known = true;
+};
+
+// One InputManifest while it is read. It points into the document's fields.
+struct Scope {
+  Shared& shared;
+  Findings& findings;
+  const Field& document;
+  Catalog<Provider> providers{"provider", "spec.providers"};
+  Catalog<PoolDefinition> pools{"pool", "spec.nodePools"};
+  Catalog<ClusterDefinition> clusters{"cluster", "spec.kubernetes.clusters"};
+  Claims static_pool_uses;
+  bool all_uses_known = true;  // False if a faulty part may be what uses a pool.
+};
+
+void read_providers(const Field& providers, Scope& scope);
+void read_pools(const Field& node_pools, Scope& scope);
+void read_clusters(const Field& kubernetes, Scope& scope);
+void read_load_balancers(const Field& load_balancers, Scope& scope);
+
+// Runs the readers, then the rules that span sections, and adds the result to `desired`.
+void read_input_manifest(const Field& document, Shared& shared, Desired& desired);
+
+// Warns if the Secret is at hand and lacks one of `keys`.
+void check_secret_keys(const Field& secret_ref, std::string_view keys, Scope& scope);
+NodeMetadata read_node_metadata(const Field& pool, Findings& findings);
+
+enum class PoolUse { Control, Compute, LoadBalancer };
+// The pools that `list` names, for the cluster or load balancer called `owner`. Adds them to `machines`.
+std::vector<const PoolDefinition*> use_pools(const Field& list, PoolUse use, const Field& owner,
+                                             Headcount& machines, Scope& scope);
+
+}  // namespace repool::manifest

@@ -1,0 +1,31 @@
+// Template revisions, each in one spelling, since a new revision replaces a provider's nodes.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "manifest/field.hpp"
+#include "manifest/findings.hpp"
+
+namespace repool::manifest {
+
+class TemplateReferences {
+ public:
+  void add(const Field& document, Findings& findings);
+
+  // "v0.12.0" in the stock repository, "host/path@v0.12.0" in another, the reference's name if its document
+  // is not at hand, and empty for the stock templates at no named revision.
+  std::string revision_of(const Field& provider, const std::string& manifest_namespace,
+                          Findings& findings) const;
+
+ private:
+  struct Reference {
+    std::string name_space;
+    std::string revision;
+    Position position;
+  };
+  std::map<std::string, std::vector<Reference>> by_name_;
+};
+
+}  // namespace repool::manifest

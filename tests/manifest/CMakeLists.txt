@@ -1,0 +1,1 @@
+repool_test(manifest repool_manifest Threads::Threads)
