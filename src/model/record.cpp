@@ -19,4 +19,13 @@ std::optional<Phase> parse_phase(std::string_view text) {
   return std::nullopt;
 }
 
+const ClusterRecord* find_record(const Recorded& records, const std::string& cluster) {
+  const auto entry = records.find(cluster);
+  return entry == records.end() ? nullptr : &entry->second;
+}
+
+ClusterRecord record_or_blank(const ClusterRecord* record, const std::string& cluster) {
+  return record == nullptr ? ClusterRecord{.name = cluster} : *record;
+}
+
 }  // namespace repool

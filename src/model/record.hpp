@@ -62,6 +62,7 @@ struct ClusterRecord {
   std::vector<Condition> conditions;
   std::vector<Wait> waits;
   std::vector<Risk> risks;
+  std::optional<Time> last_change;  // When repool last changed a machine, a Node or a pod.
 
   std::optional<Version> version;
   std::string network;
@@ -73,5 +74,9 @@ struct ClusterRecord {
 };
 
 using Recorded = std::map<std::string, ClusterRecord>;
+
+// Null if there is none.
+const ClusterRecord* find_record(const Recorded& records, const std::string& cluster);
+ClusterRecord record_or_blank(const ClusterRecord* record, const std::string& cluster);
 
 }  // namespace repool

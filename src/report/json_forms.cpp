@@ -90,6 +90,7 @@ Json record_json(const ClusterRecord& record) {
             {"observedCommit", record.observed_commit},
             {"sandbox", !record.sandbox.empty()}};
   if (!record.sandbox.empty()) json["sandboxId"] = record.sandbox;
+  if (record.last_change) json["lastChangeTime"] = format_time(*record.last_change);
   json["conditions"] = array_of(record.conditions, condition_json);
   json["waitingFor"] = waits_json(record.waits);
   json["risks"] = risks_json(record.risks);

@@ -100,6 +100,7 @@ ClusterRecord read_record(const Json& json) {
                        .dismantled = flag_at(json, "dismantled"),
                        .pools = list_at(json, "pools", read_pool)};
   if (json.contains("version")) record.version = parsed_at(json, "version", parse_version);
+  if (json.contains("lastChangeTime")) record.last_change = parsed_at(json, "lastChangeTime", parse_time);
   record.nodes = list_at(json, "nodes", [&](const Json& node) { return read_node(node, record.name); });
   return record;
 }

@@ -1,0 +1,47 @@
+// What a reconcile is given: the ports, and the commit to make true.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "apply/ports/clock.hpp"
+#include "apply/ports/hosts.hpp"
+#include "apply/ports/journal.hpp"
+#include "apply/ports/machines.hpp"
+#include "apply/ports/reporter.hpp"
+#include "model/desired.hpp"
+#include "model/observed.hpp"
+
+namespace repool::apply {
+
+// One cluster's. Its clock is woken by that cluster's views alone.
+struct Ports {
+  Machines& machines;
+  Hosts& hosts;
+  Clock& clock;
+  Journal& journal;
+  Reporter& reporter;
+};
+
+struct Origin {
+  std::string commit;
+  std::string author;
+  std::string subject;
+  std::string path;     // In the repository; "." for its root.
+  std::string sandbox;  // The sandbox's ID; empty for real clusters.
+};
+
+struct Assignment {
+  Desired desired;
+  Origin origin;
+  Time deadline{};
+  // Whether the ref that `origin.commit` came from has moved on. It asks the remote, and may be called from
+  // any thread.
+  std::function<bool()> source_has_moved;
+};
+
+inline Target target_of(const Origin& origin) {
+  return origin.sandbox.empty() ? Target::Real : Target::Sandbox;
+}
+
+}  // namespace repool::apply

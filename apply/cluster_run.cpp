@@ -1,0 +1,223 @@
+#include "apply/cluster_run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "apply/creation.hpp"
+#include "apply/deletion.hpp"
+#include "apply/observer.hpp"
+#include "apply/patience.hpp"
+#include "apply/removal.hpp"
+#include "apply/source_watch.hpp"
+#include "apply/status.hpp"
+#include "apply/status_keeper.hpp"
+#include "apply/wait_log.hpp"
+#include "diff/diff.hpp"
+#include "diff/records.hpp"
+#include "model/text.hpp"
+
+namespace repool::apply {
+namespace {
+
+// Watches set the pace. These bound what no watch shows.
+constexpr Duration longest_sleep = 2s;
+constexpr Duration lease_retry = 1s;
+constexpr Duration status_interval = 10s;
+
+class ClusterRun {
+ public:
+  ClusterRun(const Ports& ports, const Assignment& assignment, const std::string& name,
+             const ClusterRecord* stored)
+      : ports_(ports),
+        assignment_(assignment),
+        name_(name),
+        spec_(diff::find_spec(assignment.desired, name)),
+        machines_(ports.machines, ports.clock),
+        status_(ports, assignment.origin, name, stored),
+        source_(assignment, ports.clock),
+        log_(ports.reporter, name) {}
+
+  ClusterOutcome run() {
+    try {
+      loop();
+    } catch (const LeaseLost& error) {
+      status_.set_phase(Phase::Failed, error.what(), {});
+    } catch (const std::exception& error) {
+      status_.record_failure(error.what());
+    }
+    ports_.reporter.show(name_, {});
+    const auto* record = status_.current();
+    return {record == nullptr ? std::nullopt : std::optional(*record), source_.has_moved()};
+  }
+
+ private:
+  Time now() const { return ports_.clock.now(); }
+  const ClusterObservation& observation() const { return sighting_.observation; }
+  bool has_looked() const { return !plan_.name.empty(); }
+  bool must_end() const {
+    return source_.has_moved() || ports_.clock.stop_requested() || now() >= assignment_.deadline;
+  }
+
+  void loop() {
+    Patience patience(ports_.reporter, name_);
+    do {
+      // What is down from the start is reported at once.
+      const Time gives_up_at = has_looked() ? assignment_.deadline : now();
+      const Time next = patience.attempt(ports_.clock, gives_up_at, [&] { return take_pass(); });
+      if (finished_) return;
+      if (!must_end()) ports_.clock.wait_until(std::min({next, now() + longest_sleep, assignment_.deadline}));
+    } while (!must_end());
+    record_unfinished();
+  }
+
+  void look() {
+    sighting_ = observe(machines_, ports_.hosts, ports_.clock, name_, status_.current());
+    const diff::Facts facts{name_, assignment_.desired, status_.current(), observation(),
+                            target_of(assignment_.origin)};
+    plan_ = diff::plan_cluster(facts);
+    // Nothing of a refused commit may pass for applied.
+    auto record =
+        is_refused(plan_) ? record_or_blank(facts.record, name_) : diff::updated_record(facts, plan_);
+    record.risks = plan_.risks;
+    status_.set(std::move(record));
+  }
+
+  // Returns when the next pass is due.
+  Time take_pass() {
+    look();
+    if (is_refused(plan_) || !has_work(plan_)) return conclude();
+    const auto work = ready_work(plan_, observation());
+    if (!work.empty() && status_.lease() == nullptr) return take_lease();
+    if (source_.check(!work.empty())) return now();
+
+    Pass pass(sighting_.api.get(), ports_.clock, status_.lease(), [&](const std::string& what) {
+      ports_.reporter.note(name_, what);
+      status_.add_action(what);
+    });
+    if (!work.empty()) act(pass, work);
+    step_waits_ = pass.waits();
+    const bool awaits_operator = describe(work.empty(), status_.changed_within(status_interval));
+    if (!status_.is_stored() && (awaits_operator || now() >= status_.stored_at() + status_interval)) {
+      if (status_.lease() == nullptr) return take_lease();
+      status_.store();
+    }
+    return std::min(pass.next_look().value_or(Time::max()), plan_.changes_at.value_or(Time::max()));
+  }
+
+  Time take_lease() {
+    if (now() < lease_retry_at_) return lease_retry_at_;
+    lease_holder_ = status_.take_lease();
+    // Whatever was seen before may be another run's doing, and for a newer commit.
+    machines_.forget();
+    if (!lease_holder_) {
+      source_.ask_next_time();
+      return take_pass();
+    }
+    source_.check(false);
+    log_.update({lease_wait(*lease_holder_)}, false, now());
+    lease_retry_at_ = now() + lease_retry;
+    return lease_retry_at_;
+  }
+
+  void act(Pass& pass, const Work& work) {
+    if (!is_announced(work, status_.stored(), assignment_.origin)) {
+      status_.set_phase(Phase::Progressing, remaining_steps(plan_), {});
+      status_.store();
+    }
+    // The other jobs refer to Nodes as they were before these edits.
+    if (!work.edits.empty()) return make_edits(pass, work.edits);
+
+    if (!work.creations.empty()) ports_.reporter.show(name_, node_progress(plan_, step_waits_));
+    const auto policy = spec_ == nullptr ? Policy() : spec_->policy;
+    delete_undrained(pass, machines_, work.deletions, policy, [&] {
+      status_.mark_dismantled();
+      status_.store();
+    });
+    create_nodes(pass, machines_, ports_.hosts, work.creations, plan_.version);
+    // Those may have taken long, and a drain goes on only from a fresh look.
+    if (!pass.has_changed())
+      drain_and_remove(pass, machines_, work.drains, observation().nodes, policy, drain_memory_);
+  }
+
+  // Sets the phase of a cluster that is not converged. Returns whether only locks remain.
+  bool describe(bool idle, bool moving) {
+    auto waits = all_waits(plan_);
+    for (const auto& wait : step_waits_) {
+      const auto is_its_step = [&](const Step& step) { return !step.hold && step.node.name == wait.node; };
+      if (std::ranges::any_of(plan_.steps, is_its_step)) waits.push_back(wait);
+    }
+    if (lease_holder_ && !idle) waits.insert(waits.begin(), lease_wait(*lease_holder_));
+    log_.update(waits, idle, now());
+    ports_.reporter.show(name_, node_progress(plan_, step_waits_));
+
+    const auto notice = idle ? operator_notice(waits) : std::nullopt;
+    std::erase_if(waits, [](const Wait& wait) { return wait.reason == wait_reasons::queued; });
+    status_.set_phase(moving && !notice ? Phase::Progressing : Phase::Waiting,
+                      notice.value_or(remaining_steps(plan_)), std::move(waits));
+    return notice.has_value();
+  }
+
+  Time conclude() {
+    const bool gone = !is_refused(plan_) && spec_ == nullptr;
+    if (is_refused(plan_)) {
+      status_.set_phase(Phase::Refused, refusal_message, {});
+    } else if (gone) {
+      status_.mark_dismantled();
+      status_.set_phase(Phase::Converged, "the cluster is destroyed", {});
+    } else {
+      status_.set_phase(Phase::Converged,
+                        counted(status_.current()->nodes.size(), "node") + ", as the manifest asks", {});
+    }
+    if (gone ? status_.stored() != nullptr : !status_.is_stored()) {
+      if (status_.lease() == nullptr) return take_lease();
+      if (source_.check(false)) return now();
+    }
+    gone ? status_.erase() : status_.store();
+    finished_ = true;
+    return now();
+  }
+
+  void record_unfinished() {
+    try {
+      look();
+    } catch (const Unavailable&) {
+      // The last look has to do.
+      if (!has_looked()) return;
+    }
+    const bool only_status_left = is_refused(plan_) || !has_work(plan_);
+    if (only_status_left && status_.lease() != nullptr && !source_.has_moved()) {
+      conclude();
+      if (finished_) return;
+    }
+    describe(!only_status_left && ready_work(plan_, observation()).empty(), false);
+    if (status_.lease() != nullptr) return status_.store();
+    if (!source_.has_moved() && !lease_holder_) status_.store_if_free();
+  }
+
+  const Ports& ports_;
+  const Assignment& assignment_;
+  const std::string& name_;
+  const ClusterSpec* spec_;
+  CachedMachines machines_;
+  StatusKeeper status_;
+  SourceWatch source_;
+  WaitLog log_;
+  DrainMemory drain_memory_;
+
+  Sighting sighting_;
+  ClusterPlan plan_;
+  std::vector<Wait> step_waits_;  // Of the steps that the last pass took.
+  std::optional<LeaseHolder> lease_holder_;
+  Time lease_retry_at_{};
+  bool finished_ = false;
+};
+
+}  // namespace
+
+ClusterOutcome reconcile_cluster(const Ports& ports, const Assignment& assignment, const std::string& cluster,
+                                 const ClusterRecord* stored) {
+  return ClusterRun(ports, assignment, cluster, stored).run();
+}
+
+}  // namespace repool::apply

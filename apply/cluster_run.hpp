@@ -1,0 +1,22 @@
+// Reconciles one cluster: observe, plan, take the steps that are ready, and observe again.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "apply/assignment.hpp"
+
+namespace repool::apply {
+
+struct ClusterOutcome {
+  std::optional<ClusterRecord> record;  // Nothing if the cluster is neither wanted nor there.
+  bool superseded = false;              // It stopped because a newer commit has come.
+};
+
+// Works until the cluster has converged, the deadline has passed or a stop is requested, then records how it
+// stands. The lease is taken only once there is something to change or to record. A failure is the phase
+// Failed.
+ClusterOutcome reconcile_cluster(const Ports& ports, const Assignment& assignment, const std::string& cluster,
+                                 const ClusterRecord* stored);
+
+}  // namespace repool::apply

@@ -1,0 +1,30 @@
+#include "apply/creation.hpp"
+
+#include <fmt/format.h>
+
+#include "diff/metadata.hpp"
+
+namespace repool::apply {
+
+void create_nodes(Pass& pass, Machines& machines, Hosts& hosts, const std::vector<Job>& jobs,
+                  const Version& version) {
+  Tasks tasks;
+  for (const auto& job : jobs) {
+    tasks.emplace_back([&] {
+      const Step& step = *job.step;
+      const auto machine = job.machine != nullptr ? *job.machine : machines.create(step.node, step.machine);
+      if (job.machine == nullptr) pass.did(fmt::format("created machine {}: {}", job.name(), step.reason));
+      if (!pass.has_api()) {
+        if (!pass.may_go_on()) return;
+        hosts.initialise(machine, version);
+        pass.did(fmt::format("started the control plane on {}", job.name()));
+      }
+      if (!pass.may_go_on()) return;
+      hosts.join(machine, version, diff::with_managed({}, step.metadata));
+      pass.did(fmt::format("joined node {}", job.name()));
+    });
+  }
+  pass.change(tasks);
+}
+
+}  // namespace repool::apply

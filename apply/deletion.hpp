@@ -1,0 +1,25 @@
+// Deleting machines and Nodes, each after a last look at its lock.
+#pragma once
+
+#include <functional>
+
+#include "apply/pass.hpp"
+#include "apply/ports/machines.hpp"
+#include "apply/work.hpp"
+#include "model/policy.hpp"
+
+namespace repool::apply {
+
+// To be run as a task of `pass.change`. The Node is left for a later pass, which finds it without a machine.
+void delete_machine(Pass& pass, Machines& machines, const Job& job);
+
+// Takes Leftover and Destroy steps. `before_api_goes` is called before a cluster's control machines are
+// deleted.
+void delete_undrained(Pass& pass, Machines& machines, const std::vector<Job>& jobs, const Policy& policy,
+                      const std::function<void()>& before_api_goes);
+
+// The wait for a node that holds data which would die with its machine, unless the policy accepts that.
+std::optional<Wait> local_data_wait(Pass& pass, const Node& node, const std::vector<Pod>& pods,
+                                    const Policy& policy);
+
+}  // namespace repool::apply

@@ -1,0 +1,145 @@
+#include "apply/drain.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace repool::apply {
+namespace {
+
+constexpr Duration refusal_retry = 5s;
+constexpr Duration successor_delay = 1min;
+
+void forget_departed(DrainMemory& memory, const Workloads& workloads, Time now) {
+  std::set<std::string_view> present;
+  for (const auto& pod : workloads.pods) present.insert(pod.uid);
+  std::erase_if(memory.evicted, [&](const std::string& uid) { return !present.contains(uid); });
+  std::erase_if(memory.refused, [&](const auto& entry) { return !present.contains(entry.first); });
+  std::erase_if(memory.sizes, [&](const auto& entry) { return entry.second.until <= now; });
+}
+
+}  // namespace
+
+DrainRound::DrainRound(Pass& pass, const std::vector<Node>& nodes, const DrainPolicy& policy,
+                       DrainMemory& memory)
+    : pass_(pass),
+      policy_(policy),
+      memory_(memory),
+      workloads_(pass.api().workloads()),
+      replicas_(workloads_, nodes, memory, pass.now()) {
+  forget_departed(memory_, workloads_, pass.now());
+}
+
+Node DrainRound::with_baseline(const Node& node) const {
+  std::vector<const Pod*> paced;
+  for (const auto& pod : workloads_.pods) {
+    if (pod.node == node.name && !stays_on_node(pod) && budgets_of(pod, workloads_).empty())
+      paced.push_back(&pod);
+  }
+  return replicas_.with_baseline(node, paced);
+}
+
+std::map<std::string, NodeDrain> DrainRound::evict_from(const std::vector<DrainTarget>& targets) {
+  auto choice = choose_evictions(targets, {workloads_, replicas_, memory_, policy_, pass_.now()});
+  if (choice.changes_at) pass_.look_again_by(*choice.changes_at);
+  Tasks tasks;
+  for (const auto* pod : choice.evict) {
+    const auto target = std::ranges::find_if(
+        targets, [&](const DrainTarget& candidate) { return candidate.node.name == pod->node; });
+    tasks.emplace_back([this, pod, target] { evict(*pod, target->node); });
+  }
+  pass_.change(tasks);
+  return std::move(choice.nodes);
+}
+
+void DrainRound::evict(const Pod& pod, const Node& node) {
+  const auto fresh = pass_.read_unlocked(node);
+  if (!fresh || !fresh->unschedulable) return;
+  // Assumed before the call: if its reply is lost, the pod may be going although no view shows it yet.
+  std::unique_lock lock(mutex_);
+  const auto budgets = budgets_of(pod, workloads_);
+  memory_.refused[pod.uid] = {"the server did not answer", "", pass_.now() + refusal_retry};
+  lock.unlock();
+
+  const auto answer = pass_.api().evict(pod);
+  lock.lock();
+  pass_.look_again();
+  if (answer.outcome == Eviction::Outcome::Refused) {
+    const bool shedding = answer.retry_after > 0s;
+    memory_.refused[pod.uid] = {answer.message,
+                                budgets.empty() || shedding ? "" : budgets.front()->resource_version,
+                                pass_.now() + (shedding ? answer.retry_after : refusal_retry)};
+    return;
+  }
+  memory_.refused.erase(pod.uid);
+  memory_.evicted.insert(pod.uid);
+  if (answer.outcome == Eviction::Outcome::Gone) return;
+  evicted_from_.insert(pod.node);
+  if (const auto* group = replicas_.group_of(pod)) {
+    memory_.sizes[group->uid] = {group->size, pass_.now() + successor_delay};
+  }
+  pass_.did(fmt::format("evicted pod {} from node {}", full_name(pod), pod.node));
+}
+
+std::optional<Wait> DrainRound::last_obstacle(const DrainTarget& target, bool abandon_pods) {
+  const auto& name = target.node.name;
+  const auto pods = pass_.api().read_pods_on(name);
+  for (const auto& pod : pods) {
+    if (!blocks_drain(pod, target, policy_, pass_.now())) continue;
+    const bool was_seen = std::ranges::count(workloads_.pods, pod.uid, &Pod::uid) > 0;
+    if (abandon_pods && was_seen) continue;
+    pass_.look_again_by(pass_.now() + 1s);
+    return Wait{name, wait_reasons::draining,
+                fmt::format("node {} is draining: pod {} is on it", name, full_name(pod))};
+  }
+  std::vector<std::string> attached;
+  for (const auto& volume : volumes_to_move(pass_.api().read_volumes_on(target.node), pods, abandon_pods)) {
+    if (volume.attached) attached.push_back(volume.claim.empty() ? volume.name : volume.claim);
+  }
+  if (attached.empty()) return std::nullopt;
+  pass_.look_again_by(pass_.now() + 1s);
+  return Wait{
+      name, wait_reasons::volume_attached,
+      fmt::format("node {} is drained, but volumes are still attached to it: {}", name, list_some(attached))};
+}
+
+std::vector<Pod> DrainRound::pods_on(const std::string& node) const {
+  std::vector<Pod> pods;
+  std::ranges::copy_if(workloads_.pods, std::back_inserter(pods),
+                       [&](const Pod& pod) { return pod.node == node; });
+  return pods;
+}
+
+Wait drain_wait(const std::string& node, const NodeDrain& drain, std::optional<Duration> timed_out_after) {
+  constexpr std::size_t most_named = 5;
+  auto parts = drain.obstacles;
+  if (parts.size() > most_named) {
+    parts.resize(most_named);
+    parts.push_back(fmt::format("{} more", drain.obstacles.size() - most_named));
+  }
+  if (drain.moving > 0)
+    parts.push_back(counted(static_cast<std::size_t>(drain.moving), "pod") + " terminating");
+  if (!timed_out_after) {
+    return {node, wait_reasons::draining, fmt::format("node {} is draining: {}", node, join(parts, "; "))};
+  }
+  return {node, wait_reasons::drain_timed_out,
+          fmt::format("node {} is not drained after {}: {}", node, format_duration(*timed_out_after),
+                      join(parts, "; "))};
+}
+
+std::vector<Volume> volumes_to_move(std::vector<Volume> volumes, const std::vector<Pod>& pods,
+                                    bool all_pods_stay) {
+  std::set<std::string> staying;
+  for (const auto& pod : pods) {
+    // A finished pod stays too, but what it wrote is not the node's own.
+    const bool resident = stays_on_node(pod) && pod.phase != PodPhase::Finished;
+    if (!resident && !all_pods_stay) continue;
+    for (const auto& claim : pod.claims) staying.insert(pod.ns + "/" + claim);
+  }
+  std::erase_if(volumes, [&](const Volume& volume) { return staying.contains(volume.claim); });
+  return volumes;
+}
+
+}  // namespace repool::apply

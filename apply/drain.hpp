@@ -1,0 +1,54 @@
+// One round of draining: look, evict what may go, and return. The caller owns the waiting.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apply/eviction_choice.hpp"
+#include "apply/pass.hpp"
+
+namespace repool::apply {
+
+class DrainRound {
+ public:
+  // `nodes` are all of the cluster's. `memory` is kept from round to round.
+  DrainRound(Pass& pass, const std::vector<Node>& nodes, const DrainPolicy& policy, DrainMemory& memory);
+  DrainRound(const DrainRound&) = delete;
+  DrainRound& operator=(const DrainRound&) = delete;
+
+  // The Node with what was broken before its drain written on it. That has to be stored before any eviction.
+  Node with_baseline(const Node& node) const;
+
+  // Evicts from these cordoned nodes, reading a node's lock before each of its pods.
+  std::map<std::string, NodeDrain> evict_from(const std::vector<DrainTarget>& targets);
+  bool evicted_from(const std::string& node) const { return evicted_from_.contains(node); }
+
+  // Asks the server, not the views: what, if anything, keeps a node that looks empty from being done with.
+  // With `abandon_pods`, pods that are still there are given up on, and only the others' volumes count.
+  std::optional<Wait> last_obstacle(const DrainTarget& target, bool abandon_pods);
+
+  const Replicas& replicas() const { return replicas_; }
+  std::vector<Pod> pods_on(const std::string& node) const;
+
+ private:
+  void evict(const Pod& pod, const Node& node);
+
+  Pass& pass_;
+  const DrainPolicy& policy_;
+  DrainMemory& memory_;
+  Workloads workloads_;
+  Replicas replicas_;
+  std::mutex mutex_;
+  std::set<std::string> evicted_from_;
+};
+
+// What a node that is not yet empty waits for.
+Wait drain_wait(const std::string& node, const NodeDrain& drain, std::optional<Duration> timed_out_after);
+
+// The volumes that hold a node's data, without those of the pods that stay on it.
+std::vector<Volume> volumes_to_move(std::vector<Volume> volumes, const std::vector<Pod>& pods,
+                                    bool all_pods_stay);
+
+}  // namespace repool::apply

@@ -1,0 +1,157 @@
+#include "apply/eviction_choice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "model/text.hpp"
+
+namespace repool::apply {
+namespace {
+
+std::optional<Time> given_up_at(const Pod& pod, const DrainTarget& target, const DrainPolicy& policy) {
+  if (!pod.terminates_at || target.node.readiness != Readiness::Unreachable) return std::nullopt;
+  return *pod.terminates_at + policy.unreachable_timeout;
+}
+
+// A StatefulSet's pods from the highest ordinal down; all others by name.
+auto eviction_order(const Pod* pod) {
+  const bool ordered = pod->owner && pod->owner->kind == "StatefulSet";
+  const std::string_view name = pod->name;
+  const auto dash = name.rfind('-');
+  const auto ordinal = ordered ? parse_count(name.substr(dash + 1)) : std::nullopt;
+  return std::tuple(std::string_view(pod->ns), ordinal ? name.substr(0, dash) : name, -ordinal.value_or(0));
+}
+
+class Chooser {
+ public:
+  explicit Chooser(const DrainView& view) : view_(view) {}
+
+  EvictionChoice choose(const std::vector<DrainTarget>& targets) && {
+    std::map<std::string, const DrainTarget*> by_name;
+    for (const auto& target : targets) {
+      by_name[target.node.name] = &target;
+      choice_.nodes[target.node.name];
+    }
+    std::vector<const Pod*> pods;
+    for (const auto& pod : view_.workloads.pods) {
+      const auto target = by_name.find(pod.node);
+      if (target == by_name.end() || !blocks_drain(pod, *target->second, view_.policy, view_.now)) continue;
+      pods.push_back(&pod);
+    }
+    std::ranges::sort(pods, {}, eviction_order);
+    for (const auto* pod : pods) decide(*pod, *by_name.at(pod->node));
+    return std::move(choice_);
+  }
+
+ private:
+  void decide(const Pod& pod, const DrainTarget& target) {
+    auto& node = choice_.nodes[pod.node];
+    const bool leaving = is_leaving(pod, view_.memory);
+    if (!leaving && !pod.owner && !view_.policy.allow_unmanaged_pods) {
+      node.has_unmanaged_pod = true;
+      node.obstacles.push_back(unmanaged_obstacle(pod));
+    } else if (const auto obstacle = leaving ? overdue(pod, target) : reason_to_stay(pod)) {
+      node.obstacles.push_back(fmt::format("pod {} {}", full_name(pod), *obstacle));
+    } else {
+      ++node.moving;
+      if (!leaving) choice_.evict.push_back(&pod);
+    }
+  }
+
+  std::optional<std::string> overdue(const Pod& pod, const DrainTarget& target) {
+    if (const auto moment = given_up_at(pod, target, view_.policy)) changes_at(*moment);
+    if (!pod.terminates_at) return std::nullopt;
+    // The kubelet needs a moment, after the grace period, to kill the pod and say so.
+    const Time late = *pod.terminates_at + 5s;
+    if (view_.now >= late) return "is still terminating after its grace period";
+    changes_at(late);
+    return std::nullopt;
+  }
+
+  std::optional<std::string> reason_to_stay(const Pod& pod) {
+    const auto budgets = budgets_of(pod, view_.workloads);
+    if (budgets.size() > 1 && pod.phase != PodPhase::Pending) {
+      std::vector<std::string> names;
+      names.reserve(budgets.size());
+      for (const auto* budget : budgets) names.push_back(budget->name);
+      return fmt::format("has more than one disruption budget ({}), so Kubernetes will never evict it",
+                         join(names, ", "));
+    }
+    const Budget* budget = budgets.empty() ? nullptr : budgets.front();
+    // One that is not Ready costs its workload nothing; whether its budget agrees is for the server to say.
+    if (pod.ready) {
+      if (auto reason = budget == nullptr ? pace(pod) : spend(*budget)) return reason;
+    }
+    return standing_refusal(pod, budget);
+  }
+
+  std::optional<std::string> spend(const Budget& budget) {
+    if (spent_[&budget]++ < budget.disruptions_allowed) return std::nullopt;
+    return fmt::format("is held by disruption budget {}/{}", budget.ns, budget.name);
+  }
+
+  std::optional<std::string> pace(const Pod& pod) {
+    const auto* group = view_.replicas.group_of(pod);
+    if (group == nullptr || taken_[group]++ < group->allowance()) return std::nullopt;
+    if (const auto size = view_.memory.sizes.find(group->uid); size != view_.memory.sizes.end()) {
+      changes_at(size->second.until);
+    }
+    return fmt::format("stays until the other replicas of {} are Ready", group->name);
+  }
+
+  std::optional<std::string> standing_refusal(const Pod& pod, const Budget* budget) {
+    const auto entry = view_.memory.refused.find(pod.uid);
+    if (entry == view_.memory.refused.end()) return std::nullopt;
+    const auto& refusal = entry->second;
+    const bool budget_changed = !refusal.budget_version.empty() &&
+                                (budget == nullptr || budget->resource_version != refusal.budget_version);
+    if (budget_changed || view_.now >= refusal.retry_at) return std::nullopt;
+    changes_at(refusal.retry_at);
+    const auto under =
+        budget == nullptr ? "" : fmt::format(" under disruption budget {}/{}", pod.ns, budget->name);
+    return fmt::format("was not evicted{}: {}", under, refusal.message);
+  }
+
+  void changes_at(Time moment) {
+    if (moment > view_.now) choice_.changes_at = std::min(choice_.changes_at.value_or(moment), moment);
+  }
+
+  const DrainView& view_;
+  EvictionChoice choice_;
+  std::map<const Budget*, int> spent_;
+  std::map<const ReplicaGroup*, int> taken_;
+};
+
+}  // namespace
+
+EvictionChoice choose_evictions(const std::vector<DrainTarget>& targets, const DrainView& view) {
+  return Chooser(view).choose(targets);
+}
+
+bool stays_on_node(const Pod& pod) {
+  return pod.mirror || pod.phase == PodPhase::Finished || (pod.owner && pod.owner->kind == "DaemonSet");
+}
+
+bool blocks_drain(const Pod& pod, const DrainTarget& target, const DrainPolicy& policy, Time now) {
+  if (stays_on_node(pod) || (pod.terminates_at && target.powered_off)) return false;
+  const auto moment = given_up_at(pod, target, policy);
+  return !moment || now < *moment;
+}
+
+std::string unmanaged_obstacle(const Pod& pod) {
+  return fmt::format(
+      "pod {} has no controller, so nothing would bring it back (delete it, or allow unmanaged pods)",
+      full_name(pod));
+}
+
+std::vector<const Budget*> budgets_of(const Pod& pod, const Workloads& workloads) {
+  std::vector<const Budget*> budgets;
+  for (const auto& budget : workloads.budgets) {
+    if (covers(budget, pod)) budgets.push_back(&budget);
+  }
+  return budgets;
+}
+
+}  // namespace repool::apply

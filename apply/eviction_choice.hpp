@@ -1,0 +1,49 @@
+// Which pods of the draining nodes may be evicted now, and what holds the others. It changes nothing.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apply/replicas.hpp"
+#include "model/policy.hpp"
+
+namespace repool::apply {
+
+struct DrainTarget {
+  Node node;
+  bool powered_off = false;  // So a terminating pod has certainly stopped.
+};
+
+struct NodeDrain {
+  std::vector<std::string> obstacles;  // One for each pod that stays for now, by name.
+  int moving = 0;                      // Pods that are being evicted, or are within their grace period.
+  bool has_unmanaged_pod = false;
+  bool empty() const { return obstacles.empty() && moving == 0; }
+};
+
+struct EvictionChoice {
+  std::vector<const Pod*> evict;  // In order.
+  std::map<std::string, NodeDrain> nodes;
+  std::optional<Time> changes_at;
+};
+
+struct DrainView {
+  const Workloads& workloads;
+  const Replicas& replicas;
+  const DrainMemory& memory;
+  const DrainPolicy& policy;
+  Time now;
+};
+
+EvictionChoice choose_evictions(const std::vector<DrainTarget>& targets, const DrainView& view);
+
+// DaemonSet and mirror pods would come straight back, and finished ones have nothing to lose.
+bool stays_on_node(const Pod& pod);
+// Whether the pod keeps this node from counting as empty.
+bool blocks_drain(const Pod& pod, const DrainTarget& target, const DrainPolicy& policy, Time now);
+std::string unmanaged_obstacle(const Pod& pod);
+std::vector<const Budget*> budgets_of(const Pod& pod, const Workloads& workloads);
+
+}  // namespace repool::apply

@@ -1,0 +1,123 @@
+#include "apply/manual_drain.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "apply/drain.hpp"
+#include "apply/patience.hpp"
+#include "apply/wait_log.hpp"
+#include "diff/marks.hpp"
+
+namespace repool::apply {
+namespace {
+
+class ManualDrain {
+ public:
+  ManualDrain(Cluster& api, Clock& clock, Reporter& reporter, const DrainPolicy& policy)
+      : api_(api), clock_(clock), reporter_(reporter), policy_(policy), log_(reporter, "") {}
+
+  DrainOutcome run(const std::vector<std::string>& names) {
+    const Time deadline = clock_.now() + policy_.timeout;
+    for (const auto& name : names) {
+      if (!api_.read_node(name)) throw Error(fmt::format("there is no node {}; nothing was changed", name));
+      remaining_[name] = {name, wait_reasons::draining, fmt::format("node {} is not drained yet", name)};
+    }
+    Patience patience(reporter_, "");
+    while (true) {
+      const Time next = patience.attempt(clock_, deadline, [&] { return take_pass(); });
+      if (remaining_.empty() || clock_.stop_requested() || clock_.now() >= deadline) break;
+      clock_.wait_until(std::min(next, deadline));
+    }
+    reporter_.show("", {});
+    return {drained_, waits()};
+  }
+
+ private:
+  Time take_pass() {
+    Pass pass(&api_, clock_, nullptr, [&](const std::string& what) { reporter_.note("", what); });
+    const auto nodes = api_.nodes();
+    DrainRound round(pass, nodes, policy_, memory_);
+    Tasks cordons;
+    std::vector<DrainTarget> targets;
+    for (const auto& [name, wait] : remaining_) {
+      const auto node = std::ranges::find(nodes, name, &Node::name);
+      if (node == nodes.end()) throw Error(fmt::format("node {} was deleted during its drain", name));
+      if (is_locked(*node)) {
+        pass.wait(diff::lock_wait(name));
+      } else if (!node->unschedulable || round.with_baseline(*node) != *node) {
+        cordons.emplace_back([&, node] { cordon(pass, round, *node); });
+      } else {
+        targets.push_back({*node});
+      }
+    }
+    pass.change(cordons);
+    if (cordons.empty()) evict(pass, round, targets);
+    report(pass);
+    return pass.next_look().value_or(clock_.now() + 2s);
+  }
+
+  static void cordon(Pass& pass, const DrainRound& round, const Node& node) {
+    const auto fresh = pass.read_unlocked(node);
+    if (!fresh) return;
+    Node after = round.with_baseline(*fresh);
+    after.unschedulable = true;
+    if (pass.update(*fresh, after) && !fresh->unschedulable)
+      pass.did(fmt::format("cordoned node {}", node.name));
+  }
+
+  void evict(Pass& pass, DrainRound& round, const std::vector<DrainTarget>& targets) {
+    const auto drains = round.evict_from(targets);
+    for (const auto& target : targets) {
+      const auto& name = target.node.name;
+      const auto& drain = drains.at(name);
+      if (auto wait =
+              drain.empty() ? round.last_obstacle(target, false) : drain_wait(name, drain, std::nullopt)) {
+        pass.wait(std::move(*wait));
+      } else if (const auto fresh = pass.read_unlocked(target.node); fresh && fresh->unschedulable) {
+        remaining_.erase(name);
+        drained_.push_back(name);
+        reporter_.note("", fmt::format("drained node {}", name));
+      }
+    }
+  }
+
+  void report(const Pass& pass) {
+    for (auto& [name, wait] : remaining_) {
+      const auto current = std::ranges::find(pass.waits(), name, &Wait::node);
+      if (current != pass.waits().end()) wait = *current;
+    }
+    log_.update(pass.waits(), pass.waits().size() == remaining_.size(), clock_.now());
+    std::vector<NodeProgress> progress;
+    for (const auto& wait : waits()) {
+      progress.push_back(
+          {wait.node, Action::RemoveNode, short_state(wait), wait.reason == wait_reasons::locked});
+    }
+    reporter_.show("", progress);
+  }
+
+  std::vector<Wait> waits() const {
+    std::vector<Wait> list;
+    list.reserve(remaining_.size());
+    for (const auto& [name, wait] : remaining_) list.push_back(wait);
+    return list;
+  }
+
+  Cluster& api_;
+  Clock& clock_;
+  Reporter& reporter_;
+  const DrainPolicy& policy_;
+  WaitLog log_;
+  DrainMemory memory_;
+  std::map<std::string, Wait> remaining_;
+  std::vector<std::string> drained_;
+};
+
+}  // namespace
+
+DrainOutcome drain_nodes(Cluster& api, Clock& clock, Reporter& reporter,
+                         const std::vector<std::string>& names, const DrainPolicy& policy) {
+  return ManualDrain(api, clock, reporter, policy).run(names);
+}
+
+}  // namespace repool::apply

@@ -1,0 +1,93 @@
+#include "apply/pass.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diff/marks.hpp"
+
+namespace repool::apply {
+namespace {
+
+// For a view to catch up with what the server has just said. Its event usually wakes us sooner.
+constexpr Duration view_lag = 100ms;
+
+}  // namespace
+
+Pass::Pass(Cluster* api, Clock& clock, Lease* lease, std::function<void(const std::string&)> on_change)
+    : api_(api), clock_(clock), lease_(lease), on_change_(std::move(on_change)) {}
+
+void Pass::change(const Tasks& tasks) {
+  if (tasks.empty() || clock_.stop_requested()) return;
+  if (lease_ != nullptr) lease_->confirm();
+  Tasks guarded;
+  for (const auto& task : tasks) {
+    guarded.emplace_back([this, &task] {
+      if (may_go_on()) task();
+    });
+  }
+  clock_.run_together(guarded);
+}
+
+bool Pass::may_go_on() {
+  if (lease_ != nullptr) lease_->check();
+  return !clock_.stop_requested();
+}
+
+Pass::Reading Pass::read_node(const std::string& name) {
+  try {
+    return {.node = api_->read_node(name)};
+  } catch (const Error& error) {
+    wait({name, wait_reasons::lock_unreadable,
+          fmt::format("node {} counts as locked, since it cannot be read: {}", name, error.what())});
+    look_again_by(now() + 1s);
+    return {.failed = true};
+  }
+}
+
+std::optional<Node> Pass::read_unlocked(const Node& seen) {
+  auto reading = read_node(seen.name);
+  if (reading.failed) return std::nullopt;
+  if (reading.node && reading.node->uid == seen.uid && !is_locked(*reading.node))
+    return std::move(reading.node);
+  if (reading.node && is_locked(*reading.node)) wait(diff::lock_wait(seen.name));
+  look_again_by(now() + view_lag);
+  return std::nullopt;
+}
+
+bool Pass::still_has_no_node(const std::string& name) {
+  const auto reading = read_node(name);
+  if (reading.node) look_again_by(now() + view_lag);
+  return !reading.failed && !reading.node;
+}
+
+bool Pass::update(const Node& before, const Node& after) {
+  const bool updated = api_->update_node(before, after).has_value();
+  look_again_by(now() + (updated ? 0ms : view_lag));
+  return updated;
+}
+
+void Pass::did(const std::string& what) {
+  look_again();
+  const std::lock_guard lock(mutex_);
+  changed_ = true;
+  on_change_(what);
+}
+
+void Pass::wait(Wait wait) {
+  const std::lock_guard lock(mutex_);
+  // One wait for each node. A lock explains more than anything that it holds up.
+  const auto existing = std::ranges::find(waits_, wait.node, &Wait::node);
+  if (existing == waits_.end()) {
+    waits_.insert(std::ranges::upper_bound(waits_, wait.node, {}, &Wait::node), std::move(wait));
+  } else if (existing->reason != wait_reasons::locked && existing->reason != wait_reasons::lock_unreadable) {
+    *existing = std::move(wait);
+  }
+}
+
+void Pass::look_again_by(Time moment) {
+  const std::lock_guard lock(mutex_);
+  next_look_ = std::min(next_look_.value_or(moment), moment);
+}
+
+}  // namespace repool::apply

@@ -1,0 +1,70 @@
+// One round of acting on a cluster: the gate that every change goes through, and what came of the round.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apply/ports/clock.hpp"
+#include "apply/ports/cluster.hpp"
+#include "apply/ports/journal.hpp"
+#include "model/wait.hpp"
+
+namespace repool::apply {
+
+using Tasks = std::vector<std::function<void()>>;
+
+// Tasks may call it from their own threads.
+class Pass {
+ public:
+  // `api` is null for a cluster that has none, and `lease` where no manifest is involved.
+  Pass(Cluster* api, Clock& clock, Lease* lease, std::function<void(const std::string&)> on_change);
+
+  bool has_api() const { return api_ != nullptr; }
+  Cluster& api() const { return *api_; }
+  Time now() const { return clock_.now(); }
+
+  // Confirms the lease and runs the tasks together. None begins once the lease is lost or a stop is
+  // requested.
+  void change(const Tasks& tasks);
+  // For a task that makes a second change after a slow first one.
+  bool may_go_on();
+
+  // The Node as the server has it now, if it may be disrupted. If it is locked, or cannot be read, that is
+  // recorded as a wait; if it is gone or is another Node by now, the plan is out of date.
+  std::optional<Node> read_unlocked(const Node& seen);
+  // The same for a machine that had no Node when it was observed.
+  bool still_has_no_node(const std::string& name);
+  // Applies the edit unless someone else has changed the Node since `before` was read.
+  bool update(const Node& before, const Node& after);
+
+  void did(const std::string& what);
+  void wait(Wait wait);
+  void look_again_by(Time moment);
+  void look_again() { look_again_by(now()); }
+
+  // To be read once no task runs.
+  const std::vector<Wait>& waits() const { return waits_; }
+  bool has_changed() const { return changed_; }
+  std::optional<Time> next_look() const { return next_look_; }
+
+ private:
+  struct Reading {
+    bool failed = false;
+    std::optional<Node> node;
+  };
+  Reading read_node(const std::string& name);
+
+  Cluster* api_;
+  Clock& clock_;
+  Lease* lease_;
+  std::function<void(const std::string&)> on_change_;
+  std::mutex mutex_;
+  std::vector<Wait> waits_;
+  std::optional<Time> next_look_;
+  bool changed_ = false;
+};
+
+}  // namespace repool::apply

@@ -1,0 +1,27 @@
+// Rides out a short outage, such as an API server's restart, in a loop of passes.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "apply/ports/clock.hpp"
+#include "apply/ports/reporter.hpp"
+
+namespace repool::apply {
+
+class Patience {
+ public:
+  Patience(Reporter& reporter, std::string cluster) : reporter_(reporter), cluster_(std::move(cluster)) {}
+
+  // Runs a pass, which returns when the next is due. If it throws Unavailable, the next is due soon; but that
+  // is thrown on once passes have failed for a minute, or `deadline` has come.
+  Time attempt(Clock& clock, Time deadline, const std::function<Time()>& pass);
+
+ private:
+  Reporter& reporter_;
+  std::string cluster_;
+  std::optional<Time> failing_since_;
+};
+
+}  // namespace repool::apply

@@ -1,0 +1,101 @@
+#include "apply/reconcile.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "apply/cluster_run.hpp"
+#include "apply/observer.hpp"
+#include "apply/pass.hpp"
+#include "apply/status.hpp"
+#include "diff/diff.hpp"
+
+namespace repool::apply {
+namespace {
+
+void for_each_cluster(const Fleet& fleet, const std::set<std::string>& names,
+                      const std::function<void(const std::string&, const Ports&)>& action) {
+  Tasks tasks;
+  for (const auto& name : names)
+    tasks.emplace_back([&, ports = fleet.ports_of(name)] { action(name, ports); });
+  fleet.clock.run_together(tasks);
+}
+
+ClusterRecord record_refusal(const Fleet& fleet, const Origin& origin, const std::string& cluster,
+                             const Recorded& recorded, const std::vector<Risk>& risks) {
+  return record_outcome(fleet.ports_of(cluster), origin, cluster, find_record(recorded, cluster),
+                        [&](ClusterRecord& record) {
+                          record.phase = Phase::Refused;
+                          record.message = refusal_message;
+                          record.risks = risks;
+                          record.waits.clear();
+                        });
+}
+
+Outcome refuse_plan(const Fleet& fleet, const Origin& origin, const Recorded& recorded, const Plan& plan) {
+  const auto culprit =
+      std::ranges::find_if(plan.clusters, [](const ClusterPlan& cluster) { return is_refused(cluster); });
+  Outcome outcome;
+  for (const auto& cluster : plan.clusters) {
+    auto risks = cluster.risks;
+    if (!is_refused(cluster)) {
+      if (cluster.steps.empty()) continue;
+      risks = {{"CommitRefused", Severity::Blocker,
+                fmt::format("cluster {} refuses this commit, and a commit is applied to all or to none.",
+                            culprit->name)}};
+    }
+    outcome.records[cluster.name] = record_refusal(fleet, origin, cluster.name, recorded, risks);
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Survey survey(const Fleet& fleet, const Desired& desired, const Recorded& recorded, Target target) {
+  Survey result{{.target = target}};
+  std::mutex mutex;
+  for_each_cluster(
+      fleet, diff::cluster_names(desired, recorded), [&](const std::string& name, const Ports& ports) {
+        try {
+          auto sighting =
+              observe(ports.machines, ports.hosts, ports.clock, name, find_record(recorded, name));
+          const std::lock_guard lock(mutex);
+          result.observed.clusters[name] = std::move(sighting.observation);
+        } catch (const Error& error) {
+          const std::lock_guard lock(mutex);
+          result.failures[name] = error.what();
+        }
+      });
+  return result;
+}
+
+Outcome reconcile(const Fleet& fleet, const Assignment& assignment, const Recorded& recorded) {
+  const auto& desired = assignment.desired;
+  const auto observed = survey(fleet, desired, recorded, target_of(assignment.origin)).observed;
+  if (const auto plan = diff::plan(desired, recorded, observed); is_refused(plan)) {
+    return refuse_plan(fleet, assignment.origin, recorded, plan);
+  }
+  Outcome outcome;
+  std::mutex mutex;
+  for_each_cluster(fleet, diff::cluster_names(desired, recorded),
+                   [&](const std::string& name, const Ports& ports) {
+                     auto result = reconcile_cluster(ports, assignment, name, find_record(recorded, name));
+                     const std::lock_guard lock(mutex);
+                     if (result.record) outcome.records[name] = std::move(*result.record);
+                     outcome.superseded |= result.superseded;
+                   });
+  return outcome;
+}
+
+Outcome refuse_manifest(const Fleet& fleet, const Origin& origin, const Recorded& recorded,
+                        const std::string& problem) {
+  Outcome outcome;
+  for (const auto& [name, record] : recorded) {
+    outcome.records[name] =
+        record_refusal(fleet, origin, name, recorded, {{"InvalidManifest", Severity::Blocker, problem}});
+  }
+  return outcome;
+}
+
+}  // namespace repool::apply

@@ -1,0 +1,39 @@
+// Reconciles all clusters of a source, side by side.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "apply/assignment.hpp"
+
+namespace repool::apply {
+
+struct Fleet {
+  // Called on the caller's thread. What it refers to lasts as long as the fleet.
+  std::function<Ports(const std::string& cluster)> ports_of;
+  // Its `run_together` gives every task a thread, since a cluster may wait for hours.
+  Clock& clock;
+};
+
+struct Survey {
+  Observed observed;
+  std::map<std::string, std::string> failures;  // Why each of the clusters that are missing from it is.
+};
+
+// Changes nothing.
+Survey survey(const Fleet& fleet, const Desired& desired, const Recorded& recorded, Target target);
+
+struct Outcome {
+  Recorded records;
+  bool superseded = false;  // A newer commit has come, and should be taken up.
+};
+
+// If any cluster's plan is refused, no cluster is changed. Otherwise none waits for, or fails with, another.
+Outcome reconcile(const Fleet& fleet, const Assignment& assignment, const Recorded& recorded);
+
+// Records on these clusters that the commit holds no valid manifest.
+Outcome refuse_manifest(const Fleet& fleet, const Origin& origin, const Recorded& recorded,
+                        const std::string& problem);
+
+}  // namespace repool::apply

@@ -1,0 +1,144 @@
+#include "apply/removal.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "apply/deletion.hpp"
+#include "diff/marks.hpp"
+
+namespace repool::apply {
+namespace {
+
+class Remover {
+ public:
+  Remover(Pass& pass, Machines& machines, const std::vector<Node>& nodes, const Policy& policy,
+          DrainMemory& memory)
+      : pass_(pass),
+        machines_(machines),
+        nodes_(nodes),
+        policy_(policy),
+        round_(pass, nodes, policy.drain, memory) {}
+
+  void advance(const std::vector<Job>& jobs) {
+    std::vector<const Job*> draining;
+    std::vector<DrainTarget> targets;
+    for (const auto& job : jobs) {
+      if (!prepare(job)) continue;
+      draining.push_back(&job);
+      targets.push_back(target_of(job));
+    }
+    // A node that is about to drain may hold the highest ordinal, so evictions await the next pass.
+    if (!tasks_.empty()) return pass_.change(tasks_);
+    const auto drains = round_.evict_from(targets);
+    for (const auto* job : draining) finish(*job, drains.at(job->name()));
+    pass_.change(tasks_);
+  }
+
+ private:
+  static DrainTarget target_of(const Job& job) { return {*job.node, !job.machine->running}; }
+
+  // Whether the node is ready for evictions. If not, it has a task or a wait.
+  bool prepare(const Job& job) {
+    const Node& node = *job.node;
+    if (!node.unschedulable || !diff::drain_started(node)) {
+      // Evicting a pod that can run nowhere else would only take it down.
+      if (!waits_for_local_data(job)) tasks_.emplace_back([this, &job] { cordon(job); });
+    } else if (job.step->removal == Removal::Fence && job.machine->running) {
+      if (!waits_for_unmanaged_pod(job)) tasks_.emplace_back([this, &job] { power_off(job); });
+    } else if (auto after =
+                   round_.with_baseline(job.machine->running ? node : diff::marked_out_of_service(node));
+               after != node) {
+      tasks_.emplace_back([this, &node, after] { pass_.update(node, after); });
+    } else {
+      return true;
+    }
+    return false;
+  }
+
+  void cordon(const Job& job) {
+    const auto fresh = pass_.read_unlocked(*job.node);
+    if (!fresh || !pass_.update(*fresh, diff::marked_draining(round_.with_baseline(*fresh), pass_.now())))
+      return;
+    pass_.did(fmt::format("cordoned node {}: {}", job.name(), job.step->reason));
+  }
+
+  // Only a machine that is off can be said to have let go of its volumes.
+  void power_off(const Job& job) {
+    const auto fresh = pass_.read_unlocked(*job.node);
+    if (!fresh || fresh->readiness == Readiness::Ready) return;
+    machines_.power_off(*job.machine);
+    pass_.did(fmt::format("powered off machine {}", job.name()));
+  }
+
+  bool waits_for_local_data(const Job& job) {
+    auto wait = local_data_wait(pass_, *job.node, round_.pods_on(job.name()), policy_);
+    if (wait) pass_.wait(*wait);
+    return wait.has_value();
+  }
+
+  bool waits_for_unmanaged_pod(const Job& job) {
+    if (policy_.drain.allow_unmanaged_pods) return false;
+    NodeDrain drain;
+    for (const auto& pod : round_.pods_on(job.name())) {
+      if (!pod.owner && !pod.terminates_at && !stays_on_node(pod))
+        drain.obstacles.push_back(unmanaged_obstacle(pod));
+    }
+    if (!drain.empty()) pass_.wait(drain_wait(job.name(), drain, std::nullopt));
+    return !drain.empty();
+  }
+
+  void finish(const Job& job, const NodeDrain& drain) {
+    const Time deadline = *diff::drain_started(*job.node) + policy_.drain.timeout;
+    const bool timed_out = pass_.now() >= deadline;
+    if (!timed_out) pass_.look_again_by(deadline);
+    const bool gives_up = timed_out && policy_.drain.on_timeout == OnDrainTimeout::DeleteNode;
+    if (gives_up && round_.evicted_from(job.name())) {
+      // It is moving after all: the time went by while no run was at work.
+      tasks_.emplace_back(
+          [this, &job] { pass_.update(*job.node, diff::marked_draining(*job.node, pass_.now())); });
+    }
+    const bool abandon = gives_up && !drain.empty() && drain.moving == 0 && !drain.has_unmanaged_pod;
+    if (!drain.empty() && !abandon) {
+      return pass_.wait(
+          drain_wait(job.name(), drain, timed_out ? std::optional(policy_.drain.timeout) : std::nullopt));
+    }
+    if (auto wait = recovery_wait(job, timed_out); wait && !gives_up) return pass_.wait(*wait);
+    if (auto wait = round_.last_obstacle(target_of(job), abandon)) return pass_.wait(*wait);
+    if (waits_for_local_data(job)) return;
+    tasks_.emplace_back([this, &job] { delete_machine(pass_, machines_, job); });
+  }
+
+  // The node's baseline goes with it, after which a replica that it took down would pass for already broken.
+  std::optional<Wait> recovery_wait(const Job& job, bool timed_out) const {
+    for (const auto* group : round_.replicas().groups_drained_from(*job.node)) {
+      if (group->recovered()) continue;
+      const bool has_more_to_lose = std::ranges::any_of(nodes_, [&](const Node& node) {
+        return diff::is_marked_outgoing(node) && group->nodes.contains(node.name);
+      });
+      const bool may_never_recover = timed_out || group->has_unschedulable_pod || group->already_broken > 0;
+      if (!has_more_to_lose && may_never_recover) continue;
+      return Wait{
+          job.name(), wait_reasons::recovering,
+          fmt::format("node {} is drained, and stays until the replicas of {} are Ready again{}", job.name(),
+                      group->name, group->has_unschedulable_pod ? "; one of them fits on no node" : "")};
+    }
+    return std::nullopt;
+  }
+
+  Pass& pass_;
+  Machines& machines_;
+  const std::vector<Node>& nodes_;
+  const Policy& policy_;
+  DrainRound round_;
+  Tasks tasks_;
+};
+
+}  // namespace
+
+void drain_and_remove(Pass& pass, Machines& machines, const std::vector<Job>& jobs,
+                      const std::vector<Node>& nodes, const Policy& policy, DrainMemory& memory) {
+  if (!jobs.empty()) Remover(pass, machines, nodes, policy, memory).advance(jobs);
+}
+
+}  // namespace repool::apply

@@ -1,0 +1,123 @@
+#include "apply/replicas.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "model/text.hpp"
+
+namespace repool::apply {
+namespace {
+
+bool is_replica(const Pod& pod) {
+  return pod.owner && !pod.mirror && pod.owner->kind != "DaemonSet" && pod.owner->kind != "Job";
+}
+
+int unavailability_limit(const Controller& controller) {
+  const std::string_view setting = controller.max_unavailable;
+  const bool percent = setting.ends_with('%');
+  const std::int64_t number = parse_count(setting.substr(0, setting.size() - (percent ? 1 : 0))).value_or(1);
+  const std::int64_t limit = percent ? controller.replicas * number / 100 : number;
+  // Whatever its strategy allows an update, a drain leaves one replica standing.
+  return static_cast<int>(std::clamp<std::int64_t>(limit, 1, std::max(controller.replicas - 1, 1)));
+}
+
+// The annotation reads "UID=COUNT,UID=COUNT".
+std::map<std::string, int> read_baseline(const Node& node) {
+  std::map<std::string, int> counts;
+  const auto annotation = node.metadata.annotations.find(keys::drain_baseline);
+  if (!node.unschedulable || annotation == node.metadata.annotations.end()) return counts;
+  for (const auto& entry : split(annotation->second, ',')) {
+    const auto parts = split(entry, '=');
+    if (parts.size() == 2) counts[parts[0]] = parse_count(parts[1]).value_or(0);
+  }
+  return counts;
+}
+
+}  // namespace
+
+bool is_leaving(const Pod& pod, const DrainMemory& memory) {
+  return pod.terminates_at || memory.evicted.contains(pod.uid);
+}
+
+Replicas::Replicas(const Workloads& workloads, const std::vector<Node>& nodes, const DrainMemory& memory,
+                   Time now) {
+  for (const auto& controller : workloads.controllers) controllers_[controller.uid] = &controller;
+  for (const auto& pod : workloads.pods) {
+    if (is_replica(pod)) count(pod, memory);
+  }
+  for (auto& [uid, group] : groups_) {
+    if (const auto controller = controllers_.find(uid); controller != controllers_.end()) {
+      group.size = controller->second->replicas;
+      group.limit = unavailability_limit(*controller->second);
+    } else if (const auto size = memory.sizes.find(uid);
+               size != memory.sizes.end() && now < size->second.until) {
+      group.size = std::max(group.size, size->second.replicas);
+    }
+    group.already_broken = group.down();
+  }
+  for (const auto& node : nodes) {
+    for (const auto& [uid, broken] : read_baseline(node)) {
+      if (const auto group = groups_.find(uid); group != groups_.end()) {
+        group->second.already_broken = std::min(group->second.already_broken, broken);
+      }
+    }
+  }
+}
+
+const Controller* Replicas::top_controller(const Pod& pod) const {
+  const auto own = controllers_.find(pod.owner->uid);
+  if (own == controllers_.end()) return nullptr;
+  const auto& parent = own->second->owner;
+  const bool deployed = parent && parent->kind == "Deployment" && controllers_.contains(parent->uid);
+  return deployed ? controllers_.at(parent->uid) : own->second;
+}
+
+void Replicas::count(const Pod& pod, const DrainMemory& memory) {
+  const auto* controller = top_controller(pod);
+  const auto owner =
+      controller == nullptr ? *pod.owner : Owner{controller->kind, controller->name, controller->uid};
+  auto& group = groups_[owner.uid];
+  if (group.uid.empty()) {
+    group = {owner.uid, fmt::format("{} {}/{}", owner.kind, pod.ns, owner.name), owner.kind == "StatefulSet"};
+  }
+  if (pod.phase == PodPhase::Finished || is_leaving(pod, memory)) return;
+  ++group.size;
+  group.has_unschedulable_pod |= pod.unschedulable;
+  if (!pod.ready) return;
+  ++group.available;
+  group.nodes.insert(pod.node);
+}
+
+const ReplicaGroup* Replicas::group_of(const Pod& pod) const {
+  if (!is_replica(pod)) return nullptr;
+  const auto* controller = top_controller(pod);
+  const auto group = groups_.find(controller == nullptr ? pod.owner->uid : controller->uid);
+  return group == groups_.end() ? nullptr : &group->second;
+}
+
+std::vector<const ReplicaGroup*> Replicas::groups_drained_from(const Node& node) const {
+  std::vector<const ReplicaGroup*> groups;
+  for (const auto& [uid, broken] : read_baseline(node)) {
+    if (groups_.contains(uid)) groups.push_back(&groups_.at(uid));
+  }
+  return groups;
+}
+
+Node Replicas::with_baseline(Node node, const std::vector<const Pod*>& pods) const {
+  auto counts = read_baseline(node);
+  for (const auto* group : groups_drained_from(node)) counts[group->uid] = group->already_broken;
+  for (const auto* pod : pods) {
+    const auto* group = group_of(*pod);
+    if (group != nullptr && group->size > 1) counts[group->uid] = group->already_broken;
+  }
+  std::vector<std::string> entries;
+  entries.reserve(counts.size());
+  for (const auto& [uid, broken] : counts) entries.push_back(fmt::format("{}={}", uid, broken));
+  node.metadata.annotations[keys::drain_baseline] = join(entries, ",");
+  if (entries.empty()) node.metadata.annotations.erase(keys::drain_baseline);
+  return node;
+}
+
+}  // namespace repool::apply

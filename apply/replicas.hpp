@@ -1,0 +1,72 @@
+// Pods grouped by workload, with how many of each may be down at once where no budget says so.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/node.hpp"
+#include "model/workload.hpp"
+
+namespace repool::apply {
+
+// What a drain knows that the views may not show yet. Losing it in a crash loses nothing that they won't
+// show.
+struct DrainMemory {
+  struct Refusal {
+    std::string message;
+    std::string budget_version;  // A change to the budget ends the refusal early.
+    Time retry_at{};
+  };
+  // An operator's workload states no size, and looks whole between a pod's end and its successor's creation.
+  struct Size {
+    int replicas = 0;
+    Time until{};
+  };
+  std::set<std::string> evicted;           // Pod UIDs.
+  std::map<std::string, Refusal> refused;  // By pod UID.
+  std::map<std::string, Size> sizes;       // By owner UID.
+};
+
+struct ReplicaGroup {
+  std::string uid;
+  std::string name;      // "StatefulSet default/db"
+  bool ordered = false;  // A StatefulSet.
+  int size = 0;
+  int available = 0;
+  int limit = 1;           // How many may be down at once.
+  int already_broken = 0;  // How many of those that are down were so before any drain took one.
+  bool has_unschedulable_pod = false;
+  std::set<std::string> nodes;  // Where its available pods are.
+
+  int down() const { return size > available ? size - available : 0; }
+  bool recovered() const { return down() <= already_broken; }
+  // How many more may go now. Those that were broken anyway never make it zero.
+  int allowance() const { return (limit > already_broken ? limit : already_broken + 1) - down(); }
+};
+
+class Replicas {
+ public:
+  // The baselines on the cordoned ones of `nodes` say what was broken before their drains.
+  Replicas(const Workloads& workloads, const std::vector<Node>& nodes, const DrainMemory& memory, Time now);
+
+  // Null for a pod that is no replica of anything: a Job's, a DaemonSet's, or one with no controller.
+  const ReplicaGroup* group_of(const Pod& pod) const;
+  // The groups in this node's baseline.
+  std::vector<const ReplicaGroup*> groups_drained_from(const Node& node) const;
+  // The Node with a baseline for its groups and for those of `pods`. Its counts only ever fall.
+  Node with_baseline(Node node, const std::vector<const Pod*>& pods) const;
+
+ private:
+  const Controller* top_controller(const Pod& pod) const;
+  void count(const Pod& pod, const DrainMemory& memory);
+
+  std::map<std::string, const Controller*> controllers_;
+  std::map<std::string, ReplicaGroup> groups_;
+};
+
+// Whether it is on its way out, by the views or by our own eviction.
+bool is_leaving(const Pod& pod, const DrainMemory& memory);
+
+}  // namespace repool::apply

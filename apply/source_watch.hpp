@@ -1,0 +1,25 @@
+// A run may wait for hours, and must not then carry out a commit that has since been reverted.
+#pragma once
+
+#include "apply/assignment.hpp"
+
+namespace repool::apply {
+
+class SourceWatch {
+ public:
+  SourceWatch(const Assignment& assignment, Clock& clock) : assignment_(assignment), clock_(clock) {}
+
+  // Asks the remote whenever work resumes after a wait, and otherwise now and then.
+  bool check(bool busy);
+  void ask_next_time() { asked_at_ = Time{}; }
+  bool has_moved() const { return moved_; }
+
+ private:
+  const Assignment& assignment_;
+  Clock& clock_;
+  Time asked_at_ = clock_.now();
+  bool was_busy_ = false;
+  bool moved_ = false;
+};
+
+}  // namespace repool::apply

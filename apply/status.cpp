@@ -1,0 +1,110 @@
+#include "apply/status.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace repool::apply {
+namespace {
+
+template <typename Predicate>
+std::vector<std::string> nodes_where(const ClusterRecord& record, Predicate predicate) {
+  std::vector<std::string> names;
+  for (const auto& node : record.nodes) {
+    if (predicate(node)) names.push_back(node.identity.name);
+  }
+  return names;
+}
+
+Condition accepted(const ClusterRecord& record) {
+  const auto blocker = std::ranges::find(record.risks, Severity::Blocker, &Risk::severity);
+  if (blocker == record.risks.end()) return {"Accepted", true, "Valid", "the commit may be applied"};
+  return {"Accepted", false, blocker->name, blocker->message};
+}
+
+Condition converged(const ClusterRecord& record) {
+  return {"Converged", record.phase == Phase::Converged, to_string(record.phase), record.message};
+}
+
+Condition nodes_ready(const ClusterRecord& record) {
+  const auto unready =
+      nodes_where(record, [](const NodeRecord& node) { return !node.ready && !node.outgoing; });
+  if (record.nodes.empty()) return {"NodesReady", false, "NoNodes", "it has no nodes"};
+  if (unready.empty()) return {"NodesReady", true, "AllReady", "all wanted nodes are Ready"};
+  return {"NodesReady", false, "NotReady", "not Ready: " + list_some(unready)};
+}
+
+Condition locked(const ClusterRecord& record) {
+  const auto names = nodes_where(record, [](const NodeRecord& node) { return node.locked; });
+  if (names.empty()) return {"Locked", false, "NoLocks", "no node is locked"};
+  return {"Locked", true, "UpgradeLock", "locked: " + list_some(names)};
+}
+
+}  // namespace
+
+void complete_record(ClusterRecord& record, const Origin& origin, Time now) {
+  record.observed_commit = origin.commit;
+  record.source_path = origin.path;
+  record.sandbox = origin.sandbox;
+  std::vector conditions{accepted(record), converged(record), nodes_ready(record), locked(record)};
+  for (auto& condition : conditions) {
+    const auto old = std::ranges::find(record.conditions, condition.type, &Condition::type);
+    const bool unchanged = old != record.conditions.end() && old->status == condition.status;
+    condition.last_transition =
+        unchanged ? old->last_transition : std::chrono::floor<std::chrono::seconds>(now);
+  }
+  record.conditions = std::move(conditions);
+}
+
+std::string remaining_steps(const ClusterPlan& plan) {
+  std::vector<std::string> parts;
+  for (const auto& [action, verb] :
+       {std::pair{Action::CreateNode, "create"}, std::pair{Action::UpdateNode, "update"},
+        std::pair{Action::RemoveNode, "remove"}}) {
+    const auto count = static_cast<std::size_t>(std::ranges::count(plan.steps, action, &Step::action));
+    if (count > 0) parts.push_back(fmt::format("{} to {}", counted(count, "node"), verb));
+  }
+  return parts.empty() ? "no step is left" : join(parts, ", ");
+}
+
+std::string commit_message(const ClusterRecord& record, const Origin& origin,
+                           const std::vector<std::string>& actions) {
+  constexpr std::size_t most_actions = 1000;
+  const bool destroyed = record.phase == Phase::Converged && record.nodes.empty() && record.dismantled;
+  const auto outcome = destroyed ? "Destroyed" : to_string(record.phase);
+  auto text = fmt::format("{}: {} at {:.7}{}\n\n{}\n", record.name, outcome, origin.commit,
+                          origin.sandbox.empty() ? "" : " (sandbox)", printable(record.message));
+  if (!actions.empty()) text += "\n";
+  for (std::size_t index = 0; index < std::min(actions.size(), most_actions); ++index) {
+    text += fmt::format("- {}\n", printable(actions[index]));
+  }
+  if (actions.size() > most_actions) text += fmt::format("- and {} more\n", actions.size() - most_actions);
+  return text + fmt::format("\nSource-Commit: {}\nSource-Subject: {}\nSource-Author: {}\nOutcome: {}\n",
+                            origin.commit, printable(origin.subject), printable(origin.author), outcome);
+}
+
+ClusterRecord record_outcome(const Ports& ports, const Origin& origin, const std::string& cluster,
+                             const ClusterRecord* stored, const std::function<void(ClusterRecord&)>& amend) {
+  const auto amended = [&](const ClusterRecord* base) {
+    auto record = record_or_blank(base, cluster);
+    amend(record);
+    complete_record(record, origin, ports.clock.now());
+    return record;
+  };
+  auto record = amended(stored);
+  if (stored != nullptr && record == *stored) return record;
+  auto attempt = ports.journal.acquire(cluster);
+  if (const auto* holder = std::get_if<LeaseHolder>(&attempt)) {
+    ports.reporter.warn(cluster,
+                        fmt::format("the status is not updated, since {} holds the lease", holder->name));
+    return record;
+  }
+  const auto records = ports.journal.read();
+  record = amended(find_record(records, cluster));
+  std::get<std::unique_ptr<Lease>>(attempt)->write(record, commit_message(record, origin, {}));
+  return record;
+}
+
+}  // namespace repool::apply

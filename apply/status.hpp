@@ -1,0 +1,29 @@
+// The parts of a record that people read, and the commits that carry them.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "apply/assignment.hpp"
+
+namespace repool::apply {
+
+inline constexpr const char* refusal_message = "the commit is not applied";
+
+// Sets the source and the conditions. A condition whose status is unchanged keeps its time, so that an
+// unchanged cluster gives an equal record.
+void complete_record(ClusterRecord& record, const Origin& origin, Time now);
+
+// "3 nodes to create, 1 to remove"
+std::string remaining_steps(const ClusterPlan& plan);
+
+std::string commit_message(const ClusterRecord& record, const Origin& origin,
+                           const std::vector<std::string>& actions);
+
+// Records an outcome that changed no node, such as a refusal, and returns the record. It is not stored while
+// another run holds the lease, since that run's account is the better one.
+ClusterRecord record_outcome(const Ports& ports, const Origin& origin, const std::string& cluster,
+                             const ClusterRecord* stored, const std::function<void(ClusterRecord&)>& amend);
+
+}  // namespace repool::apply

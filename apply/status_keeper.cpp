@@ -1,0 +1,73 @@
+#include "apply/status_keeper.hpp"
+
+#include "apply/status.hpp"
+
+namespace repool::apply {
+
+StatusKeeper::StatusKeeper(const Ports& ports, const Origin& origin, std::string cluster,
+                           const ClusterRecord* stored)
+    : ports_(ports), origin_(origin), cluster_(std::move(cluster)), stored_at_(ports.clock.now()) {
+  if (stored != nullptr) current_ = stored_ = *stored;
+}
+
+void StatusKeeper::set_phase(Phase phase, std::string message, std::vector<Wait> waits) {
+  if (!current_) current_ = ClusterRecord{.name = cluster_};
+  current_->phase = phase;
+  current_->message = std::move(message);
+  current_->waits = std::move(waits);
+  // A transition is one between stored records, not between passes that nobody saw.
+  current_->conditions = stored_ ? stored_->conditions : std::vector<Condition>();
+  complete_record(*current_, origin_, ports_.clock.now());
+}
+
+void StatusKeeper::add_action(const std::string& what) {
+  actions_.push_back(what);
+  changed_at_ = ports_.clock.now();
+  current_->last_change = std::chrono::floor<std::chrono::seconds>(ports_.clock.now());
+}
+
+std::optional<LeaseHolder> StatusKeeper::take_lease() {
+  auto attempt = ports_.journal.acquire(cluster_);
+  const auto records = ports_.journal.read();
+  const auto* record = find_record(records, cluster_);
+  current_ = stored_ = record == nullptr ? std::nullopt : std::optional(*record);
+  if (const auto* holder = std::get_if<LeaseHolder>(&attempt)) return *holder;
+  lease_ = std::get<std::unique_ptr<Lease>>(std::move(attempt));
+  return std::nullopt;
+}
+
+void StatusKeeper::store() {
+  if (is_stored()) return;
+  lease_->write(*current_, commit_message(*current_, origin_, actions_));
+  stored_ = current_;
+  stored_at_ = ports_.clock.now();
+  actions_.clear();
+}
+
+void StatusKeeper::erase() {
+  if (stored_) lease_->erase(commit_message(*current_, origin_, actions_));
+  current_ = stored_ = std::nullopt;
+  actions_.clear();
+}
+
+void StatusKeeper::store_if_free() {
+  if (is_stored()) return;
+  const auto account = current_;
+  const auto base = stored_;
+  if (!take_lease() && stored_ == base) {
+    current_ = account;
+    store();
+  }
+  current_ = account;
+}
+
+void StatusKeeper::record_failure(const std::string& message) {
+  set_phase(Phase::Failed, message, {});
+  try {
+    lease_ ? store() : store_if_free();
+  } catch (const Error& error) {
+    ports_.reporter.warn(cluster_, std::string("the failure is not recorded: ") + error.what());
+  }
+}
+
+}  // namespace repool::apply

@@ -1,0 +1,54 @@
+// One cluster's record during a run, and the lease under which it is stored.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apply/assignment.hpp"
+
+namespace repool::apply {
+
+class StatusKeeper {
+ public:
+  StatusKeeper(const Ports& ports, const Origin& origin, std::string cluster, const ClusterRecord* stored);
+
+  // The record as this run knows it, which may be ahead of the stored one. Null if there is none.
+  const ClusterRecord* current() const { return current_ ? &*current_ : nullptr; }
+  const ClusterRecord* stored() const { return stored_ ? &*stored_ : nullptr; }
+  void set(ClusterRecord record) { current_ = std::move(record); }
+  void set_phase(Phase phase, std::string message, std::vector<Wait> waits);
+  void mark_dismantled() { current_->dismantled = true; }
+  // Goes into the next commit's message.
+  void add_action(const std::string& what);
+  bool changed_within(Duration span) const { return changed_at_ && ports_.clock.now() < *changed_at_ + span; }
+
+  // Null until `take_lease` has succeeded. It is held until this is destroyed.
+  Lease* lease() const { return lease_.get(); }
+  // Returns who holds it instead. Either way the record is read anew, since they may have changed it.
+  std::optional<LeaseHolder> take_lease();
+
+  bool is_stored() const { return current_ == stored_ && actions_.empty(); }
+  Time stored_at() const { return stored_at_; }
+  // Both need the lease, unless there is nothing to do.
+  void store();
+  void erase();
+  // For a run that ends without the lease. It leaves a record that another run has changed, or is changing.
+  void store_if_free();
+  // Stores the phase Failed if it can, and does not throw.
+  void record_failure(const std::string& message);
+
+ private:
+  const Ports& ports_;
+  const Origin& origin_;
+  std::string cluster_;
+  std::optional<ClusterRecord> stored_;
+  std::optional<ClusterRecord> current_;
+  std::vector<std::string> actions_;
+  Time stored_at_;
+  std::optional<Time> changed_at_;
+  std::unique_ptr<Lease> lease_;
+};
+
+}  // namespace repool::apply

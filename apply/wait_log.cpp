@@ -1,0 +1,78 @@
+#include "apply/wait_log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace repool::apply {
+namespace {
+
+// These are the normal course of a rollout, and worth a line only when they last.
+bool is_routine(const Wait& wait) {
+  return wait.reason == wait_reasons::draining || wait.reason == wait_reasons::recovering ||
+         wait.reason == wait_reasons::node_not_ready;
+}
+
+}  // namespace
+
+void WaitLog::update(const std::vector<Wait>& waits, bool idle, Time now) {
+  std::map<std::string, Entry> current;
+  for (const auto& wait : waits) {
+    if (wait.reason == wait_reasons::queued) continue;
+    auto& entry =
+        current.emplace(wait.message, entries_.emplace(wait.message, Entry{now}).first->second).first->second;
+    if (entry.logged || (is_routine(wait) && now < entry.since + 2s)) continue;
+    entry.logged = true;
+    if (is_routine(wait) || wait.reason == wait_reasons::locked || wait.reason == wait_reasons::lease_held) {
+      reporter_.note(cluster_, wait.message);
+    } else {
+      reporter_.warn(cluster_, wait.message);
+    }
+  }
+  entries_ = std::move(current);
+
+  const auto notice = idle ? operator_notice(waits) : std::nullopt;
+  if (notice && notice != operator_notice_) reporter_.note(cluster_, *notice);
+  operator_notice_ = notice;
+}
+
+std::optional<std::string> operator_notice(const std::vector<Wait>& waits) {
+  std::vector<std::string> locked;
+  for (const auto& wait : waits) {
+    if (wait.reason == wait_reasons::locked) {
+      locked.push_back(wait.node);
+    } else if (wait.reason != wait_reasons::queued) {
+      return std::nullopt;
+    }
+  }
+  if (locked.empty()) return std::nullopt;
+  return fmt::format("waiting for operator to remove label {} from {}", keys::lock, list_some(locked));
+}
+
+Wait lease_wait(const LeaseHolder& holder) {
+  return {.reason = wait_reasons::lease_held,
+          .message = fmt::format("waiting for the lease, which {} holds", holder.name)};
+}
+
+std::vector<NodeProgress> node_progress(const ClusterPlan& plan, const std::vector<Wait>& step_waits) {
+  std::vector<NodeProgress> nodes;
+  for (const auto& step : plan.steps) {
+    const auto wait = std::ranges::find(step_waits, step.node.name, &Wait::node);
+    const auto state = step.hold                  ? short_state(*step.hold)
+                       : wait == step_waits.end() ? step.reason
+                                                  : short_state(*wait);
+    nodes.push_back(
+        {step.node.name, step.action, state, step.hold && step.hold->reason != wait_reasons::node_not_ready});
+  }
+  return nodes;
+}
+
+std::string short_state(const Wait& wait) {
+  if (wait.reason == wait_reasons::locked) return "locked";
+  const auto subject = fmt::format("node {} ", wait.node);
+  return wait.message.starts_with(subject) ? wait.message.substr(subject.size()) : wait.message;
+}
+
+}  // namespace repool::apply

@@ -1,0 +1,44 @@
+// Says what is being waited for, once rather than on every pass.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apply/ports/journal.hpp"
+#include "apply/ports/reporter.hpp"
+#include "model/time.hpp"
+
+namespace repool::apply {
+
+class WaitLog {
+ public:
+  WaitLog(Reporter& reporter, std::string cluster) : reporter_(reporter), cluster_(std::move(cluster)) {}
+
+  // `idle` says that no step can be taken.
+  void update(const std::vector<Wait>& waits, bool idle, Time now);
+
+ private:
+  struct Entry {
+    Time since{};
+    bool logged = false;
+  };
+
+  Reporter& reporter_;
+  std::string cluster_;
+  std::map<std::string, Entry> entries_;  // By message.
+  std::optional<std::string> operator_notice_;
+};
+
+// "waiting for operator to remove label ...", if locks are all that these waits come down to.
+std::optional<std::string> operator_notice(const std::vector<Wait>& waits);
+
+Wait lease_wait(const LeaseHolder& holder);
+
+// A line for each step. `step_waits` are what the steps that are not held came to.
+std::vector<NodeProgress> node_progress(const ClusterPlan& plan, const std::vector<Wait>& step_waits);
+// What to show beside a node's name.
+std::string short_state(const Wait& wait);
+
+}  // namespace repool::apply

@@ -1,0 +1,46 @@
+// The steps of a plan that can be taken now, each with the machine and the Node that it acts on.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "apply/assignment.hpp"
+#include "apply/pass.hpp"
+#include "model/observed.hpp"
+#include "model/plan.hpp"
+
+namespace repool::apply {
+
+// It points into the plan and the observation.
+struct Job {
+  const Step* step = nullptr;
+  const Machine* machine = nullptr;
+  const Node* node = nullptr;
+
+  const std::string& name() const { return step->node.name; }
+};
+
+struct NodeEdit {
+  const Node* before = nullptr;
+  Node after;
+  std::string summary;  // Empty for bookkeeping.
+};
+
+struct Work {
+  std::vector<NodeEdit> edits;  // They disrupt nothing, and come before all else.
+  std::vector<Job> deletions;   // Removals that need no drain.
+  std::vector<Job> creations;
+  std::vector<Job> drains;
+
+  bool empty() const { return edits.empty() && deletions.empty() && creations.empty() && drains.empty(); }
+};
+
+Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation);
+
+void make_edits(Pass& pass, const std::vector<NodeEdit>& edits);
+
+// Whether the commit at work and the machines about to be made are on record, as they must be before any is
+// made.
+bool is_announced(const Work& work, const ClusterRecord* stored, const Origin& origin);
+
+}  // namespace repool::apply

@@ -1,0 +1,48 @@
+#include "diff/diff.hpp"
+
+#include "diff/holds.hpp"
+#include "diff/records.hpp"
+#include "diff/risks.hpp"
+#include "diff/steps.hpp"
+
+namespace repool::diff {
+
+std::set<std::string> cluster_names(const Desired& desired, const Recorded& recorded) {
+  auto names = desired.allow_destroy;
+  for (const auto& cluster : desired.clusters) names.insert(cluster.name);
+  for (const auto& [name, record] : recorded) names.insert(name);
+  return names;
+}
+
+ClusterPlan plan_cluster(const Facts& facts) {
+  const Inventory inventory(facts);
+  ClusterPlan result{.name = facts.name,
+                     .risks = forbidden_changes(inventory),
+                     .version = inventory.version,
+                     .changes_at = inventory.changes_at};
+  if (is_refused(result)) return result;
+  // Planning only the dynamic part could drain it towards static hosts that never come.
+  if (inventory.spec == nullptr || inventory.spec->static_pools.empty()) {
+    result.steps = list_steps(inventory);
+    set_holds(inventory, result);
+  }
+  result.risks = risks_of(inventory, result.steps);
+  return result;
+}
+
+Plan plan(const Desired& desired, const Recorded& recorded, const Observed& observed) {
+  Plan result;
+  for (const auto& name : cluster_names(desired, recorded)) {
+    const auto* record = find_record(recorded, name);
+    const bool asked = observed.clusters.contains(name);
+    const auto assumed = assumed_observation(asked ? nullptr : record);
+    auto cluster =
+        plan_cluster({name, desired, record, asked ? observed.clusters.at(name) : assumed, observed.target});
+    if (find_spec(desired, name) != nullptr || has_work(cluster) || is_refused(cluster)) {
+      result.clusters.push_back(std::move(cluster));
+    }
+  }
+  return result;
+}
+
+}  // namespace repool::diff

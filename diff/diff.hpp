@@ -1,0 +1,21 @@
+// The planner: a pure function of what is wanted, what was recorded and what was observed.
+// It does no I/O and reads no clock. A dry run and a rollout both get their steps from here.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "diff/inventory.hpp"
+#include "model/plan.hpp"
+
+namespace repool::diff {
+
+// The clusters that a plan covers: those wanted, those recorded, and those that may be destroyed.
+std::set<std::string> cluster_names(const Desired& desired, const Recorded& recorded);
+
+ClusterPlan plan_cluster(const Facts& facts);
+
+// Clusters that are neither wanted nor there are left out.
+Plan plan(const Desired& desired, const Recorded& recorded, const Observed& observed);
+
+}  // namespace repool::diff

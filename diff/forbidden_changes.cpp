@@ -1,0 +1,120 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diff/identity.hpp"
+#include "diff/risks.hpp"
+#include "model/text.hpp"
+
+namespace repool::diff {
+namespace {
+
+Risk blocker(const char* name, std::string message) { return {name, Severity::Blocker, std::move(message)}; }
+
+// The pool's name with the next free number, short enough for Claudie too.
+std::string free_pool_name(const Inventory& inventory, const std::string& name) {
+  constexpr std::size_t claudie_limit = 14;
+  std::size_t longest = std::max(name.size(), claudie_limit);
+  for (const auto& cluster : inventory.facts.desired.clusters) {
+    if (std::ranges::count(cluster.pools, name, &Pool::name) == 0) continue;
+    longest = std::min(longest, longest_cluster_and_pool - cluster.name.size());
+  }
+  const auto dash = name.rfind('-');
+  const auto suffix = dash == std::string::npos ? "" : name.substr(dash + 1);
+  // A long number is likelier a release, as in web-2204, than a counter.
+  const auto counter = suffix.size() <= 2 ? parse_count(suffix) : std::nullopt;
+  for (int number = counter.value_or(1) + 1;; ++number) {
+    const auto tail = std::to_string(number);
+    auto stem = name.substr(0, counter ? dash : name.size());
+    stem.resize(std::min(stem.size(), longest - std::min(longest, tail.size() + 1)));
+    while (stem.ends_with('-')) stem.pop_back();
+    auto candidate = stem.empty() ? tail : stem + "-" + tail;
+    const bool in_use = std::ranges::any_of(
+        inventory.members, [&](const Member& member) { return member.identity.pool == candidate; });
+    if (!in_use && !inventory.facts.desired.pool_names.contains(candidate)) return candidate;
+  }
+}
+
+std::optional<Risk> edit_in_place(const Inventory& inventory, const Pool& pool) {
+  const auto hash = spec_hash(pool);
+  const Member* edited = nullptr;
+  for (const auto& member : inventory.members) {
+    if (!member.is_in(pool) || member.machine == nullptr) continue;
+    // A pool that never worked may be mended in place, and once that has begun it goes on.
+    if (same_machine_spec(member.identity.spec_hash, hash)) return std::nullopt;
+    if (member.joined) edited = &member;
+  }
+  if (edited == nullptr) return std::nullopt;
+  const auto* recorded = inventory.recorded_pool(edited->identity);
+  const auto change = recorded == nullptr ? "its image, serverType or another field of its machines differs"
+                                          : join(changed_fields(recorded->machine, pool.machine), ", ");
+  return blocker(
+      "ImmutableField",
+      fmt::format("pool {} cannot be changed in place ({}). To replace its machines, rename it, for "
+                  "example to {}, both in nodePools and in the cluster's pools.",
+                  pool.name, change, free_pool_name(inventory, pool.name)));
+}
+
+std::optional<Risk> version_jump(const Version& running, const Version& wanted) {
+  if (wanted < running) {
+    return blocker(
+        "VersionDowngrade",
+        fmt::format("version {} is older than the running {}, and Kubernetes cannot be downgraded. Set "
+                    "version back to {}.",
+                    to_string(wanted), to_string(running), to_string(running)));
+  }
+  if (wanted.minor <= running.minor + 1) return std::nullopt;
+  constexpr int most_hops_shown = 10;
+  std::string path = to_string(running);
+  for (int minor = running.minor + 1; minor < wanted.minor; ++minor) {
+    if (minor - running.minor > most_hops_shown) {
+      path += " -> ...";
+      break;
+    }
+    path += fmt::format(" -> v1.{}.x", minor);
+  }
+  return blocker("VersionSkip",
+                 fmt::format("version {} skips a minor release. Upgrade by one commit each: {} -> {}.",
+                             to_string(wanted), path, to_string(wanted)));
+}
+
+// Compute machines are made only once a control plane works, so they prove one even without a status.
+bool has_lost_control_plane(const Inventory& inventory) {
+  const bool has_compute = std::ranges::any_of(
+      inventory.members, [](const Member& member) { return member.identity.role == Role::Compute; });
+  return !inventory.facts.observation.has_api && (inventory.established() || has_compute);
+}
+
+}  // namespace
+
+std::vector<Risk> forbidden_changes(const Inventory& inventory) {
+  const auto& facts = inventory.facts;
+  for (const auto& member : inventory.members) {
+    if (member.machine == nullptr || is_known_hash(member.identity.spec_hash)) continue;
+    return {blocker("NewerFormat", fmt::format("machine {} was made by a newer repool. Upgrade this one.",
+                                               member.identity.name))};
+  }
+  if (inventory.spec == nullptr) return {};
+  if (has_lost_control_plane(inventory)) {
+    return {
+        blocker("ClusterLost",
+                "the cluster has existed, but no machine holds its control plane now, and repool will not "
+                "put an empty one in its place. Restore the control machines; or take the cluster out of "
+                "the manifest under allowDestroy, and then add it again.")};
+  }
+  std::vector<Risk> risks;
+  for (const auto& pool : inventory.spec->pools) {
+    if (auto risk = edit_in_place(inventory, pool)) risks.push_back(std::move(*risk));
+  }
+  if (auto risk = version_jump(inventory.version, inventory.spec->version)) risks.push_back(std::move(*risk));
+  const auto network = facts.record == nullptr ? "" : facts.record->network;
+  if (inventory.established() && !network.empty() && network != inventory.spec->network) {
+    risks.push_back(
+        blocker("NetworkChange", fmt::format("network cannot change from {} to {}. Set it back, or "
+                                             "make a new cluster.",
+                                             network, inventory.spec->network)));
+  }
+  return risks;
+}
+
+}  // namespace repool::diff

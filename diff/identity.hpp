@@ -1,0 +1,24 @@
+// Names and spec hashes. Machines carry both for life, so neither may change for the same input.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/desired.hpp"
+
+namespace repool::diff {
+
+// "v1-MACHINE-TEMPLATE": a hash of the machine spec, and one of the template revision.
+std::string spec_hash(const Pool& pool);
+// Whether this repool made the hash, rather than a later one.
+bool is_known_hash(const std::string& hash);
+// Whether two hashes differ at most in the template revision.
+bool same_machine_spec(const std::string& hash, const std::string& other);
+
+MachineIdentity identity_of(const std::string& cluster, const Pool& pool, int ordinal,
+                            const Version& version);
+
+// As "image ubuntu-22.04 -> ubuntu-24.04", by the manifest's field names.
+std::vector<std::string> changed_fields(const MachineSpec& before, const MachineSpec& after);
+
+}  // namespace repool::diff

@@ -1,0 +1,152 @@
+#include "diff/inventory.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "diff/identity.hpp"
+#include "diff/marks.hpp"
+
+namespace repool::diff {
+namespace {
+
+template <typename Value>
+const Value* find_by_name(const std::map<std::string, const Value*>& index, const std::string& name) {
+  const auto entry = index.find(name);
+  return entry == index.end() ? nullptr : entry->second;
+}
+
+std::string label_of(const Node& node, const char* key) {
+  const auto label = node.metadata.labels.find(key);
+  return label == node.metadata.labels.end() ? "" : label->second;
+}
+
+// Who a Node without a machine is, if it is ours at all.
+std::optional<MachineIdentity> identify(const Node& node, const NodeRecord* record,
+                                        const std::string& cluster) {
+  const bool labelled = label_of(node, keys::cluster) == cluster;
+  if (record != nullptr && (labelled || record->joined)) return record->identity;
+  const auto role = parse_role(label_of(node, keys::role));
+  const auto pool = label_of(node, keys::pool);
+  // Labels can be copied to other Nodes, so the name has to fit too.
+  if (!labelled || !role || !node.name.starts_with(cluster + "-" + pool + "-")) return std::nullopt;
+  return MachineIdentity{.name = node.name, .cluster = cluster, .role = *role, .pool = pool};
+}
+
+}  // namespace
+
+Inventory::Inventory(const Facts& given) : facts(given), spec(find_spec(given.desired, given.name)) {
+  if (spec != nullptr) policy = spec->policy;
+  min_ready = policy.min_ready.value_or(facts.target == Target::Sandbox ? 0s : 10s);
+  if (facts.record != nullptr) {
+    for (const auto& node : facts.record->nodes) records_by_name_[node.identity.name] = &node;
+  }
+  collect_members();
+  for (auto& member : members) {
+    member.health = judge(member);
+    const auto* record = recorded_node(member.identity.name);
+    // A record is written before its machine is made, so a member without one is from before the status was
+    // lost.
+    member.joined =
+        established() && (record == nullptr || record->joined || member.health == Health::Healthy);
+    members_by_name_[member.identity.name] = &member;
+  }
+  version = running_version();
+  if (spec == nullptr) return;
+  for (const auto& pool : spec->pools) fill_slots(pool);
+}
+
+void Inventory::collect_members() {
+  std::map<std::string, const Node*> unclaimed;
+  for (const auto& node : facts.observation.nodes) unclaimed[node.name] = &node;
+  for (const auto& machine : facts.observation.machines) {
+    if (machine.identity.cluster != facts.name) continue;
+    members.push_back({machine.identity, &machine, find_by_name(unclaimed, machine.identity.name)});
+    unclaimed.erase(machine.identity.name);
+  }
+  for (const auto& [name, node] : unclaimed) {
+    if (const auto identity = identify(*node, recorded_node(name), facts.name)) {
+      members.push_back({*identity, nullptr, node});
+    }
+  }
+  std::ranges::sort(members, {}, [](const Member& member) {
+    const auto& identity = member.identity;
+    return std::tie(identity.role, identity.pool, identity.ordinal, identity.name);
+  });
+}
+
+Health Inventory::judge(const Member& member) {
+  if (member.machine == nullptr) return Health::MachineMissing;
+  if (member.node == nullptr) return Health::NodeMissing;
+  const Node& node = *member.node;
+  // Once we have powered it off, it is dead whatever its Node goes on to say.
+  if (!member.machine->running && removal_has_begun(node)) return Health::Dead;
+  if (node.readiness != Readiness::Ready) {
+    return has_passed(node.readiness_since + policy.dead_after) ? Health::Dead : Health::Down;
+  }
+  // Kubernetes rounds the transition down to a second.
+  return min_ready == 0s || has_passed(node.readiness_since + min_ready + 1s) ? Health::Healthy
+                                                                              : Health::Settling;
+}
+
+bool Inventory::has_passed(Time moment) {
+  if (moment <= facts.observation.at) return true;
+  changes_at = std::min(changes_at.value_or(moment), moment);
+  return false;
+}
+
+void Inventory::fill_slots(const Pool& pool) {
+  int highest = 0;
+  for (const auto& member : members) {
+    if (member.is_in(pool)) highest = std::max(highest, member.identity.ordinal);
+  }
+  const int size = std::clamp(highest, pool.min_count, pool.max_count);
+  const auto first = slots.size();
+  for (int ordinal = 1; ordinal <= size; ++ordinal) slots.push_back({&pool, ordinal});
+
+  const auto hash = spec_hash(pool);
+  for (auto& member : members) {
+    const int ordinal = member.identity.ordinal;
+    if (!member.is_in(pool) || member.identity.spec_hash != hash || ordinal < 1 || ordinal > size) continue;
+    auto& slot = slots[first + static_cast<std::size_t>(ordinal - 1)];
+    if (slot.member != nullptr) continue;
+    slot.member = &member;
+    member.wanted_by = &pool;
+  }
+}
+
+Version Inventory::running_version() const {
+  std::optional<Version> oldest;
+  for (const auto& member : members) {
+    if (member.identity.role != Role::Control || member.node == nullptr) continue;
+    if (const auto own = parse_version(member.node->kubelet_version))
+      oldest = std::min(oldest.value_or(*own), *own);
+  }
+  if (!oldest && established() && facts.record != nullptr) oldest = facts.record->version;
+  return oldest.value_or(spec == nullptr ? Version{} : spec->version);
+}
+
+const Member* Inventory::find(const std::string& name) const { return find_by_name(members_by_name_, name); }
+
+const NodeRecord* Inventory::recorded_node(const std::string& name) const {
+  return find_by_name(records_by_name_, name);
+}
+
+const PoolRecord* Inventory::recorded_pool(const MachineIdentity& identity) const {
+  if (facts.record == nullptr) return nullptr;
+  const auto pool = std::ranges::find_if(facts.record->pools, [&](const PoolRecord& candidate) {
+    return candidate.role == identity.role && candidate.name == identity.pool &&
+           candidate.spec_hash == identity.spec_hash;
+  });
+  return pool == facts.record->pools.end() ? nullptr : &*pool;
+}
+
+bool Inventory::established() const {
+  return facts.observation.has_api || (facts.record != nullptr && facts.record->initialised);
+}
+
+const ClusterSpec* find_spec(const Desired& desired, const std::string& cluster) {
+  const auto spec = std::ranges::find(desired.clusters, cluster, &ClusterSpec::name);
+  return spec == desired.clusters.end() ? nullptr : &*spec;
+}
+
+}  // namespace repool::diff

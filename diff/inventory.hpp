@@ -1,0 +1,88 @@
+// One cluster's machines, Nodes and records, matched up with each other and with the manifest.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/desired.hpp"
+#include "model/observed.hpp"
+#include "model/record.hpp"
+
+namespace repool::diff {
+
+// All that is known about one cluster. It refers to its parts, as does everything derived from it.
+struct Facts {
+  const std::string& name;
+  const Desired& desired;
+  const ClusterRecord* record;  // Null if it has none.
+  const ClusterObservation& observation;
+  Target target;
+};
+
+enum class Health {
+  Healthy,
+  Settling,  // Ready, but not yet for `minReadySeconds`.
+  Down,      // Not Ready, but not yet for `deadAfter`.
+  Dead,
+  NodeMissing,
+  MachineMissing,
+};
+
+// A node of ours: a machine, a Node, or both.
+struct Member {
+  MachineIdentity identity;
+  const Machine* machine = nullptr;
+  const Node* node = nullptr;
+  Health health = Health::Healthy;
+  bool joined = false;
+  const Pool* wanted_by = nullptr;  // Null if it is outgoing.
+
+  bool locked() const { return node != nullptr && is_locked(*node); }
+  bool ready() const { return health == Health::Healthy || health == Health::Settling; }
+  bool is_in(const Pool& pool) const { return identity.role == pool.role && identity.pool == pool.name; }
+};
+
+// A place for one node that the manifest wants.
+struct Slot {
+  const Pool* pool = nullptr;
+  int ordinal = 0;
+  const Member* member = nullptr;
+};
+
+class Inventory {
+ public:
+  explicit Inventory(const Facts& given);
+  Inventory(const Inventory&) = delete;
+  Inventory& operator=(const Inventory&) = delete;
+
+  const Member* find(const std::string& name) const;
+  const NodeRecord* recorded_node(const std::string& name) const;
+  const PoolRecord* recorded_pool(const MachineIdentity& identity) const;
+  // Whether it has, or has had, a control plane.
+  bool established() const;
+
+  Facts facts;
+  const ClusterSpec* spec = nullptr;  // Null if the cluster is gone from the manifest.
+  Policy policy;
+  Duration min_ready{};
+  Version version;              // The one that runs; for a new cluster, the manifest's.
+  std::vector<Member> members;  // By role, pool and ordinal.
+  std::vector<Slot> slots;      // Likewise.
+  std::optional<Time> changes_at;
+
+ private:
+  void collect_members();
+  Health judge(const Member& member);
+  bool has_passed(Time moment);
+  void fill_slots(const Pool& pool);
+  Version running_version() const;
+
+  std::map<std::string, const NodeRecord*> records_by_name_;
+  std::map<std::string, const Member*> members_by_name_;
+};
+
+const ClusterSpec* find_spec(const Desired& desired, const std::string& cluster);
+
+}  // namespace repool::diff

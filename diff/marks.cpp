@@ -1,0 +1,72 @@
+#include "diff/marks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diff/metadata.hpp"
+#include "model/text.hpp"
+
+namespace repool::diff {
+namespace {
+
+Taint outgoing_taint() { return {keys::outgoing, "", "PreferNoSchedule"}; }
+// The value tells ours from one that an operator set.
+Taint out_of_service_taint() { return {keys::out_of_service, "repool", "NoExecute"}; }
+
+}  // namespace
+
+Node marked_outgoing(Node node) {
+  set_taint(node.metadata, outgoing_taint());
+  return node;
+}
+
+Node marked_draining(Node node, Time now) {
+  if (!node.unschedulable) node.metadata.annotations[keys::cordoned] = "true";
+  node.unschedulable = true;
+  node.metadata.annotations[keys::drain_started] = format_time(std::chrono::ceil<std::chrono::seconds>(now));
+  return marked_outgoing(std::move(node));
+}
+
+Node marked_paused(Node node) {
+  node.metadata.annotations.erase(keys::drain_started);
+  return node;
+}
+
+Node marked_out_of_service(Node node) {
+  if (std::ranges::count(node.metadata.taints, keys::out_of_service, &Taint::key) == 0) {
+    node.metadata.taints.push_back(out_of_service_taint());
+  }
+  return node;
+}
+
+Node without_marks(Node node) {
+  if (!is_marked_outgoing(node) && !removal_has_begun(node)) return node;
+  auto& annotations = node.metadata.annotations;
+  if (annotations.erase(keys::cordoned) > 0) node.unschedulable = false;
+  annotations.erase(keys::drain_started);
+  annotations.erase(keys::drain_baseline);
+  std::erase(node.metadata.taints, outgoing_taint());
+  std::erase(node.metadata.taints, out_of_service_taint());
+  return node;
+}
+
+bool is_marked_outgoing(const Node& node) {
+  return std::ranges::count(node.metadata.taints, outgoing_taint()) > 0;
+}
+
+bool removal_has_begun(const Node& node) {
+  return node.metadata.annotations.contains(keys::cordoned) || drain_started(node);
+}
+
+std::optional<Time> drain_started(const Node& node) {
+  const auto mark = node.metadata.annotations.find(keys::drain_started);
+  return mark == node.metadata.annotations.end() ? std::nullopt : parse_time(mark->second);
+}
+
+Wait lock_wait(const std::string& node) {
+  return {node, wait_reasons::locked, fmt::format("node {} has upgrade-lock label, skipping drain", node),
+          fmt::format("kubectl label node {} {}-", shell_word(node), keys::lock)};
+}
+
+}  // namespace repool::diff

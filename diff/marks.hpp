@@ -1,0 +1,32 @@
+// What a removal writes on a Node. It is there, not in the status, so that it changes together with the
+// cordon.
+#pragma once
+
+#include <optional>
+
+#include "model/node.hpp"
+#include "model/wait.hpp"
+
+namespace repool::diff {
+
+// The scheduler avoids the node, but may still use it when there is no other room.
+Node marked_outgoing(Node node);
+// Outgoing and cordoned, with the drain's clock set to `now`. A cordon that is there already stays the
+// operator's.
+Node marked_draining(Node node, Time now);
+// With the drain's clock stopped, so that time spent held does not count towards its timeout.
+Node marked_paused(Node node);
+// Tells Kubernetes that the machine is off, which frees its pods and volumes.
+Node marked_out_of_service(Node node);
+// With all of the above undone, and nothing else.
+Node without_marks(Node node);
+
+bool is_marked_outgoing(const Node& node);
+// Whether a removal has got as far as the cordon, be it paused or not.
+bool removal_has_begun(const Node& node);
+std::optional<Time> drain_started(const Node& node);
+
+// What a locked node waits for, with the command that releases it.
+Wait lock_wait(const std::string& node);
+
+}  // namespace repool::diff

@@ -1,0 +1,105 @@
+#include "diff/reasons.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "diff/identity.hpp"
+#include "model/text.hpp"
+
+namespace repool::diff {
+namespace {
+
+const Pool* pool_of(const Inventory& inventory, const Member& member) {
+  const auto& pools = inventory.spec->pools;
+  const auto pool =
+      std::ranges::find_if(pools, [&](const Pool& candidate) { return member.is_in(candidate); });
+  return pool == pools.end() ? nullptr : &*pool;
+}
+
+std::ptrdiff_t joined_count(const Inventory& inventory, const Pool& pool) {
+  return std::ranges::count_if(inventory.members,
+                               [&](const Member& member) { return member.joined && member.is_in(pool); });
+}
+
+std::string count_change(const Inventory& inventory, const Pool& pool) {
+  return fmt::format("count {} -> {}", joined_count(inventory, pool),
+                     std::ranges::count(inventory.slots, &pool, &Slot::pool));
+}
+
+// A member of the one pool of this role that has left the manifest; null if there are none or several.
+const Member* sole_departure(const Inventory& inventory, Role role) {
+  const Member* found = nullptr;
+  for (const auto& member : inventory.members) {
+    if (member.identity.role != role || member.wanted_by != nullptr || pool_of(inventory, member) != nullptr)
+      continue;
+    if (found != nullptr && found->identity.pool != member.identity.pool) return nullptr;
+    found = &member;
+  }
+  return found;
+}
+
+// Likewise the one pool that has no working node yet.
+const Pool* sole_arrival(const Inventory& inventory, Role role) {
+  const Pool* found = nullptr;
+  for (const auto& pool : inventory.spec->pools) {
+    if (pool.role != role || pool.min_count == 0 || joined_count(inventory, pool) > 0) continue;
+    if (found != nullptr) return nullptr;
+    found = &pool;
+  }
+  return found;
+}
+
+std::string spec_change(const Inventory& inventory, const Member& old, const Pool& pool) {
+  if (same_machine_spec(old.identity.spec_hash, spec_hash(pool))) return "the template revision changed";
+  const auto* recorded = inventory.recorded_pool(old.identity);
+  return recorded == nullptr ? "its spec changed"
+                             : join(changed_fields(recorded->machine, pool.machine), ", ");
+}
+
+std::string new_pool_reason(const Inventory& inventory, const Pool& pool) {
+  const auto* old = sole_departure(inventory, pool.role);
+  if (old == nullptr || sole_arrival(inventory, pool.role) != &pool) return "new pool";
+  const auto* recorded = inventory.recorded_pool(old->identity);
+  const auto changes = recorded == nullptr ? "" : join(changed_fields(recorded->machine, pool.machine), ", ");
+  return fmt::format("replaces {}{}{}", old->identity.pool, changes.empty() ? "" : ", ", changes);
+}
+
+}  // namespace
+
+std::string creation_reason(const Inventory& inventory, const Slot& slot, const MachineIdentity& identity) {
+  if (!inventory.established()) return "new cluster";
+  const Pool& pool = *slot.pool;
+  const auto* record = inventory.recorded_node(identity.name);
+  if (record != nullptr && record->joined) return "its machine and its Node are gone";
+  const auto old = std::ranges::find_if(inventory.members, [&](const Member& member) {
+    return member.machine != nullptr && member.is_in(pool) && member.identity.spec_hash != identity.spec_hash;
+  });
+  if (old != inventory.members.end()) return spec_change(inventory, *old, pool);
+  return joined_count(inventory, pool) == 0 ? new_pool_reason(inventory, pool)
+                                            : count_change(inventory, pool);
+}
+
+std::string outgoing_reason(const Inventory& inventory, const Member& member) {
+  if (inventory.spec == nullptr) return "the cluster left the manifest";
+  if (member.machine == nullptr) return "its machine is gone";
+  if (const auto* pool = pool_of(inventory, member)) {
+    if (member.identity.spec_hash != spec_hash(*pool)) return spec_change(inventory, member, *pool);
+    return member.joined ? count_change(inventory, *pool) : "it is past the pool's count";
+  }
+  const auto* successor = sole_arrival(inventory, member.identity.role);
+  if (successor == nullptr || sole_departure(inventory, member.identity.role) == nullptr) {
+    return "the pool left the manifest";
+  }
+  return "replaced by " + successor->name;
+}
+
+std::string repair_reason(const Inventory& inventory, const Member& member) {
+  if (member.machine == nullptr) return "its machine is gone";
+  if (member.node == nullptr) return "its Node is gone";
+  return fmt::format("{} for {}", member.joined ? "NotReady" : "never became Ready, waited",
+                     format_duration(inventory.policy.dead_after));
+}
+
+}  // namespace repool::diff

@@ -1,0 +1,131 @@
+#include "diff/records.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "diff/identity.hpp"
+#include "diff/marks.hpp"
+#include "diff/metadata.hpp"
+
+namespace repool::diff {
+namespace {
+
+bool holds_node(const PoolRecord& pool, const MachineIdentity& node) {
+  return pool.role == node.role && pool.name == node.pool && pool.spec_hash == node.spec_hash;
+}
+
+PoolRecord pool_record(const ClusterSpec& cluster, const Pool& pool) {
+  return {pool.name, pool.role, spec_hash(pool), pool.machine, wanted_metadata(cluster, pool)};
+}
+
+std::vector<NodeRecord> node_records(const Inventory& inventory, const ClusterPlan& plan) {
+  std::vector<NodeRecord> nodes;
+  for (const auto& member : inventory.members) {
+    nodes.push_back({.identity = member.identity,
+                     .exists = member.machine != nullptr,
+                     .joined = member.joined,
+                     .ready = member.ready(),
+                     .locked = member.locked(),
+                     .cordoned = member.node != nullptr && member.node->unschedulable,
+                     .outgoing = member.wanted_by == nullptr});
+  }
+  for (const auto& step : plan.steps) {
+    if (step.action == Action::CreateNode && inventory.find(step.node.name) == nullptr)
+      nodes.push_back({step.node});
+  }
+  std::ranges::sort(nodes, {}, [](const NodeRecord& node) {
+    return std::tie(node.identity.role, node.identity.pool, node.identity.ordinal, node.identity.name);
+  });
+  return nodes;
+}
+
+std::vector<PoolRecord> pool_records(const Inventory& inventory, const ClusterPlan& plan,
+                                     ClusterRecord record) {
+  auto& pools = record.pools;
+  const auto key = [](const PoolRecord& pool) { return std::tie(pool.role, pool.name, pool.spec_hash); };
+  for (const auto& pool : inventory.spec == nullptr ? std::vector<Pool>() : inventory.spec->pools) {
+    const auto wanted = pool_record(*inventory.spec, pool);
+    const auto existing = std::ranges::find(pools, key(wanted), key);
+    // Until its Nodes are patched, the old metadata is the truth that an offline plan needs.
+    const bool pending = std::ranges::any_of(plan.steps, [&](const Step& step) {
+      return step.action == Action::UpdateNode && holds_node(wanted, step.node);
+    });
+    if (existing == pools.end()) {
+      pools.push_back(wanted);
+    } else if (!pending) {
+      *existing = wanted;
+    }
+  }
+  std::erase_if(pools, [&](const PoolRecord& pool) {
+    return std::ranges::none_of(record.nodes,
+                                [&](const NodeRecord& node) { return holds_node(pool, node.identity); });
+  });
+  std::ranges::sort(pools, {}, key);
+  return std::move(pools);
+}
+
+Node assumed_node(const ClusterRecord& cluster, const NodeRecord& record, Time now) {
+  Node node{.name = record.identity.name,
+            .readiness = record.ready ? Readiness::Ready : Readiness::NotReady,
+            .readiness_since = record.ready ? Time{} : now};
+  const auto pool = std::ranges::find_if(
+      cluster.pools, [&](const PoolRecord& candidate) { return holds_node(candidate, record.identity); });
+  if (pool != cluster.pools.end()) node.metadata = with_managed({}, pool->metadata);
+  if (record.locked) node.metadata.labels.emplace(keys::lock, "");
+  return record.outgoing && record.cordoned ? marked_draining(std::move(node), now) : node;
+}
+
+}  // namespace
+
+ClusterRecord updated_record(const Facts& facts, const ClusterPlan& plan) {
+  const Inventory inventory(facts);
+  ClusterRecord record = record_or_blank(facts.record, facts.name);
+  record.nodes = node_records(inventory, plan);
+  record.pools = pool_records(inventory, plan, record);
+  record.initialised |= std::ranges::count(record.nodes, true, &NodeRecord::joined) > 0;
+  if (inventory.spec != nullptr) {
+    record.manifest = inventory.spec->manifest;
+    record.version = inventory.version;
+    record.network = inventory.spec->network;
+    record.dismantled = false;
+  }
+  return record;
+}
+
+ClusterObservation assumed_observation(const ClusterRecord* record) {
+  // Late enough that a Node which is Ready since the epoch has settled under any policy.
+  ClusterObservation observation{.at = Time{} + 24h * 365 * 100};
+  if (record == nullptr) return observation;
+  observation.has_api = record->initialised;
+  for (const auto& node : record->nodes) {
+    if (node.exists) observation.machines.push_back({.identity = node.identity});
+    if (node.joined) observation.nodes.push_back(assumed_node(*record, node, observation.at));
+  }
+  return observation;
+}
+
+Recorded converged_records(const Desired& desired) {
+  Recorded records;
+  for (const auto& cluster : desired.clusters) {
+    ClusterRecord record{.name = cluster.name,
+                         .manifest = cluster.manifest,
+                         .phase = Phase::Converged,
+                         .version = cluster.version,
+                         .network = cluster.network,
+                         .initialised = true};
+    for (const auto& pool : cluster.pools) {
+      record.pools.push_back(pool_record(cluster, pool));
+      for (int ordinal = 1; ordinal <= pool.min_count; ++ordinal) {
+        record.nodes.push_back({.identity = identity_of(cluster.name, pool, ordinal, cluster.version),
+                                .exists = true,
+                                .joined = true,
+                                .ready = true});
+      }
+    }
+    records.emplace(cluster.name, std::move(record));
+  }
+  return records;
+}
+
+}  // namespace repool::diff

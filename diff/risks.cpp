@@ -1,0 +1,166 @@
+#include "diff/risks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+
+#include "diff/metadata.hpp"
+#include "model/text.hpp"
+
+namespace repool::diff {
+namespace {
+
+class RiskFinder {
+ public:
+  RiskFinder(const Inventory& inventory, const std::vector<Step>& steps)
+      : inventory_(inventory), steps_(steps) {}
+
+  std::vector<Risk> find() && {
+    if (inventory_.spec == nullptr) {
+      destruction();
+    } else {
+      last_compute_node();
+      small_network();
+      taken_names();
+      evicting_taints();
+      unsupported_parts();
+    }
+    unsupported_providers();
+    std::ranges::stable_sort(risks_, {}, &Risk::severity);
+    return std::move(risks_);
+  }
+
+ private:
+  void add(const char* name, bool blocks, std::string message) {
+    risks_.push_back({name, blocks ? Severity::Blocker : Severity::Warning, std::move(message)});
+  }
+
+  void unsupported(std::string message) {
+    add("Unsupported", inventory_.facts.target == Target::Real, std::move(message));
+  }
+
+  void destruction() {
+    if (steps_.empty()) return;
+    const auto& name = inventory_.facts.name;
+    const auto size = counted(steps_.size(), "node");
+    if (inventory_.facts.desired.allow_destroy.contains(name)) {
+      add("ClusterDestroyed", false,
+          fmt::format("cluster {} is destroyed, with its {} and all data on them. Its pods are not drained.",
+                      name, size));
+    } else {
+      add("DestroyNotAllowed", true,
+          fmt::format(
+              "cluster {} is gone from the manifest, which would destroy its {}. Put it back, or name it "
+              "in the RolloutPolicy's allowDestroy.",
+              name, size));
+    }
+  }
+
+  void last_compute_node() {
+    const bool has_one = std::ranges::any_of(inventory_.members, [](const Member& member) {
+      return member.identity.role == Role::Compute && member.joined;
+    });
+    const bool keeps_one = std::ranges::any_of(
+        inventory_.slots, [](const Slot& slot) { return slot.pool->role == Role::Compute; });
+    if (!has_one || keeps_one || steps_.empty()) return;
+    const bool accepted = accepts(inventory_.policy, acceptable_risks::last_compute_node);
+    add(acceptable_risks::last_compute_node, !accepted,
+        fmt::format("the cluster's last compute node goes. {}",
+                    accepted ? "The RolloutPolicy accepts that."
+                             : "If that is meant, add LastComputeNode to the RolloutPolicy's acceptRisks."));
+  }
+
+  std::vector<const Step*> new_names() const {
+    std::vector<const Step*> fresh;
+    for (const auto& step : steps_) {
+      if (step.action == Action::CreateNode && inventory_.find(step.node.name) == nullptr)
+        fresh.push_back(&step);
+    }
+    return fresh;
+  }
+
+  void small_network() {
+    const auto& network = inventory_.spec->network;
+    const auto prefix = parse_count(network.substr(network.find('/') + 1));
+    const auto added = new_names().size();
+    if (!prefix || *prefix > 32 || added == 0) return;
+    const auto addresses = std::max<std::int64_t>((std::int64_t{1} << (32 - *prefix)) - 2, 0);
+    const auto peak = static_cast<std::int64_t>(inventory_.members.size() + added);
+    if (peak <= addresses) return;
+    add("NetworkTooSmall", true,
+        fmt::format(
+            "this rollout peaks at {} machines, and network {} has addresses for {}. Replace fewer nodes "
+            "in one commit.",
+            peak, network, addresses));
+  }
+
+  void taken_names() {
+    std::set<std::string> existing;
+    for (const auto& node : inventory_.facts.observation.nodes) existing.insert(node.name);
+    for (const auto* step : new_names()) {
+      if (!existing.contains(step->node.name)) continue;
+      add("NameTaken", true,
+          fmt::format("a Node named {} exists and is not repool's. Remove it, or rename pool {}.",
+                      step->node.name, step->node.pool));
+    }
+  }
+
+  void evicting_taints() {
+    std::set<std::string> pools;
+    for (const auto& step : steps_) {
+      if (step.action != Action::UpdateNode) continue;
+      const auto& current = inventory_.find(step.node.name)->node->metadata;
+      if (!adds_no_execute_taint(current, step.metadata) || !pools.insert(step.node.pool).second) continue;
+      add("NoExecuteTaint", false,
+          fmt::format(
+              "pool {} gets a NoExecute taint, so Kubernetes deletes the pods that do not tolerate it, all "
+              "at once and past their budgets. Rename the pool to have them drained instead.",
+              step.node.pool));
+    }
+  }
+
+  void unsupported_parts() {
+    const auto& spec = *inventory_.spec;
+    if (!spec.static_pools.empty()) {
+      unsupported(fmt::format("static pools ({}) cannot be applied, so this cluster is left as it is.",
+                              list_some(spec.static_pools)));
+    }
+    for (const auto& name : spec.load_balancers)
+      unsupported(fmt::format("load balancer {} is not built.", name));
+    if (spec.version != inventory_.version) {
+      unsupported(fmt::format("the upgrade to {} is not applied; the cluster stays at {}.",
+                              to_string(spec.version), to_string(inventory_.version)));
+    }
+    for (const auto& pool : spec.pools) {
+      if (pool.min_count == pool.max_count) continue;
+      add("Unsupported", false,
+          fmt::format("pool {} is not scaled with load; it is held between {} and {} nodes.", pool.name,
+                      pool.min_count, pool.max_count));
+    }
+  }
+
+  void unsupported_providers() {
+    if (inventory_.facts.target == Target::Sandbox) return;
+    std::set<std::string> types;
+    for (const auto& step : steps_) {
+      if (step.action == Action::CreateNode) types.insert(step.machine.provider_type);
+    }
+    if (types.empty()) return;
+    unsupported(fmt::format("repool makes {} machines only in its sandbox (--sandbox DIR).",
+                            join({types.begin(), types.end()}, ", ")));
+  }
+
+  const Inventory& inventory_;
+  const std::vector<Step>& steps_;
+  std::vector<Risk> risks_;
+};
+
+}  // namespace
+
+std::vector<Risk> risks_of(const Inventory& inventory, const std::vector<Step>& steps) {
+  return RiskFinder(inventory, steps).find();
+}
+
+}  // namespace repool::diff

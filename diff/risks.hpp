@@ -1,0 +1,17 @@
+// What is refused, and what people should know before a plan is applied.
+#pragma once
+
+#include <vector>
+
+#include "diff/inventory.hpp"
+#include "model/plan.hpp"
+
+namespace repool::diff {
+
+// Changes that have no safe plan at all. No policy accepts them.
+std::vector<Risk> forbidden_changes(const Inventory& inventory);
+
+// The risks of taking these steps, and whatever the manifest asks for that they leave out.
+std::vector<Risk> risks_of(const Inventory& inventory, const std::vector<Step>& steps);
+
+}  // namespace repool::diff

@@ -1,0 +1,38 @@
+#include "diff/scope.hpp"
+
+#include <fmt/format.h>
+
+#include "diff/diff.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+namespace repool::diff {
+
+Recorded records_of_source(Recorded recorded, const Desired& desired, const std::string& source_path) {
+  const auto contains = [](const std::string& folder, const std::string& path) {
+    return folder == "." || (path + "/").starts_with(folder + "/");
+  };
+  std::erase_if(recorded, [&](const auto& entry) {
+    const ClusterRecord& record = entry.second;
+    const bool named =
+        find_spec(desired, record.name) != nullptr || desired.allow_destroy.contains(record.name);
+    // Its manifest may now be read by a narrower path than before.
+    const bool narrowed =
+        desired.manifests.contains(record.manifest) && contains(record.source_path, source_path);
+    return !named && !narrowed && !contains(source_path, record.source_path);
+  });
+  return recorded;
+}
+
+void narrow_to(const std::string& cluster, Desired& desired, Recorded& recorded) {
+  const auto names = cluster_names(desired, recorded);
+  if (!names.contains(cluster)) {
+    throw Error(fmt::format("there is no cluster {}; the manifests and the status have {}", cluster,
+                            names.empty() ? "none" : list_some({names.begin(), names.end()}, 10)));
+  }
+  std::erase_if(desired.clusters, [&](const ClusterSpec& spec) { return spec.name != cluster; });
+  std::erase_if(desired.allow_destroy, [&](const std::string& name) { return name != cluster; });
+  std::erase_if(recorded, [&](const auto& entry) { return entry.first != cluster; });
+}
+
+}  // namespace repool::diff

@@ -1,0 +1,125 @@
+#include "diff/steps.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "diff/guards.hpp"
+#include "diff/identity.hpp"
+#include "diff/marks.hpp"
+#include "diff/metadata.hpp"
+#include "diff/reasons.hpp"
+#include "model/text.hpp"
+
+namespace repool::diff {
+namespace {
+
+Removal removal_for(const Inventory& inventory, const Member& member) {
+  if (inventory.spec == nullptr) return Removal::Destroy;
+  if (member.machine == nullptr || member.node == nullptr) return Removal::Leftover;
+  if (!member.joined) return Removal::Discard;
+  return member.health == Health::Dead ? Removal::Fence : Removal::Drain;
+}
+
+Step removal_step(const Inventory& inventory, const Member& member, std::string reason) {
+  return {.action = Action::RemoveNode,
+          .node = member.identity,
+          .reason = std::move(reason),
+          .removal = removal_for(inventory, member)};
+}
+
+bool needs_replacing(const Inventory& inventory, const Member& member) {
+  if (member.health != Health::NodeMissing) {
+    return member.health == Health::Dead || member.health == Health::MachineMissing;
+  }
+  // A Node never comes back by itself, so where the machine may not go it is registered again instead.
+  return member.joined && !repair_brake(inventory, member) && !quorum_guard(inventory, member);
+}
+
+std::optional<Step> update_step(const Member& member, const NodeMetadata& wanted) {
+  const Node& node = *member.node;
+  if (updated_node(node, wanted) == node) return std::nullopt;
+  const auto unmarked = without_marks(node);
+  auto changes = describe_changes(unmarked.metadata, with_managed(unmarked.metadata, wanted));
+  if (unmarked != node) changes.insert(changes.begin(), "wanted again, so its removal is undone");
+  return Step{
+      .action = Action::UpdateNode,
+      .node = member.identity,
+      .reason = changes.empty() ? "restore repool's own labels and annotations" : list_some(changes, 6),
+      .metadata = wanted};
+}
+
+void add_slot_steps(const Inventory& inventory, const Slot& slot, const NodeMetadata& wanted,
+                    std::vector<Step>& steps) {
+  const Member* member = slot.member;
+  const bool replace = member != nullptr && needs_replacing(inventory, *member);
+  const bool keep = member != nullptr && !replace;
+  if (keep && member->node != nullptr) {
+    if (auto update = update_step(*member, wanted)) steps.push_back(std::move(*update));
+    if (member->joined) return;
+  }
+  Step create{.action = Action::CreateNode, .machine = slot.pool->machine, .metadata = wanted};
+  create.node = keep ? member->identity
+                     : identity_of(inventory.facts.name, *slot.pool, slot.ordinal, inventory.version);
+  if (replace) {
+    steps.push_back(removal_step(inventory, *member, repair_reason(inventory, *member)));
+    create.reason = "repair: " + steps.back().reason;
+  } else if (keep && member->joined) {
+    create.reason = "its Node is gone, so its machine registers again";
+  } else {
+    create.reason = creation_reason(inventory, slot, create.node);
+  }
+  steps.push_back(std::move(create));
+}
+
+enum class Stage { Update, Repair, Create, Drain, Retire, DestroyControl };
+
+Stage stage_of(const Step& step, const Member* member) {
+  if (step.action == Action::UpdateNode) return Stage::Update;
+  if (step.action == Action::CreateNode) return Stage::Create;
+  if (step.removal == Removal::Destroy) {
+    return step.node.role == Role::Control ? Stage::DestroyControl : Stage::Retire;
+  }
+  if (step.removal == Removal::Drain) return Stage::Drain;
+  // A dead control node goes before its successor joins. A dead compute node can await the new pool.
+  const bool can_wait = member->wanted_by == nullptr && member->joined && member->machine != nullptr;
+  return can_wait && step.node.role == Role::Compute ? Stage::Retire : Stage::Repair;
+}
+
+void sort_steps(const Inventory& inventory, std::vector<Step>& steps) {
+  std::ranges::stable_sort(steps, {}, [&](const Step& step) {
+    const auto* member = inventory.find(step.node.name);
+    const bool removes = step.action == Action::RemoveNode;
+    const Node* node = removes ? member->node : nullptr;
+    // Drains that are under way keep their turn, then those that were paused.
+    const int progress = node == nullptr ? 2 : drain_started(*node) ? 0 : removal_has_begun(*node) ? 1 : 2;
+    return std::tuple(stage_of(step, member), progress, step.node.role, std::string_view(step.node.pool),
+                      removes ? -step.node.ordinal : step.node.ordinal);
+  });
+}
+
+}  // namespace
+
+std::vector<Step> list_steps(const Inventory& inventory) {
+  std::vector<Step> steps;
+  const Pool* pool = nullptr;
+  NodeMetadata wanted;
+  for (const auto& slot : inventory.slots) {
+    if (std::exchange(pool, slot.pool) != slot.pool) wanted = wanted_metadata(*inventory.spec, *pool);
+    add_slot_steps(inventory, slot, wanted, steps);
+  }
+  for (const auto& member : inventory.members) {
+    if (member.wanted_by != nullptr) continue;
+    steps.push_back(removal_step(inventory, member, outgoing_reason(inventory, member)));
+  }
+  sort_steps(inventory, steps);
+  return steps;
+}
+
+Node updated_node(const Node& node, const NodeMetadata& wanted) {
+  Node updated = without_marks(node);
+  updated.metadata = with_managed(std::move(updated.metadata), wanted);
+  return updated;
+}
+
+}  // namespace repool::diff

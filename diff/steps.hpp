@@ -1,0 +1,17 @@
+// Which nodes to create, update and remove.
+#pragma once
+
+#include <vector>
+
+#include "diff/inventory.hpp"
+#include "model/plan.hpp"
+
+namespace repool::diff {
+
+// Updates, repairs, creations, then drains. Nothing is held yet: see `set_holds`.
+std::vector<Step> list_steps(const Inventory& inventory);
+
+// The Node as an update leaves it: with the wanted metadata, and with a removal that was called off undone.
+Node updated_node(const Node& node, const NodeMetadata& wanted);
+
+}  // namespace repool::diff
