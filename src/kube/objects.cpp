@@ -9,9 +9,9 @@ namespace {
 
 using nlohmann::json;
 
-const json& ready_condition(const json& object) {
+const json& condition_of(const json& object, std::string_view type) {
   for (const auto& condition : array_at(object, {"status", "conditions"})) {
-    if (text_at(condition, {"type"}) == "Ready") return condition;
+    if (text_at(condition, {"type"}) == type) return condition;
   }
   static const json unreported;
   return unreported;
@@ -89,7 +89,7 @@ Taint taint_from(const json& object) {
 
 Node node_from(const json& object) {
   const auto& metadata = value_at(object, {"metadata"});
-  const auto& ready = ready_condition(object);
+  const auto& ready = condition_of(object, "Ready");
   const auto created = parse_time(text_at(metadata, {"creationTimestamp"})).value_or(Time{});
   Node node{.name = text_at(metadata, {"name"}),
             .uid = text_at(metadata, {"uid"}),
@@ -114,8 +114,9 @@ Pod pod_from(const json& object) {
           .labels = text_map_at(metadata, {"labels"}),
           .owner = owner_from(object),
           .phase = phase_from(text_at(object, {"status", "phase"})),
-          .ready = text_at(ready_condition(object), {"status"}) == "True",
+          .ready = text_at(condition_of(object, "Ready"), {"status"}) == "True",
           .mirror = value_at(metadata, {"annotations"}).contains("kubernetes.io/config.mirror"),
+          .unschedulable = text_at(condition_of(object, "PodScheduled"), {"status"}) == "False",
           .terminates_at = parse_time(text_at(metadata, {"deletionTimestamp"})),
           .claims = claims_from(object)};
 }

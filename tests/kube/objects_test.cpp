@@ -1,0 +1,113 @@
+#include "kube/objects.hpp"
+
+#include "tests/kube/scripted_api.hpp"
+
+namespace repool::test {
+namespace {
+
+TEST_CASE("a Node is read with its metadata and its Ready condition") {
+  auto object = api_object("n", "7", R"({
+    "metadata": {"creationTimestamp": "2025-01-01T00:00:00Z", "labels": {"a": ""}, "annotations": {"b": "c"}},
+    "spec": {"unschedulable": true, "taints": [{"key": "k", "effect": "NoExecute"}]},
+    "status": {"nodeInfo": {"kubeletVersion": "v1.34.3"}, "conditions": [
+      {"type": "DiskPressure", "status": "False", "lastTransitionTime": "2025-02-01T00:00:00Z"},
+      {"type": "Ready", "status": "True", "lastTransitionTime": "2025-03-01T00:00:00Z"}]}})");
+  const NodeMetadata metadata{{{"a", ""}}, {{"b", "c"}}, {{"k", "", "NoExecute"}}};
+  CHECK((kube::node_from(object) == Node{"n", "uid-n", "7", metadata, true, Readiness::Ready,
+                                         *parse_time("2025-03-01T00:00:00Z"), "v1.34.3"}));
+
+  object["status"]["conditions"][1]["status"] = "Unknown";
+  CHECK(kube::node_from(object).readiness == Readiness::Unreachable);
+  object["status"]["conditions"] = nullptr;
+  CHECK(kube::node_from(object).readiness == Readiness::NotReady);
+  CHECK(format_time(kube::node_from(object).readiness_since) == "2025-01-01T00:00:00Z");
+}
+
+TEST_CASE("a pod is read with its controller, its state and its claims") {
+  auto object = api_object("p", "7", R"({
+    "metadata": {"namespace": "ns", "labels": {"app": "db"}, "annotations": {"kubernetes.io/config.mirror": ""},
+      "deletionTimestamp": "2025-01-01T00:00:30Z",
+      "ownerReferences": [{"kind": "ConfigMap", "name": "x", "uid": "1"},
+                          {"kind": "StatefulSet", "name": "db", "uid": "2", "controller": true}]},
+    "spec": {"nodeName": "n", "volumes": [{"name": "tmp", "emptyDir": {}}, {"name": "scratch", "ephemeral": {}},
+                                          {"name": "data", "persistentVolumeClaim": {"claimName": "data-db"}}]},
+    "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})");
+  CHECK((kube::pod_from(object) == Pod{.ns = "ns",
+                                       .name = "p",
+                                       .uid = "uid-p",
+                                       .node = "n",
+                                       .labels = {{"app", "db"}},
+                                       .owner = Owner{"StatefulSet", "db", "2"},
+                                       .phase = PodPhase::Running,
+                                       .ready = true,
+                                       .mirror = true,
+                                       .terminates_at = parse_time("2025-01-01T00:00:30Z"),
+                                       .claims = {"p-scratch", "data-db"}}));
+  object["status"]["conditions"][0] = {{"type", "PodScheduled"}, {"status", "False"}};
+  CHECK(kube::pod_from(object).unschedulable);
+  CHECK_FALSE(kube::pod_from(object).ready);
+  const std::map<std::string, PodPhase> phases{{"Pending", PodPhase::Pending},
+                                               {"Unknown", PodPhase::Running},
+                                               {"Succeeded", PodPhase::Finished},
+                                               {"Failed", PodPhase::Finished}};
+  for (const auto& [name, phase] : phases) {
+    object["status"]["phase"] = name;
+    CHECK(kube::pod_from(object).phase == phase);
+  }
+}
+
+TEST_CASE("a budget's selector covers what Kubernetes says it does") {
+  const auto covered = [](const std::string& selector) {
+    const auto budget = kube::budget_from(json::parse(R"({"spec": {"selector": )" + selector + "}}"));
+    return covers(budget, Pod{.labels = {{"app", "web"}, {"tier", "front"}}});
+  };
+  const auto expression = [](const std::string& rest) {
+    return R"({"matchLabels": {"app": "web"}, "matchExpressions": [{"key": "tier", "operator": )" + rest +
+           "}]}";
+  };
+  CHECK(covered("{}"));
+  CHECK_FALSE(covered("null"));
+  CHECK_FALSE(covered(R"({"matchLabels": {"app": "db"}})"));
+  CHECK(covered(expression(R"("In", "values": ["back", "front"])")));
+  CHECK_FALSE(covered(expression(R"("NotIn", "values": ["front"])")));
+  CHECK(covered(expression(R"("Exists")")));
+  CHECK_FALSE(covered(expression(R"("DoesNotExist")")));
+  CHECK_FALSE(covered(expression(R"("Resembles")")));
+}
+
+TEST_CASE("a budget allows nothing while its status is behind its spec") {
+  auto object = json::parse(
+      R"({"metadata": {"generation": 2}, "status": {"observedGeneration": 2, "disruptionsAllowed": 3}})");
+  CHECK(kube::budget_from(object).disruptions_allowed == 3);
+  object["metadata"]["generation"] = 3;
+  CHECK(kube::budget_from(object).disruptions_allowed == 0);
+}
+
+TEST_CASE("only a rolling Deployment has a max_unavailable") {
+  const auto limit = [](const std::string& kind, const std::string& strategy) {
+    return kube::controller_from(kind, json::parse(R"({"spec": {"strategy": )" + strategy + "}}"))
+        .max_unavailable;
+  };
+  CHECK(limit("Deployment", R"({"rollingUpdate": {"maxUnavailable": 0}})") == "0");
+  CHECK(limit("Deployment", R"({"rollingUpdate": {"maxUnavailable": "10%"}})") == "10%");
+  CHECK(limit("Deployment", "null") == "25%");
+  CHECK(limit("Deployment", R"({"type": "Recreate"})").empty());
+  CHECK(limit("StatefulSet", "null").empty());
+  CHECK(kube::controller_from("ReplicaSet", json::parse(R"({"spec": {"replicas": 0}})")).replicas == 0);
+}
+
+TEST_CASE("fields that are missing, null or of another type read as defaults") {
+  for (const auto* text : {"null", "{}", R"({"metadata": null, "spec": [], "status": 7})",
+                           R"({"metadata": {"name": 1, "labels": [1], "ownerReferences": [null]},
+                               "spec": {"taints": null, "volumes": [null], "replicas": "2"},
+                               "status": {"conditions": {"type": "Ready"}}})"}) {
+    const auto object = json::parse(text);
+    CHECK((kube::node_from(object) == Node{}));
+    CHECK((kube::pod_from(object) == Pod{}));
+    CHECK((kube::budget_from(object) == Budget{}));
+    CHECK((kube::controller_from("ReplicaSet", object) == Controller{.kind = "ReplicaSet"}));
+  }
+}
+
+}  // namespace
+}  // namespace repool::test
