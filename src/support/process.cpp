@@ -155,6 +155,8 @@ class SpawnSetup {
   std::vector<Descriptor> given_;
 };
 
+}  // namespace
+
 // Keeps a pipe empty, so that its writer never blocks, and remembers the end of what came.
 class PipeTail {
  public:
@@ -190,8 +192,6 @@ class PipeTail {
   std::string text_;
   std::thread reader_;
 };
-
-}  // namespace
 
 struct Process::State {
   // Once it is reaped its ID may be another program's, so signals and reaping share a lock.
