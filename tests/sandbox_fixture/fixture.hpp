@@ -130,6 +130,9 @@ class SandboxCluster : public ClusterApi {
   std::vector<Machine> nodes_;
 };
 
+// Named CLUSTER-control-ORDINAL or CLUSTER-node-ORDINAL.
+MachineIdentity identity_of(const std::string& cluster, Role role, int ordinal);
+
 std::string node_path(const std::string& name);
 std::string pod_path(const std::string& name);
 // The status of a pod's or Node's condition, or "" if it has none of that type.

@@ -1,0 +1,23 @@
+// The stand-in kubelets of one cluster. They share two watches and a few threads.
+#pragma once
+
+#include <memory>
+
+#include "kube/client.hpp"
+#include "sandbox/fleet.hpp"
+
+namespace repool::sandbox {
+
+// Acts for every Node whose machine is running. Which those are is read from the Nodes themselves, so there
+// is nothing to restore after a restart, and a Node that was deleted stays so.
+class Kubelets {
+ public:
+  Kubelets(kube::Client& client, const Fleet& fleet);
+  ~Kubelets();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace repool::sandbox

@@ -1,0 +1,26 @@
+// What a stand-in kubelet does for its Node.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "kube/client.hpp"
+#include "model/version.hpp"
+#include "sandbox/fleet.hpp"
+
+namespace repool::sandbox {
+
+// Creates the machine's Node. As a real kubelet does, it takes over a Node that an earlier machine of its
+// name left behind, metadata and all. Throws if the name is held by a Node that is not the sandbox's.
+void register_node(kube::Client& client, const Fleet::Voice& voice, const Version& version,
+                   const NodeMetadata& metadata);
+
+// The ID of the machine that registered it last. Empty if the Node is not the sandbox's.
+std::string machine_id_of(const nlohmann::json& node);
+bool is_marked_unreachable(const nlohmann::json& node);
+bool is_broken(const MachineRecord& record);
+
+// Sets the Ready condition, if it is not as it should be.
+void report_node(kube::Client& client, const Fleet::Voice& voice, const nlohmann::json& node);
+void renew_lease(kube::Client& client, const Fleet::Voice& voice, const nlohmann::json& node);
+
+}  // namespace repool::sandbox

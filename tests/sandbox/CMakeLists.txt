@@ -1,0 +1,2 @@
+repool_test(sandbox repool_sandbox_fixture)
+target_compile_definitions(sandbox_test PRIVATE $<TARGET_PROPERTY:repool_sandbox,COMPILE_DEFINITIONS>)
