@@ -9,7 +9,7 @@ inline constexpr std::size_t depth = 64;
 // In one file, with each alias counted as what it stands for.
 inline constexpr std::size_t values = 100'000;
 inline constexpr std::size_t expanded_text = std::size_t{16} * 1024 * 1024;
-// In one string, or between one outermost pair of brackets.
+// In one string or run of comments, or between one outermost pair of brackets.
 inline constexpr std::size_t punctuation = 300'000;
 // Of labels, annotations and taints in memory, counted once for each use of a pool.
 inline constexpr std::size_t node_metadata = std::size_t{64} * 1024 * 1024;

@@ -82,7 +82,14 @@ void YamlBuilder::OnDocumentStart(const YAML::Mark& mark) {
 // The mark of a value that is left out is that of the next token, which may be in another document.
 void YamlBuilder::OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) {
   ++events_;
-  if (open_.empty() || open_.back().key == nullptr) reach(mark);
+  if (open_.empty() || open_.back().key == nullptr) {
+    reach(mark);
+  } else if (open_.back().block_map &&
+             static_cast<std::size_t>(mark.pos) == open_.back().key->position.offset) {
+    // yaml-cpp takes a last line with no colon for a key, and then gives its value the key's own mark.
+    throw Unreadable(latest_, "this line has no `: ` after its key",
+                     "Write `key: value`, or check whether the file was cut short.");
+  }
   const Measured size{&make(YamlNode::Type::Null, "")};
   count(size);
   attach(size, anchor);
@@ -121,9 +128,10 @@ void YamlBuilder::OnSequenceStart(const YAML::Mark& mark, const std::string& tag
 }
 
 void YamlBuilder::OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                             YAML::EmitterStyle::value /*style*/) {
+                             YAML::EmitterStyle::value style) {
   reach(mark);
   open(make(YamlNode::Type::Map, tag), anchor);
+  open_.back().block_map = style == YAML::EmitterStyle::Block;
 }
 
 void YamlBuilder::reach(const YAML::Mark& mark) {

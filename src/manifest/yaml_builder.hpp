@@ -46,6 +46,7 @@ class YamlBuilder final : public YAML::EventHandler {
     YAML::anchor_t anchor;
     Measured size;
     const YamlNode* key = nullptr;  // In a map, the key that waits for its value.
+    bool block_map = false;
   };
 
   void reach(const YAML::Mark& mark);

@@ -52,7 +52,10 @@ class Feed final : public std::streambuf {
   bool overflowed_ = false;
 };
 
-bool is_json(std::string_view text) { return trim(text).starts_with('{') || trim(text).starts_with('['); }
+bool is_json(std::string_view text) {
+  text = trim(text);
+  return text.starts_with('{') || text.starts_with('[') || text.starts_with("//") || text.starts_with("/*");
+}
 
 char32_t escaped_unit(std::string_view text) {
   unsigned unit = 0;
@@ -101,20 +104,41 @@ void refuse_conflict_markers(const Source& source) {
   }
 }
 
-[[noreturn]] void explain_syntax(const Source& source, const YAML::Exception& error, const Position& latest) {
+// Throws if the syntax error at `offset` has a cause that is hard to see, or that came with a paste.
+void name_usual_cause(const Source& source, std::size_t offset) {
   const std::string_view text = source.text;
-  const auto offset = std::min(static_cast<std::size_t>(error.mark.pos), text.size() - 1);
-  const auto where = position_at(source, offset);
   const auto line_start = offset == 0 ? 0 : text.rfind('\n', offset - 1) + 1;
-  const auto indentation = text.substr(line_start, text.find_first_not_of(" \t-", line_start) - line_start);
-  if (const auto tab = indentation.find('\t'); tab != std::string_view::npos && !is_json(text)) {
-    throw Unreadable(position_at(source, line_start + tab), "a tab is used for indentation",
+  const auto content = text.find_first_not_of(" \t-", line_start);
+  const auto so_far = text.substr(0, text.find('\n', offset));
+  if (const auto tab = so_far.find('\t', line_start); tab < content && !is_json(text)) {
+    throw Unreadable(position_at(source, tab), "a tab is used for indentation",
                      "YAML allows only spaces there. Replace the tabs.");
   }
-  if (text.substr(line_start + indentation.size()).starts_with("\u00a0")) {
-    throw Unreadable(position_at(source, line_start + indentation.size()),
-                     "a no-break space (U+00A0) is used for indentation", "Replace it with a plain space.");
+  const auto after_colon = so_far.rfind(":\u00a0");
+  if (const bool indents = text.substr(content).starts_with("\u00a0");
+      indents || after_colon != std::string_view::npos) {
+    throw Unreadable(position_at(source, indents ? content : after_colon + 1),
+                     "a no-break space (U+00A0) stands where YAML needs a space",
+                     "Replace it with a plain space.");
   }
+  if (trim(text).starts_with("```") || text.substr(line_start).starts_with("```")) {
+    throw Unreadable(position_at(source, text.find("```")), "a Markdown code fence is left in the file",
+                     "Take out the lines with ```.");
+  }
+  if (!is_json(text)) return;
+  for (std::size_t start = 0; start < so_far.size(); start = text.find('\n', start) + 1) {
+    const auto first = text.find_first_not_of(" \t", start);
+    if (text.substr(first).starts_with("//") || text.substr(first).starts_with("/*")) {
+      throw Unreadable(position_at(source, first), "JSON has no comments",
+                       "Take it out, or start it with #.");
+    }
+  }
+}
+
+[[noreturn]] void explain_syntax(const Source& source, const YAML::Exception& error, const Position& latest) {
+  const auto where =
+      position_at(source, std::min(static_cast<std::size_t>(error.mark.pos), source.text.size() - 1));
+  name_usual_cause(source, where.offset);
   if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR || error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
     throw Unreadable(latest, "a quote that opens here or just after is never closed",
                      "Close it, or check whether the file was cut short.");
@@ -149,10 +173,11 @@ std::optional<YamlFile> parse_or_respell(Source& source) {
     if (!feed.overflowed()) explain_syntax(source, error, builder.latest());
   }
   if (feed.overflowed()) {
-    throw Unreadable(builder.latest(),
-                     fmt::format("one string or pair of brackets is past the limit of {} punctuation marks",
-                                 limits::punctuation),
-                     "Split it into several documents.");
+    throw Unreadable(
+        builder.latest(),
+        fmt::format("one string, comment or pair of brackets is past the limit of {} punctuation marks",
+                    limits::punctuation),
+        "Split it into several documents.");
   }
   return file;
 }

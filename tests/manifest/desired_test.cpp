@@ -84,7 +84,7 @@ TEST_CASE("each use of a pool gives a pool of its own") {
 
 TEST_CASE("S3: respellings, comments and spelled-out defaults change nothing") {
   const auto expected = accepted(small_manifest);
-  for (const auto& [from, to] : std::vector<std::pair<const char*, const char*>>{
+  for (const auto& edit : std::vector<std::pair<std::string, std::string>>{
            {"1.34.3", "v1.34.3"},
            {"count: 2", "count: 2 # two\n\n        storageDiskSize: 50\n        spot: no"},
            {"count: 1\n", "count: 1\n        storageDiskSize: 200\n"},
@@ -95,8 +95,8 @@ TEST_CASE("S3: respellings, comments and spelled-out defaults change nothing") {
            {"serverType: cpx42\n        image: ubuntu-24.04",
             "image: ubuntu-24.04\n        serverType: cpx42"},
            {"  kubernetes:", "    static:\n  loadBalancers:\n  kubernetes:"}}) {
-    CAPTURE(std::string(to));
-    CHECK(accepted(edited(small_manifest, from, to)) == expected);
+    CAPTURE(edit.second);
+    CHECK(accepted(edited(small_manifest, edit.first, edit.second)) == expected);
   }
   CHECK(accepted(small_manifest +
                  policy_document("{maxUnavailable: 1, deadAfter: 600s, drain: {timeout: 30m}}")) == expected);

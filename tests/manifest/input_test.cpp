@@ -129,6 +129,22 @@ TEST_CASE("tabs, conflict markers and broken encodings are named") {
   CHECK(only_error(utf16(widened(small_manifest), false) + "x") == Containing{"broken UTF-16"});
 }
 
+TEST_CASE("what came along with a paste is named") {
+  CHECK(only_error("```yaml\n" + small_manifest + "```\n") ==
+        Containing{"m.yaml:1:1: error: a Markdown code fence"});
+  CHECK(only_error(edited(small_manifest, "apiVersion: ", "apiVersion:\u00a0")) ==
+        Containing{"m.yaml:1:12: error: a no-break space"});
+  CHECK(only_error("// ours\n" + small_json) == Containing{"JSON has no comments"});
+  CHECK(only_error(edited(small_json, "\t\t\"providers", "\t\t// ours\n\t\t\"providers")) ==
+        Containing{"m.yaml:4:3: error: JSON has no comments"});
+}
+
+TEST_CASE("S1: a key that was cut before its colon is an error, not an empty value") {
+  const auto head = small_manifest.substr(0, small_manifest.find("      - name: db"));
+  CHECK(only_error(head + "          team") == Containing{"m.yaml:24:11: error: this line has no `: `"});
+  CHECK(load_text(head + "          team:").desired.has_value());
+}
+
 TEST_CASE("S1: input without a manifest is an error") {
   CHECK(rendered(manifest::load({}, "infra/")) == Containing{"infra/: error: no InputManifest found"});
   for (const auto* text :
