@@ -66,9 +66,13 @@ struct Connection::State {
 Connection::Connection(Transport& transport, const Store& store, Service service, const Patience& patience)
     : state_(std::make_unique<State>(transport, store, service, patience)) {
   auto& remote = state_->remote;
-  // libgit2 never learns the real URL, so it cannot store or show it.
-  remote = make_handle<Handle<git_remote, git_remote_free>>(git_remote_create_anonymous, store.get(),
-                                                            "repool://remote");
+  git_remote_create_options options = GIT_REMOTE_CREATE_OPTIONS_INIT;
+  options.repository = store.get();
+  // libgit2 1.5 leaks memory each time that it looks for such rules.
+  options.flags = GIT_REMOTE_CREATE_SKIP_INSTEADOF;
+  // It never learns the real URL, so it cannot store or show it.
+  remote = make_handle<Handle<git_remote, git_remote_free>>(git_remote_create_with_opts, "repool://remote",
+                                                            &options);
   const auto callbacks = state_->callbacks();
   const auto direction = service == Service::Fetch ? GIT_DIRECTION_FETCH : GIT_DIRECTION_PUSH;
   state_->wire.check(git_remote_connect(remote.get(), direction, &callbacks, nullptr, nullptr));

@@ -30,6 +30,12 @@ bool may_be_contention(const std::string& refusal) {
   return mentions(refusal, {"failed to update ref", "failed to delete", "failed to lock", "cannot lock ref"});
 }
 
+[[noreturn]] void throw_refusal(const std::string& ref, const std::string& refusal) {
+  const auto message = fmt::format("the remote rejected the push to {}: {}", ref, refusal);
+  if (mentions(refusal, {".lock': File exists"})) throw Unavailable(message);
+  throw Rejected(message);
+}
+
 }  // namespace
 
 Remote::Remote(const RemoteOptions& options)
@@ -94,7 +100,7 @@ void Remote::update(const Store& store, const std::string& ref, History history,
     if (!refusal || tip != refused_at) {
       lock_waits = 0;
     } else if (!may_be_contention(*refusal) || ++lock_waits > most_waits_for_a_lock) {
-      throw Rejected(fmt::format("the remote rejected the push to {}: {}", ref, *refusal));
+      throw_refusal(ref, *refusal);
     }
     const auto verdict = decide(connection.listing());
     if (verdict.action == Verdict::Action::Leave) return;

@@ -1,0 +1,1 @@
+repool_test(git repool_git repool_report repool_test_servers)
