@@ -131,17 +131,11 @@ bool may_pass(CURLcode code, std::string_view detail, long proxy_status) {
   }
 }
 
-// One caller's means of making calls. The multi handle holds its kept connections, and can be woken.
-struct CurlHandles {
-  std::unique_ptr<CURLM, CurlDeleter<curl_multi_cleanup>> multi{curl_multi_init()};
-  std::unique_ptr<CURL, CurlDeleter<curl_easy_cleanup>> easy{curl_easy_init()};
-};
-
 // One request and its answer.
 class Transfer {
  public:
-  Transfer(CurlHandles& handles, const Request& request)
-      : multi_(handles.multi.get()), easy_(handles.easy.get()), request_(request), url_(request.url) {}
+  Transfer(CURLM* multi, CURL* easy, const Request& request)
+      : multi_(multi), easy_(easy), request_(request), url_(request.url) {}
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
   ~Transfer() {
@@ -337,7 +331,13 @@ class Transfer {
 }  // namespace
 
 struct Client::State {
-  CurlHandles borrow() {
+  // One caller's means of making calls. The multi handle holds its kept connections, and can be woken.
+  struct Handles {
+    std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(), curl_multi_cleanup};
+    std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy{curl_easy_init(), curl_easy_cleanup};
+  };
+
+  Handles borrow() {
     const std::lock_guard lock(mutex);
     if (idle.empty()) return {};
     auto handles = std::move(idle.back());
@@ -345,7 +345,7 @@ struct Client::State {
     return handles;
   }
 
-  void give_back(CurlHandles handles) {
+  void give_back(Handles handles) {
     constexpr std::size_t most_idle = 32;
     const std::lock_guard lock(mutex);
     if (idle.size() < most_idle) idle.push_back(std::move(handles));
@@ -358,7 +358,7 @@ struct Client::State {
 
   Options options;
   std::mutex mutex;
-  std::vector<CurlHandles> idle;
+  std::vector<Handles> idle;
 };
 
 Client::Client(Options options) : state_(std::make_unique<State>()) {
@@ -373,7 +373,7 @@ Response Client::send(const Request& request) {
   auto handles = state_->borrow();
   if (!handles.multi || !handles.easy) throw Error("cannot start libcurl: out of memory or file descriptors");
   try {
-    auto response = Transfer(handles, request).run(state_->options);
+    auto response = Transfer(handles.multi.get(), handles.easy.get(), request).run(state_->options);
     state_->give_back(std::move(handles));
     return response;
   } catch (const Unavailable&) {
