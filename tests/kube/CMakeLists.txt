@@ -1,1 +1,1 @@
-repool_test(kube repool_kube repool_test_servers)
+repool_test(kube repool_kube repool_test_servers repool_sandbox_fixture)

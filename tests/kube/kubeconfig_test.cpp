@@ -194,7 +194,7 @@ TEST_CASE("a kubeconfig that cannot work is refused, naming the field") {
       {with_user(exec + ", command: x, interactiveMode: Always}"), "plugins get no terminal"},
       {"a: &a [*a]", "nested too deeply"},
       {std::string(5000, '['), "config:1:"},
-      {std::string(9'000'000, '#'), "larger than"}};
+      {std::string(std::size_t{8} * 1024 * 1024, '#') + '#', "larger than"}};
   for (const auto& [text, problem] : cases) CHECK(refusal_of(text) == Containing{problem});
   CHECK(refusal_of(kubeconfig_text(some_server), "mian") ==
         Containing{"there is no context \"mian\"; choose one with --context (contexts: main)"});

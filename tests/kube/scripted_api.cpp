@@ -18,9 +18,9 @@ ScriptedApi::ScriptedApi(bool client_certificates)
     : server_([this](Exchange& exchange) { dispatch(exchange); },
               ServerTls{api_authority().issue("api"), client_certificates ? api_authority().pem() : ""}) {}
 
-void ScriptedApi::on(const std::string& route, const std::vector<Handler>& answers) {
+void ScriptedApi::on(const std::string& route, const Script& script) {
   const std::lock_guard lock(mutex_);
-  scripts_[route].assign(answers.begin(), answers.end());
+  scripts_[route] = script.answers;
 }
 
 void ScriptedApi::push(const std::string& path, const std::string& bytes) {
@@ -42,7 +42,8 @@ Handler ScriptedApi::pushed_events() {
 
 void ScriptedApi::dispatch(Exchange& exchange) {
   const auto route = route_of(exchange.request());
-  auto handler = route.starts_with("WATCH") ? pushed_events() : answer_text(404, "404 page not found");
+  auto handler = answer_text(404, "404 page not found");
+  if (route.starts_with("WATCH")) handler = pushed_events();
   {
     const std::lock_guard lock(mutex_);
     auto& script = scripts_[route];

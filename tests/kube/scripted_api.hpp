@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <concepts>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -21,6 +22,16 @@ using nlohmann::json;
 
 const Authority& api_authority();
 
+// Answers that are given in turn, and the last one from then on.
+struct Script {
+  template <std::convertible_to<Handler>... Answers>
+  Script(const Answers&... given) {
+    (answers.emplace_back(given), ...);
+  }
+
+  std::deque<Handler> answers;
+};
+
 // A route is "METHOD PATH", without the query; a watch's method is WATCH. One with no script is answered with
 // a plain 404, or for a watch with the events that `push` gives it.
 class ScriptedApi {
@@ -28,8 +39,7 @@ class ScriptedApi {
   // With `client_certificates`, it lets in only those that `api_authority` issued.
   explicit ScriptedApi(bool client_certificates = false);
 
-  // The answers are given in turn, and the last one from then on.
-  void on(const std::string& route, const std::vector<Handler>& answers);
+  void on(const std::string& route, const Script& script);
   // Sends this to the watch of `path`, now or when there is one.
   void push(const std::string& path, const std::string& bytes);
   Handler pushed_events();

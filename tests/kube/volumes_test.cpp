@@ -12,7 +12,8 @@ struct ScriptedStorage {
   Lines read() {
     auto node = api_object("n", "5", R"({"metadata": {"labels": {"kubernetes.io/hostname": "host"}}})");
     for (const auto& name : reported) node["status"]["volumesAttached"].push_back({{"name", name}});
-    api.on("GET /api/v1/nodes/n", {node_exists ? answer(200, node) : answer_not_found("nodes", "n")});
+    api.on("GET /api/v1/nodes/n", {answer(200, node)});
+    if (!node_exists) api.on("GET /api/v1/nodes/n", {answer_not_found("nodes", "n")});
     api.on("GET /apis/storage.k8s.io/v1/volumeattachments", {answer_list("5", attachments)});
     api.on("GET /api/v1/persistentvolumes", {answer_list("5", volumes)});
     Lines lines;

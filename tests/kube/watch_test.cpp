@@ -12,13 +12,7 @@ namespace {
 class WatchLog {
  public:
   explicit WatchLog(const ScriptedApi& api, const kube::Tuning& tuning = brisk())
-      : client_(api.connection(), tuning),
-        watch_(client_, "/things",
-               {.on_list_begin = [this] { add("["); },
-                .on_listed = noting(""),
-                .on_list_end = [this] { add("]"); },
-                .on_changed = noting("+"),
-                .on_deleted = noting("-")}) {}
+      : client_(api.connection(), tuning), watch_(client_, "/things", handlers()) {}
 
   const kube::Watch& watch() const { return watch_; }
 
@@ -29,6 +23,16 @@ class WatchLog {
   }
 
  private:
+  kube::WatchHandlers handlers() {
+    kube::WatchHandlers all;
+    all.on_list_begin = [this] { add("["); };
+    all.on_listed = noting("");
+    all.on_list_end = [this] { add("]"); };
+    all.on_changed = noting("+");
+    all.on_deleted = noting("-");
+    return all;
+  }
+
   std::function<void(const json&)> noting(const std::string& mark) {
     return [this, mark](const json& object) {
       const std::string name = object["metadata"]["name"];
