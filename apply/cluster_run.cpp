@@ -21,7 +21,7 @@ namespace repool::apply {
 namespace {
 
 // Watches set the pace. These bound what no watch shows.
-constexpr Duration longest_sleep = 2s;
+constexpr Duration longest_sleep = 10s;
 constexpr Duration lease_retry = 1s;
 constexpr Duration status_interval = 10s;
 
@@ -48,7 +48,7 @@ class ClusterRun {
     }
     ports_.reporter.show(name_, {});
     const auto* record = status_.current();
-    return {record == nullptr ? std::nullopt : std::optional(*record), source_.has_moved()};
+    return {record == nullptr ? std::nullopt : std::optional(*record), source_.has_moved(), finished_};
   }
 
  private:
@@ -102,7 +102,8 @@ class ClusterRun {
       if (status_.lease() == nullptr) return take_lease();
       status_.store();
     }
-    return std::min(pass.next_look().value_or(Time::max()), plan_.changes_at.value_or(Time::max()));
+    return std::min({pass.next_look(), plan_.changes_at.value_or(Time::max()), log_.next_due(),
+                     status_.is_stored() ? Time::max() : status_.stored_at() + status_interval});
   }
 
   Time take_lease() {

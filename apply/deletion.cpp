@@ -26,8 +26,11 @@ void destroy_machine(Pass& pass, Machines& machines, const Job& job) {
 void delete_node(Pass& pass, const Job& job) {
   const auto fresh = pass.read_unlocked(*job.node);
   if (!fresh) return;
-  if (pass.api().delete_node(*fresh)) pass.did(fmt::format("deleted Node {}", job.name()));
-  pass.look_again();
+  if (pass.api().delete_node(*fresh)) return pass.did(fmt::format("deleted Node {}", job.name()));
+  pass.wait({job.name(), wait_reasons::draining,
+             fmt::format("node {} has no machine now, but its Node is not gone; a finalizer may hold it",
+                         job.name())});
+  pass.look_again_by(pass.now() + 1s);
 }
 
 // Their locks are all read before the first goes, since the API that holds the locks goes with them.

@@ -54,7 +54,7 @@ class ManualDrain {
     pass.change(cordons);
     if (cordons.empty()) evict(pass, round, targets);
     report(pass);
-    return pass.next_look().value_or(clock_.now() + 2s);
+    return std::min({pass.next_look(), log_.next_due(), clock_.now() + 10s});
   }
 
   static void cordon(Pass& pass, const DrainRound& round, const Node& node) {

@@ -87,7 +87,7 @@ void Pass::wait(Wait wait) {
 
 void Pass::look_again_by(Time moment) {
   const std::lock_guard lock(mutex_);
-  next_look_ = std::min(next_look_.value_or(moment), moment);
+  next_look_ = std::min(next_look_, moment);
 }
 
 }  // namespace repool::apply

@@ -48,7 +48,7 @@ class Pass {
   // To be read once no task runs.
   const std::vector<Wait>& waits() const { return waits_; }
   bool has_changed() const { return changed_; }
-  std::optional<Time> next_look() const { return next_look_; }
+  Time next_look() const { return next_look_; }
 
  private:
   struct Reading {
@@ -63,7 +63,7 @@ class Pass {
   std::function<void(const std::string&)> on_change_;
   std::mutex mutex_;
   std::vector<Wait> waits_;
-  std::optional<Time> next_look_;
+  Time next_look_ = Time::max();
   bool changed_ = false;
 };
 

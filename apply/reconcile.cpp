@@ -84,6 +84,7 @@ Outcome reconcile(const Fleet& fleet, const Assignment& assignment, const Record
                      const std::lock_guard lock(mutex);
                      if (result.record) outcome.records[name] = std::move(*result.record);
                      outcome.superseded |= result.superseded;
+                     outcome.unfinished |= !result.finished;
                    });
   return outcome;
 }

@@ -27,6 +27,7 @@ Survey survey(const Fleet& fleet, const Desired& desired, const Recorded& record
 struct Outcome {
   Recorded records;
   bool superseded = false;  // A newer commit has come, and should be taken up.
+  bool unfinished = false;  // Some cluster has not been brought to an end, good or bad.
 };
 
 // If any cluster's plan is refused, no cluster is changed. Otherwise none waits for, or fails with, another.

@@ -21,9 +21,10 @@ void WaitLog::update(const std::vector<Wait>& waits, bool idle, Time now) {
   std::map<std::string, Entry> current;
   for (const auto& wait : waits) {
     if (wait.reason == wait_reasons::queued) continue;
-    auto& entry =
-        current.emplace(wait.message, entries_.emplace(wait.message, Entry{now}).first->second).first->second;
-    if (entry.logged || (is_routine(wait) && now < entry.since + 2s)) continue;
+    const auto known = entries_.find(wait.message);
+    auto& entry = current[wait.message] =
+        known != entries_.end() ? known->second : Entry{is_routine(wait) ? now + 2s : now};
+    if (entry.logged || now < entry.due) continue;
     entry.logged = true;
     if (is_routine(wait) || wait.reason == wait_reasons::locked || wait.reason == wait_reasons::lease_held) {
       reporter_.note(cluster_, wait.message);
@@ -36,6 +37,14 @@ void WaitLog::update(const std::vector<Wait>& waits, bool idle, Time now) {
   const auto notice = idle ? operator_notice(waits) : std::nullopt;
   if (notice && notice != operator_notice_) reporter_.note(cluster_, *notice);
   operator_notice_ = notice;
+}
+
+Time WaitLog::next_due() const {
+  Time due = Time::max();
+  for (const auto& [message, entry] : entries_) {
+    if (!entry.logged) due = std::min(due, entry.due);
+  }
+  return due;
 }
 
 std::optional<std::string> operator_notice(const std::vector<Wait>& waits) {

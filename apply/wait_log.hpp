@@ -18,10 +18,12 @@ class WaitLog {
 
   // `idle` says that no step can be taken.
   void update(const std::vector<Wait>& waits, bool idle, Time now);
+  // When a wait that has not been logged yet will have lasted long enough.
+  Time next_due() const;
 
  private:
   struct Entry {
-    Time since{};
+    Time due{};
     bool logged = false;
   };
 

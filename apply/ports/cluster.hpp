@@ -38,7 +38,8 @@ class Cluster {
   // Changes labels, annotations, taints and `unschedulable` from `before` to `after`. Returns nothing, and
   // changes nothing, if the Node is gone or is no longer at `before`'s resource version.
   virtual std::optional<Node> update_node(const Node& before, const Node& after) = 0;
-  // True once it is gone. False, with nothing changed, if it is no longer at this UID and resource version.
+  // True once it is gone. False if a finalizer holds it, or, with nothing changed, if it is no longer at this
+  // UID and resource version.
   virtual bool delete_node(const Node& node) = 0;
   // One call to the Eviction API, with a UID precondition and the pod's own grace period.
   virtual Eviction evict(const Pod& pod) = 0;

@@ -15,7 +15,8 @@ namespace repool::manifest {
 struct Loaded {
   std::optional<Desired> desired;  // Only if there is no error.
   std::vector<Diagnostic>
-      diagnostics;  // By file and position. If there are very many, the last counts the rest.
+      diagnostics;               // By file and position. If there are very many, the last counts the rest.
+  bool only_companions = false;  // It has policies or template references, but no manifest for them.
 };
 
 // Bad input gives diagnostics, never an exception. `where` names the input as a whole, as in "no

@@ -105,10 +105,14 @@ Json record_json(const ClusterRecord& record) {
   return json;
 }
 
+std::string document(const Json& json) {
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
 std::string versioned_document(const Json& fields) {
-  Json document{{"formatVersion", format_version}};
-  document.update(fields);
-  return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  Json json{{"formatVersion", format_version}};
+  json.update(fields);
+  return document(json);
 }
 
 }  // namespace repool::report

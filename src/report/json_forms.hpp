@@ -18,7 +18,9 @@ Json wait_json(const Wait& wait);
 Json waits_json(const std::vector<Wait>& waits);
 Json record_json(const ClusterRecord& record);
 
-// An object of `formatVersion` and then these fields, indented, with a final newline.
+// Indented ASCII, with a final newline.
+std::string document(const Json& json);
+// An object of `formatVersion` and then these fields.
 std::string versioned_document(const Json& fields);
 
 }  // namespace repool::report

@@ -30,15 +30,12 @@ std::vector<StepGroup> group_steps(const std::vector<Step>& steps) {
 
 std::string group_text(const StepGroup& group, Style style) {
   const Step& first = *group.front();
-  const auto [sign, tone] = first.action == Action::CreateNode   ? std::pair{'+', Tone::Good}
-                            : first.action == Action::RemoveNode ? std::pair{'-', Tone::Bad}
-                                                                 : std::pair{'~', Tone::Notice};
-  auto text = fmt::format("  {} ({}, {}): {}\n", style(tone, fmt::format("{} {}", sign, first.node.pool)),
+  auto text = fmt::format("  {} ({}, {}): {}\n", signed_name(first.action, first.node.pool, style),
                           to_string(first.node.role), counted(group.size(), "node"),
                           style(Tone::Plain, first.reason));
   for (const auto* step : group) {
     const bool locked = step->hold && step->hold->reason == wait_reasons::locked;
-    text += fmt::format("      {}{}\n", style(tone, fmt::format("{} {}", sign, step->node.name)),
+    text += fmt::format("      {}{}\n", signed_name(step->action, step->node.name, style),
                         locked ? style(Tone::Notice, "  (locked)") : "");
   }
   return text;
@@ -78,6 +75,11 @@ Json step_json(const Step& step) {
 }
 
 }  // namespace
+
+std::string signed_name(Action action, const std::string& name, Style style) {
+  if (action == Action::CreateNode) return style(Tone::Good, "+ " + name);
+  return action == Action::RemoveNode ? style(Tone::Bad, "- " + name) : style(Tone::Notice, "~ " + name);
+}
 
 std::string plan_text(const Plan& plan, Style style) {
   auto text = totals_text(plan, style) + "\n";

@@ -8,6 +8,9 @@
 
 namespace repool::report {
 
+// "+ name", "- name" or "~ name"
+std::string signed_name(Action action, const std::string& name, Style style);
+
 // Totals first, then each cluster's steps by pool, with their reasons.
 std::string plan_text(const Plan& plan, Style style);
 std::string plan_json(const Plan& plan);

@@ -10,6 +10,7 @@
 #include "report/markdown.hpp"
 #include "report/notes.hpp"
 #include "report/status_file.hpp"
+#include "report/table.hpp"
 
 namespace repool::report {
 namespace {
@@ -45,25 +46,11 @@ std::string cluster_summary(const ClusterRecord& record, Style style) {
 }
 
 std::string node_table(const ClusterRecord& record, Style style) {
-  if (record.nodes.empty()) return {};
-  std::size_t name_width = 4;
-  std::size_t pool_width = 4;
+  Rows rows;
   for (const auto& node : record.nodes) {
-    name_width = std::max(name_width, node.identity.name.size());
-    pool_width = std::max(pool_width, node.identity.pool.size());
+    rows.push_back({node.identity.name, to_string(node.identity.role), node.identity.pool, node_state(node)});
   }
-  const auto row = [&](Tone tone, const std::string& name, const std::string& role, const std::string& pool,
-                       const std::string& state) {
-    return style(tone,
-                 fmt::format("  {:{}}  {:7}  {:{}}  {}", name, name_width, role, pool, pool_width, state)) +
-           "\n";
-  };
-  auto text = row(Tone::Faint, "NODE", "ROLE", "POOL", "STATE");
-  for (const auto& node : record.nodes) {
-    text += row(Tone::Plain, node.identity.name, to_string(node.identity.role), node.identity.pool,
-                node_state(node));
-  }
-  return text;
+  return table("  ", {"NODE", "ROLE", "POOL", "STATE"}, rows, style);
 }
 
 std::string readme_details(const ClusterRecord& record) {

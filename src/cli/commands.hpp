@@ -1,0 +1,21 @@
+// The commands, one to a file. Each prints its result on stdout, and throws if it could not do its job.
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace repool::cli {
+
+using Command = Exit (*)(const Options&);
+
+Exit validate_command(const Options& options);
+Exit plan_command(const Options& options);
+Exit reconcile_command(const Options& options);
+Exit status_command(const Options& options);
+Exit kubeconfig_command(const Options& options);
+Exit drain_command(const Options& options);
+Exit sandbox_up_command(const Options& options);
+Exit sandbox_down_command(const Options& options);
+Exit sandbox_machines_command(const Options& options);
+Exit sandbox_serve_command(const Options& options);
+
+}  // namespace repool::cli

@@ -1,0 +1,18 @@
+#include "cli/flags.hpp"
+#include "cli/terminal.hpp"
+#include "support/log.hpp"
+
+int main(int argc, char** argv) {
+  using namespace repool;
+  try {
+    cli::Options options;
+    const auto command = cli::parse_flags(argc, argv, options);
+    if (command == nullptr) return 0;
+    log::set_colour(cli::style_of(cli::Stream::Errors).colour);
+    if (options.verbose) log::set_level(log::Level::Debug);
+    return static_cast<int>(command(options));
+  } catch (const std::exception& error) {
+    cli::print_error(error.what());
+    return static_cast<int>(cli::Exit::Failed);
+  }
+}

@@ -1,0 +1,48 @@
+// Everything that the command line and the REPOOL_* variables can say.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "git/repository.hpp"
+#include "kube/kubeconfig.hpp"
+#include "model/policy.hpp"
+
+namespace repool::cli {
+
+enum class Exit { Fine = 0, Failed = 1, WorkRemains = 2, Refused = 3 };
+
+enum class Format { Text, Json, Markdown };
+
+struct SourceOptions {
+  git::RemoteOptions remote;
+  std::filesystem::path token_file;
+  std::string ref;
+  std::string path = ".";
+  std::string cluster;
+  std::filesystem::path sandbox;
+};
+
+struct Options {
+  Format format = Format::Text;
+  bool verbose = false;
+  bool detailed_exit_code = false;
+  SourceOptions source;
+
+  std::vector<std::string> paths;  // validate
+  std::string path;                // plan
+  std::string base;
+  bool offline = false;
+
+  std::string cluster;  // kubeconfig
+
+  Duration timeout = 30min;  // reconcile
+  Duration lease_ttl = 2min;
+
+  std::vector<std::string> nodes;  // drain
+  kube::KubeconfigChoice kubeconfig;
+  DrainPolicy drain;
+};
+
+}  // namespace repool::cli

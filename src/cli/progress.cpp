@@ -1,0 +1,86 @@
+#include "cli/progress.hpp"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/terminal.hpp"
+#include "report/plan_report.hpp"
+#include "support/log.hpp"
+
+namespace repool::cli {
+namespace {
+
+std::string about(const std::string& cluster, const std::string& text) {
+  return cluster.empty() ? text : cluster + ": " + text;
+}
+
+// Lines that scroll off the top could not be drawn over.
+std::size_t room_for_lines() {
+  winsize size{};
+  const std::size_t rows = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 ? size.ws_row : 24;
+  return std::max<std::size_t>(rows / 2, 2);
+}
+
+std::vector<std::string> progress_lines(std::vector<apply::NodeProgress> nodes) {
+  const auto style = style_of(Stream::Errors);
+  std::ranges::stable_sort(nodes, {}, &apply::NodeProgress::held);
+  const auto shown = nodes.size() <= room_for_lines() ? nodes.size() : room_for_lines() - 1;
+  std::size_t width = 0;
+  for (std::size_t index = 0; index < shown; ++index) width = std::max(width, nodes[index].node.size());
+  std::vector<std::string> lines;
+  for (std::size_t index = 0; index < shown; ++index) {
+    const auto& node = nodes[index];
+    lines.push_back(fmt::format(
+        "  {}  {}", report::signed_name(node.action, fmt::format("{:{}}", node.node, width), style),
+        style(node.held ? report::Tone::Faint : report::Tone::Active, log::redact(node.state))));
+  }
+  if (shown < nodes.size()) lines.push_back(fmt::format("    and {} more", nodes.size() - shown));
+  return lines;
+}
+
+}  // namespace
+
+Progress::Progress() : live_(is_interactive(Stream::Errors)) {
+  if (!live_) return;
+  log::redirect([this](std::string_view line) {
+    const std::lock_guard lock(mutex_);
+    redraw(line);
+  });
+}
+
+Progress::~Progress() {
+  if (!live_) return;
+  log::redirect({});
+  clusters_.clear();
+  redraw("");
+}
+
+void Progress::note(const std::string& cluster, const std::string& text) { log::info(about(cluster, text)); }
+
+void Progress::warn(const std::string& cluster, const std::string& text) {
+  log::warning(about(cluster, text));
+}
+
+void Progress::show(const std::string& cluster, const std::vector<apply::NodeProgress>& nodes) {
+  const std::lock_guard lock(mutex_);
+  if (!live_ || clusters_[cluster] == nodes) return;
+  clusters_[cluster] = nodes;
+  redraw("");
+}
+
+void Progress::redraw(std::string_view log_line) {
+  std::vector<apply::NodeProgress> nodes;
+  for (const auto& [name, own] : clusters_) nodes.insert(nodes.end(), own.begin(), own.end());
+  const auto lines = progress_lines(std::move(nodes));
+  std::string frame = drawn_lines_ == 0 ? "" : fmt::format("\r\x1b[{}A\x1b[J", drawn_lines_);
+  frame += log_line;
+  // With wrapping off, each takes exactly one row.
+  for (const auto& line : lines) frame += fmt::format("\x1b[?7l{}\x1b[?7h\n", line);
+  drawn_lines_ = lines.size();
+  print_aside(frame);
+}
+
+}  // namespace repool::cli

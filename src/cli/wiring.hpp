@@ -1,0 +1,37 @@
+// Connects each cluster's ports to their adapters.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "apply/reconcile.hpp"
+#include "cli/options.hpp"
+#include "support/system_clock.hpp"
+
+namespace repool::cli {
+
+class Wiring {
+ public:
+  Wiring(const SourceOptions& options, apply::Journal& journal, apply::Reporter& reporter,
+         const std::stop_token& stop = {});
+
+  apply::Fleet fleet();
+
+ private:
+  struct Adapters {
+    explicit Adapters(const std::stop_token& stop) : clock(stop) {}
+    SystemClock clock;  // First, so that it outlives the watches which wake it.
+    std::unique_ptr<apply::Machines> machines;
+    std::unique_ptr<apply::Hosts> hosts;
+  };
+  apply::Ports ports_of(const std::string& cluster);
+
+  std::filesystem::path sandbox_;
+  apply::Journal& journal_;
+  apply::Reporter& reporter_;
+  std::stop_token stop_;
+  SystemClock fleet_clock_;
+  std::map<std::string, Adapters> clusters_;
+};
+
+}  // namespace repool::cli

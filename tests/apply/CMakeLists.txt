@@ -1,0 +1,1 @@
+repool_test(apply repool_fakes)

@@ -1,0 +1,188 @@
+#include "tests/apply/scenes.hpp"
+
+namespace repool::test {
+namespace {
+
+// One outgoing node, with db-0 on it under a budget that allows nothing.
+void block_by_budget(World& world) {
+  world.api().add_app({.name = "db", .kind = "StatefulSet"});
+  world.api().add_budget("keep-db", "db", 0);
+}
+
+const Policy deleting{.drain = {.timeout = 10min, .on_timeout = OnDrainTimeout::DeleteNode}};
+
+}  // namespace
+
+TEST_CASE("S12: a pod that lands as the node is cordoned, and that no view shows, keeps the machine") {
+  World world(old_pool(1));
+  world.api().stale_workloads = world.api().workloads();
+  world.once_after("update-node old/1", [&] { world.api().add_pod("late", "old/1", "Job"); });
+  CHECK(world.apply(new_pool(1), 5min) == "Waiting");
+  CHECK(disruptions(world) == Lines{"cordon old/1"});
+  CHECK(world.waits() == Containing{"pod default/late"});
+
+  world.api().stale_workloads.reset();
+  CHECK(world.rerun() == "Converged");
+  CHECK(when(world, "evict late") < when(world, "destroy old/1"));
+}
+
+TEST_CASE("S12: a node that someone uncordons is cordoned and drained again") {
+  World world(old_pool(1));
+  world.once_after("read-pods old/1", [&] {
+    world.api().edit_node("old/1", [](Node& node) { node.unschedulable = false; });
+    world.api().add_pod("late", "old/1", "Job");
+  });
+  CHECK(world.apply(new_pool(1)) == "Converged");
+  CHECK(world.did({"cordon", "evict", "destroy"}) ==
+        Lines{"cordon old/1", "cordon old/1", "evict late", "destroy old/1"});
+}
+
+TEST_CASE("S13: a pod is evicted once, and has all the time it needs to stop") {
+  World world(old_pool(1));
+  world.api().add_app({.name = "db", .kind = "StatefulSet", .stop_time = 20min});
+  CHECK(world.apply(new_pool(1), 19min) == "Waiting");
+  CHECK(world.rerun() == "Converged");
+  CHECK(world.did({"evict"}) == Lines{"evict db-0"});
+}
+
+TEST_CASE("S14: a drain that runs out of time waits, and names the node, the pod and the budget") {
+  World world(old_pool(1));
+  block_by_budget(world);
+  CHECK(world.apply(new_pool(1), 29min) == "Waiting");
+  CHECK(world.status().waits.at(0).reason == "Draining");
+  CHECK(world.rerun(2h) == "Waiting");
+  CHECK(disruptions(world) == Lines{"cordon old/1"});
+  CHECK(world.waits() ==
+        "DrainTimedOut: node " + world.api().node("old/1").name +
+            " is not drained after 30m: pod default/db-0 is held by disruption budget default/keep-db\n");
+
+  world.api().add_budget("keep-db", "db", 1);
+  CHECK(world.rerun() == "Converged");
+}
+
+TEST_CASE(
+    "S14: the node is deleted under its pods only if the policy asks for that, and only after the timeout") {
+  World world(old_pool(1));
+  block_by_budget(world);
+  CHECK(world.apply(new_pool(1, deleting), 10min) == "Waiting");
+  world.cloud.pods_may_die = true;
+  CHECK(world.rerun() == "Converged");
+  CHECK(world.did({"evict"}) == Lines{});
+}
+
+TEST_CASE("S14: time under a lock does not count towards the timeout") {
+  World world(old_pool(1));
+  block_by_budget(world);
+  CHECK(world.apply(new_pool(1, deleting), 5min) == "Waiting");
+  world.api().lock("old/1");
+  CHECK(world.rerun(1h) == "Waiting");
+  world.api().unlock("old/1");
+  CHECK(world.rerun(5min) == "Waiting");
+  CHECK(world.did({"destroy"}) == Lines{});
+}
+
+TEST_CASE("S14: a drain that can still move after a long break is not given up") {
+  World world(old_pool(1));
+  world.api().add_app({.name = "db", .kind = "StatefulSet", .replicas = 3});
+  world.once_after("evict", [&] { world.stop = true; });
+  world.apply(new_pool(1, deleting));
+  world.stop = false;
+  world.pass(24h);
+  CHECK(world.rerun() == "Converged");
+  CHECK(world.did({"evict"}).size() == 3);
+}
+
+TEST_CASE("a refused eviction is reported, and not asked again before the server allows") {
+  World world(old_pool(1));
+  world.api().add_app({.name = "db", .kind = "StatefulSet"});
+  world.api().eviction_answer = {apply::Eviction::Outcome::Refused, "too many requests", 1min};
+  int calls = 0;
+  world.before_call = [&](const std::string& call) { calls += call == "evict db-0" ? 1 : 0; };
+  CHECK(world.apply(new_pool(1), 5min) == "Waiting");
+  CHECK(calls == 5);
+  CHECK(world.waits() == Containing{"pod default/db-0 was not evicted: too many requests"});
+}
+
+TEST_CASE("a budget, not our own pacing, says how many of its pods go at once") {
+  World world(old_pool(1));
+  world.api().add_app({.name = "db", .kind = "StatefulSet", .replicas = 5});
+  world.api().add_budget("db", "db", 2);
+  CHECK(world.apply(new_pool(1)) == "Converged");
+  CHECK(world.api().lowest_available.at("db") == 3);
+}
+
+TEST_CASE("S16: DaemonSet, mirror and finished pods are left alone and block nothing") {
+  World world(old_pool(1));
+  world.api().add_pod("agent", "old/1", "DaemonSet");
+  world.api().add_pod("static", "old/1").mirror = true;
+  world.api().add_pod("done", "old/1").phase = PodPhase::Finished;
+  CHECK(world.apply(new_pool(1)) == "Converged");
+  CHECK(world.did({"evict"}) == Lines{});
+}
+
+TEST_CASE("S16: a pod with no controller blocks, by name, until the policy allows it") {
+  World world(old_pool(1));
+  world.api().add_pod("scratch", "old/1");
+  CHECK(world.apply(new_pool(1, deleting), 1h) == "Waiting");
+  CHECK(disruptions(world) == Lines{"cordon old/1"});
+  CHECK(world.waits() == Containing{"pod default/scratch has no controller"});
+  CHECK(world.apply(new_pool(1, {.drain = {.allow_unmanaged_pods = true}})) == "Converged");
+  CHECK(world.did({"evict"}) == Lines{"evict scratch"});
+}
+
+TEST_CASE("S16: two budgets on one pod are reported as that") {
+  World world(old_pool(1));
+  world.api().add_app({.name = "db", .kind = "StatefulSet"});
+  world.api().add_budget("one", "db", 1);
+  world.api().add_budget("two", "db", 1);
+  CHECK(world.apply(new_pool(1), 5min) == "Waiting");
+  CHECK(world.waits() == Containing{"pod default/db-0 has more than one disruption budget (one, two)"});
+}
+
+TEST_CASE(
+    "S17: a pod stuck in Terminating stops blocking after a set time, but only on an unreachable node") {
+  World world(old_pool(1));
+  world.api().add_app({.name = "db", .kind = "StatefulSet", .stop_time = 100h});
+  const auto wanted = new_pool(1, {.dead_after = 100h});
+  SUBCASE("Ready") {
+    CHECK(world.apply(wanted, 2h) == "Waiting");
+    CHECK(world.waits() == Containing{"pod default/db-0 is still terminating after its grace period"});
+  }
+  SUBCASE("unreachable") {
+    world.once_after("evict", [&] { world.api().set_readiness("old/1", Readiness::Unreachable); });
+    CHECK(world.apply(wanted, 5min) == "Waiting");
+    world.cloud.pods_may_die = true;
+    CHECK(world.rerun(2min) == "Converged");
+  }
+}
+
+TEST_CASE("a machine stays until its evicted pods' volumes are detached, but not for a DaemonSet's") {
+  World world(old_pool(1));
+  world.api().add_pod("agent", "old/1", "DaemonSet").claims = {"logs"};
+  auto& volumes = world.api().volumes["old/1"];
+  volumes = {{"pv-1", "default/logs", true, true}, {"pv-2", "default/data", true, false}};
+  CHECK(world.apply(new_pool(1, deleting), 1h) == "Waiting");
+  CHECK(world.waits() == Containing{"still attached to it: default/data\n"});
+  volumes.pop_back();
+  CHECK(world.rerun() == "Converged");
+}
+
+TEST_CASE("a node that holds a local volume is not even cordoned until that loss is accepted") {
+  World world(old_pool(1));
+  world.api().volumes["old/1"] = {{"pv-1", "default/data", false, true}};
+  CHECK(world.apply(new_pool(1), 5min) == "Waiting");
+  CHECK(disruptions(world) == Lines{});
+  CHECK(world.waits() == Containing{"holds the local volumes of default/data"});
+  CHECK(world.apply(new_pool(1, {.accept_risks = {"LocalDataLoss"}})) == "Converged");
+}
+
+TEST_CASE("a local volume that is bound in mid-drain keeps the machine") {
+  World world(old_pool(1));
+  world.once_after("read-pods old/1", [&] {
+    world.api().volumes["old/1"] = {{"pv-1", "default/data", false, true}};
+  });
+  CHECK(world.apply(new_pool(1), 5min) == "Waiting");
+  CHECK(disruptions(world) == Lines{"cordon old/1"});
+}
+
+}  // namespace repool::test

@@ -1,0 +1,1 @@
+repool_library(fakes PUBLIC repool_apply repool_harness)

@@ -1,0 +1,151 @@
+// The port's calls and the Nodes. Workloads are in fake_workloads.cpp.
+#include "tests/fakes/fake_cluster.hpp"
+
+#include <algorithm>
+
+#include "model/error.hpp"
+
+namespace repool::test {
+namespace {
+
+bool has_taint(const Node& node, const std::string& key) {
+  return std::ranges::count(node.metadata.taints, key, &Taint::key) > 0;
+}
+
+}  // namespace
+
+std::vector<Node> FakeCluster::nodes() {
+  return timeline_.call("nodes", [&] {
+    std::vector<Node> list;
+    list.reserve(nodes_.size());
+    for (const auto& [name, node] : nodes_) list.push_back(node);
+    return stale_nodes.value_or(list);
+  });
+}
+
+Workloads FakeCluster::workloads() {
+  return timeline_.call("workloads", [&] { return stale_workloads.value_or(current_workloads()); });
+}
+
+std::optional<Node> FakeCluster::read_node(const std::string& name) {
+  return timeline_.call("read-node " + alias(name), [&] {
+    return nodes_.contains(name) ? std::optional(nodes_.at(name)) : std::nullopt;
+  });
+}
+
+std::vector<Pod> FakeCluster::read_pods_on(const std::string& node) {
+  return timeline_.call("read-pods " + alias(node), [&] {
+    auto list = current_workloads().pods;
+    std::erase_if(list, [&](const Pod& pod) { return pod.node != node; });
+    return list;
+  });
+}
+
+std::vector<Volume> FakeCluster::read_volumes_on(const Node& node) {
+  return timeline_.call("read-volumes " + alias(node.name), [&] { return volumes[alias(node.name)]; });
+}
+
+std::optional<Node> FakeCluster::update_node(const Node& before, const Node& after) {
+  const auto who = alias(before.name);
+  return timeline_.call("update-node " + who, [&]() -> std::optional<Node> {
+    if (!nodes_.contains(before.name) || node(before.name).resource_version != before.resource_version)
+      return {};
+    const auto appears = [&](const char* key) { return has_taint(after, key) && !has_taint(before, key); };
+    if (appears(keys::outgoing)) timeline_.effects.push_back("taint " + who);
+    if (appears(keys::out_of_service)) timeline_.effects.push_back("out-of-service " + who);
+    if (after.unschedulable != before.unschedulable) {
+      timeline_.effects.push_back((after.unschedulable ? "cordon " : "uncordon ") + who);
+      if (after.unschedulable && is_locked(before))
+        timeline_.violations.push_back("cordoned the locked " + who);
+    }
+    timeline_.effects.push_back("update " + who);
+    edit_node(before.name, [&](Node& stored) {
+      stored.metadata = after.metadata;
+      stored.unschedulable = after.unschedulable;
+    });
+    return node(before.name);
+  });
+}
+
+bool FakeCluster::delete_node(const Node& node) {
+  return timeline_.call("delete-node " + alias(node.name), [&] {
+    if (!nodes_.contains(node.name)) return true;
+    if (nodes_.at(node.name).resource_version != node.resource_version) return false;
+    if (is_locked(nodes_.at(node.name)))
+      timeline_.violations.push_back("deleted the locked " + alias(node.name));
+    timeline_.effects.push_back("delete-node " + alias(node.name));
+    remove_node(node.name);
+    return true;
+  });
+}
+
+apply::Eviction FakeCluster::evict(const Pod& pod) {
+  return timeline_.call("evict " + pod.name, [&] {
+    auto answer = eviction_answer.value_or(decide_eviction(pod));
+    if (answer.outcome != apply::Eviction::Outcome::Accepted) return answer;
+    if (is_locked(node(pod.node)))
+      timeline_.violations.push_back("evicted from the locked " + alias(pod.node));
+    timeline_.effects.push_back("evict " + pod.name);
+    terminate(pods.at(pod.name));
+    return answer;
+  });
+}
+
+void FakeCluster::register_node(const std::string& name, const NodeMetadata& metadata,
+                                const std::string& version) {
+  const auto serial = std::to_string(++serial_);
+  nodes_[name] = {name,  "node-" + serial,    serial,          metadata,
+                  false, Readiness::NotReady, timeline_.now(), version};
+  settle();
+}
+
+std::string FakeCluster::resolve(const std::string& node) const {
+  for (const auto& [name, candidate] : nodes_) {
+    if (name == node || alias(name) == node) return name;
+  }
+  return {};
+}
+
+bool FakeCluster::has_node(const std::string& node) const { return !resolve(node).empty(); }
+
+const Node& FakeCluster::node(const std::string& node) const {
+  if (!has_node(node)) throw std::logic_error("the test names no such node: " + node);
+  return nodes_.at(resolve(node));
+}
+
+void FakeCluster::edit_node(const std::string& node, const std::function<void(Node&)>& edit) {
+  auto& stored = nodes_.at(this->node(node).name);
+  edit(stored);
+  stored.resource_version = std::to_string(++serial_);
+  if (has_taint(stored, keys::out_of_service)) {
+    std::erase_if(pods, [&](const auto& entry) { return entry.second.node == stored.name; });
+  }
+  settle();
+}
+
+void FakeCluster::set_readiness(const std::string& node, Readiness readiness) {
+  if (this->node(node).readiness == readiness) return;
+  edit_node(node, [&](Node& stored) {
+    stored.readiness = readiness;
+    stored.readiness_since = std::chrono::floor<std::chrono::seconds>(timeline_.now());
+    for (auto& [name, pod] : pods)
+      pod.ready = pod.node == stored.name ? readiness == Readiness::Ready : pod.ready;
+  });
+}
+
+void FakeCluster::lock(const std::string& node, const std::string& value) {
+  edit_node(node, [&](Node& stored) { stored.metadata.labels[keys::lock] = value; });
+}
+
+void FakeCluster::unlock(const std::string& node) {
+  edit_node(node, [](Node& stored) { stored.metadata.labels.erase(keys::lock); });
+}
+
+void FakeCluster::remove_node(const std::string& node) {
+  const auto name = this->node(node).name;
+  nodes_.erase(name);
+  std::erase_if(pods, [&](const auto& entry) { return entry.second.node == name; });
+  settle();
+}
+
+}  // namespace repool::test

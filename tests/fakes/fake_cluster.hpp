@@ -1,0 +1,81 @@
+// The Cluster port in memory, with just enough of Kubernetes behind it: controllers, a scheduler and budgets.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "apply/ports/cluster.hpp"
+#include "tests/fakes/timeline.hpp"
+
+namespace repool::test {
+
+struct FakeApp {
+  std::string name;
+  std::string kind = "Deployment";  // Or any other owner's kind.
+  int replicas = 1;
+  std::string max_unavailable = "25%";
+  Duration start_time = 3s;
+  Duration stop_time = 2s;
+  Lines first_nodes;  // Where its first pods go, as aliases. Later ones are the scheduler's to place.
+  bool fits_nowhere = false;
+  std::set<std::string> broken_pods;  // By name; they never become Ready.
+};
+
+class FakeCluster : public apply::Cluster {
+ public:
+  explicit FakeCluster(Timeline& timeline) : timeline_(timeline) {}
+
+  std::vector<Node> nodes() override;
+  Workloads workloads() override;
+  std::optional<Node> read_node(const std::string& name) override;
+  std::vector<Pod> read_pods_on(const std::string& node) override;
+  std::vector<Volume> read_volumes_on(const Node& node) override;
+  std::optional<Node> update_node(const Node& before, const Node& after) override;
+  bool delete_node(const Node& node) override;
+  apply::Eviction evict(const Pod& pod) override;
+
+  // What kubelets, operators and users do. A node is named by its name or its alias.
+  void register_node(const std::string& name, const NodeMetadata& metadata, const std::string& version);
+  bool has_node(const std::string& node) const;
+  const Node& node(const std::string& node) const;
+  void edit_node(const std::string& node, const std::function<void(Node&)>& edit);
+  void set_readiness(const std::string& node, Readiness readiness);
+  void lock(const std::string& node, const std::string& value = "true");
+  void unlock(const std::string& node);
+  void remove_node(const std::string& node);
+
+  FakeApp& add_app(const FakeApp& app);
+  // A Ready pod that no app looks after.
+  Pod& add_pod(const std::string& name, const std::string& node, const std::string& owner_kind = "");
+  void remove_pod(const std::string& name);
+  void set_ready(const std::string& pod, bool ready);
+  void add_budget(const std::string& name, const std::string& app, int max_unavailable);
+  int available(const std::string& app) const;
+  // Runs the controllers and the scheduler, and wakes the clock.
+  void settle();
+
+  std::map<std::string, Pod> pods;
+  std::map<std::string, std::vector<Volume>> volumes;  // By alias.
+  std::map<std::string, int> lowest_available;         // By app, just after any eviction.
+  std::optional<Workloads> stale_workloads;            // If set, what the view shows.
+  std::optional<std::vector<Node>> stale_nodes;
+  std::optional<apply::Eviction> eviction_answer;              // If set, what every eviction gets.
+  std::map<std::string, std::pair<std::string, int>> budgets;  // App and maxUnavailable, by name.
+
+ private:
+  Workloads current_workloads() const;
+  std::string resolve(const std::string& node) const;
+  void fill_replicas(FakeApp& app);
+  void schedule(Pod& pod, FakeApp& app);
+  apply::Eviction decide_eviction(const Pod& pod);
+  void terminate(Pod& pod);
+
+  Timeline& timeline_;
+  std::map<std::string, Node> nodes_;
+  std::map<std::string, FakeApp> apps_;
+  int serial_ = 0;
+};
+
+}  // namespace repool::test

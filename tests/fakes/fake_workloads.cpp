@@ -1,0 +1,162 @@
+// The controllers, the scheduler and the budgets of the in-memory cluster.
+#include <algorithm>
+#include <tuple>
+
+#include "tests/fakes/fake_cluster.hpp"
+
+namespace repool::test {
+namespace {
+
+bool is_of(const Pod& pod, const std::string& app) { return pod.labels.at("app") == app; }
+
+bool has_effect(const Node& node, const std::string& effect) {
+  return std::ranges::count(node.metadata.taints, effect, &Taint::effect) > 0;
+}
+
+Owner owner_for(const FakeApp& app) {
+  if (app.kind == "Deployment") return {"ReplicaSet", app.name + "-set", app.name + "-set-uid"};
+  return {app.kind, app.name, app.name + "-uid"};
+}
+
+}  // namespace
+
+Workloads FakeCluster::current_workloads() const {
+  Workloads view;
+  for (const auto& [name, pod] : pods) view.pods.push_back(pod);
+  for (const auto& [name, app] : apps_) {
+    const Owner top{app.kind, name, name + "-uid"};
+    const bool deployment = app.kind == "Deployment";
+    if (!deployment && app.kind != "StatefulSet") continue;
+    view.controllers.push_back({top.kind, "default", name, top.uid, std::nullopt, app.replicas,
+                                deployment ? app.max_unavailable : ""});
+    const auto set = owner_for(app);
+    if (deployment) view.controllers.push_back({set.kind, "default", set.name, set.uid, top, app.replicas});
+  }
+  for (const auto& [name, budget] : budgets) {
+    const auto& [app, max_unavailable] = budget;
+    const int allowed = std::max(available(app) - (apps_.at(app).replicas - max_unavailable), 0);
+    view.budgets.push_back({"default", name, std::to_string(allowed),
+                            std::vector<LabelRequirement>{{"app", LabelRequirement::Operator::In, {app}}},
+                            allowed});
+  }
+  return view;
+}
+
+apply::Eviction FakeCluster::decide_eviction(const Pod& pod) {
+  using Outcome = apply::Eviction::Outcome;
+  if (!pods.contains(pod.name) || pods.at(pod.name).uid != pod.uid) return {Outcome::Gone};
+  auto covering = current_workloads().budgets;
+  std::erase_if(covering, [&](const Budget& budget) { return !covers(budget, pod); });
+  if (covering.size() > 1) return {Outcome::Refused, "This pod has more than one PodDisruptionBudget"};
+  if (!covering.empty() && pods.at(pod.name).ready && covering.front().disruptions_allowed == 0) {
+    return {Outcome::Refused, "Cannot evict pod as it would violate the pod's disruption budget."};
+  }
+  return {Outcome::Accepted};
+}
+
+void FakeCluster::terminate(Pod& pod) {
+  if (pod.terminates_at) return;
+  pod.terminates_at = timeline_.now() + 30s;
+  const auto app = pod.labels.at("app");
+  auto& lowest = lowest_available.try_emplace(app, available(app)).first->second;
+  lowest = std::min(lowest, available(app));
+  timeline_.after(apps_.contains(app) ? apps_.at(app).stop_time : 1s, [this, was = pod] {
+    const bool same = pods.contains(was.name) && pods.at(was.name).uid == was.uid;
+    if (same && node(was.node).readiness != Readiness::Unreachable) remove_pod(was.name);
+  });
+  settle();
+}
+
+void FakeCluster::fill_replicas(FakeApp& app) {
+  const auto add = [&](const std::string& name) {
+    pods.try_emplace(name, Pod{.ns = "default",
+                               .name = name,
+                               .uid = "pod-" + std::to_string(++serial_),
+                               .labels = {{"app", app.name}},
+                               .owner = owner_for(app)});
+  };
+  if (app.kind != "Deployment") {
+    for (int ordinal = 0; ordinal < app.replicas; ++ordinal) add(app.name + "-" + std::to_string(ordinal));
+    return;
+  }
+  auto live = std::ranges::count_if(
+      pods, [&](const auto& entry) { return is_of(entry.second, app.name) && !entry.second.terminates_at; });
+  for (; live < app.replicas; ++live) add(app.name + "-x" + std::to_string(1000 + serial_));
+}
+
+void FakeCluster::schedule(Pod& pod, FakeApp& app) {
+  const auto rank = [&](const Node& node) {
+    return std::tuple(
+        has_effect(node, "PreferNoSchedule"),
+        std::ranges::count_if(pods, [&](const auto& entry) { return entry.second.node == node.name; }));
+  };
+  if (!app.first_nodes.empty()) {
+    pod.node = node(app.first_nodes.front()).name;
+    app.first_nodes.erase(app.first_nodes.begin());
+  } else if (!app.fits_nowhere) {
+    for (const auto& [name, candidate] : nodes_) {
+      if (candidate.readiness != Readiness::Ready || candidate.unschedulable ||
+          has_effect(candidate, "NoSchedule"))
+        continue;
+      if (pod.node.empty() || rank(candidate) < rank(nodes_.at(pod.node))) pod.node = name;
+    }
+  }
+  pod.unschedulable = pod.node.empty();
+  if (pod.unschedulable) return;
+  pod.phase = PodPhase::Running;
+  timeline_.after(app.start_time, [this, &app, was = pod] {
+    const bool same = pods.contains(was.name) && pods.at(was.name).uid == was.uid;
+    if (same && !app.broken_pods.contains(was.name) && !app.broken_pods.contains("*"))
+      set_ready(was.name, true);
+  });
+}
+
+void FakeCluster::settle() {
+  for (auto& [name, app] : apps_) {
+    fill_replicas(app);
+    for (auto& [pod_name, pod] : pods) {
+      if (is_of(pod, name) && pod.node.empty()) schedule(pod, app);
+    }
+  }
+  timeline_.wake();
+}
+
+FakeApp& FakeCluster::add_app(const FakeApp& app) {
+  auto& added = apps_[app.name] = app;
+  settle();
+  timeline_.pass(app.start_time);
+  return added;
+}
+
+Pod& FakeCluster::add_pod(const std::string& name, const std::string& node, const std::string& owner_kind) {
+  auto& pod = pods[name] = {
+      "default", name, "pod-" + std::to_string(++serial_), this->node(node).name, {{"app", name}}};
+  if (!owner_kind.empty()) pod.owner = Owner{owner_kind, name, name + "-uid"};
+  pod.phase = PodPhase::Running;
+  pod.ready = true;
+  timeline_.wake();
+  return pod;
+}
+
+void FakeCluster::remove_pod(const std::string& name) {
+  pods.erase(name);
+  settle();
+}
+
+void FakeCluster::set_ready(const std::string& pod, bool ready) {
+  pods.at(pod).ready = ready;
+  timeline_.wake();
+}
+
+void FakeCluster::add_budget(const std::string& name, const std::string& app, int max_unavailable) {
+  budgets[name] = {app, max_unavailable};
+  timeline_.wake();
+}
+
+int FakeCluster::available(const std::string& app) const {
+  return static_cast<int>(std::ranges::count_if(pods, [&](const auto& entry) {
+    return is_of(entry.second, app) && entry.second.ready && !entry.second.terminates_at;
+  }));
+}
+
+}  // namespace repool::test

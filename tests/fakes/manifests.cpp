@@ -1,0 +1,48 @@
+#include "tests/fakes/manifests.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace repool::test {
+
+Pool compute(const std::string& name, int count, const std::string& image) {
+  return {.name = name,
+          .machine = {.provider = "cloud",
+                      .provider_type = "hetzner",
+                      .region = "nbg1",
+                      .server_type = "cpx22",
+                      .image = image},
+          .min_count = count,
+          .max_count = count};
+}
+
+Pool control(const std::string& name, int count) {
+  auto pool = compute(name, count);
+  pool.role = Role::Control;
+  return pool;
+}
+
+Pool broken(Pool pool) {
+  pool.machine.server_type = "broken-type";
+  return pool;
+}
+
+Desired prod(std::vector<Pool> pools, const Policy& policy) {
+  if (std::ranges::count(pools, Role::Control, &Pool::role) == 0) pools.push_back(control("cp", 1));
+  std::ranges::sort(pools, {}, [](const Pool& pool) { return std::tie(pool.role, pool.name); });
+  auto desired = no_clusters();
+  for (const auto& pool : pools) desired.pool_names.insert(pool.name);
+  desired.clusters = {{.name = "prod",
+                       .manifest = "infra",
+                       .version = {1, 34, 3},
+                       .network = "192.168.2.0/24",
+                       .pools = std::move(pools),
+                       .policy = policy}};
+  return desired;
+}
+
+Desired no_clusters(const std::set<std::string>& allow_destroy) {
+  return {.manifests = {"infra"}, .allow_destroy = allow_destroy};
+}
+
+}  // namespace repool::test

@@ -1,0 +1,20 @@
+// Desired values for tests, without YAML.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/desired.hpp"
+
+namespace repool::test {
+
+Pool compute(const std::string& name, int count, const std::string& image = "ubuntu-22.04");
+Pool control(const std::string& name, int count);
+Pool broken(Pool pool);
+
+// The cluster "prod" with these pools; with the control pool "cp" of one node unless they hold one.
+Desired prod(std::vector<Pool> pools, const Policy& policy = {});
+// A manifest that has no cluster.
+Desired no_clusters(const std::set<std::string>& allow_destroy = {});
+
+}  // namespace repool::test

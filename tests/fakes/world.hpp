@@ -1,0 +1,53 @@
+// All in-memory ports, wired up for one scenario. It fails the test if a safety promise was broken in it.
+#pragma once
+
+#include "apply/reconcile.hpp"
+#include "tests/fakes/fake_cloud.hpp"
+#include "tests/fakes/fake_journal.hpp"
+#include "tests/fakes/manifests.hpp"
+
+namespace repool::test {
+
+class World : public Timeline, public apply::Reporter {
+ public:
+  World() = default;
+  // With this manifest applied, and the effects and the log of that forgotten.
+  explicit World(const Desired& first);
+  ~World() override;
+
+  // Makes this the newest commit.
+  void push(const Desired& desired);
+  // One run on the newest commit, as the command would make it.
+  apply::Outcome run(Duration timeout = 30min);
+  // The phase of "prod" after a push and a run; "gone" if it has none.
+  std::string apply(const Desired& desired, Duration timeout = 30min);
+  std::string rerun(Duration timeout = 30min);
+  ClusterPlan plan(const Desired& desired);
+  apply::Fleet fleet();
+
+  FakeCluster& api() { return cloud.cluster("prod"); }
+  const ClusterRecord& status() const { return store.records.at("prod"); }
+  // The recorded waits of "prod", as "Reason: message".
+  std::string waits() const;
+  // Runs `action` once, the next time that a call which starts with this text has had its effect.
+  void once_after(const std::string& call, const std::function<void()>& action);
+
+  void note(const std::string& cluster, const std::string& text) override;
+  void warn(const std::string& cluster, const std::string& text) override;
+  void show(const std::string& cluster, const std::vector<apply::NodeProgress>& nodes) override;
+
+  FakeCloud cloud{*this};
+  JournalStore store;
+  FakeJournal journal{*this, store};
+  std::string log;
+  std::set<std::string> shown;  // Every "alias: state" that was ever on display.
+
+ private:
+  Desired desired_;
+  int commit_ = 0;
+};
+
+// The position of an effect, which has to be there.
+std::ptrdiff_t when(const Timeline& timeline, const std::string& effect);
+
+}  // namespace repool::test
