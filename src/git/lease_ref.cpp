@@ -192,7 +192,7 @@ void LeaseRef::renew(const std::stop_token& stop) {
   check();
   const auto ttl = options_.lease_ttl;
   // A call that hangs must leave time for another.
-  const Patience patience{.silence = std::min(remote_->usual_patience().silence, std::max(ttl / 6, 500ms)),
+  const Patience patience{.silence = remote_->shortened_silence(std::max(ttl / 6, 500ms)),
                           .deadline = Steady::now() + greatest_age(ttl) - age(),
                           .stop = stop};
   push_claim(patience, [&](const Store& store, const Listing& listing) {

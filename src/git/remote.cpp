@@ -22,7 +22,8 @@ std::filesystem::path cache_folder_of(const Address& address, const RemoteOption
 std::unique_ptr<Transport> transport_for(const Address& address, const RemoteOptions& options,
                                          const std::filesystem::path& folder) {
   if (address.kind == Address::Kind::Http) return http_transport(address, options, folder);
-  return address.kind == Address::Kind::Ssh ? ssh_transport(address, options) : local_transport(address);
+  if (address.kind == Address::Kind::Ssh) return ssh_transport(address, options);
+  return local_transport(address);
 }
 
 // A rival that is in the middle of its push holds the ref's lock, but has not moved the ref yet.
@@ -42,16 +43,21 @@ Remote::Remote(const RemoteOptions& options)
     : address_(parse_address(options.url)),
       folder_(cache_folder_of(address_, options)),
       timeout_(options.timeout),
-      stop_(options.stop),
-      transport_(transport_for(address_, options, folder_)) {
+      stop_(options.stop) {
   if (timeout_ <= 0ms || timeout_ > 24h) throw Error("--git-timeout must be more than 0, and at most 24h");
+  transport_ = transport_for(address_, options, folder_);
   start_libgit2();
 }
 
 Patience Remote::usual_patience() const { return {timeout_, Steady::now() + 60 * timeout_, stop_}; }
 
+Duration Remote::shortened_silence(Duration wish) const {
+  return std::min(timeout_, std::max(wish, 3 * last_push_.load()));
+}
+
 Patience Remote::brief_patience() const {
-  return {std::min<Duration>(timeout_, 3s), Steady::now() + 10s, {}};
+  const auto silence = std::min<Duration>(shortened_silence(3s), 10s);
+  return {silence, Steady::now() + 10s + silence, {}};
 }
 
 void Remote::persist(const std::function<void(const Patience&)>& action) const {
@@ -105,7 +111,9 @@ void Remote::update(const Store& store, const std::string& ref, History history,
     const auto verdict = decide(connection.listing());
     if (verdict.action == Verdict::Action::Leave) return;
     if (verdict.action == Verdict::Action::LookAgain) continue;
+    const auto start = Steady::now();
     refusal = connection.push(ref, verdict.id, history);
+    last_push_ = std::chrono::ceil<Duration>(Steady::now() - start);
     if (!refusal) return;
     refused_at = tip;
   }

@@ -40,6 +40,8 @@ class Remote {
   // For work that a stop ends, and for work that must be brief whatever happens.
   Patience usual_patience() const;
   Patience brief_patience() const;
+  // A limit on silence that is below the usual one, but not so low that this remote could finish no push.
+  Duration shortened_silence(Duration wish) const;
   // For work that must survive a stop, a passing fault or a lost reply: `action` is then run again, a few
   // times at most. After a stop it gets brief patience.
   void persist(const std::function<void(const Patience&)>& action) const;
@@ -59,6 +61,7 @@ class Remote {
   Duration timeout_;
   std::stop_token stop_;
   std::unique_ptr<Transport> transport_;
+  mutable std::atomic<Duration> last_push_{};  // How long it took.
 };
 
 }  // namespace repool::git

@@ -102,6 +102,18 @@ TEST_CASE("S28: a lease renews itself while a fetch hangs and replies are lost")
   CHECK(origin.refs("refs/repool").empty());
 }
 
+TEST_CASE("a remote whose hooks are slow is given the time that a renewal needs") {
+  const Origin origin;
+  origin.hook("pre-receive", "sleep 1.6");
+  const auto lease = must_acquire(*origin.journal({.lease_ttl = 9s}), "prod");
+  const auto first = origin.git({"rev-parse", prod_lease});
+  CHECK(eventually([&] {
+    lease->check();
+    return origin.git({"rev-parse", prod_lease}) != first;
+  }));
+  origin.hook("pre-receive", "");
+}
+
 TEST_CASE("S28: a holder that is cut off gives up before the lease expires for others") {
   Origin origin(Way::Http);
   std::promise<Time> lost;
