@@ -46,7 +46,7 @@ void ControlPlane::stop() {
 void ControlPlane::run(const Runtime& runtime, const Fleet& fleet, const std::stop_token& stop) {
   Servers servers(runtime, folder_, first_access_);
   std::shared_ptr<kube::Client> client;
-  std::optional<Kubelets> kubelets;
+  std::unique_ptr<Kubelets> kubelets;
   Duration pause = 0ms;
   while (rest(pause, stop)) {
     const auto began = Steady::now();
@@ -55,7 +55,7 @@ void ControlPlane::run(const Runtime& runtime, const Fleet& fleet, const std::st
       if (client != api.client) {
         kubelets.reset();
         client = api.client;
-        kubelets.emplace(*client, fleet);
+        kubelets = std::make_unique<Kubelets>(*client, fleet);
       }
       publish(api);
       while (rest(500ms, stop)) servers.require_running();
