@@ -20,7 +20,8 @@ Wait not_ready(const Inventory& inventory, const Member& member) {
   const auto& name = member.identity.name;
   if (member.health == Health::Settling) {
     return {name, wait_reasons::node_not_ready,
-            fmt::format("node {} has to stay Ready for {}", name, format_duration(inventory.min_ready))};
+            fmt::format("node {} has to stay Ready for {}, and lose its not-ready taint", name,
+                        format_duration(inventory.min_ready))};
   }
   return {name, wait_reasons::node_not_ready,
           fmt::format("node {} is not Ready{}; after {} it counts as dead", name, member.joined ? "" : " yet",

@@ -83,6 +83,11 @@ Health Inventory::judge(const Member& member) {
   if (node.readiness != Readiness::Ready) {
     return has_passed(node.readiness_since + policy.dead_after) ? Health::Dead : Health::Down;
   }
+  // Until Kubernetes has taken these off, evicted pods could not go there.
+  const auto is_stale = [](const Taint& taint) {
+    return taint.key == "node.kubernetes.io/not-ready" || taint.key == "node.kubernetes.io/unreachable";
+  };
+  if (std::ranges::any_of(node.metadata.taints, is_stale)) return Health::Settling;
   // Kubernetes rounds the transition down to a second.
   return min_ready == 0s || has_passed(node.readiness_since + min_ready + 1s) ? Health::Healthy
                                                                               : Health::Settling;

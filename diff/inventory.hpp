@@ -23,7 +23,7 @@ struct Facts {
 
 enum class Health {
   Healthy,
-  Settling,  // Ready, but not yet for `minReadySeconds`.
+  Settling,  // Ready, but not yet for `minReadySeconds`, or not yet open to pods.
   Down,      // Not Ready, but not yet for `deadAfter`.
   Dead,
   NodeMissing,

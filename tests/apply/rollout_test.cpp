@@ -70,6 +70,17 @@ TEST_CASE("S10: a new node that falters has to stay Ready all over again") {
   CHECK(world.waits() == Containing{"has to stay Ready for 1m30s"});
 }
 
+TEST_CASE("S10: a new node counts only once the scheduler may use it") {
+  World world(old_pool(1));
+  world.once_after("join", [&] {
+    world.api().edit_node("new/1", [](Node& node) {
+      node.metadata.taints = {{"node.kubernetes.io/not-ready", "", "NoSchedule"}};
+    });
+  });
+  CHECK(world.apply(new_pool(1), 1min) == "Waiting");
+  CHECK(disruptions(world) == Lines{});
+}
+
 TEST_CASE("S10: if a new node never becomes Ready, nothing is drained and no later pool starts") {
   World world(prod({compute("a1", 1), compute("b1", 1)}));
   CHECK(world.apply(prod({broken(compute("a2", 2)), compute("b2", 1)}), 5min) == "Waiting");

@@ -1,0 +1,1 @@
+repool_test(contract repool_fakes repool_sandbox_fixture)

@@ -1,0 +1,1 @@
+repool_test(diff repool_fakes)

@@ -1,0 +1,72 @@
+// The commands that need no cluster.
+#include "tests/e2e/user.hpp"
+
+namespace repool::test {
+namespace {
+
+const std::string image_change = REPOOL_SOURCE_DIR "/examples/manifests/image-change/";
+
+}  // namespace
+
+TEST_CASE("the plan in the README is what the program prints") {
+  const auto result = repool({"plan", image_change + "after.yaml", "--base", image_change + "before.yaml"});
+  CHECK(result.exit_code == 0);
+  CHECK(result.output.starts_with("Plan: 3 to create, 0 to update, 3 to remove.\n"));
+  CHECK(read_file(REPOOL_SOURCE_DIR "/README.md") == Containing{result.output});
+}
+
+TEST_CASE("a plan exits with 2 only under --detailed-exitcode, as a flag or as a variable") {
+  const auto after = image_change + "after.yaml";
+  CHECK(repool({"plan", after, "--detailed-exitcode"}).exit_code == 2);
+  CHECK(repool({"plan", after, "--base", after, "--detailed-exitcode"}).exit_code == 0);
+  auto command = repool_command({"plan", after});
+  command.environment = {{"REPOOL_DETAILED_EXITCODE", "true"}, {"REPOOL_OUTPUT", "json"}};
+  const auto result = run_process(command, 1min);
+  CHECK(result.exit_code == 2);
+  CHECK(nlohmann::json::parse(result.output)["clusters"][0]["steps"].size() == 4);
+}
+
+TEST_CASE("an invalid manifest and a forbidden change exit with 3") {
+  const TempDir folder;
+  const auto base = folder.write("base.yaml", manifest_text("prod", {{"web"}}));
+  const auto negative = folder.write("a file.yaml", manifest_text("prod", {{"web", -1}}));
+  const auto invalid = repool({"validate", base, negative, "-o", "json"});
+  CHECK(invalid.exit_code == 3);
+  CHECK(invalid.errors == Containing{"a file.yaml:15:"});
+  CHECK(nlohmann::json::parse(invalid.output)["diagnostics"][0]["line"] == 15);
+  CHECK(repool({"plan", base, "--base", negative}).exit_code == 3);
+
+  const auto refused = repool(
+      {"plan", folder.write("edit.yaml", manifest_text("prod", {{"web", 1, "debian-12"}})), "--base", base});
+  CHECK(refused.exit_code == 3);
+  CHECK(refused.output == Containing{"image ubuntu-22.04 -> debian-12"});
+}
+
+TEST_CASE("validate takes each path on its own, except that a policy goes with its manifest") {
+  CHECK(repool({"validate", image_change + "before.yaml", image_change + "after.yaml"}).exit_code == 0);
+  const TempDir folder;
+  const auto both = manifest_text("prod", {{"web"}});
+  const auto policy = folder.write("policy.yaml", both.substr(0, both.find("---")));
+  const auto manifest = folder.write("manifest.yaml", both.substr(both.find("---")));
+  CHECK(repool({"validate", policy, manifest}).exit_code == 0);
+  CHECK(repool({"validate", policy}).exit_code == 3);
+  CHECK(repool({"validate", manifest, folder.write("empty.yaml", "")}).exit_code == 3);
+}
+
+TEST_CASE("wrong usage exits with 1 and names the cause") {
+  const std::map<Lines, std::string> mistakes{{{}, "a command is needed"},
+                                              {{"reconcil"}, "reconcil"},
+                                              {{"plan"}, "plan needs a PATH, or --repo"},
+                                              {{"plan", "/no/such.yaml"}, "/no/such.yaml"},
+                                              {{"plan", "x", "-o", "yaml"}, "'yaml' is not one of text|json"},
+                                              {{"reconcile"}, "--repo is needed"},
+                                              {{"reconcile", "--timeout", "30"}, "'30' is not a duration"}};
+  for (const auto& mistake : mistakes) {
+    const auto result = repool(mistake.first);
+    CHECK(result.exit_code == 1);
+    CHECK(result.errors == Containing{mistake.second});
+    CHECK(result.output.empty());
+  }
+}
+
+}  // namespace repool::test

@@ -1,0 +1,1 @@
+repool_test(model repool_model)

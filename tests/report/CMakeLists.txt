@@ -1,0 +1,1 @@
+repool_test(report repool_report)
