@@ -48,13 +48,14 @@ std::map<std::string, NodeDrain> DrainRound::evict_from(const std::vector<DrainT
   for (const auto* pod : choice.evict) {
     const auto target = std::ranges::find_if(
         targets, [&](const DrainTarget& candidate) { return candidate.node.name == pod->node; });
-    tasks.emplace_back([this, pod, target] { evict(*pod, target->node); });
+    tasks.emplace_back(
+        [this, pod, target, &drain = choice.nodes.at(pod->node)] { evict(*pod, target->node, drain); });
   }
   pass_.change(tasks);
   return std::move(choice.nodes);
 }
 
-void DrainRound::evict(const Pod& pod, const Node& node) {
+void DrainRound::evict(const Pod& pod, const Node& node, NodeDrain& drain) {
   const auto fresh = pass_.read_unlocked(node);
   if (!fresh || !fresh->unschedulable) return;
   // Assumed before the call: if its reply is lost, the pod may be going although no view shows it yet.
@@ -71,6 +72,10 @@ void DrainRound::evict(const Pod& pod, const Node& node) {
     memory_.refused[pod.uid] = {answer.message,
                                 budgets.empty() || shedding ? "" : budgets.front()->resource_version,
                                 pass_.now() + (shedding ? answer.retry_after : refusal_retry)};
+    --drain.moving;
+    drain.obstacles.push_back(
+        fmt::format("pod {} {}", full_name(pod),
+                    refusal_obstacle(budgets.empty() ? nullptr : budgets.front(), answer.message)));
     return;
   }
   memory_.refused.erase(pod.uid);
@@ -115,6 +120,7 @@ std::vector<Pod> DrainRound::pods_on(const std::string& node) const {
 Wait drain_wait(const std::string& node, const NodeDrain& drain, std::optional<Duration> timed_out_after) {
   constexpr std::size_t most_named = 5;
   auto parts = drain.obstacles;
+  std::ranges::sort(parts);
   if (parts.size() > most_named) {
     parts.resize(most_named);
     parts.push_back(fmt::format("{} more", drain.obstacles.size() - most_named));

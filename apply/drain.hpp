@@ -33,7 +33,7 @@ class DrainRound {
   std::vector<Pod> pods_on(const std::string& node) const;
 
  private:
-  void evict(const Pod& pod, const Node& node);
+  void evict(const Pod& pod, const Node& node, NodeDrain& drain);
 
   Pass& pass_;
   const DrainPolicy& policy_;

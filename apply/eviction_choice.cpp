@@ -17,11 +17,9 @@ std::optional<Time> given_up_at(const Pod& pod, const DrainTarget& target, const
 
 // A StatefulSet's pods from the highest ordinal down; all others by name.
 auto eviction_order(const Pod* pod) {
-  const bool ordered = pod->owner && pod->owner->kind == "StatefulSet";
-  const std::string_view name = pod->name;
-  const auto dash = name.rfind('-');
-  const auto ordinal = ordered ? parse_count(name.substr(dash + 1)) : std::nullopt;
-  return std::tuple(std::string_view(pod->ns), ordinal ? name.substr(0, dash) : name, -ordinal.value_or(0));
+  const auto ordinal = stateful_ordinal(*pod);
+  return std::tuple(std::string_view(pod->ns), std::string_view(ordinal ? pod->owner->name : pod->name),
+                    -ordinal.value_or(0));
 }
 
 class Chooser {
@@ -109,9 +107,7 @@ class Chooser {
                                 (budget == nullptr || budget->resource_version != refusal.budget_version);
     if (budget_changed || view_.now >= refusal.retry_at) return std::nullopt;
     changes_at(refusal.retry_at);
-    const auto under =
-        budget == nullptr ? "" : fmt::format(" under disruption budget {}/{}", pod.ns, budget->name);
-    return fmt::format("was not evicted{}: {}", under, refusal.message);
+    return refusal_obstacle(budget, refusal.message);
   }
 
   void changes_at(Time moment) {
@@ -138,6 +134,12 @@ bool blocks_drain(const Pod& pod, const DrainTarget& target, const DrainPolicy& 
   if (stays_on_node(pod) || (pod.terminates_at && target.powered_off)) return false;
   const auto moment = given_up_at(pod, target, policy);
   return !moment || now < *moment;
+}
+
+std::string refusal_obstacle(const Budget* budget, const std::string& message) {
+  const auto under =
+      budget == nullptr ? "" : fmt::format(" under disruption budget {}/{}", budget->ns, budget->name);
+  return fmt::format("was not evicted{}: {}", under, message);
 }
 
 std::string unmanaged_obstacle(const Pod& pod) {

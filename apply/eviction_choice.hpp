@@ -43,6 +43,8 @@ EvictionChoice choose_evictions(const std::vector<DrainTarget>& targets, const D
 bool stays_on_node(const Pod& pod);
 // Whether the pod keeps this node from counting as empty.
 bool blocks_drain(const Pod& pod, const DrainTarget& target, const DrainPolicy& policy, Time now);
+// To follow the pod's name.
+std::string refusal_obstacle(const Budget* budget, const std::string& message);
 std::string unmanaged_obstacle(const Pod& pod);
 std::vector<const Budget*> budgets_of(const Pod& pod, const Workloads& workloads);
 

@@ -23,19 +23,53 @@ int unavailability_limit(const Controller& controller) {
   return static_cast<int>(std::clamp<std::int64_t>(limit, 1, std::max(controller.replicas - 1, 1)));
 }
 
-// The annotation reads "UID=COUNT,UID=COUNT".
-std::map<std::string, int> read_baseline(const Node& node) {
-  std::map<std::string, int> counts;
+// The annotation reads "UID=COUNT,UID=COUNT:ORDINAL:ORDINAL". This gives each UID's entry.
+StringMap read_baseline(const Node& node) {
+  StringMap entries;
   const auto annotation = node.metadata.annotations.find(keys::drain_baseline);
-  if (!node.unschedulable || annotation == node.metadata.annotations.end()) return counts;
+  if (!node.unschedulable || annotation == node.metadata.annotations.end()) return entries;
   for (const auto& entry : split(annotation->second, ',')) {
-    const auto parts = split(entry, '=');
-    if (parts.size() == 2) counts[parts[0]] = parse_count(parts[1]).value_or(0);
+    if (const auto parts = split(entry, '='); parts.size() == 2) entries[parts[0]] = parts[1];
   }
-  return counts;
+  return entries;
+}
+
+std::string baseline_entry(const ReplicaGroup& group) {
+  auto entry = std::to_string(group.already_broken);
+  for (const int ordinal : group.broken_ordinals) entry += fmt::format(":{}", ordinal);
+  return entry;
+}
+
+// Only what is down now and was so in this baseline too stays excused.
+void narrow_by(const std::string& entry, ReplicaGroup& group) {
+  const auto fields = split(entry, ':');
+  group.already_broken =
+      std::min(group.already_broken, fields.empty() ? 0 : parse_count(fields[0]).value_or(0));
+  if (group.already_broken == 0 || fields.size() < 2) return group.broken_ordinals.clear();
+  std::set<int> still_broken;
+  for (auto field = fields.begin() + 1; field != fields.end(); ++field) {
+    const int ordinal = parse_count(*field).value_or(0);
+    if (group.broken_ordinals.contains(ordinal)) still_broken.insert(ordinal);
+  }
+  group.already_broken = std::min(group.already_broken, static_cast<int>(still_broken.size()));
+  group.broken_ordinals = std::move(still_broken);
+}
+
+void find_broken_ordinals(ReplicaGroup& group) {
+  // A StatefulSet of any size may be down altogether, and the annotation has to stay small.
+  constexpr int most_listed = 100;
+  if (group.down() == 0 || group.size > most_listed) return;
+  for (int ordinal = 0; ordinal < group.size; ++ordinal) {
+    if (!group.available_ordinals.contains(ordinal)) group.broken_ordinals.insert(ordinal);
+  }
 }
 
 }  // namespace
+
+std::optional<int> stateful_ordinal(const Pod& pod) {
+  if (!pod.owner || pod.owner->kind != "StatefulSet") return std::nullopt;
+  return parse_count(std::string_view(pod.name).substr(pod.name.rfind('-') + 1));
+}
 
 bool is_leaving(const Pod& pod, const DrainMemory& memory) {
   return pod.terminates_at || memory.evicted.contains(pod.uid);
@@ -51,6 +85,7 @@ Replicas::Replicas(const Workloads& workloads, const std::vector<Node>& nodes, c
     if (const auto controller = controllers_.find(uid); controller != controllers_.end()) {
       group.size = controller->second->replicas;
       group.limit = unavailability_limit(*controller->second);
+      if (controller->second->kind == "StatefulSet") find_broken_ordinals(group);
     } else if (const auto size = memory.sizes.find(uid);
                size != memory.sizes.end() && now < size->second.until) {
       group.size = std::max(group.size, size->second.replicas);
@@ -58,10 +93,8 @@ Replicas::Replicas(const Workloads& workloads, const std::vector<Node>& nodes, c
     group.already_broken = group.down();
   }
   for (const auto& node : nodes) {
-    for (const auto& [uid, broken] : read_baseline(node)) {
-      if (const auto group = groups_.find(uid); group != groups_.end()) {
-        group->second.already_broken = std::min(group->second.already_broken, broken);
-      }
+    for (const auto& [uid, entry] : read_baseline(node)) {
+      if (groups_.contains(uid)) narrow_by(entry, groups_.at(uid));
     }
   }
 }
@@ -79,15 +112,14 @@ void Replicas::count(const Pod& pod, const DrainMemory& memory) {
   const auto owner =
       controller == nullptr ? *pod.owner : Owner{controller->kind, controller->name, controller->uid};
   auto& group = groups_[owner.uid];
-  if (group.uid.empty()) {
-    group = {owner.uid, fmt::format("{} {}/{}", owner.kind, pod.ns, owner.name), owner.kind == "StatefulSet"};
-  }
+  if (group.uid.empty()) group = {owner.uid, fmt::format("{} {}/{}", owner.kind, pod.ns, owner.name)};
   if (pod.phase == PodPhase::Finished || is_leaving(pod, memory)) return;
   ++group.size;
   group.has_unschedulable_pod |= pod.unschedulable;
   if (!pod.ready) return;
   ++group.available;
   group.nodes.insert(pod.node);
+  if (const auto ordinal = stateful_ordinal(pod)) group.available_ordinals.insert(*ordinal);
 }
 
 const ReplicaGroup* Replicas::group_of(const Pod& pod) const {
@@ -99,22 +131,22 @@ const ReplicaGroup* Replicas::group_of(const Pod& pod) const {
 
 std::vector<const ReplicaGroup*> Replicas::groups_drained_from(const Node& node) const {
   std::vector<const ReplicaGroup*> groups;
-  for (const auto& [uid, broken] : read_baseline(node)) {
+  for (const auto& [uid, entry] : read_baseline(node)) {
     if (groups_.contains(uid)) groups.push_back(&groups_.at(uid));
   }
   return groups;
 }
 
 Node Replicas::with_baseline(Node node, const std::vector<const Pod*>& pods) const {
-  auto counts = read_baseline(node);
-  for (const auto* group : groups_drained_from(node)) counts[group->uid] = group->already_broken;
+  auto baseline = read_baseline(node);
+  for (const auto* group : groups_drained_from(node)) baseline[group->uid] = baseline_entry(*group);
   for (const auto* pod : pods) {
     const auto* group = group_of(*pod);
-    if (group != nullptr && group->size > 1) counts[group->uid] = group->already_broken;
+    if (group != nullptr && group->size > 1) baseline[group->uid] = baseline_entry(*group);
   }
   std::vector<std::string> entries;
-  entries.reserve(counts.size());
-  for (const auto& [uid, broken] : counts) entries.push_back(fmt::format("{}={}", uid, broken));
+  entries.reserve(baseline.size());
+  for (const auto& [uid, entry] : baseline) entries.push_back(fmt::format("{}={}", uid, entry));
   node.metadata.annotations[keys::drain_baseline] = join(entries, ",");
   if (entries.empty()) node.metadata.annotations.erase(keys::drain_baseline);
   return node;

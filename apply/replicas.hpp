@@ -31,14 +31,16 @@ struct DrainMemory {
 
 struct ReplicaGroup {
   std::string uid;
-  std::string name;      // "StatefulSet default/db"
-  bool ordered = false;  // A StatefulSet.
+  std::string name;  // "StatefulSet default/db"
   int size = 0;
   int available = 0;
   int limit = 1;           // How many may be down at once.
   int already_broken = 0;  // How many of those that are down were so before any drain took one.
   bool has_unschedulable_pod = false;
   std::set<std::string> nodes;  // Where its available pods are.
+  // A StatefulSet's replicas keep their ordinals, so for one of those it is known which they are.
+  std::set<int> available_ordinals;
+  std::set<int> broken_ordinals;
 
   int down() const { return size > available ? size - available : 0; }
   bool recovered() const { return down() <= already_broken; }
@@ -65,6 +67,9 @@ class Replicas {
   std::map<std::string, const Controller*> controllers_;
   std::map<std::string, ReplicaGroup> groups_;
 };
+
+// Nothing unless it is a StatefulSet's.
+std::optional<int> stateful_ordinal(const Pod& pod);
 
 // Whether it is on its way out, by the views or by our own eviction.
 bool is_leaving(const Pod& pod, const DrainMemory& memory);

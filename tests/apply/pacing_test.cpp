@@ -89,10 +89,10 @@ TEST_CASE("S15: once a broken replica is mended, it no longer excuses one that t
                                    .replicas = 4,
                                    .first_nodes = {"cp/1", "old/1", "old/1", "old/1"},
                                    .broken_pods = {"db-0"}});
-  app.broken_pods = {"db-2"};
-  world.once_after("evict db-3", [&] { world.after(5s, [&] { world.api().set_ready("db-0", true); }); });
+  app.broken_pods = {"db-3"};
+  world.once_after("evict db-3", [&] { world.after(1s, [&] { world.api().set_ready("db-0", true); }); });
   CHECK(world.apply(new_pool(1), 10min) == "Waiting");
-  CHECK(world.did({"evict"}) == Lines{"evict db-3", "evict db-2"});
+  CHECK(world.did({"evict"}) == Lines{"evict db-3"});
 }
 
 }  // namespace repool::test

@@ -27,6 +27,7 @@ class FakeLease : public apply::Lease {
   }
 
   void write(const ClusterRecord& record, const std::string& message) override {
+    if (record.name != cluster_) throw Error("the lease of " + cluster_ + " is not that of " + record.name);
     confirm();
     timeline_.call("write " + to_string(record.phase), [&] {
       if (store_.records.contains(cluster_) && store_.records.at(cluster_) == record) return;
