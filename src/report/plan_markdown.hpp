@@ -1,0 +1,28 @@
+// A plan as a pull request shows it: the verdict, totals and removals first, risks next, the detail folded.
+// Whatever a manifest or a cluster says stays text: it can add no markup, link or mention.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "manifest/diagnostic.hpp"
+#include "model/plan.hpp"
+
+namespace repool::report {
+
+struct MarkdownOptions {
+  // What was planned against what, as plain text: "abc1234 merged into main, against the recorded status".
+  std::string subject;
+  std::vector<manifest::Diagnostic> warnings;
+  // In bytes. What does not fit is cut, detail first, and the text says what was.
+  std::size_t limit = 65'000;
+};
+
+std::string plan_markdown(const Plan& plan, const MarkdownOptions& options);
+// For input that gives no plan: an invalid manifest, or a merge conflict.
+std::string refusal_markdown(const std::vector<manifest::Diagnostic>& diagnostics, const MarkdownOptions& options);
+
+// One short line of plain text, with nothing from the manifest in it, as a commit status needs.
+std::string plan_verdict(const Plan& plan);
+
+}  // namespace repool::report
