@@ -3,11 +3,13 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "git/signers.hpp"
 #include "model/source_file.hpp"
 #include "model/time.hpp"
 
@@ -39,6 +41,12 @@ struct Commit {
   bool operator==(const Commit&) const = default;
 };
 
+// What merging one commit into another would give.
+struct Merge {
+  std::vector<SourceFile> files;       // Empty if there is a conflict.
+  std::vector<std::string> conflicts;  // Every conflicting path in the repository, sorted.
+};
+
 class Remote;
 
 // May be used from several threads. Calls throw Unavailable for what may pass, and Error for the rest.
@@ -56,6 +64,14 @@ class Repository {
   // The file at `path`, or the source files in and below that folder, sorted by their path from the
   // repository's root. Throws if there is no such path.
   std::vector<SourceFile> read_files(const Commit& commit, const std::string& path);
+  // Whether there is anything at `path`. A broken link or a submodule counts, so that `read_files` tells of it.
+  bool has_path(const Commit& commit, const std::string& path);
+  // As `read_files`, after a three-way merge in memory that follows renames. No merge driver, filter or hook
+  // runs, and nothing is stored. Throws if the two commits share no history.
+  Merge read_merged(const Commit& head, const Commit& base, const std::string& path);
+
+  // Whether one of `signers` signed the commit. Throws if that cannot be found out, as without the program.
+  Verification verify(const Commit& commit, const Signers& signers);
 
   // The URL without its login.
   std::string display_url() const;
@@ -66,6 +82,10 @@ class Repository {
  private:
   std::shared_ptr<Remote> remote_;
 };
+
+// If `url` is a local checkout with a work tree and a remote named origin, the URL of that remote. It may hold
+// a login, so it is for RemoteOptions::url alone; show Repository::display_url.
+std::optional<std::string> upstream_of(const std::string& url);
 
 // One spelling for each path in a repository: "./x/", "/x" and "y/../x" are "x", and the root is ".". Throws
 // if it leads out of the repository.
