@@ -122,6 +122,13 @@ void Cache::tidy() const {
   }
 }
 
+void Cache::empty_if_outgrown() const {
+  constexpr std::size_t most_proposals = 200;
+  if (paths_in(folder_ / proposal_folder).size() <= most_proposals) return;
+  const CacheLock lock(folder_);
+  if (lock.try_to_take(LOCK_EX)) fs::remove_all(folder_);
+}
+
 void Cache::use(const Patience& patience, const std::function<void(const Store&)>& action) const {
   const CacheLock lock(folder_);
   const auto run = [&] {

@@ -22,6 +22,9 @@ class Cache {
 
   // If `action` finds the store damaged, it is run once more, on an empty one.
   void use(const Patience& patience, const std::function<void(const Store&)>& action) const;
+  // Repacking keeps every object, so the commits of pull requests that were dropped or rewritten would gather
+  // for ever. This empties a store that has seen many pull requests, unless it is in use.
+  void empty_if_outgrown() const;
 
  private:
   void tidy() const;

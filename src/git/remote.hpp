@@ -54,6 +54,7 @@ class Remote {
               const std::function<Verdict(const Listing&)>& decide) const;
 
   std::atomic<int> leases_held = 0;
+  std::atomic<bool> has_fetched = false;
 
  private:
   Address address_;

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "git/merge.hpp"
 #include "git/remote.hpp"
+#include "git/signature.hpp"
 #include "git/status_branch.hpp"
 #include "git/store.hpp"
 #include "git/tree_reader.hpp"
@@ -82,6 +84,20 @@ std::string download_by_id(Connection& connection, const Store& store, const std
   throw Error("no branch or tag of the remote has that name or holds that commit; check that it was pushed");
 }
 
+// Runs `action` on the source's store, which holds these commits even if it was emptied since their fetch.
+void with_commits(const Remote& remote, const std::vector<std::string>& ids,
+                  const std::function<void(const Store&)>& action) {
+  const auto patience = remote.usual_patience();
+  remote.source_cache().use(patience, [&](const Store& store) {
+    for (const auto& id : ids) {
+      if (store.has(id)) continue;
+      auto connection = remote.connect(store, Service::Fetch, patience);
+      download_by_id(connection, store, id);
+    }
+    action(store);
+  });
+}
+
 Commit describe_commit(const CommitHandle& commit) {
   const auto* author = git_commit_author(commit.get());
   const char* subject = git_commit_summary(commit.get());
@@ -99,6 +115,8 @@ Repository::Repository(const RemoteOptions& options) : remote_(std::make_shared<
 Commit Repository::fetch(const std::string& ref) {
   Commit commit;
   with_activity(fmt::format("fetch {} from {}", ref_in_words(ref), display_url()), [&] {
+    // Only before the first, so that one fetch never takes away what another has brought.
+    if (!remote_->has_fetched.exchange(true)) remote_->source_cache().empty_if_outgrown();
     const auto patience = remote_->usual_patience();
     remote_->source_cache().use(patience, [&](const Store& store) {
       auto connection = remote_->connect(store, Service::Fetch, patience);
@@ -134,16 +152,53 @@ std::vector<SourceFile> Repository::read_files(const Commit& commit, const std::
   const auto normal = normalise_path(path);
   std::vector<SourceFile> files;
   with_activity(fmt::format("read {} at commit {:.12} of {}", normal, commit.id, display_url()), [&] {
-    const auto patience = remote_->usual_patience();
-    remote_->source_cache().use(patience, [&](const Store& store) {
-      if (!store.has(commit.id)) {  // The cache has been emptied since the fetch.
-        auto connection = remote_->connect(store, Service::Fetch, patience);
-        download_by_id(connection, store, commit.id);
-      }
-      files = read_source_files(store, commit.id, normal);
+    with_commits(*remote_, {commit.id}, [&](const Store& store) {
+      files = read_source_files(store, store.tree_of(commit.id), normal);
     });
   });
   return files;
+}
+
+bool Repository::has_path(const Commit& commit, const std::string& path) {
+  const auto normal = normalise_path(path);
+  bool found = false;
+  with_activity(fmt::format("look for {} at commit {:.12} of {}", normal, commit.id, display_url()), [&] {
+    with_commits(*remote_, {commit.id},
+                 [&](const Store& store) { found = tree_has_path(store, store.tree_of(commit.id), normal); });
+  });
+  return found;
+}
+
+Merge Repository::read_merged(const Commit& head, const Commit& base, const std::string& path) {
+  const auto normal = normalise_path(path);
+  Merge merge;
+  const auto read = [&](const Store& store) {
+    store.note_proposal(head.id);
+    auto merged = merge_in_memory(store, head.id, base.id);
+    merge.conflicts = std::move(merged.conflicts);
+    if (merge.conflicts.empty()) merge.files = read_source_files(store, merged.tree, normal);
+  };
+  const auto activity = fmt::format("read {} with commit {:.12} merged into {:.12} of {}", normal, head.id,
+                                    base.id, display_url());
+  with_activity(activity, [&] {
+    try {
+      with_commits(*remote_, {base.id, head.id}, read);
+    } catch (const CacheDamaged& cause) {
+      // A fresh cache lacks the object too, so the remote does.
+      if (!mentions(cause.what(), {"object not found"})) throw;
+      throw Error("their history is incomplete, as in a shallow clone; give --repo the full repository");
+    }
+  });
+  return merge;
+}
+
+Verification Repository::verify(const Commit& commit, const Signers& signers) {
+  Verification verification;
+  with_activity(fmt::format("check the signature of commit {:.12} of {}", commit.id, display_url()), [&] {
+    with_commits(*remote_, {commit.id},
+                 [&](const Store& store) { verification = verify_commit(store, commit.id, signers); });
+  });
+  return verification;
 }
 
 std::string Repository::display_url() const { return remote_->url(); }

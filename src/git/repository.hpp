@@ -64,10 +64,11 @@ class Repository {
   // The file at `path`, or the source files in and below that folder, sorted by their path from the
   // repository's root. Throws if there is no such path.
   std::vector<SourceFile> read_files(const Commit& commit, const std::string& path);
-  // Whether there is anything at `path`. A broken link or a submodule counts, so that `read_files` tells of it.
+  // Whether there is anything at `path`. A broken link or a submodule counts, so that `read_files` tells of
+  // it.
   bool has_path(const Commit& commit, const std::string& path);
   // As `read_files`, after a three-way merge in memory that follows renames. No merge driver, filter or hook
-  // runs, and nothing is stored. Throws if the two commits share no history.
+  // runs, and the result is not stored. Throws if the two commits share no history.
   Merge read_merged(const Commit& head, const Commit& base, const std::string& path);
 
   // Whether one of `signers` signed the commit. Throws if that cannot be found out, as without the program.
@@ -83,8 +84,8 @@ class Repository {
   std::shared_ptr<Remote> remote_;
 };
 
-// If `url` is a local checkout with a work tree and a remote named origin, the URL of that remote. It may hold
-// a login, so it is for RemoteOptions::url alone; show Repository::display_url.
+// If `url` is a local checkout with a work tree and a remote named origin, the URL of that remote. It may
+// hold a login, so it is for RemoteOptions::url alone; show Repository::display_url.
 std::optional<std::string> upstream_of(const std::string& url);
 
 // One spelling for each path in a repository: "./x/", "/x" and "y/../x" are "x", and the root is ".". Throws

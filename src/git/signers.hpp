@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace repool::git {
 
@@ -10,7 +11,13 @@ namespace repool::git {
 struct Verification {
   bool trusted = false;
   std::string signer;   // If trusted: the SSH principal or OpenPGP user ID, and the key's fingerprint.
-  std::string problem;  // If not: why, as a clause about the commit, such as "it is not signed; ...".
+  std::string problem;  // If not: why, as a clause about the commit, such as "it is not signed".
+};
+
+struct SshSigner {
+  std::size_t line_number = 0;
+  std::string line;
+  std::string key;  // In SSH's wire format.
 };
 
 class Signers {
@@ -23,8 +30,8 @@ class Signers {
   Verification check(const std::string& signature, const std::string& data) const;
 
  private:
-  std::string ssh_lines_;
-  std::string openpgp_packets_;
+  std::vector<SshSigner> ssh_;
+  std::vector<std::string> openpgp_;  // The packets of each block: keys, then revocation certificates.
 };
 
 }  // namespace repool::git

@@ -1,6 +1,7 @@
 #include "git/store.hpp"
 
 #include <fmt/format.h>
+#include <git2/sys/mempack.h>
 
 #include "git/wording.hpp"
 #include "model/text.hpp"
@@ -90,6 +91,10 @@ CommitHandle Store::commit(const std::string& id) const {
   return make_handle<CommitHandle>(git_commit_lookup, get(), &oid);
 }
 
+git_oid Store::tree_of(const std::string& commit_id) const {
+  return *git_commit_tree_id(commit(commit_id).get());
+}
+
 TreeHandle Store::tree(const git_oid& oid) const {
   return make_handle<TreeHandle>(git_tree_lookup, get(), &oid);
 }
@@ -97,6 +102,13 @@ TreeHandle Store::tree(const git_oid& oid) const {
 std::string Store::blob(const git_oid& oid) const {
   const auto blob = make_handle<BlobHandle>(git_blob_lookup, get(), &oid);
   return {static_cast<const char*>(git_blob_rawcontent(blob.get())), git_blob_rawsize(blob.get())};
+}
+
+void Store::write_to_memory() const {
+  constexpr int before_all_others = 1000;
+  git_odb_backend* memory = nullptr;
+  check_git(git_mempack_new(&memory));
+  check_git(git_odb_add_backend(objects_.get(), memory, before_all_others));
 }
 
 TreeHandle Store::empty_tree() const {
@@ -135,6 +147,11 @@ std::string Store::draft_ref(const std::string& id) const {
 // A rename needs no lock file, so no crash leaves one. Hashed names cannot clash as "a" and "a/b" would.
 void Store::remember(const std::string& ref, const std::string& id) const {
   std::filesystem::rename(folder_ / draft_ref(id), folder_ / "refs" / sha256(ref).substr(0, 16));
+}
+
+void Store::note_proposal(const std::string& id) const {
+  std::filesystem::create_directory(folder_ / proposal_folder);
+  write_file(folder_ / proposal_folder / id, "");
 }
 
 }  // namespace repool::git

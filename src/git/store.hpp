@@ -12,6 +12,8 @@ namespace repool::git {
 
 // Where a store keeps the refs that are being written or pushed.
 inline constexpr std::string_view draft_folder = "drafts";
+// Where it keeps an empty file for each commit that was read as merged into another.
+inline constexpr std::string_view proposal_folder = "proposals";
 
 class Store {
  public:
@@ -28,9 +30,12 @@ class Store {
   std::size_t size_of(const git_oid& oid) const;
   // Looks through tags. Throws if it is a tree or a file.
   CommitHandle commit(const std::string& id) const;
+  git_oid tree_of(const std::string& commit_id) const;
   TreeHandle tree(const git_oid& oid) const;
   std::string blob(const git_oid& oid) const;
 
+  // From now on, objects that are written through this Store live only as long as it does.
+  void write_to_memory() const;
   TreeHandle empty_tree() const;
   // `base` with one file written, or without it if there is no content.
   TreeHandle with_file(const TreeHandle& base, const std::string& path,
@@ -42,6 +47,8 @@ class Store {
   std::string draft_ref(const std::string& id) const;
   // Notes what a remote ref pointed at, so that the next download need only bring what is new.
   void remember(const std::string& ref, const std::string& id) const;
+  // Notes a commit that may never become part of a branch. See Cache::empty_if_outgrown.
+  void note_proposal(const std::string& id) const;
 
  private:
   std::filesystem::path folder_;

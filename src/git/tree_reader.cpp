@@ -66,6 +66,17 @@ class TreeReader {
     return std::move(files_);
   }
 
+  bool has(const git_oid& root, const std::string& path) {
+    TreePlace place{.trail = {{.oid = root}}};
+    for (const auto& name : split(path, '/')) {
+      if (!place.problem.empty() || name == ".") break;
+      if (!place.is_folder()) return false;
+      if (git_tree_entry_byname(store_.tree(place.entry().oid).get(), name.c_str()) == nullptr) return false;
+      place = follow(std::move(place), name);
+    }
+    return true;
+  }
+
  private:
   struct Pending {
     std::string shown;
@@ -175,9 +186,12 @@ class TreeReader {
 
 }  // namespace
 
-std::vector<SourceFile> read_source_files(const Store& store, const std::string& commit,
-                                          const std::string& path) {
-  return TreeReader(store).read(*git_commit_tree_id(store.commit(commit).get()), path);
+std::vector<SourceFile> read_source_files(const Store& store, const git_oid& tree, const std::string& path) {
+  return TreeReader(store).read(tree, path);
+}
+
+bool tree_has_path(const Store& store, const git_oid& tree, const std::string& path) {
+  return TreeReader(store).has(tree, path);
 }
 
 }  // namespace repool::git

@@ -1,9 +1,10 @@
-// The source files of a commit.
+// The source files of a commit, or of a merge.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "git/libgit.hpp"
 #include "model/source_file.hpp"
 
 namespace repool::git {
@@ -12,7 +13,9 @@ class Store;
 
 // As Repository::read_files; `path` is normalised. Symbolic links are followed within the commit, and a file
 // that several paths lead to is read once.
-std::vector<SourceFile> read_source_files(const Store& store, const std::string& commit,
-                                          const std::string& path);
+std::vector<SourceFile> read_source_files(const Store& store, const git_oid& tree, const std::string& path);
+
+// As Repository::has_path; `path` is normalised.
+bool tree_has_path(const Store& store, const git_oid& tree, const std::string& path);
 
 }  // namespace repool::git
