@@ -9,8 +9,8 @@ build: build/build.ninja  ## Build the optimised program, build/repool
 test: test-packages kubernetes build/build.ninja build/sanitize/build.ninja  ## Run all tests, also under ASan and UBSan
 	cmake --build --preset release --target repool tests
 	cmake --build --preset sanitize --target tests
-	scripts/setup-kubernetes scripts/setup-sshd ctest --preset release
-	scripts/setup-kubernetes scripts/setup-sshd ctest --preset sanitize
+	scripts/setup-kubernetes scripts/setup-sshd scripts/setup-ci-tools ctest --preset release
+	scripts/setup-kubernetes scripts/setup-sshd scripts/setup-ci-tools ctest --preset sanitize
 
 lint:  ## Run clang-format, shellcheck and clang-tidy
 	@scripts/setup-packages build lint
@@ -34,6 +34,7 @@ build-packages:
 test-packages:
 	@scripts/setup-packages build test
 	@scripts/setup-sshd
+	@scripts/setup-ci-tools
 
 # From then on, Ninja runs CMake again whenever that is needed.
 build/build.ninja: CMakePresets.json | build-packages
