@@ -1,0 +1,60 @@
+# Applies the main branch, on each push and on a schedule. Copy it to .github/workflows/.
+# Set two repository variables: SOURCE_OF_REPOOL, the Git URL of repool's source, and COMMIT_OF_REPOOL, the full
+# ID of the commit to build.
+#
+# Today repool can make machines only in its sandbox. So this changes nothing real yet: it needs a runner that
+# hosts a sandbox (docs/sandbox.md), and `--sandbox DIR` on the last line.
+name: repool reconcile
+
+on:
+  push:
+    branches: [main]
+  # A run ends at its timeout, such as behind a lock, and the next one goes on.
+  schedule:
+    - cron: '17,47 * * * *'
+  workflow_dispatch:
+
+permissions:
+  contents: write # The status branch and the lease.
+  statuses: write
+
+concurrency:
+  group: repool-reconcile
+  cancel-in-progress: false
+
+jobs:
+  reconcile:
+    runs-on: ubuntu-latest
+    container: debian:12
+    timeout-minutes: 60
+    env:
+      SOURCE_OF_REPOOL: ${{ vars.SOURCE_OF_REPOOL }}
+      COMMIT_OF_REPOOL: ${{ vars.COMMIT_OF_REPOOL }}
+    steps:
+      - name: Fetch repool and install its libraries
+        run: |
+          apt-get update && apt-get install --yes --no-install-recommends ca-certificates git make
+          git init --quiet /opt/repool && cd /opt/repool
+          git fetch --quiet --depth 1 -- "${SOURCE_OF_REPOOL:?}" "${COMMIT_OF_REPOOL:?}"
+          git checkout --quiet FETCH_HEAD
+          scripts/setup-packages build
+      - id: cache
+        uses: actions/cache/restore@v4
+        with:
+          path: /opt/repool/build/repool
+          key: repool-debian12-${{ runner.arch }}-${{ vars.COMMIT_OF_REPOOL }}
+      - name: Build repool
+        if: steps.cache.outputs.cache-hit != 'true'
+        run: make -C /opt/repool build
+      # Saved here, so that a run that fails later still keeps it.
+      - if: steps.cache.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v4
+        with:
+          path: /opt/repool/build/repool
+          key: ${{ steps.cache.outputs.cache-primary-key }}
+      - name: Reconcile
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          REPOOL_GIT_TOKEN: ${{ github.token }}
+        # To apply only signed commits, add --allowed-signers FILE (docs/signatures.md).
+        run: /opt/repool/build/repool reconcile --repo "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git" --commit-status

@@ -1,0 +1,48 @@
+# Comments the plan on each merge request, and applies the default branch. Copy it to .gitlab-ci.yml, add a
+# pipeline schedule for the default branch, and set these CI/CD variables:
+#   SOURCE_OF_REPOOL  The Git URL of repool's source.
+#   COMMIT_OF_REPOOL  The full ID of the commit to build.
+#   GITLAB_TOKEN      Masked. An access token with the scope `api` and the role Developer: CI_JOB_TOKEN cannot comment.
+#   RECONCILE_TOKEN   Masked and protected. One with the scopes `api` and `write_repository`, and the role Maintainer.
+
+.repool:
+  image: debian:12
+  cache:
+    key: repool-debian12-$COMMIT_OF_REPOOL
+    paths: [.repool-bin/]
+    when: always
+  before_script:
+    - apt-get update && apt-get install --yes --no-install-recommends ca-certificates git make
+    - git init --quiet /opt/repool
+    - git -C /opt/repool fetch --quiet --depth 1 -- "${SOURCE_OF_REPOOL:?}" "${COMMIT_OF_REPOOL:?}"
+    - git -C /opt/repool checkout --quiet FETCH_HEAD
+    - /opt/repool/scripts/setup-packages build
+    - |
+      if [ ! -x .repool-bin/repool ]; then
+        make -C /opt/repool build
+        install -D /opt/repool/build/repool .repool-bin/repool
+      fi
+
+plan:
+  extends: .repool
+  rules:
+    # A fork's pipeline has none of this project's variables.
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
+  interruptible: true
+  resource_group: repool-plan-$CI_MERGE_REQUEST_IID
+  script:
+    - .repool-bin/repool plan --repo . --comment
+
+# Today repool can make machines only in its sandbox. So this changes nothing real yet: it needs a runner that
+# hosts a sandbox (docs/sandbox.md), and `--sandbox DIR` on the last line.
+reconcile:
+  extends: .repool
+  rules:
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  resource_group: repool-reconcile
+  variables:
+    GIT_STRATEGY: clone # Not a folder that another job left behind.
+  script:
+    - export REPOOL_FORGE_TOKEN="$RECONCILE_TOKEN" REPOOL_GIT_TOKEN="$RECONCILE_TOKEN"
+    # To apply only signed commits, add --allowed-signers FILE (docs/signatures.md).
+    - .repool-bin/repool reconcile --repo "$CI_PROJECT_URL.git" --commit-status
