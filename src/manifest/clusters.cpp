@@ -62,18 +62,12 @@ bool fits_in_memory(const PoolDefinition& definition, Scope& scope) {
 void add_pools(Role role, ClusterDefinition& cluster, Scope& scope) {
   const bool control = role == Role::Control;
   const auto& list = (*cluster.field)["pools"][to_string(role)];
-  const auto used = use_pools(list, control ? PoolUse::Control : PoolUse::Compute, (*cluster.field)["name"],
+  const auto used = use_pools(list, role, (*cluster.field)["name"],
                               cluster.machines, scope);
   cluster.pools_known = cluster.pools_known && list && used.size() == list.children.size();
   for (const auto* definition : used) {
     (control ? cluster.control_pools : cluster.compute_pools).insert(definition->blueprint.name);
-    if (definition->is_static) {
-      cluster.spec.static_pools.push_back(definition->blueprint.name);
-    } else if (fits_in_memory(*definition, scope)) {
-      auto& pool = cluster.spec.pools.emplace_back(definition->blueprint);
-      pool.role = role;
-      if (control) pool.machine.storage_disk_gb = 0;
-    }
+    add_pool(*definition, role, "", cluster.spec, scope);
   }
 }
 
@@ -103,12 +97,22 @@ ClusterDefinition read_cluster(const Field& field, Scope& scope) {
   check_control_count(field["pools"]["control"], cluster.machines, scope.findings);
   add_pools(Role::Compute, cluster, scope);
   check_proxy(field["installationProxy"], scope.findings);
-  std::ranges::sort(cluster.spec.pools, {}, [](const Pool& pool) { return std::tie(pool.role, pool.name); });
-  std::ranges::sort(cluster.spec.static_pools);
   return cluster;
 }
 
 }  // namespace
+
+void add_pool(const PoolDefinition& definition, Role role, const std::string& balancer, ClusterSpec& cluster, Scope& scope) {
+  if (!fits_in_memory(definition, scope)) return;
+  Pool pool = definition.blueprint;
+  pool.role = role;
+  pool.balancer = balancer;
+  if (role != Role::Compute) pool.machine.storage_disk_gb = 0;
+  // A load balancer's machines are no Nodes.
+  if (role == Role::LoadBalancer) pool.metadata = {};
+  const auto place = std::ranges::upper_bound(cluster.pools, pool_key(pool), {}, [](const Pool& other) { return pool_key(other); });
+  cluster.pools.insert(place, std::move(pool));
+}
 
 void read_clusters(const Field& kubernetes, Scope& scope) {
   const auto& list = kubernetes["clusters"];

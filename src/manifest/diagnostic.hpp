@@ -19,6 +19,12 @@ struct Diagnostic {
   bool operator==(const Diagnostic&) const = default;
 };
 
+// "FILE:LINE:COLUMN", or the file alone.
+inline std::string place_of(const Diagnostic& diagnostic) {
+  if (diagnostic.line == 0) return diagnostic.file;
+  return diagnostic.file + ":" + std::to_string(diagnostic.line) + ":" + std::to_string(diagnostic.column);
+}
+
 // "FILE:LINE:COLUMN: error: what is wrong", the source line with a caret, then the hint. Every line ends
 // with a newline. The fields hold raw text; this makes it safe for a terminal.
 std::string render(const Diagnostic& diagnostic, bool colour);

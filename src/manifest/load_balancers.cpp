@@ -98,11 +98,12 @@ class BalancerReader {
     warn_if_long_for_claudie(name, claudie_load_balancer_name, findings_);
     auto* cluster = scope_.clusters.resolve(field["targetedK8s"], findings_);
     Headcount of_no_cluster;
-    use_pools(field["pools"], PoolUse::LoadBalancer, name, cluster ? cluster->machines : of_no_cluster,
+    const auto pools = use_pools(field["pools"], Role::LoadBalancer, name, cluster ? cluster->machines : of_no_cluster,
               scope_);
     check_roles(field["roles"], cluster);
     check_dns(field["dns"], scope_);
     if (!cluster) return;
+    for (const auto* pool : pools) add_pool(*pool, Role::LoadBalancer, name.text, cluster->spec, scope_);
     auto& names = cluster->spec.load_balancers;
     names.insert(std::ranges::upper_bound(names, name.text), name.text);
   }

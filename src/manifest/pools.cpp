@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "manifest/sections.hpp"
 #include "manifest/spelling.hpp"
 
@@ -120,6 +122,7 @@ PoolDefinition read_dynamic_pool(const Field& field, Scope& scope) {
 
 PoolDefinition read_static_pool(const Field& field, Scope& scope) {
   const auto& hosts = field["nodes"];
+  std::vector<std::string> addresses;
   for (const auto& host : hosts.children) {
     check_secret_keys(host["secretRef"], "privatekey", scope);
     const auto& endpoint = host["endpoint"];
@@ -127,15 +130,20 @@ PoolDefinition read_static_pool(const Field& field, Scope& scope) {
     if (const auto address = canonical_host(endpoint.text)) {
       scope.shared.endpoints.claim(*address, endpoint.position, "the endpoint " + in_quotes(*address),
                                    "A host can be one node only.", scope.findings);
+      addresses.push_back(*address);
     } else {
       scope.findings.error(endpoint.position, endpoint.path + " is not an IP address or a host name",
                            "Give the address alone. The port goes in sshPort, and the user in username.");
     }
   }
+  // The shorter first, so that .9 comes before .10.
+  std::ranges::sort(addresses, {}, [](const std::string& address) { return std::pair(address.size(), std::string_view(address)); });
   const auto count = static_cast<int>(hosts.children.size());
   return {.field = &field,
-          .is_static = true,
-          .blueprint = {.min_count = count, .max_count = count},
+          .blueprint = {.machine = {static_provider, static_provider, "static-region", "static-zone"},
+                        .min_count = count,
+                        .max_count = count,
+                        .hosts = std::move(addresses)},
           .size_known = !hosts.faulty()};
 }
 
@@ -147,7 +155,7 @@ void define_pool(PoolDefinition definition, Scope& scope) {
   scope.pools.add(field["name"], std::move(definition), scope.findings);
 }
 
-void check_use(const PoolDefinition& definition, const Field& reference, PoolUse use, const Field& owner,
+void check_use(const PoolDefinition& definition, const Field& reference, Role use, const Field& owner,
                Scope& scope) {
   const auto& pool = definition.blueprint;
   const auto name = in_quotes(pool.name);
@@ -158,16 +166,16 @@ void check_use(const PoolDefinition& definition, const Field& reference, PoolUse
         fmt::format("The two names have {} characters, and may have {} together. Shorten one.", length,
                     longest_cluster_and_pool));
   }
-  if (definition.is_static) {
+  if (is_static(pool)) {
     scope.static_pool_uses.claim(pool.name, reference.position, "the static pool " + name,
                                  "A static pool has one role in one cluster.", scope.findings);
   }
-  if (use == PoolUse::Control && pool.machine.spot) {
+  if (use == Role::Control && pool.machine.spot) {
     scope.findings.error(
         reference.position, fmt::format("spot pool {} cannot be a control pool", name),
         "Its machines can be taken away at any time, and etcd's data with them. Use another pool.");
   }
-  if (use != PoolUse::Compute && definition.size_known && pool.min_count == 0) {
+  if (use != Role::Compute && definition.size_known && pool.min_count == 0) {
     scope.findings.error(reference.position,
                          fmt::format("pool {} can have 0 nodes, which only a compute pool may", name),
                          "Give it at least one node, or take it off this list.");
@@ -185,7 +193,7 @@ void read_pools(const Field& node_pools, Scope& scope) {
   }
 }
 
-std::vector<const PoolDefinition*> use_pools(const Field& list, PoolUse use, const Field& owner,
+std::vector<const PoolDefinition*> use_pools(const Field& list, Role use, const Field& owner,
                                              Headcount& machines, Scope& scope) {
   std::vector<const PoolDefinition*> used;
   for (const auto* reference : distinct_names(list, scope.findings)) {

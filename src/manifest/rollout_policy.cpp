@@ -57,6 +57,7 @@ Policy read_policy_spec(const Field& spec, Findings& findings) {
     findings.error(spec["deadAfter"].position, "deadAfter must be more than 0",
                    "Give a node time to come back, such as 10m.");
   }
+  policy.upgrade_in_place = spec["upgrade"].text == "InPlace";
   policy.force = spec["force"].flag;
   policy.accept_risks = read_accepted_risks(spec["acceptRisks"], findings);
   policy.drain = read_drain_policy(spec["drain"], findings);

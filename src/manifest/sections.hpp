@@ -41,8 +41,7 @@ struct Provider {
 // A dynamic or a static pool, as the manifest defines it.
 struct PoolDefinition {
   const Field* field = nullptr;
-  bool is_static = false;
-  Pool blueprint;  // Of a static pool: the name, the counts and the node metadata.
+  Pool blueprint;
   bool size_known = true;
   bool used = false;
 };
@@ -88,9 +87,11 @@ void read_input_manifest(const Field& document, Shared& shared, Desired& desired
 void check_secret_keys(const Field& secret_ref, std::string_view keys, Scope& scope);
 NodeMetadata read_node_metadata(const Field& pool, Findings& findings);
 
-enum class PoolUse { Control, Compute, LoadBalancer };
 // The pools that `list` names, for the cluster or load balancer called `owner`. Adds them to `machines`.
-std::vector<const PoolDefinition*> use_pools(const Field& list, PoolUse use, const Field& owner,
+std::vector<const PoolDefinition*> use_pools(const Field& list, Role use, const Field& owner,
                                              Headcount& machines, Scope& scope);
+
+// Gives the cluster machines of this pool. `balancer` is empty unless they are a load balancer's.
+void add_pool(const PoolDefinition& definition, Role role, const std::string& balancer, ClusterSpec& cluster, Scope& scope);
 
 }  // namespace repool::manifest

@@ -13,7 +13,7 @@
 
 namespace repool {
 
-// One cluster's use of a dynamic pool in one role.
+// One use of a pool: by a cluster in one role, or by one of its load balancers.
 struct Pool {
   std::string name;
   Role role = Role::Compute;
@@ -22,16 +22,23 @@ struct Pool {
   int min_count = 0;              // Both are `count`, unless the pool is autoscaled.
   int max_count = 0;
   NodeMetadata metadata;
+  std::vector<std::string> hosts;  // The endpoints of a static pool.
+  std::string balancer;
   bool operator==(const Pool&) const = default;
 };
+
+inline PoolKey pool_key(const Pool& pool) { return {pool.role, pool.balancer, pool.name}; }
+
+// A static pool's provider, by name and by type, as Claudie labels its nodes.
+inline constexpr const char* static_provider = "static-provider";
+inline bool is_static(const Pool& pool) { return pool.machine.provider_type == static_provider; }
 
 struct ClusterSpec {
   std::string name;
   std::string manifest;  // The InputManifest's metadata.name.
   Version version;
   std::string network;
-  std::vector<Pool> pools;  // Control before compute, then by name.
-  std::vector<std::string> static_pools;
+  std::vector<Pool> pools;  // By `pool_key`.
   std::vector<std::string> load_balancers;
   Policy policy;
   bool operator==(const ClusterSpec&) const = default;

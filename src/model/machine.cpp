@@ -2,11 +2,14 @@
 
 namespace repool {
 
-std::string to_string(Role role) { return role == Role::Control ? "control" : "compute"; }
+std::string to_string(Role role) {
+  return role == Role::Control ? "control" : role == Role::Compute ? "compute" : "loadbalancer";
+}
 
 std::optional<Role> parse_role(std::string_view text) {
-  if (text == "control") return Role::Control;
-  if (text == "compute") return Role::Compute;
+  for (const auto role : {Role::Control, Role::Compute, Role::LoadBalancer}) {
+    if (to_string(role) == text) return role;
+  }
   return std::nullopt;
 }
 

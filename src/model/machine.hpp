@@ -4,14 +4,15 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "model/time.hpp"
 
 namespace repool {
 
-enum class Role { Control, Compute };
+enum class Role { Control, Compute, LoadBalancer };
 
-// "control" or "compute"
+// "control", "compute" or "loadbalancer"
 std::string to_string(Role role);
 std::optional<Role> parse_role(std::string_view text);
 
@@ -25,12 +26,13 @@ struct MachineSpec {
   std::string external_network;
   std::string server_type;
   std::string image;
-  int storage_disk_gb = 0;  // Always 0 for a control node.
+  int storage_disk_gb = 0;  // Always 0 but for a compute node.
   int cpu_count = 0;
   int memory_gb = 0;
   int gpu_count = 0;
   std::string gpu_type;
   bool spot = false;
+  std::string endpoint;  // Of a static host.
   bool operator==(const MachineSpec&) const = default;
 };
 
@@ -42,8 +44,13 @@ struct MachineIdentity {
   std::string pool;
   int ordinal = 0;  // From 1.
   std::string spec_hash;
+  std::string balancer;  // The load balancer that it belongs to, if that is its role.
   bool operator==(const MachineIdentity&) const = default;
 };
+
+// What tells one of a cluster's pools from the others: its role, its load balancer and its name.
+using PoolKey = std::tuple<Role, std::string_view, std::string_view>;
+inline PoolKey pool_key(const MachineIdentity& node) { return {node.role, node.balancer, node.pool}; }
 
 struct Machine {
   std::string id;  // The provider's own. Never the same for two machines, even of one name.

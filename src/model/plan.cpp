@@ -8,6 +8,8 @@ std::string to_string(Action action) {
   switch (action) {
     case Action::CreateNode:
       return "create-node";
+    case Action::UpgradeNode:
+      return "upgrade-node";
     case Action::UpdateNode:
       return "update-node";
     case Action::RemoveNode:
@@ -25,6 +27,10 @@ std::vector<Wait> all_waits(const ClusterPlan& plan) {
   }
   waits.insert(waits.end(), plan.waits.begin(), plan.waits.end());
   return waits;
+}
+
+std::size_t count_steps(const ClusterPlan& plan, Action action) {
+  return static_cast<std::size_t>(std::ranges::count(plan.steps, action, &Step::action));
 }
 
 bool is_refused(const ClusterPlan& plan) {

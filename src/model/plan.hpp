@@ -12,7 +12,7 @@
 
 namespace repool {
 
-enum class Action { CreateNode, UpdateNode, RemoveNode };
+enum class Action { CreateNode, UpgradeNode, UpdateNode, RemoveNode };
 
 // How a node is taken out.
 enum class Removal {
@@ -32,6 +32,7 @@ struct Step {
   bool repel_pods = false;  // Drains are under way, so nothing new should land on it, even while it is held.
   MachineSpec machine;      // To create.
   NodeMetadata metadata;    // To create or update: all that repool wants on the Node.
+  Version version;  // At which it joins, or to which it is upgraded.
 };
 
 enum class Severity { Blocker, Warning };
@@ -43,12 +44,18 @@ struct Risk {
   bool operator==(const Risk&) const = default;
 };
 
+struct MachineCounts {
+  int now = 0;
+  int peak = 0;  // If the steps are taken in their order.
+  int after = 0;
+};
+
 struct ClusterPlan {
   std::string name;
   std::vector<Step> steps;  // In the order in which they will be taken.
   std::vector<Risk> risks;
   std::vector<Wait> waits;         // What keeps it from converging, though no step mends it yet.
-  Version version;                 // At which new nodes join.
+  MachineCounts machines;
   std::optional<Time> changes_at;  // When the same facts will give another plan.
 };
 
@@ -56,13 +63,14 @@ struct Plan {
   std::vector<ClusterPlan> clusters;
 };
 
-// "create-node", "update-node", "remove-node"
+// "create-node", "upgrade-node", "update-node", "remove-node"
 std::string to_string(Action action);
 // "blocker", "warning"
 std::string to_string(Severity severity);
 
 // The holds of its steps, then its other waits.
 std::vector<Wait> all_waits(const ClusterPlan& plan);
+std::size_t count_steps(const ClusterPlan& plan, Action action);
 bool is_refused(const ClusterPlan& plan);
 bool is_refused(const Plan& plan);
 inline bool has_work(const ClusterPlan& plan) { return !plan.steps.empty() || !plan.waits.empty(); }

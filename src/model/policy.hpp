@@ -27,6 +27,7 @@ struct Policy {
   bool force = false;
   std::set<std::string> accept_risks;
   DrainPolicy drain;
+  bool upgrade_in_place = false;  // Dynamic compute pools keep their machines in a version upgrade.
   bool operator==(const Policy&) const = default;
 };
 

@@ -36,8 +36,11 @@ struct PoolRecord {
   std::string spec_hash;
   MachineSpec machine;
   NodeMetadata metadata;
+  std::string balancer;
   bool operator==(const PoolRecord&) const = default;
 };
+
+inline PoolKey pool_key(const PoolRecord& pool) { return {pool.role, pool.balancer, pool.name}; }
 
 // Written before its machine is created.
 struct NodeRecord {
@@ -48,6 +51,7 @@ struct NodeRecord {
   bool locked = false;
   bool cordoned = false;
   bool outgoing = false;  // The manifest no longer wants it.
+  std::optional<Version> version;  // Its kubelet's.
   bool operator==(const NodeRecord&) const = default;
 };
 

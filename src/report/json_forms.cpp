@@ -21,7 +21,7 @@ Json condition_json(const Condition& condition) {
 }
 
 Json node_json(const NodeRecord& node) {
-  return {{"name", node.identity.name},
+  Json json{{"name", node.identity.name},
           {"role", to_string(node.identity.role)},
           {"pool", node.identity.pool},
           {"ordinal", node.identity.ordinal},
@@ -32,6 +32,8 @@ Json node_json(const NodeRecord& node) {
           {"locked", node.locked},
           {"cordoned", node.cordoned},
           {"outgoing", node.outgoing}};
+  if (node.version) json["version"] = to_string(*node.version);
+  return json;
 }
 
 Json machine_json(const MachineSpec& machine) {

@@ -7,10 +7,16 @@
 namespace repool::report {
 
 std::string code_span(std::string_view text) {
+  constexpr std::size_t longest_span = 600;
   std::string body;
   std::size_t run = 0;
   std::size_t longest_run = 0;
   for (const char letter : printable(text)) {
+    const bool continues_character = (static_cast<unsigned char>(letter) & 0xc0U) == 0x80;
+    if (body.size() >= longest_span && !continues_character) {
+      body += "...";
+      break;
+    }
     run = letter == '`' ? run + 1 : 0;
     longest_run = std::max(longest_run, run);
     // Forges disagree on whether a backslash protects a bar in a table, so it becomes a broken bar.

@@ -19,10 +19,7 @@ struct MarkdownOptions {
 };
 
 std::string plan_markdown(const Plan& plan, const MarkdownOptions& options);
-// For input that gives no plan: an invalid manifest, or a merge conflict.
-std::string refusal_markdown(const std::vector<manifest::Diagnostic>& diagnostics, const MarkdownOptions& options);
-
-// One short line of plain text, with nothing from the manifest in it, as a commit status needs.
-std::string plan_verdict(const Plan& plan);
+// For input that gives no plan: an invalid manifest, or a merge conflict. `verdict` is our own text.
+std::string refusal_markdown(const std::string& verdict, const std::vector<manifest::Diagnostic>& diagnostics, const MarkdownOptions& options);
 
 }  // namespace repool::report

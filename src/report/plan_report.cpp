@@ -8,30 +8,15 @@
 #include "model/text.hpp"
 #include "report/json_forms.hpp"
 #include "report/notes.hpp"
+#include "report/plan_summary.hpp"
 
 namespace repool::report {
 namespace {
 
-// Steps of one kind on one pool, for one reason.
-using StepGroup = std::vector<const Step*>;
-
-std::vector<StepGroup> group_steps(const std::vector<Step>& steps) {
-  std::vector<StepGroup> groups;
-  for (const auto& step : steps) {
-    const auto group = std::ranges::find_if(groups, [&](const StepGroup& members) {
-      const Step& first = *members.front();
-      return first.action == step.action && first.node.role == step.node.role &&
-             first.node.pool == step.node.pool && first.reason == step.reason;
-    });
-    (group == groups.end() ? groups.emplace_back() : *group).push_back(&step);
-  }
-  return groups;
-}
-
 std::string group_text(const StepGroup& group, Style style) {
   const Step& first = *group.front();
   auto text = fmt::format("  {} ({}, {}): {}\n", signed_name(first.action, first.node.pool, style),
-                          to_string(first.node.role), counted(group.size(), "node"),
+ style(Tone::Plain, role_of(first.node)), counted(group.size(), "node"),
                           style(Tone::Plain, first.reason));
   for (const auto* step : group) {
     const bool locked = step->hold && step->hold->reason == wait_reasons::locked;
@@ -48,20 +33,10 @@ std::string cluster_text(const ClusterPlan& cluster, Style style) {
 }
 
 std::string totals_text(const Plan& plan, Style style) {
-  std::map<Action, std::size_t> steps;
-  std::size_t blockers = 0;
-  for (const auto& cluster : plan.clusters) {
-    for (const auto& step : cluster.steps) ++steps[step.action];
-    for (const auto& risk : cluster.risks) blockers += risk.severity == Severity::Blocker ? 1 : 0;
-  }
-  if (blockers > 0) {
-    return style(Tone::Bad,
-                 fmt::format("Refused: {}. Nothing will be changed.", counted(blockers, "blocker")));
-  }
-  if (steps.empty()) return style(Tone::Strong, "No changes.");
-  return style(Tone::Strong,
-               fmt::format("Plan: {} to create, {} to update, {} to remove.", steps[Action::CreateNode],
-                           steps[Action::UpdateNode], steps[Action::RemoveNode]));
+  auto text = style(is_refused(plan) ? Tone::Bad : Tone::Strong, plan_verdict(plan));
+  const auto machines = total_machines(plan);
+  if (is_refused(plan) || (machines.peak == machines.now && machines.after == machines.now)) return text;
+  return text + fmt::format("\nMachines: {} now, {} at the peak, {} after.", machines.now, machines.peak, machines.after);
 }
 
 Json step_json(const Step& step) {
@@ -70,6 +45,9 @@ Json step_json(const Step& step) {
             {"pool", step.node.pool},
             {"node", step.node.name},
             {"reason", step.reason}};
+  if (!step.node.balancer.empty()) json["loadBalancer"] = step.node.balancer;
+  const bool installs = step.action == Action::CreateNode || step.action == Action::UpgradeNode;
+  if (installs && step.node.role != Role::LoadBalancer) json["version"] = to_string(step.version);
   if (step.hold && step.hold->reason != wait_reasons::queued) json["waitingFor"] = wait_json(*step.hold);
   return json;
 }
@@ -78,6 +56,7 @@ Json step_json(const Step& step) {
 
 std::string signed_name(Action action, const std::string& name, Style style) {
   if (action == Action::CreateNode) return style(Tone::Good, "+ " + name);
+  if (action == Action::UpgradeNode) return style(Tone::Active, "^ " + name);
   return action == Action::RemoveNode ? style(Tone::Bad, "- " + name) : style(Tone::Notice, "~ " + name);
 }
 
@@ -97,7 +76,8 @@ std::string plan_json(const Plan& plan) {
     clusters.push_back({{"name", cluster.name},
                         {"steps", steps},
                         {"risks", risks_json(cluster.risks)},
-                        {"waitingFor", waits_json(cluster.waits)}});
+                        {"waitingFor", waits_json(cluster.waits)},
+{"peakMachines", cluster.machines.peak}});
   }
   return versioned_document({{"clusters", clusters}});
 }

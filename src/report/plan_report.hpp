@@ -8,7 +8,7 @@
 
 namespace repool::report {
 
-// "+ name", "- name" or "~ name"
+// "+ name", "^ name", "~ name" or "- name"
 std::string signed_name(Action action, const std::string& name, Style style);
 
 // Totals first, then each cluster's steps by pool, with their reasons.

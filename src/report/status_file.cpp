@@ -28,6 +28,10 @@ auto list_at(const Json& json, const char* field, Read read) {
   return items;
 }
 
+std::optional<Version> version_in(const Json& json) {
+  return json.contains("version") ? std::optional(parsed_at(json, "version", parse_version)) : std::nullopt;
+}
+
 Condition read_condition(const Json& json) {
   return {text_at(json, "type"), text_at(json, "status") == "True", text_at(json, "reason"),
           text_at(json, "message"), parsed_at(json, "lastTransitionTime", parse_time)};
@@ -52,7 +56,8 @@ NodeRecord read_node(const Json& json, const std::string& cluster) {
           .ready = flag_at(json, "ready"),
           .locked = flag_at(json, "locked"),
           .cordoned = flag_at(json, "cordoned"),
-          .outgoing = flag_at(json, "outgoing")};
+          .outgoing = flag_at(json, "outgoing"),
+ .version = version_in(json)};
 }
 
 MachineSpec read_machine(const Json& json) {
@@ -99,7 +104,7 @@ ClusterRecord read_record(const Json& json) {
                        .initialised = flag_at(json, "initialised"),
                        .dismantled = flag_at(json, "dismantled"),
                        .pools = list_at(json, "pools", read_pool)};
-  if (json.contains("version")) record.version = parsed_at(json, "version", parse_version);
+  record.version = version_in(json);
   if (json.contains("lastChangeTime")) record.last_change = parsed_at(json, "lastChangeTime", parse_time);
   record.nodes = list_at(json, "nodes", [&](const Json& node) { return read_node(node, record.name); });
   return record;

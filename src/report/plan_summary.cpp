@@ -1,0 +1,51 @@
+#include "report/plan_summary.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "model/text.hpp"
+
+namespace repool::report {
+
+std::string plan_verdict(const Plan& plan) {
+  std::map<Action, std::size_t> steps;
+  std::size_t blockers = 0;
+  for (const auto& cluster : plan.clusters) {
+    for (const auto& step : cluster.steps) ++steps[step.action];
+    for (const auto& risk : cluster.risks) blockers += risk.severity == Severity::Blocker ? 1 : 0;
+  }
+  if (blockers > 0) return fmt::format("Refused: {}. Nothing will be changed.", counted(blockers, "blocker"));
+  if (steps.empty()) return "No changes.";
+  const auto upgrades = steps[Action::UpgradeNode];
+  return fmt::format("Plan: {} to create, {}{} to update, {} to remove.", steps[Action::CreateNode],
+                     upgrades == 0 ? "" : fmt::format("{} to upgrade, ", upgrades), steps[Action::UpdateNode],
+                     steps[Action::RemoveNode]);
+}
+
+MachineCounts total_machines(const Plan& plan) {
+  MachineCounts total;
+  for (const auto& cluster : plan.clusters) {
+    total.now += cluster.machines.now;
+    total.peak += cluster.machines.peak;
+    total.after += cluster.machines.after;
+  }
+  return total;
+}
+
+std::vector<StepGroup> group_steps(const std::vector<Step>& steps) {
+  std::vector<StepGroup> groups;
+  std::map<std::tuple<Action, PoolKey, std::string_view>, std::size_t> places;
+  for (const auto& step : steps) {
+    const auto [place, is_new] = places.try_emplace({step.action, pool_key(step.node), step.reason}, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(&step);
+  }
+  return groups;
+}
+
+std::string role_of(const MachineIdentity& node) {
+  return node.balancer.empty() ? to_string(node.role) : "load balancer " + node.balancer;
+}
+
+}  // namespace repool::report

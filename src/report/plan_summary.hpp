@@ -1,0 +1,25 @@
+// What the text and the Markdown form of a plan both say.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/plan.hpp"
+
+namespace repool::report {
+
+// One short line, with nothing from a manifest in it: "Plan: 3 to create, 0 to update, 3 to remove."
+std::string plan_verdict(const Plan& plan);
+
+// Clusters are changed side by side, so their peaks add up.
+MachineCounts total_machines(const Plan& plan);
+
+// Steps of one kind on one pool, for one reason.
+using StepGroup = std::vector<const Step*>;
+// In the order of their first steps.
+std::vector<StepGroup> group_steps(const std::vector<Step>& steps);
+
+// "compute", or "load balancer edge"
+std::string role_of(const MachineIdentity& node);
+
+}  // namespace repool::report
