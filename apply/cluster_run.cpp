@@ -12,6 +12,7 @@
 #include "apply/source_watch.hpp"
 #include "apply/status.hpp"
 #include "apply/status_keeper.hpp"
+#include "apply/volumes.hpp"
 #include "apply/wait_log.hpp"
 #include "diff/diff.hpp"
 #include "diff/records.hpp"
@@ -33,6 +34,7 @@ class ClusterRun {
         assignment_(assignment),
         name_(name),
         spec_(diff::find_spec(assignment.desired, name)),
+        policy_(spec_ == nullptr ? Policy() : spec_->policy),
         machines_(ports.machines, ports.clock),
         status_(ports, assignment.origin, name, stored),
         source_(assignment, ports.clock),
@@ -48,7 +50,8 @@ class ClusterRun {
     }
     ports_.reporter.show(name_, {});
     const auto* record = status_.current();
-    return {record == nullptr ? std::nullopt : std::optional(*record), source_.has_moved(), finished_};
+    return {record == nullptr ? std::nullopt : std::optional(*record), source_.has_moved(), finished_,
+            finished_ && destroyed_};
   }
 
  private:
@@ -75,12 +78,16 @@ class ClusterRun {
     sighting_ = observe(machines_, ports_.hosts, ports_.clock, name_, status_.current());
     const diff::Facts facts{name_, assignment_.desired, status_.current(), observation(),
                             target_of(assignment_.origin)};
-    plan_ = diff::plan_cluster(facts);
+    do {
+      plan_ = diff::plan_cluster(facts);
+    } while (sighting_.api && !is_refused(plan_) &&
+             local_data_.extend(*sighting_.api, plan_, policy_, sighting_.observation));
     // Nothing of a refused commit may pass for applied.
     auto record =
         is_refused(plan_) ? record_or_blank(facts.record, name_) : diff::updated_record(facts, plan_);
     record.risks = plan_.risks;
     status_.set(std::move(record));
+    record_is_from_look_ = true;
   }
 
   // Returns when the next pass is due.
@@ -108,6 +115,7 @@ class ClusterRun {
 
   Time take_lease() {
     if (now() < lease_retry_at_) return lease_retry_at_;
+    record_is_from_look_ = false;
     lease_holder_ = status_.take_lease();
     // Whatever was seen before may be another run's doing, and for a newer commit.
     machines_.forget();
@@ -130,15 +138,15 @@ class ClusterRun {
     if (!work.edits.empty()) return make_edits(pass, work.edits);
 
     if (!work.creations.empty()) ports_.reporter.show(name_, node_progress(plan_, step_waits_));
-    const auto policy = spec_ == nullptr ? Policy() : spec_->policy;
-    delete_undrained(pass, machines_, work.deletions, policy, [&] {
+    auto joining = delete_undrained(pass, machines_, work.deletions, policy_, [&] {
       status_.mark_dismantled();
       status_.store();
     });
-    create_nodes(pass, machines_, ports_.hosts, work.creations, plan_.version);
+    joining.insert(joining.end(), work.creations.begin(), work.creations.end());
+    create_nodes(pass, machines_, ports_.hosts, joining, plan_.version);
     // Those may have taken long, and a drain goes on only from a fresh look.
     if (!pass.has_changed())
-      drain_and_remove(pass, machines_, work.drains, observation().nodes, policy, drain_memory_);
+      drain_and_remove(pass, machines_, work.drains, observation().nodes, policy_, drain_memory_);
   }
 
   // Sets the phase of a cluster that is not converged. Returns whether only locks remain.
@@ -174,6 +182,7 @@ class ClusterRun {
       if (status_.lease() == nullptr) return take_lease();
       if (source_.check(false)) return now();
     }
+    destroyed_ = gone && status_.stored() != nullptr;
     gone ? status_.erase() : status_.store();
     finished_ = true;
     return now();
@@ -183,8 +192,8 @@ class ClusterRun {
     try {
       look();
     } catch (const Unavailable&) {
-      // The last look has to do.
-      if (!has_looked()) return;
+      // The last look has to do, unless the record has been read anew since.
+      if (!record_is_from_look_) return;
     }
     const bool only_status_left = is_refused(plan_) || !has_work(plan_);
     if (only_status_left && status_.lease() != nullptr && !source_.has_moved()) {
@@ -200,18 +209,22 @@ class ClusterRun {
   const Assignment& assignment_;
   const std::string& name_;
   const ClusterSpec* spec_;
+  Policy policy_;
   CachedMachines machines_;
   StatusKeeper status_;
   SourceWatch source_;
   WaitLog log_;
   DrainMemory drain_memory_;
+  LocalDataSurvey local_data_;
 
   Sighting sighting_;
   ClusterPlan plan_;
   std::vector<Wait> step_waits_;  // Of the steps that the last pass took.
   std::optional<LeaseHolder> lease_holder_;
   Time lease_retry_at_{};
+  bool record_is_from_look_ = false;
   bool finished_ = false;
+  bool destroyed_ = false;
 };
 
 }  // namespace

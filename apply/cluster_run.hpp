@@ -12,6 +12,7 @@ struct ClusterOutcome {
   std::optional<ClusterRecord> record;  // Nothing if the cluster is neither wanted nor there.
   bool superseded = false;              // It stopped because a newer commit has come.
   bool finished = false;                // It converged, or was refused, and that is on record.
+  bool destroyed = false;
 };
 
 // Works until the cluster has converged, the deadline has passed or a stop is requested, then records how it

@@ -20,8 +20,13 @@ void create_nodes(Pass& pass, Machines& machines, Hosts& hosts, const std::vecto
         pass.did(fmt::format("started the control plane on {}", job.name()));
       }
       if (!pass.may_go_on()) return;
-      hosts.join(machine, version, diff::with_managed({}, step.metadata));
-      pass.did(fmt::format("joined node {}", job.name()));
+      NodeMetadata theirs;
+      if (step.was_locked) theirs.labels[keys::lock] = "true";
+      hosts.join(machine, version, diff::with_managed(theirs, step.metadata));
+      // The view may not show it yet, and the next pass would take it for missing.
+      if (pass.has_api()) pass.api().read_node(job.name());
+      pass.did(fmt::format("joined node {}{}", job.name(),
+                           step.was_locked ? ", with the lock that its deleted Node had" : ""));
     });
   }
   pass.change(tasks);

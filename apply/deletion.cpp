@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "apply/drain.hpp"
-#include "model/text.hpp"
+#include "apply/eviction_choice.hpp"
+#include "apply/volumes.hpp"
 
 namespace repool::apply {
 namespace {
@@ -33,22 +33,32 @@ void delete_node(Pass& pass, const Job& job) {
   pass.look_again_by(pass.now() + 1s);
 }
 
-// Their locks are all read before the first goes, since the API that holds the locks goes with them.
+// One machine a pass. All their locks are read each time, since the API that holds the locks goes with them.
 void dismantle_control_plane(Pass& pass, Machines& machines, const std::vector<const Job*>& jobs,
                              const std::function<void()>& before_api_goes) {
-  const auto all_unlocked = [&] {
-    return std::ranges::all_of(jobs, [&](const Job* job) { return may_delete(pass, *job); });
-  };
-  if (jobs.empty() || !all_unlocked()) return;
+  if (jobs.empty()) return;
   before_api_goes();
-  for (const auto* job : jobs) {
-    bool go_on = false;
-    pass.change({[&] {
-      go_on = job != jobs.front() || all_unlocked();
-      if (go_on) destroy_machine(pass, machines, *job);
-    }});
-    if (!go_on) return;
-  }
+  pass.change({[&] {
+    if (std::ranges::all_of(jobs, [&](const Job* job) { return may_delete(pass, *job); })) {
+      destroy_machine(pass, machines, *jobs.front());
+    }
+  }});
+}
+
+enum class Fate { Delete, Wait, RegisterAgain };
+
+// Somebody deleted its Node, but its pods may run on. Only as a Node can it be drained, or show its lock.
+Fate fate_without_node(Pass& pass, const Job& job, const Policy& policy) {
+  if (!pass.has_api()) return Fate::Delete;
+  if (job.step->was_locked) return Fate::RegisterAgain;
+  if (job.step->removal == Removal::Destroy) return Fate::Delete;
+  const auto pods = pass.api().read_pods_on(job.name());
+  if (job.machine->running && !std::ranges::all_of(pods, stays_on_node)) return Fate::RegisterAgain;
+  const auto volumes = volumes_to_move(pass.api().read_volumes_on({.name = job.name()}), pods, false);
+  auto wait = local_data_wait(job.name(), volumes, policy);
+  if (!wait) wait = attachment_wait(job.name(), volumes);
+  if (wait) pass.wait(*wait);
+  return wait ? Fate::Wait : Fate::Delete;
 }
 
 }  // namespace
@@ -57,43 +67,26 @@ void delete_machine(Pass& pass, Machines& machines, const Job& job) {
   if (may_delete(pass, job)) destroy_machine(pass, machines, job);
 }
 
-void delete_undrained(Pass& pass, Machines& machines, const std::vector<Job>& jobs, const Policy& policy,
-                      const std::function<void()>& before_api_goes) {
+std::vector<Job> delete_undrained(Pass& pass, Machines& machines, const std::vector<Job>& jobs,
+                                  const Policy& policy, const std::function<void()>& before_api_goes) {
   Tasks tasks;
   std::vector<const Job*> control_plane;
+  std::vector<Job> to_register;
   for (const auto& job : jobs) {
-    const bool destroying = job.step->removal == Removal::Destroy;
+    const auto fate = job.node == nullptr ? fate_without_node(pass, job, policy) : Fate::Delete;
+    if (fate == Fate::RegisterAgain) to_register.push_back(job);
+    if (fate != Fate::Delete) continue;
     if (job.machine == nullptr) {
       tasks.emplace_back([&] { delete_node(pass, job); });
-    } else if (destroying && job.step->node.role == Role::Control) {
+    } else if (job.step->removal == Removal::Destroy && job.step->node.role == Role::Control) {
       control_plane.push_back(&job);
-    } else if (auto wait = destroying || !pass.has_api()
-                               ? std::nullopt
-                               : local_data_wait(pass, {.name = job.name()},
-                                                 pass.api().read_pods_on(job.name()), policy)) {
-      pass.wait(std::move(*wait));
     } else {
       tasks.emplace_back([&] { delete_machine(pass, machines, job); });
     }
   }
   pass.change(tasks);
   dismantle_control_plane(pass, machines, control_plane, before_api_goes);
-}
-
-std::optional<Wait> local_data_wait(Pass& pass, const Node& node, const std::vector<Pod>& pods,
-                                    const Policy& policy) {
-  if (accepts(policy, acceptable_risks::local_data_loss)) return std::nullopt;
-  std::vector<std::string> claims;
-  for (const auto& volume : volumes_to_move(pass.api().read_volumes_on(node), pods, false)) {
-    if (volume.local) claims.push_back(volume.claim);
-  }
-  if (claims.empty()) return std::nullopt;
-  return Wait{
-      node.name, wait_reasons::local_volume,
-      fmt::format(
-          "node {} holds the local volumes of {}, which would die with its machine; move the data and "
-          "delete the claims, or add LocalDataLoss to the RolloutPolicy's acceptRisks",
-          node.name, list_some(claims))};
+  return to_register;
 }
 
 }  // namespace repool::apply

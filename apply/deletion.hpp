@@ -15,11 +15,8 @@ void delete_machine(Pass& pass, Machines& machines, const Job& job);
 
 // Takes Leftover and Destroy steps. `before_api_goes` is called before a cluster's control machines are
 // deleted.
-void delete_undrained(Pass& pass, Machines& machines, const std::vector<Job>& jobs, const Policy& policy,
-                      const std::function<void()>& before_api_goes);
-
-// The wait for a node that holds data which would die with its machine, unless the policy accepts that.
-std::optional<Wait> local_data_wait(Pass& pass, const Node& node, const std::vector<Pod>& pods,
-                                    const Policy& policy);
+// Returns the jobs whose machines have to register a Node again before they can go.
+std::vector<Job> delete_undrained(Pass& pass, Machines& machines, const std::vector<Job>& jobs,
+                                  const Policy& policy, const std::function<void()>& before_api_goes);
 
 }  // namespace repool::apply

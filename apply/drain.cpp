@@ -4,13 +4,14 @@
 
 #include <algorithm>
 
+#include "apply/volumes.hpp"
+#include "diff/marks.hpp"
 #include "model/text.hpp"
 
 namespace repool::apply {
 namespace {
 
 constexpr Duration refusal_retry = 5s;
-constexpr Duration successor_delay = 1min;
 
 void forget_departed(DrainMemory& memory, const Workloads& workloads, Time now) {
   std::set<std::string_view> present;
@@ -25,10 +26,11 @@ void forget_departed(DrainMemory& memory, const Workloads& workloads, Time now) 
 DrainRound::DrainRound(Pass& pass, const std::vector<Node>& nodes, const DrainPolicy& policy,
                        DrainMemory& memory)
     : pass_(pass),
+      nodes_(nodes),
       policy_(policy),
       memory_(memory),
       workloads_(pass.api().workloads()),
-      replicas_(workloads_, nodes, memory, pass.now()) {
+      replicas_(workloads_, nodes, memory, policy, pass.now()) {
   forget_departed(memory_, workloads_, pass.now());
 }
 
@@ -61,7 +63,7 @@ void DrainRound::evict(const Pod& pod, const Node& node, NodeDrain& drain) {
   // Assumed before the call: if its reply is lost, the pod may be going although no view shows it yet.
   std::unique_lock lock(mutex_);
   const auto budgets = budgets_of(pod, workloads_);
-  memory_.refused[pod.uid] = {"the server did not answer", "", pass_.now() + refusal_retry};
+  memory_.refused[pod.uid] = {"the server did not answer", "", pass_.now() + refusal_retry, true};
   lock.unlock();
 
   const auto answer = pass_.api().evict(pod);
@@ -71,7 +73,8 @@ void DrainRound::evict(const Pod& pod, const Node& node, NodeDrain& drain) {
     const bool shedding = answer.retry_after > 0s;
     memory_.refused[pod.uid] = {answer.message,
                                 budgets.empty() || shedding ? "" : budgets.front()->resource_version,
-                                pass_.now() + (shedding ? answer.retry_after : refusal_retry)};
+                                pass_.now() + (shedding ? answer.retry_after : refusal_retry), shedding};
+    drain.must_not_be_abandoned |= shedding;
     --drain.moving;
     drain.obstacles.push_back(
         fmt::format("pod {} {}", full_name(pod),
@@ -82,14 +85,21 @@ void DrainRound::evict(const Pod& pod, const Node& node, NodeDrain& drain) {
   memory_.evicted.insert(pod.uid);
   if (answer.outcome == Eviction::Outcome::Gone) return;
   evicted_from_.insert(pod.node);
-  if (const auto* group = replicas_.group_of(pod)) {
+  // The pod may be gone before any view has shown it leaving.
+  if (const auto* group = replicas_.group_of(pod))
     memory_.sizes[group->uid] = {group->size, pass_.now() + successor_delay};
-  }
   pass_.did(fmt::format("evicted pod {} from node {}", full_name(pod), pod.node));
 }
 
-std::optional<Wait> DrainRound::last_obstacle(const DrainTarget& target, bool abandon_pods) {
+std::optional<Wait> DrainRound::last_obstacle(const DrainTarget& target, bool abandon_pods,
+                                              const Policy* keeping) {
   const auto& name = target.node.name;
+  // Every event in the cluster brings a pass, and these lists are dear.
+  if (const auto known = memory_.attached.find(name);
+      known != memory_.attached.end() && pass_.now() < known->second.at) {
+    pass_.look_again_by(known->second.at);
+    return known->second.wait;
+  }
   const auto pods = pass_.api().read_pods_on(name);
   for (const auto& pod : pods) {
     if (!blocks_drain(pod, target, policy_, pass_.now())) continue;
@@ -99,15 +109,29 @@ std::optional<Wait> DrainRound::last_obstacle(const DrainTarget& target, bool ab
     return Wait{name, wait_reasons::draining,
                 fmt::format("node {} is draining: pod {} is on it", name, full_name(pod))};
   }
-  std::vector<std::string> attached;
-  for (const auto& volume : volumes_to_move(pass_.api().read_volumes_on(target.node), pods, abandon_pods)) {
-    if (volume.attached) attached.push_back(volume.claim.empty() ? volume.name : volume.claim);
-  }
-  if (attached.empty()) return std::nullopt;
+  const auto volumes = volumes_to_move(pass_.api().read_volumes_on(target.node), pods, abandon_pods);
+  auto wait = attachment_wait(name, volumes);
+  if (!wait && keeping != nullptr) wait = local_data_wait(name, volumes, *keeping);
+  if (!wait) return std::nullopt;
+  memory_.attached[name] = {*wait, pass_.now() + 1s};
   pass_.look_again_by(pass_.now() + 1s);
-  return Wait{
-      name, wait_reasons::volume_attached,
-      fmt::format("node {} is drained, but volumes are still attached to it: {}", name, list_some(attached))};
+  return wait;
+}
+
+std::optional<Wait> DrainRound::recovery_wait(const Node& node, bool timed_out) const {
+  for (const auto* group : replicas_.groups_drained_from(node)) {
+    if (group->recovered()) continue;
+    const bool has_more_to_lose = std::ranges::any_of(nodes_, [&](const Node& other) {
+      return diff::is_marked_outgoing(other) && group->nodes.contains(other.name);
+    });
+    const bool may_never_recover =
+        timed_out || !group->unschedulable_pod.empty() || group->already_broken > 0;
+    if (!has_more_to_lose && may_never_recover) continue;
+    if (group->changes_at) pass_.look_again_by(*group->changes_at);
+    return Wait{node.name, wait_reasons::recovering,
+                fmt::format("node {} is empty, and waits {}", node.name, until_recovered(*group))};
+  }
+  return std::nullopt;
 }
 
 std::vector<Pod> DrainRound::pods_on(const std::string& node) const {
@@ -133,19 +157,6 @@ Wait drain_wait(const std::string& node, const NodeDrain& drain, std::optional<D
   return {node, wait_reasons::drain_timed_out,
           fmt::format("node {} is not drained after {}: {}", node, format_duration(*timed_out_after),
                       join(parts, "; "))};
-}
-
-std::vector<Volume> volumes_to_move(std::vector<Volume> volumes, const std::vector<Pod>& pods,
-                                    bool all_pods_stay) {
-  std::set<std::string> staying;
-  for (const auto& pod : pods) {
-    // A finished pod stays too, but what it wrote is not the node's own.
-    const bool resident = stays_on_node(pod) && pod.phase != PodPhase::Finished;
-    if (!resident && !all_pods_stay) continue;
-    for (const auto& claim : pod.claims) staying.insert(pod.ns + "/" + claim);
-  }
-  std::erase_if(volumes, [&](const Volume& volume) { return staying.contains(volume.claim); });
-  return volumes;
 }
 
 }  // namespace repool::apply

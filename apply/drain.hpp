@@ -27,15 +27,20 @@ class DrainRound {
 
   // Asks the server, not the views: what, if anything, keeps a node that looks empty from being done with.
   // With `abandon_pods`, pods that are still there are given up on, and only the others' volumes count.
-  std::optional<Wait> last_obstacle(const DrainTarget& target, bool abandon_pods);
+  // `keeping` is the policy that guards local data, for a node whose machine is to go.
+  std::optional<Wait> last_obstacle(const DrainTarget& target, bool abandon_pods,
+                                    const Policy* keeping = nullptr);
+  // An empty node waits for the replicas that it moved. Its baseline ends with its cordon, after which one
+  // that it took down would pass for already broken.
+  std::optional<Wait> recovery_wait(const Node& node, bool timed_out) const;
 
-  const Replicas& replicas() const { return replicas_; }
   std::vector<Pod> pods_on(const std::string& node) const;
 
  private:
   void evict(const Pod& pod, const Node& node, NodeDrain& drain);
 
   Pass& pass_;
+  const std::vector<Node>& nodes_;
   const DrainPolicy& policy_;
   DrainMemory& memory_;
   Workloads workloads_;
@@ -46,9 +51,5 @@ class DrainRound {
 
 // What a node that is not yet empty waits for.
 Wait drain_wait(const std::string& node, const NodeDrain& drain, std::optional<Duration> timed_out_after);
-
-// The volumes that hold a node's data, without those of the pods that stay on it.
-std::vector<Volume> volumes_to_move(std::vector<Volume> volumes, const std::vector<Pod>& pods,
-                                    bool all_pods_stay);
 
 }  // namespace repool::apply

@@ -48,7 +48,7 @@ class Chooser {
     auto& node = choice_.nodes[pod.node];
     const bool leaving = is_leaving(pod, view_.memory);
     if (!leaving && !pod.owner && !view_.policy.allow_unmanaged_pods) {
-      node.has_unmanaged_pod = true;
+      node.must_not_be_abandoned = true;
       node.obstacles.push_back(unmanaged_obstacle(pod));
     } else if (const auto obstacle = leaving ? overdue(pod, target) : reason_to_stay(pod)) {
       node.obstacles.push_back(fmt::format("pod {} {}", full_name(pod), *obstacle));
@@ -93,10 +93,8 @@ class Chooser {
   std::optional<std::string> pace(const Pod& pod) {
     const auto* group = view_.replicas.group_of(pod);
     if (group == nullptr || taken_[group]++ < group->allowance()) return std::nullopt;
-    if (const auto size = view_.memory.sizes.find(group->uid); size != view_.memory.sizes.end()) {
-      changes_at(size->second.until);
-    }
-    return fmt::format("stays until the other replicas of {} are Ready", group->name);
+    if (group->changes_at) changes_at(*group->changes_at);
+    return "stays " + until_recovered(*group);
   }
 
   std::optional<std::string> standing_refusal(const Pod& pod, const Budget* budget) {
@@ -107,6 +105,7 @@ class Chooser {
                                 (budget == nullptr || budget->resource_version != refusal.budget_version);
     if (budget_changed || view_.now >= refusal.retry_at) return std::nullopt;
     changes_at(refusal.retry_at);
+    choice_.nodes[pod.node].must_not_be_abandoned |= refusal.passing;
     return refusal_obstacle(budget, refusal.message);
   }
 
@@ -144,7 +143,8 @@ std::string refusal_obstacle(const Budget* budget, const std::string& message) {
 
 std::string unmanaged_obstacle(const Pod& pod) {
   return fmt::format(
-      "pod {} has no controller, so nothing would bring it back (delete it, or allow unmanaged pods)",
+      "pod {} has no controller, so nothing would bring it back (delete it, or set drain.allowUnmanagedPods "
+      "or --allow-unmanaged-pods)",
       full_name(pod));
 }
 

@@ -19,7 +19,8 @@ struct DrainTarget {
 struct NodeDrain {
   std::vector<std::string> obstacles;  // One for each pod that stays for now, by name.
   int moving = 0;                      // Pods that are being evicted, or are within their grace period.
-  bool has_unmanaged_pod = false;
+  // A pod has no controller, or the server has not really answered for one.
+  bool must_not_be_abandoned = false;
   bool empty() const { return obstacles.empty() && moving == 0; }
 };
 

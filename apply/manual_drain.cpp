@@ -18,16 +18,16 @@ class ManualDrain {
       : api_(api), clock_(clock), reporter_(reporter), policy_(policy), log_(reporter, "") {}
 
   DrainOutcome run(const std::vector<std::string>& names) {
-    const Time deadline = clock_.now() + policy_.timeout;
     for (const auto& name : names) {
       if (!api_.read_node(name)) throw Error(fmt::format("there is no node {}; nothing was changed", name));
       remaining_[name] = {name, wait_reasons::draining, fmt::format("node {} is not drained yet", name)};
     }
     Patience patience(reporter_, "");
-    while (true) {
-      const Time next = patience.attempt(clock_, deadline, [&] { return take_pass(); });
-      if (remaining_.empty() || clock_.stop_requested() || clock_.now() >= deadline) break;
-      clock_.wait_until(std::min(next, deadline));
+    // The last pass begins at the deadline, when an empty node no longer waits for its replicas.
+    for (bool last = false; !last && !remaining_.empty() && !clock_.stop_requested();) {
+      last = clock_.now() >= deadline_;
+      const Time next = patience.attempt(clock_, deadline_, [&] { return take_pass(); });
+      if (!last && !remaining_.empty()) clock_.wait_until(std::min(next, deadline_));
     }
     reporter_.show("", {});
     return {drained_, waits()};
@@ -71,8 +71,10 @@ class ManualDrain {
     for (const auto& target : targets) {
       const auto& name = target.node.name;
       const auto& drain = drains.at(name);
-      if (auto wait =
-              drain.empty() ? round.last_obstacle(target, false) : drain_wait(name, drain, std::nullopt)) {
+      auto wait = drain.empty() ? round.recovery_wait(target.node, clock_.now() >= deadline_)
+                                : drain_wait(name, drain, std::nullopt);
+      if (!wait) wait = round.last_obstacle(target, false);
+      if (wait) {
         pass.wait(std::move(*wait));
       } else if (const auto fresh = pass.read_unlocked(target.node); fresh && fresh->unschedulable) {
         remaining_.erase(name);
@@ -107,6 +109,7 @@ class ManualDrain {
   Clock& clock_;
   Reporter& reporter_;
   const DrainPolicy& policy_;
+  const Time deadline_ = clock_.now() + policy_.timeout;
   WaitLog log_;
   DrainMemory memory_;
   std::map<std::string, Wait> remaining_;

@@ -35,14 +35,18 @@ bool Pass::may_go_on() {
 }
 
 Pass::Reading Pass::read_node(const std::string& name) {
+  Reading reading;
   try {
-    return {.node = api_->read_node(name)};
+    reading.node = api_->read_node(name);
   } catch (const Error& error) {
     wait({name, wait_reasons::lock_unreadable,
           fmt::format("node {} counts as locked, since it cannot be read: {}", name, error.what())});
     look_again_by(now() + 1s);
-    return {.failed = true};
+    reading.failed = true;
   }
+  // The read may have outlasted the lease, and the caller's change comes next.
+  reading.failed |= !may_go_on();
+  return reading;
 }
 
 std::optional<Node> Pass::read_unlocked(const Node& seen) {

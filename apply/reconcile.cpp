@@ -83,6 +83,7 @@ Outcome reconcile(const Fleet& fleet, const Assignment& assignment, const Record
                      auto result = reconcile_cluster(ports, assignment, name, find_record(recorded, name));
                      const std::lock_guard lock(mutex);
                      if (result.record) outcome.records[name] = std::move(*result.record);
+                     if (result.destroyed) outcome.destroyed.insert(name);
                      outcome.superseded |= result.superseded;
                      outcome.unfinished |= !result.finished;
                    });

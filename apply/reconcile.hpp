@@ -26,6 +26,7 @@ Survey survey(const Fleet& fleet, const Desired& desired, const Recorded& record
 
 struct Outcome {
   Recorded records;
+  std::set<std::string> destroyed;
   bool superseded = false;  // A newer commit has come, and should be taken up.
   bool unfinished = false;  // Some cluster has not been brought to an end, good or bad.
 };

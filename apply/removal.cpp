@@ -16,8 +16,8 @@ class Remover {
           DrainMemory& memory)
       : pass_(pass),
         machines_(machines),
-        nodes_(nodes),
         policy_(policy),
+        memory_(memory),
         round_(pass, nodes, policy.drain, memory) {}
 
   void advance(const std::vector<Job>& jobs) {
@@ -42,8 +42,7 @@ class Remover {
   bool prepare(const Job& job) {
     const Node& node = *job.node;
     if (!node.unschedulable || !diff::drain_started(node)) {
-      // Evicting a pod that can run nowhere else would only take it down.
-      if (!waits_for_local_data(job)) tasks_.emplace_back([this, &job] { cordon(job); });
+      tasks_.emplace_back([this, &job] { cordon(job); });
     } else if (job.step->removal == Removal::Fence && job.machine->running) {
       if (!waits_for_unmanaged_pod(job)) tasks_.emplace_back([this, &job] { power_off(job); });
     } else if (auto after =
@@ -71,12 +70,6 @@ class Remover {
     pass_.did(fmt::format("powered off machine {}", job.name()));
   }
 
-  bool waits_for_local_data(const Job& job) {
-    auto wait = local_data_wait(pass_, *job.node, round_.pods_on(job.name()), policy_);
-    if (wait) pass_.wait(*wait);
-    return wait.has_value();
-  }
-
   bool waits_for_unmanaged_pod(const Job& job) {
     if (policy_.drain.allow_unmanaged_pods) return false;
     NodeDrain drain;
@@ -98,38 +91,33 @@ class Remover {
       tasks_.emplace_back(
           [this, &job] { pass_.update(*job.node, diff::marked_draining(*job.node, pass_.now())); });
     }
-    const bool abandon = gives_up && !drain.empty() && drain.moving == 0 && !drain.has_unmanaged_pod;
+    const bool stuck = has_seen_it_stuck(job, drain);
+    const bool abandon = gives_up && stuck;
     if (!drain.empty() && !abandon) {
       return pass_.wait(
           drain_wait(job.name(), drain, timed_out ? std::optional(policy_.drain.timeout) : std::nullopt));
     }
-    if (auto wait = recovery_wait(job, timed_out); wait && !gives_up) return pass_.wait(*wait);
-    if (auto wait = round_.last_obstacle(target_of(job), abandon)) return pass_.wait(*wait);
-    if (waits_for_local_data(job)) return;
+    if (auto wait = round_.recovery_wait(*job.node, timed_out); wait && !gives_up) return pass_.wait(*wait);
+    if (auto wait = round_.last_obstacle(target_of(job), abandon, &policy_)) return pass_.wait(*wait);
     tasks_.emplace_back([this, &job] { delete_machine(pass_, machines_, job); });
   }
 
-  // The node's baseline goes with it, after which a replica that it took down would pass for already broken.
-  std::optional<Wait> recovery_wait(const Job& job, bool timed_out) const {
-    for (const auto* group : round_.replicas().groups_drained_from(*job.node)) {
-      if (group->recovered()) continue;
-      const bool has_more_to_lose = std::ranges::any_of(nodes_, [&](const Node& node) {
-        return diff::is_marked_outgoing(node) && group->nodes.contains(node.name);
-      });
-      const bool may_never_recover = timed_out || group->has_unschedulable_pod || group->already_broken > 0;
-      if (!has_more_to_lose && may_never_recover) continue;
-      return Wait{
-          job.name(), wait_reasons::recovering,
-          fmt::format("node {} is drained, and stays until the replicas of {} are Ready again{}", job.name(),
-                      group->name, group->has_unschedulable_pod ? "; one of them fits on no node" : "")};
+  // The drain's clock also runs between runs, so one refusal after a long break proves nothing.
+  bool has_seen_it_stuck(const Job& job, const NodeDrain& drain) {
+    if (drain.empty() || drain.must_not_be_abandoned || drain.moving > 0) {
+      memory_.stuck_since.erase(job.name());
+      return false;
     }
-    return std::nullopt;
+    const Time since = memory_.stuck_since.try_emplace(job.name(), pass_.now()).first->second;
+    const Time proven_at = since + std::min<Duration>(policy_.drain.timeout, 1min);
+    if (pass_.now() < proven_at) pass_.look_again_by(proven_at);
+    return pass_.now() >= proven_at;
   }
 
   Pass& pass_;
   Machines& machines_;
-  const std::vector<Node>& nodes_;
   const Policy& policy_;
+  DrainMemory& memory_;
   DrainRound round_;
   Tasks tasks_;
 };

@@ -55,6 +55,17 @@ void narrow_by(const std::string& entry, ReplicaGroup& group) {
   group.broken_ordinals = std::move(still_broken);
 }
 
+void recall_size(ReplicaGroup& group, DrainMemory& memory, Time now) {
+  if (group.has_leaving_pod) {
+    memory.sizes.try_emplace(group.uid, DrainMemory::Size{group.size}).first->second.until =
+        now + successor_delay;
+  }
+  const auto size = memory.sizes.find(group.uid);
+  if (size == memory.sizes.end() || now >= size->second.until) return;
+  group.size = std::max(group.size, size->second.replicas);
+  group.changes_at = std::min(group.changes_at.value_or(Time::max()), size->second.until);
+}
+
 void find_broken_ordinals(ReplicaGroup& group) {
   // A StatefulSet of any size may be down altogether, and the annotation has to stay small.
   constexpr int most_listed = 100;
@@ -66,6 +77,12 @@ void find_broken_ordinals(ReplicaGroup& group) {
 
 }  // namespace
 
+std::string until_recovered(const ReplicaGroup& group) {
+  const auto& stuck = group.unschedulable_pod;
+  return fmt::format("until the other replicas of {} are Ready{}", group.name,
+                     stuck.empty() ? "" : fmt::format(" ({} fits on no node)", stuck));
+}
+
 std::optional<int> stateful_ordinal(const Pod& pod) {
   if (!pod.owner || pod.owner->kind != "StatefulSet") return std::nullopt;
   return parse_count(std::string_view(pod.name).substr(pod.name.rfind('-') + 1));
@@ -75,20 +92,19 @@ bool is_leaving(const Pod& pod, const DrainMemory& memory) {
   return pod.terminates_at || memory.evicted.contains(pod.uid);
 }
 
-Replicas::Replicas(const Workloads& workloads, const std::vector<Node>& nodes, const DrainMemory& memory,
-                   Time now) {
+Replicas::Replicas(const Workloads& workloads, const std::vector<Node>& nodes, DrainMemory& memory,
+                   const DrainPolicy& policy, Time now) {
   for (const auto& controller : workloads.controllers) controllers_[controller.uid] = &controller;
   for (const auto& pod : workloads.pods) {
-    if (is_replica(pod)) count(pod, memory);
+    if (is_replica(pod)) count(pod, memory, policy, now);
   }
   for (auto& [uid, group] : groups_) {
     if (const auto controller = controllers_.find(uid); controller != controllers_.end()) {
       group.size = controller->second->replicas;
       group.limit = unavailability_limit(*controller->second);
       if (controller->second->kind == "StatefulSet") find_broken_ordinals(group);
-    } else if (const auto size = memory.sizes.find(uid);
-               size != memory.sizes.end() && now < size->second.until) {
-      group.size = std::max(group.size, size->second.replicas);
+    } else {
+      recall_size(group, memory, now);
     }
     group.already_broken = group.down();
   }
@@ -107,16 +123,25 @@ const Controller* Replicas::top_controller(const Pod& pod) const {
   return deployed ? controllers_.at(parent->uid) : own->second;
 }
 
-void Replicas::count(const Pod& pod, const DrainMemory& memory) {
+void Replicas::count(const Pod& pod, const DrainMemory& memory, const DrainPolicy& policy, Time now) {
   const auto* controller = top_controller(pod);
   const auto owner =
       controller == nullptr ? *pod.owner : Owner{controller->kind, controller->name, controller->uid};
   auto& group = groups_[owner.uid];
   if (group.uid.empty()) group = {owner.uid, fmt::format("{} {}/{}", owner.kind, pod.ns, owner.name)};
-  if (pod.phase == PodPhase::Finished || is_leaving(pod, memory)) return;
+  if (pod.phase == PodPhase::Finished) return;
   ++group.size;
-  group.has_unschedulable_pod |= pod.unschedulable;
-  if (!pod.ready) return;
+  const bool leaving = is_leaving(pod, memory);
+  if (leaving || !pod.ready) {
+    group.has_leaving_pod |= leaving;
+    if (pod.unschedulable) group.unschedulable_pod = pod.name;
+    const Time broken_at =
+        (leaving ? pod.terminates_at.value_or(now) : pod.ready_changed) + policy.broken_after;
+    if (now >= broken_at) return;
+    ++group.just_down;
+    group.changes_at = std::min(group.changes_at.value_or(broken_at), broken_at);
+    return;
+  }
   ++group.available;
   group.nodes.insert(pod.node);
   if (const auto ordinal = stateful_ordinal(pod)) group.available_ordinals.insert(*ordinal);

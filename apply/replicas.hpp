@@ -1,33 +1,45 @@
 // Pods grouped by workload, with how many of each may be down at once where no budget says so.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "model/node.hpp"
+#include "model/policy.hpp"
+#include "model/wait.hpp"
 #include "model/workload.hpp"
 
 namespace repool::apply {
 
-// What a drain knows that the views may not show yet. Losing it in a crash loses nothing that they won't
-// show.
+// What one run has seen of its drains. A new run starts without it, and is the more cautious for that.
 struct DrainMemory {
   struct Refusal {
     std::string message;
     std::string budget_version;  // A change to the budget ends the refusal early.
     Time retry_at{};
+    bool passing = false;  // The server shed load or did not answer, which says nothing about the pod.
   };
   // An operator's workload states no size, and looks whole between a pod's end and its successor's creation.
   struct Size {
     int replicas = 0;
     Time until{};
   };
-  std::set<std::string> evicted;           // Pod UIDs.
-  std::map<std::string, Refusal> refused;  // By pod UID.
-  std::map<std::string, Size> sizes;       // By owner UID.
+  struct Recheck {
+    Wait wait;
+    Time at{};
+  };
+  std::set<std::string> evicted;            // Pod UIDs.
+  std::map<std::string, Refusal> refused;   // By pod UID.
+  std::map<std::string, Size> sizes;        // By owner UID.
+  std::map<std::string, Recheck> attached;  // By node: volumes that were just found attached.
+  std::map<std::string, Time> stuck_since;  // By node: since when nothing has moved.
 };
+
+// How long after a pod has gone its operator is given to create the next.
+inline constexpr Duration successor_delay = 1min;
 
 struct ReplicaGroup {
   std::string uid;
@@ -36,7 +48,10 @@ struct ReplicaGroup {
   int available = 0;
   int limit = 1;           // How many may be down at once.
   int already_broken = 0;  // How many of those that are down were so before any drain took one.
-  bool has_unschedulable_pod = false;
+  int just_down = 0;       // Those that have not been down for `brokenAfter`, so may be starting or stopping.
+  std::optional<Time> changes_at;  // When that number falls.
+  bool has_leaving_pod = false;
+  std::string unschedulable_pod;
   std::set<std::string> nodes;  // Where its available pods are.
   // A StatefulSet's replicas keep their ordinals, so for one of those it is known which they are.
   std::set<int> available_ordinals;
@@ -45,13 +60,14 @@ struct ReplicaGroup {
   int down() const { return size > available ? size - available : 0; }
   bool recovered() const { return down() <= already_broken; }
   // How many more may go now. Those that were broken anyway never make it zero.
-  int allowance() const { return (limit > already_broken ? limit : already_broken + 1) - down(); }
+  int allowance() const { return std::max(limit, std::min(already_broken, down() - just_down) + 1) - down(); }
 };
 
 class Replicas {
  public:
   // The baselines on the cordoned ones of `nodes` say what was broken before their drains.
-  Replicas(const Workloads& workloads, const std::vector<Node>& nodes, const DrainMemory& memory, Time now);
+  Replicas(const Workloads& workloads, const std::vector<Node>& nodes, DrainMemory& memory,
+           const DrainPolicy& policy, Time now);
 
   // Null for a pod that is no replica of anything: a Job's, a DaemonSet's, or one with no controller.
   const ReplicaGroup* group_of(const Pod& pod) const;
@@ -62,11 +78,14 @@ class Replicas {
 
  private:
   const Controller* top_controller(const Pod& pod) const;
-  void count(const Pod& pod, const DrainMemory& memory);
+  void count(const Pod& pod, const DrainMemory& memory, const DrainPolicy& policy, Time now);
 
   std::map<std::string, const Controller*> controllers_;
   std::map<std::string, ReplicaGroup> groups_;
 };
+
+// "until the other replicas of StatefulSet default/db are Ready"
+std::string until_recovered(const ReplicaGroup& group);
 
 // Nothing unless it is a StatefulSet's.
 std::optional<int> stateful_ordinal(const Pod& pod);

@@ -46,7 +46,9 @@ Condition locked(const ClusterRecord& record) {
 
 void complete_record(ClusterRecord& record, const Origin& origin, Time now) {
   record.observed_commit = origin.commit;
-  record.source_path = origin.path;
+  // A source that could not apply the cluster does not become its owner.
+  const bool applied = record.phase != Phase::Refused && record.phase != Phase::Failed;
+  if (applied || record.source_path.empty()) record.source_path = origin.path;
   record.sandbox = origin.sandbox;
   std::vector conditions{accepted(record), converged(record), nodes_ready(record), locked(record)};
   for (auto& condition : conditions) {

@@ -61,8 +61,10 @@ std::optional<std::string> operator_notice(const std::vector<Wait>& waits) {
 }
 
 Wait lease_wait(const LeaseHolder& holder) {
-  return {.reason = wait_reasons::lease_held,
-          .message = fmt::format("waiting for the lease, which {} holds", holder.name)};
+  return {
+      .reason = wait_reasons::lease_held,
+      .message = fmt::format(
+          "{} holds the lease; if that run has died, the lease ends within its --lease-ttl", holder.name)};
 }
 
 std::vector<NodeProgress> node_progress(const ClusterPlan& plan, const std::vector<Wait>& step_waits) {

@@ -30,10 +30,8 @@ void add_job(const Job& job, Work& work) {
                           fmt::format("updated node {}: {}", job.name(), step.reason)});
   } else if (step.action == Action::CreateNode) {
     work.creations.push_back(job);
-  } else if (step.removal == Removal::Leftover || step.removal == Removal::Destroy) {
-    work.deletions.push_back(job);
   } else {
-    work.drains.push_back(job);
+    (drains_node(step) ? work.drains : work.deletions).push_back(job);
   }
 }
 

@@ -42,7 +42,7 @@ std::optional<Risk> edit_in_place(const Inventory& inventory, const Pool& pool) 
     if (!member.is_in(pool) || member.machine == nullptr) continue;
     // A pool that never worked may be mended in place, and once that has begun it goes on.
     if (same_machine_spec(member.identity.spec_hash, hash)) return std::nullopt;
-    if (member.joined) edited = &member;
+    if (member.has_worked()) edited = &member;
   }
   if (edited == nullptr) return std::nullopt;
   const auto* recorded = inventory.recorded_pool(edited->identity);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "diff/capacity.hpp"
 #include "diff/guards.hpp"
 #include "diff/marks.hpp"
 #include "diff/metadata.hpp"
@@ -23,27 +24,24 @@ Wait not_ready(const Inventory& inventory, const Member& member) {
             fmt::format("node {} has to stay Ready for {}, and lose its not-ready taint", name,
                         format_duration(inventory.min_ready))};
   }
-  return {name, wait_reasons::node_not_ready,
-          fmt::format("node {} is not Ready{}; after {} it counts as dead", name, member.joined ? "" : " yet",
-                      format_duration(inventory.policy.dead_after))};
-}
-
-// Whether every wanted node is there and Healthy. One that is locked holds up nothing but itself.
-bool has_full_capacity(const Inventory& inventory) {
-  return std::ranges::all_of(inventory.slots, [](const Slot& slot) {
-    return slot.member != nullptr &&
-           (slot.member->health == Health::Healthy || (slot.member->joined && slot.member->locked()));
-  });
+  const auto dead_after = format_duration(inventory.policy.dead_after);
+  const auto state =
+      member.joined ? fmt::format("is not Ready; after {} it counts as dead", dead_after)
+      : member.health == Health::Dead
+          ? fmt::format("has not become Ready in {}; mend its pool, or delete its machine to try again",
+                        dead_after)
+          : "is not Ready yet";
+  return {name, wait_reasons::node_not_ready, fmt::format("node {} {}", name, state)};
 }
 
 // Walks the steps in order, each taking its turn from what the earlier ones have left.
 class Turns {
  public:
-  explicit Turns(const Inventory& inventory)
+  Turns(const Inventory& inventory, bool full_capacity)
       : inventory_(inventory),
-        full_capacity_(has_full_capacity(inventory)),
-        replacing_(
-            any_member([](const Member& member) { return member.wanted_by == nullptr && member.joined; })),
+        full_capacity_(full_capacity),
+        replacing_(any_member(
+            [](const Member& member) { return member.wanted_by == nullptr && member.has_worked(); })),
         has_control_(any_member(
             [](const Member& member) { return member.identity.role == Role::Control && member.joined; })),
         free_drains_(inventory.policy.max_unavailable) {}
@@ -101,14 +99,19 @@ class Turns {
 
   std::optional<Wait> removal_hold(const Step& step, const Member& member) const {
     if (member.locked()) return lock_wait(step.node.name);
+    // It registers again, with its lock.
+    if (member.was_locked) return std::nullopt;
     if (step.removal == Removal::Destroy) return destruction_hold(step);
+    if (const auto& pinned = inventory_.facts.observation.pinned; pinned.contains(step.node.name))
+      return pinned.at(step.node.name);
     if (member.machine == nullptr) return leftover_node_hold(member);
     if (step.removal == Removal::Fence) {
       if (auto wait = repair_brake(inventory_, member)) return wait;
     }
     const bool control = step.node.role == Role::Control;
     const bool replaced_first = step.removal == Removal::Drain || (!control && member.wanted_by == nullptr);
-    if (replaced_first && member.joined && !full_capacity_) return queued(step, "all wanted nodes are Ready");
+    if (replaced_first && member.has_worked() && !full_capacity_)
+      return queued(step, "all wanted nodes are Ready");
     if (auto wait = quorum_guard(inventory_, member)) return wait;
     if (control && control_busy_) return queued(step, "no other control node is changing");
     if (step.removal == Removal::Drain && free_drains_ <= 0)
@@ -126,8 +129,9 @@ class Turns {
 
   // The API has to outlive every other node, or their locks could not be read.
   std::optional<Wait> destruction_hold(const Step& step) const {
-    const bool api_needed = any_member(
-        [](const Member& member) { return member.identity.role != Role::Control || member.locked(); });
+    const bool api_needed = any_member([](const Member& member) {
+      return member.identity.role != Role::Control || member.locked() || member.was_locked;
+    });
     if (step.node.role == Role::Control && api_needed)
       return queued(step, "only unlocked control nodes are left");
     return std::nullopt;
@@ -146,8 +150,11 @@ class Turns {
 }  // namespace
 
 void set_holds(const Inventory& inventory, ClusterPlan& plan) {
-  Turns turns(inventory);
+  const auto capacity = capacity_of(inventory);
+  Turns turns(inventory, capacity.full);
   for (auto& step : plan.steps) turns.take(step);
+  if (std::ranges::any_of(plan.steps, [](const Step& step) { return drains_node(step) && step.hold; }))
+    plan.waits = capacity.cordons;
   for (const auto& member : inventory.members) {
     if (member.wanted_by == nullptr || !member.joined) continue;
     if (member.health == Health::Down || (member.health == Health::Settling && !plan.steps.empty())) {

@@ -48,6 +48,8 @@ Inventory::Inventory(const Facts& given) : facts(given), spec(find_spec(given.de
     // lost.
     member.joined =
         established() && (record == nullptr || record->joined || member.health == Health::Healthy);
+    member.was_locked =
+        member.node == nullptr && record != nullptr && record->locked && facts.observation.has_api;
     members_by_name_[member.identity.name] = &member;
   }
   version = running_version();

@@ -37,10 +37,13 @@ struct Member {
   const Node* node = nullptr;
   Health health = Health::Healthy;
   bool joined = false;
+  bool was_locked = false;          // Its Node is gone, and took a lock with it.
   const Pool* wanted_by = nullptr;  // Null if it is outgoing.
 
   bool locked() const { return node != nullptr && is_locked(*node); }
   bool ready() const { return health == Health::Healthy || health == Health::Settling; }
+  // Whether it may have pods.
+  bool has_worked() const { return joined || ready(); }
   bool is_in(const Pool& pool) const { return identity.role == pool.role && identity.pool == pool.name; }
 };
 

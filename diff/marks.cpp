@@ -29,6 +29,8 @@ Node marked_draining(Node node, Time now) {
 }
 
 Node marked_paused(Node node) {
+  // Someone has lifted our cordon, so the next one may be theirs.
+  if (!node.unschedulable) node.metadata.annotations.erase(keys::cordoned);
   node.metadata.annotations.erase(keys::drain_started);
   return node;
 }

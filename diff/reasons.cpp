@@ -24,7 +24,8 @@ std::ptrdiff_t joined_count(const Inventory& inventory, const Pool& pool) {
 }
 
 std::string count_change(const Inventory& inventory, const Pool& pool) {
-  return fmt::format("count {} -> {}", joined_count(inventory, pool),
+  return fmt::format("it has {}, and the manifest asks for {}",
+                     counted(static_cast<std::size_t>(joined_count(inventory, pool)), "node"),
                      std::ranges::count(inventory.slots, &pool, &Slot::pool));
 }
 
@@ -72,7 +73,7 @@ std::string creation_reason(const Inventory& inventory, const Slot& slot, const 
   if (!inventory.established()) return "new cluster";
   const Pool& pool = *slot.pool;
   const auto* record = inventory.recorded_node(identity.name);
-  if (record != nullptr && record->joined) return "its machine and its Node are gone";
+  if (record != nullptr && record->joined) return "in place of a node that is gone";
   const auto old = std::ranges::find_if(inventory.members, [&](const Member& member) {
     return member.machine != nullptr && member.is_in(pool) && member.identity.spec_hash != identity.spec_hash;
   });
@@ -98,8 +99,7 @@ std::string outgoing_reason(const Inventory& inventory, const Member& member) {
 std::string repair_reason(const Inventory& inventory, const Member& member) {
   if (member.machine == nullptr) return "its machine is gone";
   if (member.node == nullptr) return "its Node is gone";
-  return fmt::format("{} for {}", member.joined ? "NotReady" : "never became Ready, waited",
-                     format_duration(inventory.policy.dead_after));
+  return "NotReady for " + format_duration(inventory.policy.dead_after);
 }
 
 }  // namespace repool::diff

@@ -26,9 +26,18 @@ std::vector<NodeRecord> node_records(const Inventory& inventory, const ClusterPl
                      .exists = member.machine != nullptr,
                      .joined = member.joined,
                      .ready = member.ready(),
-                     .locked = member.locked(),
+                     .locked = member.locked() || member.was_locked,
                      .cordoned = member.node != nullptr && member.node->unschedulable,
                      .outgoing = member.wanted_by == nullptr});
+  }
+  // They show that the API, should it stop answering, went with them.
+  if (const auto* record = inventory.facts.record;
+      record != nullptr && record->dismantled && inventory.spec == nullptr && !nodes.empty()) {
+    for (const auto& node : record->nodes) {
+      const bool deleted =
+          node.identity.role == Role::Control && inventory.find(node.identity.name) == nullptr;
+      if (deleted) nodes.push_back({.identity = node.identity, .outgoing = true});
+    }
   }
   for (const auto& step : plan.steps) {
     if (step.action == Action::CreateNode && inventory.find(step.node.name) == nullptr)

@@ -47,8 +47,9 @@ class RiskFinder {
     const auto size = counted(steps_.size(), "node");
     if (inventory_.facts.desired.allow_destroy.contains(name)) {
       add("ClusterDestroyed", false,
-          fmt::format("cluster {} is destroyed, with its {} and all data on them. Its pods are not drained.",
-                      name, size));
+          fmt::format(
+              "cluster {} will be destroyed, with its {} and all data on them. Its pods are not drained.",
+              name, size));
     } else {
       add("DestroyNotAllowed", true,
           fmt::format(

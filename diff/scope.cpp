@@ -8,20 +8,20 @@
 
 namespace repool::diff {
 
-Recorded records_of_source(Recorded recorded, const Desired& desired, const std::string& source_path) {
+void keep_to_source(const std::string& source_path, Desired& desired, Recorded& recorded) {
   const auto contains = [](const std::string& folder, const std::string& path) {
     return folder == "." || (path + "/").starts_with(folder + "/");
   };
   std::erase_if(recorded, [&](const auto& entry) {
     const ClusterRecord& record = entry.second;
-    const bool named =
-        find_spec(desired, record.name) != nullptr || desired.allow_destroy.contains(record.name);
     // Its manifest may now be read by a narrower path than before.
     const bool narrowed =
         desired.manifests.contains(record.manifest) && contains(record.source_path, source_path);
-    return !named && !narrowed && !contains(source_path, record.source_path);
+    if (find_spec(desired, record.name) != nullptr || narrowed || contains(source_path, record.source_path))
+      return false;
+    desired.allow_destroy.erase(record.name);
+    return true;
   });
-  return recorded;
 }
 
 void narrow_to(const std::string& cluster, Desired& desired, Recorded& recorded) {

@@ -8,9 +8,9 @@
 
 namespace repool::diff {
 
-// The records of the source at this path ("." for the root). Other folders of a repository share its status
-// branch, and their clusters must not read as gone from this one.
-Recorded records_of_source(Recorded recorded, const Desired& desired, const std::string& source_path);
+// Leaves out the clusters that were last applied from outside this path ("." for the root). Other folders of
+// a repository share its status branch; their clusters are not gone from this one, and not its to destroy.
+void keep_to_source(const std::string& source_path, Desired& desired, Recorded& recorded);
 
 // Leaves out all but one cluster. Throws if neither knows of it.
 void narrow_to(const std::string& cluster, Desired& desired, Recorded& recorded);

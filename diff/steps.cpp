@@ -17,23 +17,28 @@ namespace {
 Removal removal_for(const Inventory& inventory, const Member& member) {
   if (inventory.spec == nullptr) return Removal::Destroy;
   if (member.machine == nullptr || member.node == nullptr) return Removal::Leftover;
-  if (!member.joined) return Removal::Discard;
+  if (!member.has_worked()) return Removal::Discard;
   return member.health == Health::Dead ? Removal::Fence : Removal::Drain;
 }
 
 Step removal_step(const Inventory& inventory, const Member& member, std::string reason) {
-  return {.action = Action::RemoveNode,
-          .node = member.identity,
-          .reason = std::move(reason),
-          .removal = removal_for(inventory, member)};
+  Step step{.action = Action::RemoveNode,
+            .node = member.identity,
+            .reason = std::move(reason),
+            .removal = removal_for(inventory, member),
+            .was_locked = member.was_locked};
+  const auto* pool = inventory.recorded_pool(member.identity);
+  if (member.node == nullptr && pool != nullptr) step.metadata = pool->metadata;
+  return step;
 }
 
 bool needs_replacing(const Inventory& inventory, const Member& member) {
-  if (member.health != Health::NodeMissing) {
-    return member.health == Health::Dead || member.health == Health::MachineMissing;
-  }
+  if (member.health == Health::MachineMissing) return true;
+  // One that never worked is left for someone to look at: another like it would only fail the same way.
+  if (!member.joined) return false;
+  if (member.health != Health::NodeMissing) return member.health == Health::Dead;
   // A Node never comes back by itself, so where the machine may not go it is registered again instead.
-  return member.joined && !repair_brake(inventory, member) && !quorum_guard(inventory, member);
+  return !member.was_locked && !repair_brake(inventory, member) && !quorum_guard(inventory, member);
 }
 
 std::optional<Step> update_step(const Member& member, const NodeMetadata& wanted) {
@@ -66,6 +71,7 @@ void add_slot_steps(const Inventory& inventory, const Slot& slot, const NodeMeta
     create.reason = "repair: " + steps.back().reason;
   } else if (keep && member->joined) {
     create.reason = "its Node is gone, so its machine registers again";
+    create.was_locked = member->was_locked;
   } else {
     create.reason = creation_reason(inventory, slot, create.node);
   }

@@ -26,7 +26,8 @@ class Cluster {
   virtual ~Cluster() = default;
 
   // Watched views, sorted by namespace and name. They may lag a little, and a change to one wakes the clock.
-  // A view that is no longer being kept current throws. `nodes` shows this object's own writes at once.
+  // A view that is no longer being kept current throws. `nodes` shows this object's own writes, and what
+  // `read_node` found, at once.
   virtual std::vector<Node> nodes() = 0;
   virtual Workloads workloads() = 0;
 

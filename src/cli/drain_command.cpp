@@ -27,6 +27,7 @@ apply::DrainOutcome run_drain(const Options& options) {
 Exit drain_command(const Options& options) {
   const auto outcome = run_drain(options);
   for (const auto& wait : outcome.waits) log::error("not finished: " + wait.message);
+  if (!outcome.waits.empty()) log::info("the cordons stay; `kubectl uncordon NODE` lifts one");
   print_result(options.format == Format::Json
                    ? report::drain_json(outcome.drained, outcome.waits)
                    : report::drain_text(outcome.drained, outcome.waits, style_of(Stream::Results)));

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "cli/commands.hpp"
@@ -11,6 +13,7 @@
 #include "diff/scope.hpp"
 #include "report/plan_report.hpp"
 #include "sandbox/sandbox.hpp"
+#include "support/log.hpp"
 
 namespace repool::cli {
 namespace {
@@ -32,6 +35,10 @@ Exit plan_files(const Options& options) {
   auto loaded = manifest::load(manifest::read_path(options.path), options.path);
   print_diagnostics(loaded.diagnostics);
   if (!loaded.desired) return refuse_input(options, loaded);
+  if (options.base.empty() && !options.source.remote.url.empty()) {
+    log::warning(
+        "a PATH is planned from nothing, not against --repo; commit it and leave PATH out, or give --base");
+  }
   Recorded recorded;
   if (!options.base.empty()) {
     const auto base = manifest::load(manifest::read_path(options.base), options.base);
@@ -63,6 +70,8 @@ apply::Survey survey_clusters(const Options& options, Source& source, const Chec
 Exit plan_source(const Options& options) {
   Source source(options);
   const auto checkout = source.fetch();
+  log::info(fmt::format("planning commit {:.7} of {}: {}", checkout.commit.id, source.url(),
+                        checkout.commit.subject));
   print_diagnostics(checkout.loaded.diagnostics);
   if (!checkout.loaded.desired) return refuse_input(options, checkout.loaded);
   const auto survey = survey_clusters(options, source, checkout);

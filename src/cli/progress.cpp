@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "cli/terminal.hpp"
+#include "model/text.hpp"
 #include "report/plan_report.hpp"
 #include "support/log.hpp"
 
@@ -17,17 +18,29 @@ std::string about(const std::string& cluster, const std::string& text) {
   return cluster.empty() ? text : cluster + ": " + text;
 }
 
-// Lines that scroll off the top could not be drawn over.
-std::size_t room_for_lines() {
+winsize terminal_size() {
   winsize size{};
-  const std::size_t rows = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 ? size.ws_row : 24;
-  return std::max<std::size_t>(rows / 2, 2);
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0 ? size
+                                                                                            : winsize{24, 80};
+}
+
+// Lines that scroll off the top could not be drawn over.
+std::size_t room_for_lines() { return std::max<std::size_t>(terminal_size().ws_row / 2U, 2); }
+
+std::string cut_to(std::size_t columns, const std::string& text) {
+  auto shown = printable(log::redact(text));
+  if (shown.size() <= columns) return shown;
+  if (columns < 3) return {};
+  shown.resize(columns - 3);
+  while (!shown.empty() && static_cast<unsigned char>(shown.back()) >= 0x80) shown.pop_back();
+  return shown + "...";
 }
 
 std::vector<std::string> progress_lines(std::vector<apply::NodeProgress> nodes) {
   const auto style = style_of(Stream::Errors);
   std::ranges::stable_sort(nodes, {}, &apply::NodeProgress::held);
   const auto shown = nodes.size() <= room_for_lines() ? nodes.size() : room_for_lines() - 1;
+  const std::size_t columns = terminal_size().ws_col;
   std::size_t width = 0;
   for (std::size_t index = 0; index < shown; ++index) width = std::max(width, nodes[index].node.size());
   std::vector<std::string> lines;
@@ -35,7 +48,8 @@ std::vector<std::string> progress_lines(std::vector<apply::NodeProgress> nodes) 
     const auto& node = nodes[index];
     lines.push_back(fmt::format(
         "  {}  {}", report::signed_name(node.action, fmt::format("{:{}}", node.node, width), style),
-        style(node.held ? report::Tone::Faint : report::Tone::Active, log::redact(node.state))));
+        style(node.held ? report::Tone::Faint : report::Tone::Active,
+              cut_to(columns - std::min(columns, width + 6), node.state))));
   }
   if (shown < nodes.size()) lines.push_back(fmt::format("    and {} more", nodes.size() - shown));
   return lines;

@@ -31,8 +31,8 @@ struct Attempt {
 
 Attempt reconcile_latest(const Options& options, Source& source, Time deadline, const std::stop_token& stop) {
   auto checkout = source.fetch();
-  log::info(fmt::format("reconciling commit {:.7} by {}: {}", checkout.commit.id, checkout.commit.author,
-                        checkout.commit.subject));
+  log::info(fmt::format("reconciling commit {:.7} of {} by {}: {}", checkout.commit.id, source.url(),
+                        checkout.commit.author, checkout.commit.subject));
   print_diagnostics(checkout.loaded.diagnostics);
   Progress progress;
   Wiring wiring(options.source, source.journal(), progress, stop);
@@ -80,6 +80,9 @@ Exit reconcile_command(const Options& options) {
   }
   print_result(options.format == Format::Json ? report::status_json(records)
                                               : report::status_summary(records, style_of(Stream::Results)));
+  for (const auto& name : attempt.outcome.destroyed) {
+    if (options.format == Format::Text) print_result(name + ": Destroyed\n");
+  }
   return exit_code(options, attempt);
 }
 

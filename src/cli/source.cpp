@@ -39,15 +39,20 @@ Checkout Source::fetch() {
     checkout.recorded = records();
     return checkout;
   }
-  checkout.recorded = diff::records_of_source(journal_->read(), *desired, path_);
+  checkout.recorded = journal_->read();
+  diff::keep_to_source(path_, *desired, checkout.recorded);
   if (!options_.cluster.empty()) diff::narrow_to(options_.cluster, *desired, checkout.recorded);
   return checkout;
 }
 
 Recorded Source::records() {
   auto records = journal_->read();
-  if (options_.cluster.empty()) return diff::records_of_source(std::move(records), {}, path_);
-  std::erase_if(records, [&](const auto& entry) { return entry.first != options_.cluster; });
+  if (!options_.cluster.empty()) {
+    std::erase_if(records, [&](const auto& entry) { return entry.first != options_.cluster; });
+    return records;
+  }
+  Desired nothing;
+  diff::keep_to_source(path_, nothing, records);
   return records;
 }
 

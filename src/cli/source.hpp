@@ -26,6 +26,7 @@ class Source {
   bool has_moved(const git::Commit& commit) { return repository_.has_moved(options_.ref, commit); }
   // The records under --path, or that of --cluster, whatever the manifests say now.
   Recorded records();
+  std::string url() const { return repository_.display_url(); }
   apply::Journal& journal() { return *journal_; }
 
  private:

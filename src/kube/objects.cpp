@@ -107,6 +107,7 @@ Node node_from(const json& object) {
 
 Pod pod_from(const json& object) {
   const auto& metadata = value_at(object, {"metadata"});
+  const auto created = parse_time(text_at(metadata, {"creationTimestamp"})).value_or(Time{});
   return {.ns = text_at(metadata, {"namespace"}),
           .name = text_at(metadata, {"name"}),
           .uid = text_at(metadata, {"uid"}),
@@ -118,7 +119,9 @@ Pod pod_from(const json& object) {
           .mirror = value_at(metadata, {"annotations"}).contains("kubernetes.io/config.mirror"),
           .unschedulable = text_at(condition_of(object, "PodScheduled"), {"status"}) == "False",
           .terminates_at = parse_time(text_at(metadata, {"deletionTimestamp"})),
-          .claims = claims_from(object)};
+          .claims = claims_from(object),
+          .ready_changed =
+              parse_time(text_at(condition_of(object, "Ready"), {"lastTransitionTime"})).value_or(created)};
 }
 
 Budget budget_from(const json& object) {

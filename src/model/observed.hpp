@@ -7,6 +7,7 @@
 
 #include "model/machine.hpp"
 #include "model/node.hpp"
+#include "model/wait.hpp"
 
 namespace repool {
 
@@ -15,6 +16,7 @@ struct ClusterObservation {
   std::vector<Machine> machines;
   bool has_api = false;  // False until its first control node is initialised.
   std::vector<Node> nodes;
+  std::map<std::string, Wait> pinned;  // By name: the nodes found to hold data that would die with them.
 };
 
 // Where the machines of a plan would be.

@@ -31,8 +31,15 @@ struct Step {
   Removal removal = Removal::Drain;
   bool repel_pods = false;  // Drains are under way, so nothing new should land on it, even while it is held.
   MachineSpec machine;      // To create.
-  NodeMetadata metadata;    // To create or update: all that repool wants on the Node.
+  NodeMetadata metadata;    // To create, update or register again: all that repool wants on the Node.
+  bool was_locked = false;  // Its Node is gone, but was locked when it was last seen.
 };
+
+// Whether the step moves the pods off a Node that exists.
+inline bool drains_node(const Step& step) {
+  return step.action == Action::RemoveNode && step.removal != Removal::Leftover &&
+         step.removal != Removal::Destroy;
+}
 
 enum class Severity { Blocker, Warning };
 

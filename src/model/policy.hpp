@@ -17,6 +17,8 @@ struct DrainPolicy {
   bool allow_unmanaged_pods = false;
   // How long past its grace period a terminating pod blocks on an unreachable node.
   Duration unreachable_timeout = 5min;
+  // How long a replica has to have been down to count as broken rather than as starting.
+  Duration broken_after = 15s;
   bool operator==(const DrainPolicy&) const = default;
 };
 

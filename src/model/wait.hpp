@@ -19,6 +19,7 @@ inline constexpr const char* locked = "Locked";
 inline constexpr const char* lock_unreadable = "LockUnreadable";
 inline constexpr const char* queued = "Queued";
 inline constexpr const char* node_not_ready = "NodeNotReady";
+inline constexpr const char* node_cordoned = "NodeCordoned";
 inline constexpr const char* too_many_dead = "TooManyDead";
 inline constexpr const char* control_plane = "ControlPlaneAtRisk";
 inline constexpr const char* draining = "Draining";

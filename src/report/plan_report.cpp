@@ -58,7 +58,10 @@ std::string totals_text(const Plan& plan, Style style) {
     return style(Tone::Bad,
                  fmt::format("Refused: {}. Nothing will be changed.", counted(blockers, "blocker")));
   }
-  if (steps.empty()) return style(Tone::Strong, "No changes.");
+  if (steps.empty()) {
+    const bool waits = std::ranges::any_of(plan.clusters, has_work);
+    return style(Tone::Strong, waits ? "No changes yet, but not converged." : "No changes.");
+  }
   return style(Tone::Strong,
                fmt::format("Plan: {} to create, {} to update, {} to remove.", steps[Action::CreateNode],
                            steps[Action::UpdateNode], steps[Action::RemoveNode]));

@@ -161,7 +161,7 @@ TEST_CASE("a machine stays until its evicted pods' volumes are detached, but not
   world.api().add_pod("agent", "old/1", "DaemonSet").claims = {"logs"};
   auto& volumes = world.api().volumes["old/1"];
   volumes = {{"pv-1", "default/logs", true, true}, {"pv-2", "default/data", true, false}};
-  CHECK(world.apply(new_pool(1, deleting), 1h) == "Waiting");
+  CHECK(world.apply(new_pool(1, deleting), 15min) == "Waiting");
   CHECK(world.waits() == Containing{"still attached to it: default/data\n"});
   volumes.pop_back();
   CHECK(world.rerun() == "Converged");
@@ -183,6 +183,39 @@ TEST_CASE("a local volume that is bound in mid-drain keeps the machine") {
   });
   CHECK(world.apply(new_pool(1), 5min) == "Waiting");
   CHECK(disruptions(world) == Lines{"cordon old/1"});
+}
+
+TEST_CASE("S12: a machine whose Node was deleted under its pods is not deleted undrained") {
+  World world(old_pool(3));
+  const auto pod = world.api().add_pod("busy", "old/1", "Job");
+  world.api().remove_node("old/1");
+  world.api().pods["busy"] = pod;
+  CHECK(world.rerun(1min) == "Converged");
+  CHECK(world.did({"join", "destroy"}) == Lines{"join old/1"});
+}
+
+TEST_CASE("S14: a node is not given up on because the server sheds load, or on a first look after a break") {
+  World world(old_pool(1));
+  block_by_budget(world);
+  CHECK(world.apply(new_pool(1, deleting), 1min) == "Waiting");
+  world.pass(1h);
+  CHECK(world.rerun(30s) == "Waiting");
+  world.api().budgets.clear();
+  world.api().eviction_answer = {apply::Eviction::Outcome::Refused, "too many requests", 10s};
+  CHECK(world.rerun(5min) == "Waiting");
+  CHECK(world.did({"destroy"}) == Lines{});
+}
+
+TEST_CASE(
+    "a node that local data holds gives its turn to the others, and is not asked about on every event") {
+  World world(old_pool(3));
+  world.api().volumes["old/3"] = {{"pv-1", "default/data", false, true}};
+  int reads = 0;
+  world.before_call = [&](const std::string& call) { reads += call == "read-volumes old/3" ? 1 : 0; };
+  for (int event = 0; event < 500; ++event) world.after(event * 200ms, [&] { world.wake(); });
+  CHECK(world.apply(new_pool(1), 100s) == "Waiting");
+  CHECK(world.did({"destroy"}) == Lines{"destroy old/2", "destroy old/1"});
+  CHECK(reads <= 10);
 }
 
 }  // namespace repool::test

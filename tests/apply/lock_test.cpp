@@ -137,4 +137,31 @@ TEST_CASE("S8: a node that is locked in mid-drain gives its turn to the next") {
         Lines{"cordon old/2", "evict db-1", "cordon old/1", "destroy old/1", "delete-node old/1"});
 }
 
+TEST_CASE("S8: a lock set while a cluster's control machines go stops that, and an outage does not lift it") {
+  for (const std::string after : {"write", "destroy cp/3"}) {
+    World world(prod({control("cp", 3)}));
+    world.after_call = [&](const std::string& call) {
+      if (call.starts_with(after) && world.status().dismantled) world.api().lock("cp/1");
+    };
+    CHECK(world.apply(no_clusters({"prod"}), 1min) == "Waiting");
+    world.after_call = nullptr;
+    world.before_call = [](const std::string& call) {
+      if (call == "nodes") throw Unavailable("connection refused");
+    };
+    CHECK(world.rerun() == "Failed");
+    CHECK(world.did({"destroy"}).size() == (after == "write" ? 0 : 1));
+  }
+}
+
+TEST_CASE("S6: a machine whose locked Node is deleted registers again, locked") {
+  World world(old_pool(1));
+  world.api().lock("old/1");
+  SUBCASE("wanted") { world.rerun(); }
+  SUBCASE("outgoing") { world.apply(new_pool(1), 1min); }
+  world.api().remove_node("old/1");
+  world.rerun(5min);
+  CHECK(is_locked(world.api().node("old/1")));
+  CHECK(disruptions(world) == Lines{});
+}
+
 }  // namespace repool::test

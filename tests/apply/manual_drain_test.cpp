@@ -39,6 +39,7 @@ TEST_CASE("S15: one drain straight after another does not take a second replica 
                        .start_time = 1min,
                        .first_nodes = {"old/1", "old/2"}});
   CHECK(drain(world, {"old/1"}).waits.empty());
+  world.api().edit_node("old/1", [](Node& node) { node.unschedulable = false; });
   CHECK(drain(world, {"old/2"}).waits.empty());
   CHECK(world.api().lowest_available.at("db") == 1);
 }
@@ -47,6 +48,16 @@ TEST_CASE("a drain with a misspelt node changes nothing") {
   World world(old_pool());
   CHECK(error_of([&] { drain(world, {"old/1", "odl"}); }) == Containing{"there is no node odl"});
   CHECK(world.effects == Lines{});
+}
+
+TEST_CASE("a node that is empty counts as drained at the timeout, although a replica is still starting") {
+  World world(old_pool());
+  world.api()
+      .add_app({.name = "db", .kind = "StatefulSet", .replicas = 2, .first_nodes = {"old/1", "old/2"}})
+      .start_time = 1h;
+  CHECK(drain(world, {"old/1"}, 1min).waits.empty());
+  CHECK(world.log ==
+        Containing{"is empty, and waits until the other replicas of StatefulSet default/db are Ready"});
 }
 
 }  // namespace repool::test

@@ -95,4 +95,23 @@ TEST_CASE("S15: once a broken replica is mended, it no longer excuses one that t
   CHECK(world.did({"evict"}) == Lines{"evict db-3"});
 }
 
+TEST_CASE("S15: an operator's pod that takes long to stop holds the others, in this run and in the next") {
+  World world(old_pool(1));
+  world.api().add_app({.name = "kafka", .kind = "StrimziPodSet", .replicas = 3, .stop_time = 4min});
+  CHECK(world.apply(new_pool(1), 3min) == "Waiting");
+  CHECK(world.rerun() == "Converged");
+  CHECK(world.api().lowest_available.at("kafka") == 2);
+}
+
+TEST_CASE("S15: a replica that is down for a moment as the drain begins does not count as broken") {
+  World world(old_pool(1));
+  world.api().add_app({.name = "db", .kind = "StatefulSet", .replicas = 2, .first_nodes = {"cp/1", "old/1"}});
+  world.once_after("update-node old/1", [&] {
+    world.api().set_ready("db-0", false);
+    world.after(10s, [&] { world.api().set_ready("db-0", true); });
+  });
+  CHECK(world.apply(new_pool(1)) == "Converged");
+  CHECK(world.api().lowest_available.at("db") == 1);
+}
+
 }  // namespace repool::test

@@ -246,4 +246,56 @@ TEST_CASE("a cluster that fails holds up no other") {
   CHECK(world.store.records.at("test").phase == Phase::Converged);
 }
 
+TEST_CASE("S10: a replacement that is cordoned, or locked and down, is no capacity") {
+  World world(prod({compute("old", 1), compute("other", 1)}));
+  world.api().lock("old/1");
+  CHECK(world.apply(prod({compute("new", 1), compute("other", 1)}), 1min) == "Waiting");
+  std::string reason = "NodeCordoned";
+  SUBCASE("cordoned") {
+    world.api().edit_node("new/1", [](Node& node) { node.unschedulable = true; });
+  }
+  SUBCASE("locked and down") {
+    world.api().lock("new/1");
+    world.api().set_readiness("new/1", Readiness::Unreachable);
+    reason = "NodeNotReady";
+  }
+  world.api().unlock("old/1");
+  CHECK(world.rerun(1min) == "Waiting");
+  CHECK(disruptions(world) == Lines{});
+  CHECK(world.waits() == Containing{reason});
+}
+
+TEST_CASE("a cordon in a pool that replaces nothing holds no drain, unless it leaves the pods no node") {
+  World world(old_pool(3));
+  world.api().edit_node("old/1", [](Node& node) { node.unschedulable = true; });
+  CHECK(world.apply(old_pool(2)) == "Converged");
+  CHECK(world.apply(old_pool(1), 1min) == "Waiting");
+  CHECK(world.status().waits.at(0).command.starts_with("kubectl uncordon prod-old-"));
+}
+
+TEST_CASE("a pool that never becomes Ready is left for someone to look at, not made over and over") {
+  World world(old_pool(1));
+  CHECK(world.apply(prod({broken(compute("new", 1))}), 1h) == "Waiting");
+  CHECK(world.did({"create", "destroy"}) == Lines{"create new/1"});
+  CHECK(world.waits() == Containing{"has not become Ready in 10m; mend its pool"});
+}
+
+TEST_CASE("a pool that is Ready, if not yet for minReadySeconds, is not edited in place") {
+  World world(old_pool(1));
+  CHECK(world.apply(new_pool(2, {.min_ready = 10min}), 1min) == "Waiting");
+  CHECK(world.apply(prod({compute("new", 2, "debian-12")}, {.min_ready = 10min})) == "Refused");
+}
+
+TEST_CASE("S4: a cordon that an operator sets after lifting ours outlasts a revert") {
+  World world(old_pool(1));
+  world.once_after("read-pods old/1", [&] { world.api().lock("old/1"); });
+  world.apply(new_pool(1), 1min);
+  for (const bool cordon : {false, true}) {
+    world.api().edit_node("old/1", [&](Node& node) { node.unschedulable = cordon; });
+    world.rerun(1s);
+  }
+  world.apply(prod({compute("old", 2)}));
+  CHECK(world.api().node("old/1").unschedulable);
+}
+
 }  // namespace repool::test

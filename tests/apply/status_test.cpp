@@ -116,7 +116,7 @@ TEST_CASE(
   give_lease_to_another(world, 10min);
   world.push(new_pool(1));
   const auto outcome = world.run(5min);
-  CHECK(outcome.records.at("prod").waits.at(0).message == "waiting for the lease, which another run holds");
+  CHECK(outcome.records.at("prod").waits.at(0).message == Containing{"another run holds the lease"});
   CHECK(outcome.unfinished);
   CHECK(world.effects == Lines{});
   CHECK(world.rerun() == "Converged");
@@ -160,6 +160,39 @@ TEST_CASE("a short outage in mid-rollout is ridden out, and a long one fails the
   });
   CHECK(world.apply(new_pool(1)) == phase);
   CHECK(world.log == Containing{"connection refused; trying again"});
+}
+
+TEST_CASE("S28: a lease that runs out during a slow call stops the change that would follow it") {
+  for (const std::string slow : {"create new/1", "read-node old/1"}) {
+    World world(old_pool(1));
+    world.once_after(slow, [&] {
+      world.store.renewals_fail = true;
+      world.effects.clear();
+    });
+    CHECK(world.apply(new_pool(2)) == "Failed");
+    CHECK(world.effects == Lines{});
+  }
+}
+
+TEST_CASE("a stop just as the lease is taken records nothing that was not seen") {
+  World world(old_pool(1));
+  world.store.records.clear();
+  world.once_after("acquire", [&] {
+    world.stop = true;
+    world.before_call = [](const std::string& call) {
+      if (call == "nodes") throw Unavailable("stopped");
+    };
+  });
+  CHECK(world.run().unfinished);
+  CHECK(world.effects == Lines{});
+  CHECK(world.store.leases.empty());
+}
+
+TEST_CASE("a source that refuses a cluster does not become its owner") {
+  World world(old_pool(1));
+  apply::refuse_manifest(world.fleet(), {.commit = "bad", .path = "elsewhere", .sandbox = "box"},
+                         world.store.records, "bad");
+  CHECK(world.status().source_path == ".");
 }
 
 }  // namespace repool::test

@@ -23,9 +23,10 @@ TEST_CASE("a renamed pool is created first and removed from the top, and the rea
 
 TEST_CASE("a count adds or removes the highest ordinals") {
   CHECK(steps_of(plan_change(prod({compute("a", 9)}), prod({compute("a", 10)}))) ==
-        Lines{"create-node a/10: count 9 -> 10"});
+        Lines{"create-node a/10: it has 9 nodes, and the manifest asks for 10"});
   CHECK(steps_of(plan_change(prod({compute("a", 10)}), prod({compute("a", 8)}))) ==
-        Lines{"remove-node a/10: count 10 -> 8", "remove-node a/9: count 10 -> 8"});
+        Lines{"remove-node a/10: it has 10 nodes, and the manifest asks for 8",
+              "remove-node a/9: it has 10 nodes, and the manifest asks for 8"});
 }
 
 TEST_CASE("an autoscaled pool starts at its minimum, and any size within its bounds is converged") {
@@ -34,7 +35,7 @@ TEST_CASE("an autoscaled pool starts at its minimum, and any size within its bou
   CHECK(plan_change(no_clusters(), prod({pool})).steps.size() == 3);
   CHECK(steps_of(plan_change(prod({compute("a", 3)}), prod({pool}))) == Lines{});
   CHECK(steps_of(plan_change(prod({compute("a", 5)}), prod({pool}))) ==
-        Lines{"remove-node a/5: count 5 -> 4"});
+        Lines{"remove-node a/5: it has 5 nodes, and the manifest asks for 4"});
 }
 
 TEST_CASE("labels, annotations and taints are patched in place") {
@@ -111,11 +112,16 @@ TEST_CASE("S3: a converged cluster has an empty plan, in whatever order its mach
   }
 }
 
-TEST_CASE("the clusters of another folder of the repository do not read as gone") {
+TEST_CASE(
+    "S2: the clusters of another folder of the repository neither read as gone nor can be destroyed from "
+    "here") {
   const auto kept = [](const std::string& recorded_path, const std::string& manifest,
                        const std::string& path) {
-    const Recorded recorded{{"prod", {.name = "prod", .manifest = manifest, .source_path = recorded_path}}};
-    return !diff::records_of_source(recorded, no_clusters(), path).empty();
+    Recorded recorded{{"prod", {.name = "prod", .manifest = manifest, .source_path = recorded_path}}};
+    auto desired = no_clusters({"prod"});
+    diff::keep_to_source(path, desired, recorded);
+    CHECK(desired.allow_destroy.empty() == recorded.empty());
+    return !recorded.empty();
   };
   CHECK(kept("envs/a", "other", "envs/a"));
   CHECK(kept("envs/a", "other", "."));

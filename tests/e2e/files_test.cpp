@@ -69,4 +69,13 @@ TEST_CASE("wrong usage exits with 1 and names the cause") {
   }
 }
 
+TEST_CASE("a flag wins over its variable, and a bad variable is named") {
+  auto command = repool_command({"plan", "--repo", "/no/flag.git", "-o", "text"});
+  command.environment = {
+      {"REPOOL_REPO", "/no/variable.git"}, {"REPOOL_OUTPUT", "yaml"}, {"REPOOL_LEASE_TTL", "x"}};
+  CHECK(run_process(command, 1min).errors == Containing{"/no/flag.git"});
+  command.arguments.resize(2);
+  CHECK(run_process(command, 1min).errors == Containing{"REPOOL_OUTPUT: 'yaml' is not one of"});
+}
+
 }  // namespace repool::test

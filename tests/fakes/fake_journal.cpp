@@ -18,7 +18,7 @@ class FakeLease : public apply::Lease {
   }
 
   void check() override {
-    if (known_lost_) throw apply::LeaseLost("the lease of " + cluster_ + " is lost");
+    if (known_lost_ || store_.renewals_fail) throw apply::LeaseLost("the lease of " + cluster_ + " is lost");
   }
 
   void confirm() override {

@@ -19,6 +19,7 @@ struct JournalStore {
   std::map<std::string, Holding> leases;
   Lines commits;  // Their messages.
   int leases_taken = 0;
+  bool renewals_fail = false;  // So that a holder knows by its own clock that its lease is over.
 };
 
 class FakeJournal : public apply::Journal {

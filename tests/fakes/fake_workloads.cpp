@@ -73,7 +73,8 @@ void FakeCluster::fill_replicas(FakeApp& app) {
                                .name = name,
                                .uid = "pod-" + std::to_string(++serial_),
                                .labels = {{"app", app.name}},
-                               .owner = owner_for(app)});
+                               .owner = owner_for(app),
+                               .ready_changed = timeline_.now()});
   };
   if (app.kind != "Deployment") {
     for (int ordinal = 0; ordinal < app.replicas; ++ordinal) add(app.name + "-" + std::to_string(ordinal));
@@ -145,6 +146,7 @@ void FakeCluster::remove_pod(const std::string& name) {
 
 void FakeCluster::set_ready(const std::string& pod, bool ready) {
   pods.at(pod).ready = ready;
+  pods.at(pod).ready_changed = timeline_.now();
   timeline_.wake();
 }
 

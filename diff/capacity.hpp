@@ -1,0 +1,21 @@
+// Whether the nodes that the manifest wants can take the pods of those that it does not.
+#pragma once
+
+#include <vector>
+
+#include "diff/inventory.hpp"
+#include "model/wait.hpp"
+
+namespace repool::diff {
+
+struct Capacity {
+  bool full = true;
+  std::vector<Wait>
+      cordons;  // The cordons that keep it from being so. Other causes have a step or a wait of their own.
+};
+
+// Every wanted node has to be there and Healthy. A node that is locked or cordoned holds up nothing but
+// itself, unless it was made to replace the outgoing nodes or leaves their pods no node at all.
+Capacity capacity_of(const Inventory& inventory);
+
+}  // namespace repool::diff

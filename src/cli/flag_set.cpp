@@ -1,0 +1,67 @@
+#include "cli/flag_set.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "model/error.hpp"
+#include "support/system.hpp"
+
+namespace repool::cli {
+namespace {
+
+void read_from(const std::string& origin, const std::function<void(const std::string&)>& read,
+               const std::string& given) {
+  try {
+    read(given);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: '{}' {}", origin, given, error.what()));
+  }
+}
+
+}  // namespace
+
+CLI::Option* FlagSet::add(const std::string& name, const std::string& kind, const std::string& help,
+                          const std::function<void(const std::string&)>& read) {
+  auto* option = app_.add_option_function<std::string>(
+      name,
+      [name, read](const std::string& given) { read_from(name.substr(name.find(',') + 1), read, given); },
+      help);
+  if (name.starts_with('-')) entries_.push_back({option, read});
+  return option->type_name(kind);
+}
+
+CLI::Option* FlagSet::flag(const std::string& name, bool& value, const std::string& help) {
+  auto* option = app_.add_flag(name, value, help);
+  entries_.push_back({option, [&value](const std::string& given) {
+                        const auto word = CLI::detail::to_lower(given);
+                        value = word == "true" || word == "1" || word == "yes" || word == "on";
+                        if (!value && word != "false" && word != "0" && word != "no" && word != "off") {
+                          throw Error("is neither true nor false");
+                        }
+                      }});
+  return option;
+}
+
+CLI::Option* FlagSet::duration(const std::string& name, Duration& value, const std::string& help) {
+  return add(name, "DURATION", fmt::format("{} (default {})", help, format_duration(value)),
+             [&value](const std::string& given) {
+               const auto parsed = parse_duration(given);
+               if (!parsed) throw Error("is not a duration such as 90s or 1h30m");
+               value = *parsed;
+             });
+}
+
+void FlagSet::read_variables() const {
+  for (const auto& entry : entries_) {
+    std::string variable = "REPOOL_" + entry.option->get_lnames().front();
+    std::ranges::transform(variable, variable.begin(),
+                           [](unsigned char letter) { return letter == '-' ? '_' : std::toupper(letter); });
+    const auto given = environment(variable.c_str());
+    if (given && entry.option->count() == 0) read_from(variable, entry.read, *given);
+  }
+}
+
+}  // namespace repool::cli
