@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "model/text.hpp"
@@ -16,7 +17,7 @@ std::string plan_verdict(const Plan& plan) {
     for (const auto& risk : cluster.risks) blockers += risk.severity == Severity::Blocker ? 1 : 0;
   }
   if (blockers > 0) return fmt::format("Refused: {}. Nothing will be changed.", counted(blockers, "blocker"));
-  if (steps.empty()) return "No changes.";
+  if (steps.empty()) return std::ranges::any_of(plan.clusters, has_work) ? "No changes yet, but not converged." : "No changes.";
   const auto upgrades = steps[Action::UpgradeNode];
   return fmt::format("Plan: {} to create, {}{} to update, {} to remove.", steps[Action::CreateNode],
                      upgrades == 0 ? "" : fmt::format("{} to upgrade, ", upgrades), steps[Action::UpdateNode],
