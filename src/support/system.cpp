@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <openssl/rand.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -78,7 +77,8 @@ Time system_now() { return std::chrono::time_point_cast<Duration>(std::chrono::s
 
 std::string random_hex(std::size_t bytes) {
   std::vector<unsigned char> random(bytes);
-  if (RAND_bytes(random.data(), static_cast<int>(bytes)) != 1) throw Error("cannot get random bytes");
+  // From the kernel, since OpenSSL's generator is gone by the time that static objects are destroyed.
+  if (getentropy(random.data(), bytes) != 0) throw_system_error("get random bytes");
   return fmt::format("{:02x}", fmt::join(random, ""));
 }
 

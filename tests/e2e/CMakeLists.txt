@@ -1,7 +1,11 @@
+# These run the optimised program only.
+if(REPOOL_SANITIZE)
+  return()
+endif()
+
 repool_test(e2e repool_sandbox_fixture)
 target_compile_definitions(e2e_test PRIVATE REPOOL_PROGRAM="$<TARGET_FILE:repool>")
 add_dependencies(e2e_test repool)
 
 add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo)
 set_tests_properties(demo PROPERTIES TIMEOUT 600 ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${PROJECT_BINARY_DIR})
-set_tests_properties(e2e demo PROPERTIES LABELS e2e)
