@@ -143,7 +143,7 @@ class ClusterRun {
       status_.store();
     });
     joining.insert(joining.end(), work.creations.begin(), work.creations.end());
-    create_nodes(pass, machines_, ports_.hosts, joining, plan_.version);
+    create_nodes(pass, machines_, ports_.hosts, joining);
     // Those may have taken long, and a drain goes on only from a fresh look.
     if (!pass.has_changed())
       drain_and_remove(pass, machines_, work.drains, observation().nodes, policy_, drain_memory_);

@@ -6,8 +6,7 @@
 
 namespace repool::apply {
 
-void create_nodes(Pass& pass, Machines& machines, Hosts& hosts, const std::vector<Job>& jobs,
-                  const Version& version) {
+void create_nodes(Pass& pass, Machines& machines, Hosts& hosts, const std::vector<Job>& jobs) {
   Tasks tasks;
   for (const auto& job : jobs) {
     tasks.emplace_back([&] {
@@ -16,13 +15,13 @@ void create_nodes(Pass& pass, Machines& machines, Hosts& hosts, const std::vecto
       if (job.machine == nullptr) pass.did(fmt::format("created machine {}: {}", job.name(), step.reason));
       if (!pass.has_api()) {
         if (!pass.may_go_on()) return;
-        hosts.initialise(machine, version);
+        hosts.initialise(machine, step.version);
         pass.did(fmt::format("started the control plane on {}", job.name()));
       }
       if (!pass.may_go_on()) return;
       NodeMetadata theirs;
       if (step.was_locked) theirs.labels[keys::lock] = "true";
-      hosts.join(machine, version, diff::with_managed(theirs, step.metadata));
+      hosts.join(machine, step.version, diff::with_managed(theirs, step.metadata));
       // The view may not show it yet, and the next pass would take it for missing.
       if (pass.has_api()) pass.api().read_node(job.name());
       pass.did(fmt::format("joined node {}{}", job.name(),

@@ -10,7 +10,6 @@ namespace repool::apply {
 
 // Takes each job as far as a registered Node, all at once. A job that was cut short earlier goes on from its
 // machine.
-void create_nodes(Pass& pass, Machines& machines, Hosts& hosts, const std::vector<Job>& jobs,
-                  const Version& version);
+void create_nodes(Pass& pass, Machines& machines, Hosts& hosts, const std::vector<Job>& jobs);
 
 }  // namespace repool::apply

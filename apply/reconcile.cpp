@@ -90,12 +90,11 @@ Outcome reconcile(const Fleet& fleet, const Assignment& assignment, const Record
   return outcome;
 }
 
-Outcome refuse_manifest(const Fleet& fleet, const Origin& origin, const Recorded& recorded,
-                        const std::string& problem) {
+Outcome refuse_commit(const Fleet& fleet, const Origin& origin, const Recorded& recorded,
+                      const Risk& blocker) {
   Outcome outcome;
   for (const auto& [name, record] : recorded) {
-    outcome.records[name] =
-        record_refusal(fleet, origin, name, recorded, {{"InvalidManifest", Severity::Blocker, problem}});
+    outcome.records[name] = record_refusal(fleet, origin, name, recorded, {blocker});
   }
   return outcome;
 }

@@ -34,8 +34,8 @@ struct Outcome {
 // If any cluster's plan is refused, no cluster is changed. Otherwise none waits for, or fails with, another.
 Outcome reconcile(const Fleet& fleet, const Assignment& assignment, const Recorded& recorded);
 
-// Records on these clusters that the commit holds no valid manifest.
-Outcome refuse_manifest(const Fleet& fleet, const Origin& origin, const Recorded& recorded,
-                        const std::string& problem);
+// Records on these clusters that the commit is refused as a whole, as for an invalid manifest.
+Outcome refuse_commit(const Fleet& fleet, const Origin& origin, const Recorded& recorded,
+                      const Risk& blocker);
 
 }  // namespace repool::apply

@@ -65,7 +65,7 @@ std::string remaining_steps(const ClusterPlan& plan) {
   for (const auto& [action, verb] :
        {std::pair{Action::CreateNode, "create"}, std::pair{Action::UpdateNode, "update"},
         std::pair{Action::RemoveNode, "remove"}}) {
-    const auto count = static_cast<std::size_t>(std::ranges::count(plan.steps, action, &Step::action));
+    const auto count = count_steps(plan, action);
     if (count > 0) parts.push_back(fmt::format("{} to {}", counted(count, "node"), verb));
   }
   return parts.empty() ? "no step is left" : join(parts, ", ");

@@ -30,6 +30,8 @@ void add_job(const Job& job, Work& work) {
                           fmt::format("updated node {}: {}", job.name(), step.reason)});
   } else if (step.action == Action::CreateNode) {
     work.creations.push_back(job);
+  } else if (step.action == Action::UpgradeNode) {
+    throw Error("repool cannot upgrade node " + job.name());
   } else {
     (drains_node(step) ? work.drains : work.deletions).push_back(job);
   }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "diff/identity.hpp"
+
 namespace repool::diff {
 namespace {
 
@@ -34,7 +36,7 @@ std::set<const Pool*> replacement_pools(const Inventory& inventory) {
 
 }  // namespace
 
-Capacity capacity_of(const Inventory& inventory) {
+Capacity capacity_for(const Inventory& inventory, const Waves& waves, const Wave& wave) {
   Capacity capacity;
   if (inventory.spec == nullptr) return capacity;
   const auto replacements = replacement_pools(inventory);
@@ -43,6 +45,11 @@ Capacity capacity_of(const Inventory& inventory) {
   });
   for (const auto& slot : inventory.slots) {
     const Member* member = slot.member;
+    const bool awaits_host =
+        member == nullptr && !slot.host.empty() && inventory.holder_of_host(host_hash(slot.host)) != nullptr;
+    // A compute node that is down must not hold the upgrade which its repair waits for.
+    const bool counts_anyway = member != nullptr && member->joined && wave.part > Part::ControlUpgrade;
+    if (awaits_host || (waves.of_creation(pool_key(*slot.pool)) > wave && !counts_anyway)) continue;
     const bool needed = slot.pool->role == Role::Compute && (!has_room || replacements.contains(slot.pool));
     if (member != nullptr && member->health == Health::Healthy) {
       if (!needed || takes_pods(*member)) continue;

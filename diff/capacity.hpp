@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "diff/inventory.hpp"
+#include "diff/waves.hpp"
 #include "model/wait.hpp"
 
 namespace repool::diff {
@@ -16,6 +16,7 @@ struct Capacity {
 
 // Every wanted node has to be there and Healthy. A node that is locked or cordoned holds up nothing but
 // itself, unless it was made to replace the outgoing nodes or leaves their pods no node at all.
-Capacity capacity_of(const Inventory& inventory);
+// Nodes that only a later wave than `wave` creates are not expected yet.
+Capacity capacity_for(const Inventory& inventory, const Waves& waves, const Wave& wave);
 
 }  // namespace repool::diff

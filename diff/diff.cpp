@@ -1,6 +1,9 @@
 #include "diff/diff.hpp"
 
+#include <algorithm>
+
 #include "diff/holds.hpp"
+#include "diff/order.hpp"
 #include "diff/records.hpp"
 #include "diff/risks.hpp"
 #include "diff/steps.hpp"
@@ -16,17 +19,16 @@ std::set<std::string> cluster_names(const Desired& desired, const Recorded& reco
 
 ClusterPlan plan_cluster(const Facts& facts) {
   const Inventory inventory(facts);
-  ClusterPlan result{.name = facts.name,
-                     .risks = forbidden_changes(inventory),
-                     .version = inventory.version,
-                     .changes_at = inventory.changes_at};
-  if (is_refused(result)) return result;
-  // Planning only the dynamic part could drain it towards static hosts that never come.
-  if (inventory.spec == nullptr || inventory.spec->static_pools.empty()) {
+  ClusterPlan result{
+      .name = facts.name, .risks = forbidden_changes(inventory), .changes_at = inventory.changes_at};
+  if (!is_refused(result)) {
+    const Waves waves(inventory);
     result.steps = list_steps(inventory);
-    set_holds(inventory, result);
+    order_steps(inventory, waves, result.steps);
+    set_holds(inventory, waves, result);
   }
-  result.risks = risks_of(inventory, result.steps);
+  result.machines = count_machines(inventory, result.steps);
+  if (!is_refused(result)) result.risks = risks_of(inventory, result);
   return result;
 }
 
@@ -38,6 +40,8 @@ Plan plan(const Desired& desired, const Recorded& recorded, const Observed& obse
     const auto assumed = assumed_observation(asked ? nullptr : record);
     auto cluster =
         plan_cluster({name, desired, record, asked ? observed.clusters.at(name) : assumed, observed.target});
+    const auto taken = hosts_of_other_clusters(cluster, recorded);
+    cluster.risks.insert(cluster.risks.begin(), taken.begin(), taken.end());
     if (find_spec(desired, name) != nullptr || has_work(cluster) || is_refused(cluster)) {
       result.clusters.push_back(std::move(cluster));
     }

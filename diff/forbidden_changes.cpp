@@ -41,7 +41,8 @@ std::optional<Risk> edit_in_place(const Inventory& inventory, const Pool& pool) 
   for (const auto& member : inventory.members) {
     if (!member.is_in(pool) || member.machine == nullptr) continue;
     // A pool that never worked may be mended in place, and once that has begun it goes on.
-    if (same_machine_spec(member.identity.spec_hash, hash)) return std::nullopt;
+    const auto& own = member.identity.spec_hash;
+    if (is_static(pool) ? is_host_hash(own) : same_machine_spec(own, hash)) return std::nullopt;
     if (member.has_worked()) edited = &member;
   }
   if (edited == nullptr) return std::nullopt;
@@ -55,13 +56,29 @@ std::optional<Risk> edit_in_place(const Inventory& inventory, const Pool& pool) 
                   pool.name, change, free_pool_name(inventory, pool.name)));
 }
 
-std::optional<Risk> version_jump(const Version& running, const Version& wanted) {
-  if (wanted < running) {
+std::optional<Risk> version_jump(const Inventory& inventory) {
+  const auto& wanted = inventory.spec->version;
+  const auto& running = inventory.version;
+  Version newest = running;
+  Version oldest = running;
+  for (const auto& member : inventory.members) {
+    newest = std::max(newest, member.version.value_or(running));
+    oldest = std::min(oldest, member.version.value_or(running));
+  }
+  if (wanted < newest) {
     return blocker(
         "VersionDowngrade",
         fmt::format("version {} is older than the running {}, and Kubernetes cannot be downgraded. Set "
                     "version back to {}.",
-                    to_string(wanted), to_string(running), to_string(running)));
+                    to_string(wanted), to_string(newest), to_string(newest)));
+  }
+  // What Kubernetes supports between an API server and a kubelet.
+  const int most_skew = oldest.minor >= 25 ? 3 : 2;
+  if (wanted.minor == running.minor + 1 && wanted.minor - oldest.minor > most_skew) {
+    return blocker("VersionSkew",
+                   fmt::format("a kubelet still runs {}, which is too old for an API server of {}. Let "
+                               "the earlier upgrades finish first.",
+                               to_string(oldest), to_string(wanted)));
   }
   if (wanted.minor <= running.minor + 1) return std::nullopt;
   constexpr int most_hops_shown = 10;
@@ -76,6 +93,26 @@ std::optional<Risk> version_jump(const Version& running, const Version& wanted) 
   return blocker("VersionSkip",
                  fmt::format("version {} skips a minor release. Upgrade by one commit each: {} -> {}.",
                              to_string(wanted), path, to_string(wanted)));
+}
+
+Risk host_is_taken(const std::string& host, const MachineIdentity& holder) {
+  return blocker("HostInUse",
+                 fmt::format("host {} is still a {} node of cluster {}. Take it out in one commit, and give "
+                             "it its new place in a later one.",
+                             host, to_string(holder.role), holder.cluster));
+}
+
+std::optional<Risk> host_move(const Inventory& inventory, const Slot& slot) {
+  const auto* holder = slot.host.empty() ? nullptr : inventory.holder_of_host(host_hash(slot.host));
+  if (holder == nullptr) return std::nullopt;
+  if (holder->identity.role != slot.pool->role) return host_is_taken(slot.host, holder->identity);
+  const auto controls = std::ranges::count_if(
+      inventory.slots, [](const Slot& other) { return other.pool->role == Role::Control; });
+  if (slot.pool->role != Role::Control || controls > 1) return std::nullopt;
+  return blocker("HostInUse",
+                 fmt::format("host {} would have to leave the cluster to change its pool, and it is the only "
+                             "control node. Keep the pool's name, or add another control node.",
+                             slot.host));
 }
 
 // Compute machines are made only once a control plane works, so they prove one even without a status.
@@ -106,13 +143,31 @@ std::vector<Risk> forbidden_changes(const Inventory& inventory) {
   for (const auto& pool : inventory.spec->pools) {
     if (auto risk = edit_in_place(inventory, pool)) risks.push_back(std::move(*risk));
   }
-  if (auto risk = version_jump(inventory.version, inventory.spec->version)) risks.push_back(std::move(*risk));
+  for (const auto& slot : inventory.slots) {
+    if (auto risk = host_move(inventory, slot)) risks.push_back(std::move(*risk));
+  }
+  if (auto risk = version_jump(inventory)) risks.push_back(std::move(*risk));
   const auto network = facts.record == nullptr ? "" : facts.record->network;
   if (inventory.established() && !network.empty() && network != inventory.spec->network) {
     risks.push_back(
         blocker("NetworkChange", fmt::format("network cannot change from {} to {}. Set it back, or "
                                              "make a new cluster.",
                                              network, inventory.spec->network)));
+  }
+  return risks;
+}
+
+std::vector<Risk> hosts_of_other_clusters(const ClusterPlan& plan, const Recorded& recorded) {
+  std::vector<Risk> risks;
+  for (const auto& step : plan.steps) {
+    if (step.machine.endpoint.empty()) continue;
+    for (const auto& [name, record] : recorded) {
+      const auto holder = std::ranges::find_if(record.nodes, [&](const NodeRecord& node) {
+        return node.exists && node.identity.spec_hash == step.node.spec_hash;
+      });
+      if (name != plan.name && holder != record.nodes.end())
+        risks.push_back(host_is_taken(step.machine.endpoint, holder->identity));
+    }
   }
   return risks;
 }

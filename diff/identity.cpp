@@ -51,12 +51,27 @@ bool same_machine_spec(const std::string& hash, const std::string& other) {
   return machine_part(hash) == machine_part(other);
 }
 
-MachineIdentity identity_of(const std::string& cluster, const Pool& pool, int ordinal,
-                            const Version& version) {
-  const auto hash = spec_hash(pool);
-  const auto tag = sha256(join({cluster, pool.name, to_string(pool.role), hash, to_string(version)}, "\n"));
-  const auto name = fmt::format("{}-{}-{}-{}", cluster, pool.name, tag.substr(0, name_hash_length), ordinal);
-  return {name, cluster, pool.role, pool.name, ordinal, hash};
+std::string host_hash(const std::string& endpoint) {
+  return fmt::format("{}{:.12}-static", hash_version, sha256(endpoint));
+}
+
+bool is_host_hash(const std::string& hash) { return hash.ends_with("-static"); }
+
+MachineIdentity identity_of(const std::string& cluster, const Pool& pool, int ordinal, const Version& version,
+                            const std::string& host) {
+  const auto hash = host.empty() ? spec_hash(pool) : host_hash(host);
+  // A load balancer runs no Kubernetes, so in its machines' names it stands where the version would.
+  const bool balances = pool.role == Role::LoadBalancer;
+  const auto tag = sha256(join(
+      {cluster, pool.name, to_string(pool.role), hash, balances ? pool.balancer : to_string(version)}, "\n"));
+  const auto name = fmt::format("{}-{}-{}-{}", balances ? pool.balancer : cluster, pool.name,
+                                tag.substr(0, name_hash_length), ordinal);
+  return {name, cluster, pool.role, pool.name, ordinal, hash, pool.balancer};
+}
+
+bool describes(const PoolRecord& pool, const MachineIdentity& node) {
+  return pool_key(pool) == pool_key(node) &&
+         (is_host_hash(node.spec_hash) ? !pool.hosts.empty() : pool.spec_hash == node.spec_hash);
 }
 
 std::vector<std::string> changed_fields(const MachineSpec& before, const MachineSpec& after) {

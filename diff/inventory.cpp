@@ -1,6 +1,7 @@
 #include "diff/inventory.hpp"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "diff/identity.hpp"
@@ -50,11 +51,17 @@ Inventory::Inventory(const Facts& given) : facts(given), spec(find_spec(given.de
         established() && (record == nullptr || record->joined || member.health == Health::Healthy);
     member.was_locked =
         member.node == nullptr && record != nullptr && record->locked && facts.observation.has_api;
+    const bool has_kubelet = member.node != nullptr && member.identity.role != Role::LoadBalancer;
+    if (has_kubelet) member.version = parse_version(member.node->kubelet_version);
     members_by_name_[member.identity.name] = &member;
   }
   version = running_version();
+  target_version = spec == nullptr || facts.target == Target::Sandbox ? version : spec->version;
   if (spec == nullptr) return;
-  for (const auto& pool : spec->pools) fill_slots(pool);
+  for (const auto& pool : spec->pools) {
+    if (pool.role == Role::LoadBalancer && facts.target == Target::Sandbox) continue;
+    is_static(pool) ? fill_static_slots(pool) : fill_slots(pool);
+  }
 }
 
 void Inventory::collect_members() {
@@ -72,7 +79,7 @@ void Inventory::collect_members() {
   }
   std::ranges::sort(members, {}, [](const Member& member) {
     const auto& identity = member.identity;
-    return std::tie(identity.role, identity.pool, identity.ordinal, identity.name);
+    return std::tuple(pool_key(identity), identity.ordinal, std::string_view(identity.name));
   });
 }
 
@@ -115,18 +122,60 @@ void Inventory::fill_slots(const Pool& pool) {
     const int ordinal = member.identity.ordinal;
     if (!member.is_in(pool) || member.identity.spec_hash != hash || ordinal < 1 || ordinal > size) continue;
     auto& slot = slots[first + static_cast<std::size_t>(ordinal - 1)];
-    if (slot.member != nullptr) continue;
+    if (slot.member != nullptr || is_replaced_by_upgrade(member, pool)) continue;
     slot.member = &member;
     member.wanted_by = &pool;
   }
 }
 
+// A host keeps its ordinal whatever happens to the others. New ones take the lowest that are free.
+void Inventory::fill_static_slots(const Pool& pool) {
+  std::map<std::string, Member*> by_host;
+  std::set<int> taken;
+  for (auto& member : members) {
+    if (!member.is_in(pool)) continue;
+    by_host.emplace(member.identity.spec_hash, &member);
+    taken.insert(member.identity.ordinal);
+  }
+  int free_ordinal = 0;
+  for (const auto& host : pool.hosts) {
+    if (const auto known = by_host.find(host_hash(host)); known != by_host.end()) {
+      known->second->wanted_by = &pool;
+      slots.push_back({&pool, known->second->identity.ordinal, known->second, host});
+      continue;
+    }
+    do {
+      ++free_ordinal;
+    } while (taken.contains(free_ordinal));
+    slots.push_back({&pool, free_ordinal, nullptr, host});
+  }
+}
+
+bool Inventory::is_replaced_by_upgrade(const Member& member, const Pool& pool) const {
+  const bool replaceable = pool.role == Role::Compute && !is_static(pool) && !policy.upgrade_in_place;
+  return replaceable && member.version && *member.version < target_version;
+}
+
+const Pool* Inventory::pool_of(const Member& member) const {
+  if (spec == nullptr) return nullptr;
+  const auto pool =
+      std::ranges::find_if(spec->pools, [&](const Pool& candidate) { return member.is_in(candidate); });
+  return pool == spec->pools.end() ? nullptr : &*pool;
+}
+
+const Member* Inventory::holder_of_host(const std::string& hash) const {
+  if (!is_host_hash(hash)) return nullptr;
+  const auto holder = std::ranges::find_if(members, [&](const Member& member) {
+    return member.wanted_by == nullptr && member.machine != nullptr && member.identity.spec_hash == hash;
+  });
+  return holder == members.end() ? nullptr : &*holder;
+}
+
 Version Inventory::running_version() const {
   std::optional<Version> oldest;
   for (const auto& member : members) {
-    if (member.identity.role != Role::Control || member.node == nullptr) continue;
-    if (const auto own = parse_version(member.node->kubelet_version))
-      oldest = std::min(oldest.value_or(*own), *own);
+    if (member.identity.role == Role::Control && member.version)
+      oldest = std::min(oldest.value_or(*member.version), *member.version);
   }
   if (!oldest && established() && facts.record != nullptr) oldest = facts.record->version;
   return oldest.value_or(spec == nullptr ? Version{} : spec->version);
@@ -140,10 +189,8 @@ const NodeRecord* Inventory::recorded_node(const std::string& name) const {
 
 const PoolRecord* Inventory::recorded_pool(const MachineIdentity& identity) const {
   if (facts.record == nullptr) return nullptr;
-  const auto pool = std::ranges::find_if(facts.record->pools, [&](const PoolRecord& candidate) {
-    return candidate.role == identity.role && candidate.name == identity.pool &&
-           candidate.spec_hash == identity.spec_hash;
-  });
+  const auto pool = std::ranges::find_if(
+      facts.record->pools, [&](const PoolRecord& candidate) { return describes(candidate, identity); });
   return pool == facts.record->pools.end() ? nullptr : &*pool;
 }
 

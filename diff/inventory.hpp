@@ -38,13 +38,14 @@ struct Member {
   Health health = Health::Healthy;
   bool joined = false;
   bool was_locked = false;          // Its Node is gone, and took a lock with it.
+  std::optional<Version> version;   // Its kubelet's.
   const Pool* wanted_by = nullptr;  // Null if it is outgoing.
 
   bool locked() const { return node != nullptr && is_locked(*node); }
   bool ready() const { return health == Health::Healthy || health == Health::Settling; }
   // Whether it may have pods.
   bool has_worked() const { return joined || ready(); }
-  bool is_in(const Pool& pool) const { return identity.role == pool.role && identity.pool == pool.name; }
+  bool is_in(const Pool& pool) const { return pool_key(identity) == pool_key(pool); }
 };
 
 // A place for one node that the manifest wants.
@@ -52,6 +53,7 @@ struct Slot {
   const Pool* pool = nullptr;
   int ordinal = 0;
   const Member* member = nullptr;
+  std::string host;  // In a static pool.
 };
 
 class Inventory {
@@ -63,6 +65,11 @@ class Inventory {
   const Member* find(const std::string& name) const;
   const NodeRecord* recorded_node(const std::string& name) const;
   const PoolRecord* recorded_pool(const MachineIdentity& identity) const;
+  // The manifest's pool of the member's name and role, whether or not it still wants the member.
+  const Pool* pool_of(const Member& member) const;
+  // The outgoing member that is still on the static host with this hash.
+  const Member* holder_of_host(const std::string& hash) const;
+  bool is_replaced_by_upgrade(const Member& member, const Pool& pool) const;
   // Whether it has, or has had, a control plane.
   bool established() const;
 
@@ -70,7 +77,8 @@ class Inventory {
   const ClusterSpec* spec = nullptr;  // Null if the cluster is gone from the manifest.
   Policy policy;
   Duration min_ready{};
-  Version version;              // The one that runs; for a new cluster, the manifest's.
+  Version version;              // The oldest API server's; for a new cluster, the manifest's.
+  Version target_version;       // The manifest's, except in the sandbox, which cannot upgrade.
   std::vector<Member> members;  // By role, pool and ordinal.
   std::vector<Slot> slots;      // Likewise.
   std::optional<Time> changes_at;
@@ -80,6 +88,7 @@ class Inventory {
   Health judge(const Member& member);
   bool has_passed(Time moment);
   void fill_slots(const Pool& pool);
+  void fill_static_slots(const Pool& pool);
   Version running_version() const;
 
   std::map<std::string, const NodeRecord*> records_by_name_;

@@ -57,6 +57,7 @@ void describe_map(const char* kind, const StringMap& before, const StringMap& af
 }  // namespace
 
 NodeMetadata wanted_metadata(const ClusterSpec& cluster, const Pool& pool) {
+  if (pool.role == Role::LoadBalancer) return {};
   NodeMetadata wanted = pool.metadata;
   const StringMap placement{{keys::cluster, cluster.name},
                             {keys::pool, pool.name},

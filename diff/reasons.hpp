@@ -10,6 +10,7 @@ namespace repool::diff {
 std::string creation_reason(const Inventory& inventory, const Slot& slot, const MachineIdentity& identity);
 // For a member that the manifest no longer wants.
 std::string outgoing_reason(const Inventory& inventory, const Member& member);
+std::string version_change(const Version& from, const Version& to);
 // For one that it wants, but that is broken.
 std::string repair_reason(const Inventory& inventory, const Member& member);
 

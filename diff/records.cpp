@@ -11,12 +11,9 @@
 namespace repool::diff {
 namespace {
 
-bool holds_node(const PoolRecord& pool, const MachineIdentity& node) {
-  return pool.role == node.role && pool.name == node.pool && pool.spec_hash == node.spec_hash;
-}
-
 PoolRecord pool_record(const ClusterSpec& cluster, const Pool& pool) {
-  return {pool.name, pool.role, spec_hash(pool), pool.machine, wanted_metadata(cluster, pool)};
+  return {pool.name,     pool.role, spec_hash(pool), pool.machine, wanted_metadata(cluster, pool),
+          pool.balancer, pool.hosts};
 }
 
 std::vector<NodeRecord> node_records(const Inventory& inventory, const ClusterPlan& plan) {
@@ -28,7 +25,8 @@ std::vector<NodeRecord> node_records(const Inventory& inventory, const ClusterPl
                      .ready = member.ready(),
                      .locked = member.locked() || member.was_locked,
                      .cordoned = member.node != nullptr && member.node->unschedulable,
-                     .outgoing = member.wanted_by == nullptr});
+                     .outgoing = member.wanted_by == nullptr,
+                     .version = member.version});
   }
   // They show that the API, should it stop answering, went with them.
   if (const auto* record = inventory.facts.record;
@@ -44,7 +42,7 @@ std::vector<NodeRecord> node_records(const Inventory& inventory, const ClusterPl
       nodes.push_back({step.node});
   }
   std::ranges::sort(nodes, {}, [](const NodeRecord& node) {
-    return std::tie(node.identity.role, node.identity.pool, node.identity.ordinal, node.identity.name);
+    return std::tuple(pool_key(node.identity), node.identity.ordinal, std::string_view(node.identity.name));
   });
   return nodes;
 }
@@ -52,23 +50,35 @@ std::vector<NodeRecord> node_records(const Inventory& inventory, const ClusterPl
 std::vector<PoolRecord> pool_records(const Inventory& inventory, const ClusterPlan& plan,
                                      ClusterRecord record) {
   auto& pools = record.pools;
-  const auto key = [](const PoolRecord& pool) { return std::tie(pool.role, pool.name, pool.spec_hash); };
+  const auto key = [](const PoolRecord& pool) {
+    return std::tuple(pool_key(pool), std::string_view(pool.spec_hash));
+  };
   for (const auto& pool : inventory.spec == nullptr ? std::vector<Pool>() : inventory.spec->pools) {
     const auto wanted = pool_record(*inventory.spec, pool);
     const auto existing = std::ranges::find(pools, key(wanted), key);
     // Until its Nodes are patched, the old metadata is the truth that an offline plan needs.
     const bool pending = std::ranges::any_of(plan.steps, [&](const Step& step) {
-      return step.action == Action::UpdateNode && holds_node(wanted, step.node);
+      return step.action == Action::UpdateNode && describes(wanted, step.node);
     });
     if (existing == pools.end()) {
       pools.push_back(wanted);
-    } else if (!pending) {
-      *existing = wanted;
+      continue;
     }
+    if (!pending) existing->metadata = wanted.metadata;
+    for (const auto& host : wanted.hosts) {
+      if (std::ranges::count(existing->hosts, host) == 0) existing->hosts.push_back(host);
+    }
+  }
+  for (auto& pool : pools) {
+    std::erase_if(pool.hosts, [&](const std::string& host) {
+      return std::ranges::none_of(record.nodes, [hash = host_hash(host), &pool](const NodeRecord& node) {
+        return node.identity.spec_hash == hash && pool_key(node.identity) == pool_key(pool);
+      });
+    });
   }
   std::erase_if(pools, [&](const PoolRecord& pool) {
     return std::ranges::none_of(record.nodes,
-                                [&](const NodeRecord& node) { return holds_node(pool, node.identity); });
+                                [&](const NodeRecord& node) { return describes(pool, node.identity); });
   });
   std::ranges::sort(pools, {}, key);
   return std::move(pools);
@@ -78,8 +88,10 @@ Node assumed_node(const ClusterRecord& cluster, const NodeRecord& record, Time n
   Node node{.name = record.identity.name,
             .readiness = record.ready ? Readiness::Ready : Readiness::NotReady,
             .readiness_since = record.ready ? Time{} : now};
+  if (const auto version = record.version ? record.version : cluster.version)
+    node.kubelet_version = to_string(*version);
   const auto pool = std::ranges::find_if(
-      cluster.pools, [&](const PoolRecord& candidate) { return holds_node(candidate, record.identity); });
+      cluster.pools, [&](const PoolRecord& candidate) { return describes(candidate, record.identity); });
   if (pool != cluster.pools.end()) node.metadata = with_managed({}, pool->metadata);
   if (record.locked) node.metadata.labels.emplace(keys::lock, "");
   return record.outgoing && record.cordoned ? marked_draining(std::move(node), now) : node;
@@ -126,7 +138,8 @@ Recorded converged_records(const Desired& desired) {
     for (const auto& pool : cluster.pools) {
       record.pools.push_back(pool_record(cluster, pool));
       for (int ordinal = 1; ordinal <= pool.min_count; ++ordinal) {
-        record.nodes.push_back({.identity = identity_of(cluster.name, pool, ordinal, cluster.version),
+        const auto host = is_static(pool) ? pool.hosts.at(static_cast<std::size_t>(ordinal - 1)) : "";
+        record.nodes.push_back({.identity = identity_of(cluster.name, pool, ordinal, cluster.version, host),
                                 .exists = true,
                                 .joined = true,
                                 .ready = true});

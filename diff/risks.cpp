@@ -14,8 +14,8 @@ namespace {
 
 class RiskFinder {
  public:
-  RiskFinder(const Inventory& inventory, const std::vector<Step>& steps)
-      : inventory_(inventory), steps_(steps) {}
+  RiskFinder(const Inventory& inventory, const ClusterPlan& plan)
+      : inventory_(inventory), steps_(plan.steps), machines_(plan.machines) {}
 
   std::vector<Risk> find() && {
     if (inventory_.spec == nullptr) {
@@ -85,10 +85,9 @@ class RiskFinder {
   void small_network() {
     const auto& network = inventory_.spec->network;
     const auto prefix = parse_count(network.substr(network.find('/') + 1));
-    const auto added = new_names().size();
-    if (!prefix || *prefix > 32 || added == 0) return;
+    if (!prefix || *prefix > 32 || machines_.peak == machines_.now) return;
     const auto addresses = std::max<std::int64_t>((std::int64_t{1} << (32 - *prefix)) - 2, 0);
-    const auto peak = static_cast<std::int64_t>(inventory_.members.size() + added);
+    const int peak = machines_.peak;
     if (peak <= addresses) return;
     add("NetworkTooSmall", true,
         fmt::format(
@@ -124,15 +123,15 @@ class RiskFinder {
 
   void unsupported_parts() {
     const auto& spec = *inventory_.spec;
-    if (!spec.static_pools.empty()) {
-      unsupported(fmt::format("static pools ({}) cannot be applied, so this cluster is left as it is.",
-                              list_some(spec.static_pools)));
+    const bool in_sandbox = inventory_.facts.target == Target::Sandbox;
+    for (const auto& name : spec.load_balancers) {
+      unsupported(fmt::format("repool cannot build load balancer {}{}.", name,
+                              in_sandbox ? "" : "; the plan covers its machines, but not its roles or DNS"));
     }
-    for (const auto& name : spec.load_balancers)
-      unsupported(fmt::format("load balancer {} is not built.", name));
     if (spec.version != inventory_.version) {
-      unsupported(fmt::format("the upgrade to {} is not applied; the cluster stays at {}.",
-                              to_string(spec.version), to_string(inventory_.version)));
+      unsupported(fmt::format("repool {} the upgrade to {}; the cluster stays at {}.",
+                              in_sandbox ? "leaves out" : "can plan, but not apply,", to_string(spec.version),
+                              to_string(inventory_.version)));
     }
     for (const auto& pool : spec.pools) {
       if (pool.min_count == pool.max_count) continue;
@@ -146,7 +145,8 @@ class RiskFinder {
     if (inventory_.facts.target == Target::Sandbox) return;
     std::set<std::string> types;
     for (const auto& step : steps_) {
-      if (step.action == Action::CreateNode) types.insert(step.machine.provider_type);
+      if (step.action == Action::CreateNode)
+        types.insert(step.machine.endpoint.empty() ? step.machine.provider_type : "static");
     }
     if (types.empty()) return;
     unsupported(fmt::format("repool makes {} machines only in its sandbox (--sandbox DIR).",
@@ -155,13 +155,14 @@ class RiskFinder {
 
   const Inventory& inventory_;
   const std::vector<Step>& steps_;
+  MachineCounts machines_;
   std::vector<Risk> risks_;
 };
 
 }  // namespace
 
-std::vector<Risk> risks_of(const Inventory& inventory, const std::vector<Step>& steps) {
-  return RiskFinder(inventory, steps).find();
+std::vector<Risk> risks_of(const Inventory& inventory, const ClusterPlan& plan) {
+  return RiskFinder(inventory, plan).find();
 }
 
 }  // namespace repool::diff

@@ -12,6 +12,9 @@ namespace repool::diff {
 std::vector<Risk> forbidden_changes(const Inventory& inventory);
 
 // The risks of taking these steps, and whatever the manifest asks for that they leave out.
-std::vector<Risk> risks_of(const Inventory& inventory, const std::vector<Step>& steps);
+std::vector<Risk> risks_of(const Inventory& inventory, const ClusterPlan& plan);
+
+// The blockers for static hosts that this plan takes while another cluster still has them.
+std::vector<Risk> hosts_of_other_clusters(const ClusterPlan& plan, const Recorded& recorded);
 
 }  // namespace repool::diff

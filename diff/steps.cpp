@@ -1,7 +1,5 @@
 #include "diff/steps.hpp"
 
-#include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "diff/guards.hpp"
@@ -29,6 +27,7 @@ Step removal_step(const Inventory& inventory, const Member& member, std::string 
             .was_locked = member.was_locked};
   const auto* pool = inventory.recorded_pool(member.identity);
   if (member.node == nullptr && pool != nullptr) step.metadata = pool->metadata;
+  step.version = inventory.version;
   return step;
 }
 
@@ -36,6 +35,8 @@ bool needs_replacing(const Inventory& inventory, const Member& member) {
   if (member.health == Health::MachineMissing) return true;
   // One that never worked is left for someone to look at: another like it would only fail the same way.
   if (!member.joined) return false;
+  // A static host cannot be made anew.
+  if (is_static(*member.wanted_by)) return false;
   if (member.health != Health::NodeMissing) return member.health == Health::Dead;
   // A Node never comes back by itself, so where the machine may not go it is registered again instead.
   return !member.was_locked && !repair_brake(inventory, member) && !quorum_guard(inventory, member);
@@ -54,18 +55,25 @@ std::optional<Step> update_step(const Member& member, const NodeMetadata& wanted
       .metadata = wanted};
 }
 
-void add_slot_steps(const Inventory& inventory, const Slot& slot, const NodeMetadata& wanted,
-                    std::vector<Step>& steps) {
+// Returns the node that will be in the slot, and the version that it will have, if that is known.
+std::pair<MachineIdentity, std::optional<Version>> add_slot_steps(const Inventory& inventory,
+                                                                  const Slot& slot,
+                                                                  const NodeMetadata& wanted,
+                                                                  std::vector<Step>& steps) {
   const Member* member = slot.member;
   const bool replace = member != nullptr && needs_replacing(inventory, *member);
   const bool keep = member != nullptr && !replace;
   if (keep && member->node != nullptr) {
     if (auto update = update_step(*member, wanted)) steps.push_back(std::move(*update));
-    if (member->joined) return;
+    if (member->joined) return {member->identity, member->version};
   }
   Step create{.action = Action::CreateNode, .machine = slot.pool->machine, .metadata = wanted};
+  create.machine.endpoint = slot.host;
+  // No kubelet may be newer than an API server. All but control nodes are made after the control plane's
+  // upgrade.
+  create.version = slot.pool->role == Role::Control ? inventory.version : inventory.target_version;
   create.node = keep ? member->identity
-                     : identity_of(inventory.facts.name, *slot.pool, slot.ordinal, inventory.version);
+                     : identity_of(inventory.facts.name, *slot.pool, slot.ordinal, create.version, slot.host);
   if (replace) {
     steps.push_back(removal_step(inventory, *member, repair_reason(inventory, *member)));
     create.reason = "repair: " + steps.back().reason;
@@ -75,33 +83,8 @@ void add_slot_steps(const Inventory& inventory, const Slot& slot, const NodeMeta
   } else {
     create.reason = creation_reason(inventory, slot, create.node);
   }
-  steps.push_back(std::move(create));
-}
-
-enum class Stage { Update, Repair, Create, Drain, Retire, DestroyControl };
-
-Stage stage_of(const Step& step, const Member* member) {
-  if (step.action == Action::UpdateNode) return Stage::Update;
-  if (step.action == Action::CreateNode) return Stage::Create;
-  if (step.removal == Removal::Destroy) {
-    return step.node.role == Role::Control ? Stage::DestroyControl : Stage::Retire;
-  }
-  if (step.removal == Removal::Drain) return Stage::Drain;
-  // A dead control node goes before its successor joins. A dead compute node can await the new pool.
-  const bool can_wait = member->wanted_by == nullptr && member->joined && member->machine != nullptr;
-  return can_wait && step.node.role == Role::Compute ? Stage::Retire : Stage::Repair;
-}
-
-void sort_steps(const Inventory& inventory, std::vector<Step>& steps) {
-  std::ranges::stable_sort(steps, {}, [&](const Step& step) {
-    const auto* member = inventory.find(step.node.name);
-    const bool removes = step.action == Action::RemoveNode;
-    const Node* node = removes ? member->node : nullptr;
-    // Drains that are under way keep their turn, then those that were paused.
-    const int progress = node == nullptr ? 2 : drain_started(*node) ? 0 : removal_has_begun(*node) ? 1 : 2;
-    return std::tuple(stage_of(step, member), progress, step.node.role, std::string_view(step.node.pool),
-                      removes ? -step.node.ordinal : step.node.ordinal);
-  });
+  steps.push_back(create);
+  return {create.node, keep && member->version ? member->version : create.version};
 }
 
 }  // namespace
@@ -112,13 +95,17 @@ std::vector<Step> list_steps(const Inventory& inventory) {
   NodeMetadata wanted;
   for (const auto& slot : inventory.slots) {
     if (std::exchange(pool, slot.pool) != slot.pool) wanted = wanted_metadata(*inventory.spec, *pool);
-    add_slot_steps(inventory, slot, wanted, steps);
+    const auto [node, version] = add_slot_steps(inventory, slot, wanted, steps);
+    if (!version || *version >= inventory.target_version) continue;
+    steps.push_back({.action = Action::UpgradeNode,
+                     .node = node,
+                     .reason = version_change(*version, inventory.target_version),
+                     .version = inventory.target_version});
   }
   for (const auto& member : inventory.members) {
     if (member.wanted_by != nullptr) continue;
     steps.push_back(removal_step(inventory, member, outgoing_reason(inventory, member)));
   }
-  sort_steps(inventory, steps);
   return steps;
 }
 

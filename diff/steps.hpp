@@ -1,4 +1,4 @@
-// Which nodes to create, update and remove.
+// Which nodes to create, upgrade, update and remove.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace repool::diff {
 
-// Updates, repairs, creations, then drains. Nothing is held yet: see `set_holds`.
+// In no order, and with nothing held: see `order_steps` and `set_holds`.
 std::vector<Step> list_steps(const Inventory& inventory);
 
 // The Node as an update leaves it: with the wanted metadata, and with a removal that was called off undone.

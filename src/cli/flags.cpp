@@ -58,6 +58,19 @@ void add_source(FlagSet& flags, SourceOptions& source) {
   }
 }
 
+void add_forge(FlagSet& flags, Options& options) {
+  auto& forge = options.forge;
+  for (auto* option : {
+           flags.text("--forge", "KIND", forge.kind, "github, gitlab, gitea or forgejo"),
+           flags.text("--forge-url", "URL", forge.api_url, "Its API, or its front page"),
+           flags.text("--forge-project", "NAME", forge.project, "OWNER/NAME, or GitLab's path or ID"),
+           flags.text("--forge-token-file", "FILE", options.forge_token_file,
+                      "Its token; or set REPOOL_FORGE_TOKEN"),
+       }) {
+    option->group("Forge (default: as the CI's variables say)");
+  }
+}
+
 class CommandLine {
  public:
   explicit CommandLine(Options& options) : options_(options) {
@@ -121,9 +134,17 @@ class CommandLine {
     plan.text("PATH", "", options_.path, "A file or folder to plan offline, instead of --repo");
     plan.text("--base", "PATH", options_.base, "What PATH is compared with (default: nothing)");
     plan.flag("--offline", options_.offline, "With --repo: go by the status alone, and ask no cluster");
-    add_output(plan, options_);
+    plan.flag("--comment", options_.comment, "Plan the pull request, comment on it and set a commit status");
+    plan.add("--pull-request", "NUMBER", "Plan this pull request, as merged with its base",
+             [&](const std::string& given) {
+               options_.forge.pull_request = parse_count(given).value_or(0);
+               if (options_.forge.pull_request == 0) throw Error("is not the number of a pull request");
+             });
+    plan.text("--merge-into", "BRANCH", options_.merge_into, "Plan --ref as merged into this branch");
+    add_output(plan, options_, {"text", "json", "markdown"});
     add_detailed_exit_code(plan, options_);
     add_source(plan, options_.source);
+    add_forge(plan, options_);
   }
 
   void add_source_commands() {
@@ -131,9 +152,18 @@ class CommandLine {
         add(app_, "reconcile", reconcile_command, "Make the clusters equal to the manifests in Git");
     reconcile.duration("--timeout", options_.timeout, "When to record what it waits for, and exit");
     reconcile.duration("--lease-ttl", options_.lease_ttl, "How long the lease of a killed run lasts");
+    // An empty name, as from an unset shell variable, must not switch the check off.
+    reconcile.add("--allowed-signers", "FILE", "Apply only commits that one of these keys has signed",
+                  [&](const std::string& given) {
+                    if (given.empty()) throw Error("is not the name of a file");
+                    options_.allowed_signers = given;
+                  });
+    reconcile.flag("--commit-status", options_.commit_status,
+                   "Set the outcome as a status of the commit on the forge");
     add_output(reconcile, options_);
     add_detailed_exit_code(reconcile, options_);
     add_source(reconcile, options_.source);
+    add_forge(reconcile, options_);
 
     auto& status = add(app_, "status", status_command, "Show the recorded status");
     add_output(status, options_, {"text", "json", "markdown"});

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "forge/forge.hpp"
 #include "git/repository.hpp"
 #include "kube/kubeconfig.hpp"
 #include "model/policy.hpp"
@@ -34,11 +36,18 @@ struct Options {
   std::string path;                // plan
   std::string base;
   bool offline = false;
+  bool comment = false;
+  std::string merge_into;
+
+  forge::Settings forge;  // plan, reconcile
+  std::filesystem::path forge_token_file;
 
   std::string cluster;  // kubeconfig
 
   Duration timeout = 30min;  // reconcile
   Duration lease_ttl = 2min;
+  bool commit_status = false;
+  std::optional<std::filesystem::path> allowed_signers;
 
   std::vector<std::string> nodes;  // drain
   kube::KubeconfigChoice kubeconfig;

@@ -1,99 +1,95 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "cli/commands.hpp"
 #include "cli/diagnostics.hpp"
-#include "cli/progress.hpp"
-#include "cli/source.hpp"
+#include "cli/forge_link.hpp"
+#include "cli/planning.hpp"
 #include "cli/terminal.hpp"
-#include "cli/wiring.hpp"
-#include "diff/diff.hpp"
-#include "diff/records.hpp"
-#include "diff/scope.hpp"
+#include "model/error.hpp"
+#include "report/plan_markdown.hpp"
 #include "report/plan_report.hpp"
-#include "sandbox/sandbox.hpp"
+#include "report/plan_summary.hpp"
 #include "support/log.hpp"
 
 namespace repool::cli {
 namespace {
 
-Exit print_plan(const Options& options, const Plan& plan) {
-  print_result(options.format == Format::Json ? report::plan_json(plan)
-                                              : report::plan_text(plan, style_of(Stream::Results)));
-  if (is_refused(plan)) return Exit::Refused;
-  const bool work = std::ranges::any_of(plan.clusters, has_work);
+std::string markdown_of(const Planned& planned, std::size_t limit = report::MarkdownOptions().limit) {
+  const report::MarkdownOptions markdown{planned.subject, planned.diagnostics, limit};
+  return planned.plan ? report::plan_markdown(*planned.plan, markdown)
+                      : report::refusal_markdown(planned.refusal, planned.diagnostics, markdown);
+}
+
+Exit print_planned(const Options& options, const Planned& planned) {
+  if (options.path.empty()) log::info("planned " + planned.subject);
+  print_diagnostics(planned.diagnostics);
+  if (options.format == Format::Markdown) {
+    print_result(markdown_of(planned));
+  } else if (!planned.plan) {
+    print_verdict(options, planned.diagnostics);
+  } else {
+    print_result(options.format == Format::Json
+                     ? report::plan_json(*planned.plan)
+                     : report::plan_text(*planned.plan, style_of(Stream::Results)));
+  }
+  if (!planned.plan || is_refused(*planned.plan)) return Exit::Refused;
+  const bool work = std::ranges::any_of(planned.plan->clusters, has_work);
   return work && options.detailed_exit_code ? Exit::WorkRemains : Exit::Fine;
 }
 
-Exit refuse_input(const Options& options, const manifest::Loaded& loaded) {
-  print_verdict(options, loaded.diagnostics);
-  return Exit::Refused;
+void publish(const Options& options, forge::Forge& forge, const std::string& commit, const Planned& planned,
+             forge::State state) {
+  const auto context = status_context("plan", options.source);
+  forge.keep_comment(context, markdown_of(planned, forge.comment_limit()));
+  forge.set_status(commit, context, state,
+                   planned.plan ? report::plan_verdict(*planned.plan) : planned.refusal);
 }
 
-Exit plan_files(const Options& options) {
-  auto loaded = manifest::load(manifest::read_path(options.path), options.path);
-  print_diagnostics(loaded.diagnostics);
-  if (!loaded.desired) return refuse_input(options, loaded);
-  if (options.base.empty() && !options.source.remote.url.empty()) {
-    log::warning(
-        "a PATH is planned from nothing, not against --repo; commit it and leave PATH out, or give --base");
+Exit plan_for_forge(const Options& options) {
+  const auto settings = forge_settings(options);
+  const auto forge = forge::open_forge(settings);
+  const auto request = forge->pull_request();
+  if (!request.open) {
+    throw Error("pull request " + std::to_string(request.number) +
+                " is not open, so there is no merge to plan");
   }
-  Recorded recorded;
-  if (!options.base.empty()) {
-    const auto base = manifest::load(manifest::read_path(options.base), options.base);
-    // The base's warnings are about a file that is being replaced.
-    if (!base.desired) print_diagnostics(base.diagnostics);
-    if (!base.desired) return refuse_input(options, base);
-    recorded = diff::converged_records(*base.desired);
-  }
-  if (!options.source.cluster.empty()) diff::narrow_to(options.source.cluster, *loaded.desired, recorded);
-  return print_plan(options, diff::plan(*loaded.desired, recorded, {}));
-}
-
-apply::Survey survey_clusters(const Options& options, Source& source, const Checkout& checkout) {
-  const auto target = apply::target_of(checkout.origin);
-  const auto& desired = *checkout.loaded.desired;
-  apply::Survey survey{{.target = target}};
-  if (options.offline) return survey;
-  if (target == Target::Sandbox && !sandbox::is_up(options.source.sandbox)) {
-    for (const auto& name : diff::cluster_names(desired, checkout.recorded)) {
-      survey.failures[name] = "the sandbox is not up";
+  Planned planned;
+  try {
+    planned = options.path.empty() ? plan_pull_request(options, settings, request) : plan_files(options);
+  } catch (const Error&) {
+    // The last push's plan must not stand for this one. The cause may name private hosts, so it stays in the
+    // log.
+    const Planned failure{.subject = request.head_commit.substr(0, 7),
+                          .refusal = "Could not be planned; see the job's log."};
+    try {
+      if (options.comment) publish(options, *forge, request.head_commit, failure, forge::State::Error);
+    } catch (const Error& second) {
+      log::error(second.what());
     }
-    return survey;
+    throw;
   }
-  Progress progress;
-  Wiring wiring(options.source, source.journal(), progress);
-  return apply::survey(wiring.fleet(), desired, checkout.recorded, target);
-}
-
-Exit plan_source(const Options& options) {
-  Source source(options);
-  const auto checkout = source.fetch();
-  log::info(fmt::format("planning commit {:.7} of {}: {}", checkout.commit.id, source.url(),
-                        checkout.commit.subject));
-  print_diagnostics(checkout.loaded.diagnostics);
-  if (!checkout.loaded.desired) return refuse_input(options, checkout.loaded);
-  const auto survey = survey_clusters(options, source, checkout);
-  auto plan = diff::plan(*checkout.loaded.desired, checkout.recorded, survey.observed);
-  for (auto& cluster : plan.clusters) {
-    if (!survey.failures.contains(cluster.name)) continue;
-    cluster.risks.push_back(
-        {"NotObserved", Severity::Warning,
-         "this is planned from the recorded status alone: " + survey.failures.at(cluster.name)});
-  }
-  return print_plan(options, plan);
+  const auto exit = print_planned(options, planned);
+  const auto state = exit == Exit::Refused ? forge::State::Failure : forge::State::Success;
+  if (options.comment) publish(options, *forge, request.head_commit, planned, state);
+  return exit;
 }
 
 }  // namespace
 
 Exit plan_command(const Options& options) {
-  if (!options.path.empty()) return plan_files(options);
+  if (options.path.empty() && !options.base.empty()) {
+    throw Error("--base goes with a PATH; with --repo the base is the recorded status");
+  }
+  const bool for_forge = options.comment || options.forge.pull_request != 0;
+  if (!options.merge_into.empty() && (for_forge || !options.path.empty())) {
+    throw Error("--merge-into goes with --repo and --ref alone; a pull request names its own base");
+  }
+  if (for_forge) return plan_for_forge(options);
+  if (!options.path.empty()) return print_planned(options, plan_files(options));
   if (options.source.remote.url.empty())
     throw Error("plan needs a PATH, or --repo; see 'repool plan --help'");
-  if (!options.base.empty())
-    throw Error("--base goes with a PATH; with --repo the base is the recorded status");
-  return plan_source(options);
+  return print_planned(options,
+                       options.merge_into.empty() ? plan_commit(options) : plan_branch_merge(options));
 }
 
 }  // namespace repool::cli

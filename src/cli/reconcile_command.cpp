@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/diagnostics.hpp"
+#include "cli/forge_link.hpp"
 #include "cli/progress.hpp"
 #include "cli/source.hpp"
 #include "cli/stop_signals.hpp"
@@ -16,35 +17,80 @@
 namespace repool::cli {
 namespace {
 
-std::string first_error(const manifest::Loaded& loaded) {
+Risk invalid_manifest(const manifest::Loaded& loaded) {
   const auto error =
       std::ranges::find(loaded.diagnostics, manifest::Diagnostic::Error, &manifest::Diagnostic::level);
-  const auto place =
-      error->line == 0 ? error->file : fmt::format("{}:{}:{}", error->file, error->line, error->column);
-  return place + ": " + error->message;
+  return {"InvalidManifest", Severity::Blocker, manifest::place_of(*error) + ": " + error->message};
 }
 
 struct Attempt {
   apply::Outcome outcome;
-  bool invalid = false;
+  bool invalid = false;  // The commit is refused as a whole, and the log says why.
 };
 
-Attempt reconcile_latest(const Options& options, Source& source, Time deadline, const std::stop_token& stop) {
-  auto checkout = source.fetch();
-  log::info(fmt::format("reconciling commit {:.7} of {} by {}: {}", checkout.commit.id, source.url(),
-                        checkout.commit.author, checkout.commit.subject));
-  print_diagnostics(checkout.loaded.diagnostics);
-  Progress progress;
-  Wiring wiring(options.source, source.journal(), progress, stop);
-  if (!checkout.loaded.desired) {
-    return {apply::refuse_manifest(wiring.fleet(), checkout.origin, checkout.recorded,
-                                   first_error(checkout.loaded)),
-            true};
+class Reconciler {
+ public:
+  explicit Reconciler(const Options& options)
+      : options_(options), source_(options, remote_of(options.source, stop_)) {
+    if (options.allowed_signers) signers_.emplace(*options.allowed_signers);
   }
-  const apply::Assignment assignment{std::move(*checkout.loaded.desired), checkout.origin, deadline,
-                                     [&] { return source.has_moved(checkout.commit); }};
-  return {apply::reconcile(wiring.fleet(), assignment, checkout.recorded)};
-}
+
+  Attempt run() {
+    Attempt attempt{{.unfinished = true}};
+    try {
+      do {
+        attempt = reconcile_latest();
+      } while (attempt.outcome.superseded && !stop_.stop_requested() && system_now() < deadline_);
+    } catch (const Unavailable&) {
+      if (!stop_.stop_requested()) throw;
+    }
+    return attempt;
+  }
+
+  // Empty until one has been fetched.
+  const std::string& commit() const { return commit_.id; }
+
+ private:
+  Attempt reconcile_latest() {
+    commit_ = source_.fetch();
+    log::info(fmt::format("reconciling commit {:.7} of {} by {}: {}", commit_.id, source_.url(),
+                          commit_.author, commit_.subject));
+    if (const auto blocker = distrust()) return refuse(source_.records(), *blocker);
+    auto checkout = source_.check_out(commit_);
+    print_diagnostics(checkout.loaded.diagnostics);
+    if (!checkout.loaded.desired) return refuse(checkout.recorded, invalid_manifest(checkout.loaded));
+    Progress progress;
+    Wiring wiring(options_.source, source_.journal(), progress, stop_);
+    const apply::Assignment assignment{std::move(*checkout.loaded.desired), checkout.origin, deadline_,
+                                       [&] { return source_.has_moved(commit_); }};
+    return {apply::reconcile(wiring.fleet(), assignment, checkout.recorded)};
+  }
+
+  std::optional<Risk> distrust() {
+    if (!signers_) return std::nullopt;
+    const auto verification = source_.repository().verify(commit_, *signers_);
+    if (verification.trusted) {
+      log::info("it is signed by " + verification.signer);
+      return std::nullopt;
+    }
+    const auto message = fmt::format("commit {:.7} is not trusted: {}", commit_.id, verification.problem);
+    log::error(message);
+    return Risk{"UntrustedCommit", Severity::Blocker, message};
+  }
+
+  Attempt refuse(const Recorded& recorded, const Risk& blocker) {
+    Progress progress;
+    Wiring wiring(options_.source, source_.journal(), progress, stop_);
+    return {apply::refuse_commit(wiring.fleet(), source_.origin_of(commit_), recorded, blocker), true};
+  }
+
+  const Options& options_;
+  std::stop_token stop_ = stop_on_signals();
+  Time deadline_ = system_now() + options_.timeout;
+  Source source_;
+  std::optional<git::Signers> signers_;
+  git::Commit commit_;
+};
 
 Exit exit_code(const Options& options, const Attempt& attempt) {
   const auto any = [&](Phase phase) {
@@ -56,20 +102,7 @@ Exit exit_code(const Options& options, const Attempt& attempt) {
   return attempt.outcome.unfinished && options.detailed_exit_code ? Exit::WorkRemains : Exit::Fine;
 }
 
-}  // namespace
-
-Exit reconcile_command(const Options& options) {
-  const auto stop = stop_on_signals();
-  const Time deadline = system_now() + options.timeout;
-  Source source(options, stop);
-  Attempt attempt{{.unfinished = true}};
-  try {
-    do {
-      attempt = reconcile_latest(options, source, deadline, stop);
-    } while (attempt.outcome.superseded && !stop.stop_requested() && system_now() < deadline);
-  } catch (const Unavailable&) {
-    if (!stop.stop_requested()) throw;
-  }
+void print_outcome(const Options& options, const Attempt& attempt) {
   const auto& records = attempt.outcome.records;
   for (const auto& [name, record] : records) {
     if (record.phase == Phase::Failed) log::error(name + ": " + record.message);
@@ -83,7 +116,38 @@ Exit reconcile_command(const Options& options) {
   for (const auto& name : attempt.outcome.destroyed) {
     if (options.format == Format::Text) print_result(name + ": Destroyed\n");
   }
-  return exit_code(options, attempt);
+}
+
+// The words are fixed, so that a scheduled run which finds nothing new sets no new status.
+void set_commit_status(const Options& options, forge::Forge& forge, const std::string& commit, Exit exit,
+                       bool unfinished) {
+  const auto [state, text] =
+      exit == Exit::Failed    ? std::pair{forge::State::Error, "Failed; see the job's log."}
+      : exit == Exit::Refused ? std::pair{forge::State::Failure, "Refused. Nothing was changed."}
+      : unfinished            ? std::pair{forge::State::Pending, "Waiting; the status branch says for what."}
+                              : std::pair{forge::State::Success, "Converged."};
+  forge.set_status(commit, status_context("reconcile", options.source), state,
+                   text + std::string(options.source.sandbox.empty() ? "" : " (sandbox)"));
+}
+
+}  // namespace
+
+Exit reconcile_command(const Options& options) {
+  Reconciler reconciler(options);
+  const auto forge = options.commit_status ? forge::open_forge(forge_settings(options)) : nullptr;
+  auto exit = Exit::Failed;
+  bool unfinished = true;
+  try {
+    const auto attempt = reconciler.run();
+    print_outcome(options, attempt);
+    exit = exit_code(options, attempt);
+    unfinished = attempt.outcome.unfinished;
+  } catch (const Error& error) {
+    print_error(error.what());
+  }
+  if (forge && !reconciler.commit().empty())
+    set_commit_status(options, *forge, reconciler.commit(), exit, unfinished);
+  return exit;
 }
 
 }  // namespace repool::cli

@@ -10,9 +10,14 @@
 namespace repool::cli {
 namespace {
 
-git::RemoteOptions remote_options(const SourceOptions& options, const std::stop_token& stop) {
-  if (options.remote.url.empty())
-    throw Error("--repo is needed: the Git repository that holds the manifests");
+const git::RemoteOptions& with_url(const git::RemoteOptions& remote) {
+  if (remote.url.empty()) throw Error("--repo is needed: the Git repository that holds the manifests");
+  return remote;
+}
+
+}  // namespace
+
+git::RemoteOptions remote_of(const SourceOptions& options, const std::stop_token& stop) {
   auto remote = options.remote;
   remote.token = options.token_file.empty() ? environment("REPOOL_GIT_TOKEN").value_or("")
                                             : read_file(options.token_file);
@@ -20,29 +25,34 @@ git::RemoteOptions remote_options(const SourceOptions& options, const std::stop_
   return remote;
 }
 
-}  // namespace
-
-Source::Source(const Options& options, const std::stop_token& stop)
+Source::Source(const Options& options, const git::RemoteOptions& remote)
     : options_(options.source),
       path_(git::normalise_path(options_.path)),
       sandbox_id_(options_.sandbox.empty() ? "" : sandbox::id(options_.sandbox)),
-      repository_(remote_options(options_, stop)),
+      repository_(with_url(remote)),
       journal_(git::open_journal(repository_, {.sandbox_id = sandbox_id_, .lease_ttl = options.lease_ttl})) {}
 
-Checkout Source::fetch() {
-  Checkout checkout{repository_.fetch(options_.ref)};
-  const auto& commit = checkout.commit;
-  checkout.origin = {commit.id, commit.author, commit.subject, path_, sandbox_id_};
-  checkout.loaded = manifest::load(repository_.read_files(commit, path_), path_);
-  auto& desired = checkout.loaded.desired;
-  if (!desired) {
-    checkout.recorded = records();
-    return checkout;
-  }
-  checkout.recorded = journal_->read();
-  diff::keep_to_source(path_, *desired, checkout.recorded);
-  if (!options_.cluster.empty()) diff::narrow_to(options_.cluster, *desired, checkout.recorded);
+apply::Origin Source::origin_of(const git::Commit& commit) const {
+  return {commit.id, commit.author, commit.subject, path_, sandbox_id_};
+}
+
+Checkout Source::check_out(const git::Commit& commit) {
+  auto checkout = check_out(commit, repository_.read_files(commit, path_));
+  narrow(checkout);
   return checkout;
+}
+
+Checkout Source::check_out(const git::Commit& commit, const std::vector<SourceFile>& files) {
+  Checkout checkout{commit, origin_of(commit), manifest::load(files, path_)};
+  auto& desired = checkout.loaded.desired;
+  checkout.recorded = desired ? journal_->read() : records();
+  if (desired) diff::keep_to_source(path_, *desired, checkout.recorded);
+  return checkout;
+}
+
+void Source::narrow(Checkout& checkout) const {
+  auto& desired = checkout.loaded.desired;
+  if (desired && !options_.cluster.empty()) diff::narrow_to(options_.cluster, *desired, checkout.recorded);
 }
 
 Recorded Source::records() {

@@ -10,7 +10,7 @@
 
 namespace repool::cli {
 
-// One commit's manifests, and the records of their clusters, both narrowed to --cluster.
+// One commit's manifests, and the records of their clusters.
 struct Checkout {
   git::Commit commit;
   apply::Origin origin;
@@ -18,15 +18,26 @@ struct Checkout {
   Recorded recorded;
 };
 
+// With the token read.
+git::RemoteOptions remote_of(const SourceOptions& options, const std::stop_token& stop = {});
+
 class Source {
  public:
-  explicit Source(const Options& options, const std::stop_token& stop = {});
+  Source(const Options& options, const git::RemoteOptions& remote);
 
-  Checkout fetch();
+  git::Commit fetch() { return repository_.fetch(options_.ref); }
+  apply::Origin origin_of(const git::Commit& commit) const;
+  // Narrowed to --cluster.
+  Checkout check_out(const git::Commit& commit);
+  // With these files in place of the commit's own, and not yet narrowed.
+  Checkout check_out(const git::Commit& commit, const std::vector<SourceFile>& files);
+  void narrow(Checkout& checkout) const;
   bool has_moved(const git::Commit& commit) { return repository_.has_moved(options_.ref, commit); }
   // The records under --path, or that of --cluster, whatever the manifests say now.
   Recorded records();
   std::string url() const { return repository_.display_url(); }
+  const std::string& path() const { return path_; }
+  git::Repository& repository() { return repository_; }
   apply::Journal& journal() { return *journal_; }
 
  private:

@@ -10,7 +10,7 @@
 namespace repool::cli {
 
 Exit status_command(const Options& options) {
-  const auto records = Source(options).records();
+  const auto records = Source(options, remote_of(options.source)).records();
   if (records.empty() && !options.source.cluster.empty()) {
     throw Error("cluster " + options.source.cluster + " has no status");
   }

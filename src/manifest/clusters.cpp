@@ -62,8 +62,7 @@ bool fits_in_memory(const PoolDefinition& definition, Scope& scope) {
 void add_pools(Role role, ClusterDefinition& cluster, Scope& scope) {
   const bool control = role == Role::Control;
   const auto& list = (*cluster.field)["pools"][to_string(role)];
-  const auto used = use_pools(list, role, (*cluster.field)["name"],
-                              cluster.machines, scope);
+  const auto used = use_pools(list, role, (*cluster.field)["name"], cluster.machines, scope);
   cluster.pools_known = cluster.pools_known && list && used.size() == list.children.size();
   for (const auto* definition : used) {
     (control ? cluster.control_pools : cluster.compute_pools).insert(definition->blueprint.name);
@@ -102,7 +101,8 @@ ClusterDefinition read_cluster(const Field& field, Scope& scope) {
 
 }  // namespace
 
-void add_pool(const PoolDefinition& definition, Role role, const std::string& balancer, ClusterSpec& cluster, Scope& scope) {
+void add_pool(const PoolDefinition& definition, Role role, const std::string& balancer, ClusterSpec& cluster,
+              Scope& scope) {
   if (!fits_in_memory(definition, scope)) return;
   Pool pool = definition.blueprint;
   pool.role = role;
@@ -110,7 +110,8 @@ void add_pool(const PoolDefinition& definition, Role role, const std::string& ba
   if (role != Role::Compute) pool.machine.storage_disk_gb = 0;
   // A load balancer's machines are no Nodes.
   if (role == Role::LoadBalancer) pool.metadata = {};
-  const auto place = std::ranges::upper_bound(cluster.pools, pool_key(pool), {}, [](const Pool& other) { return pool_key(other); });
+  const auto place = std::ranges::upper_bound(cluster.pools, pool_key(pool), {},
+                                              [](const Pool& other) { return pool_key(other); });
   cluster.pools.insert(place, std::move(pool));
 }
 

@@ -34,8 +34,7 @@ std::pair<std::string, std::size_t> shown_line(const Diagnostic& diagnostic) {
 std::string render(const Diagnostic& diagnostic, bool colour) {
   const bool error = diagnostic.level == Diagnostic::Error;
   const std::string_view style = error ? "1;31" : "1;33";
-  auto place = printable(diagnostic.file);
-  if (diagnostic.line > 0) place += fmt::format(":{}:{}", diagnostic.line, diagnostic.column);
+  const auto place = printable(place_of(diagnostic));
 
   auto text = place.empty() ? "" : painted(place + ":", "1", colour) + " ";
   text += fmt::format("{} {}\n", painted(error ? "error:" : "warning:", style, colour),

@@ -90,6 +90,7 @@ Loaded load(const std::vector<SourceFile>& files, const std::string& where) {
   read_policies(documents, manifests_known, desired, findings);
 
   Loaded loaded{.diagnostics = findings.diagnostics()};
+  loaded.has_manifest = !documents.manifests.empty() || !documents.complete;
   loaded.only_companions =
       documents.manifests.empty() && !(documents.policies.empty() && documents.template_references.empty());
   if (!findings.has_errors()) loaded.desired = std::move(desired);

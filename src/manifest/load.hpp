@@ -16,6 +16,7 @@ struct Loaded {
   std::optional<Desired> desired;  // Only if there is no error.
   std::vector<Diagnostic>
       diagnostics;               // By file and position. If there are very many, the last counts the rest.
+  bool has_manifest = false;     // Valid or not; or a file that may hold one could not be read.
   bool only_companions = false;  // It has policies or template references, but no manifest for them.
 };
 

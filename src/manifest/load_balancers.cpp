@@ -98,8 +98,8 @@ class BalancerReader {
     warn_if_long_for_claudie(name, claudie_load_balancer_name, findings_);
     auto* cluster = scope_.clusters.resolve(field["targetedK8s"], findings_);
     Headcount of_no_cluster;
-    const auto pools = use_pools(field["pools"], Role::LoadBalancer, name, cluster ? cluster->machines : of_no_cluster,
-              scope_);
+    const auto pools = use_pools(field["pools"], Role::LoadBalancer, name,
+                                 cluster ? cluster->machines : of_no_cluster, scope_);
     check_roles(field["roles"], cluster);
     check_dns(field["dns"], scope_);
     if (!cluster) return;

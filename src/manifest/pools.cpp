@@ -137,7 +137,9 @@ PoolDefinition read_static_pool(const Field& field, Scope& scope) {
     }
   }
   // The shorter first, so that .9 comes before .10.
-  std::ranges::sort(addresses, {}, [](const std::string& address) { return std::pair(address.size(), std::string_view(address)); });
+  std::ranges::sort(addresses, {}, [](const std::string& address) {
+    return std::pair(address.size(), std::string_view(address));
+  });
   const auto count = static_cast<int>(hosts.children.size());
   return {.field = &field,
           .blueprint = {.machine = {static_provider, static_provider, "static-region", "static-zone"},

@@ -92,6 +92,7 @@ std::vector<const PoolDefinition*> use_pools(const Field& list, Role use, const 
                                              Headcount& machines, Scope& scope);
 
 // Gives the cluster machines of this pool. `balancer` is empty unless they are a load balancer's.
-void add_pool(const PoolDefinition& definition, Role role, const std::string& balancer, ClusterSpec& cluster, Scope& scope);
+void add_pool(const PoolDefinition& definition, Role role, const std::string& balancer, ClusterSpec& cluster,
+              Scope& scope);
 
 }  // namespace repool::manifest

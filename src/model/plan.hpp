@@ -33,7 +33,7 @@ struct Step {
   MachineSpec machine;      // To create.
   NodeMetadata metadata;    // To create, update or register again: all that repool wants on the Node.
   bool was_locked = false;  // Its Node is gone, but was locked when it was last seen.
-  Version version;  // At which it joins, or to which it is upgraded.
+  Version version;          // At which it joins, or to which it is upgraded.
 };
 
 // Whether the step moves the pods off a Node that exists.
@@ -61,7 +61,7 @@ struct ClusterPlan {
   std::string name;
   std::vector<Step> steps;  // In the order in which they will be taken.
   std::vector<Risk> risks;
-  std::vector<Wait> waits;         // What keeps it from converging, though no step mends it yet.
+  std::vector<Wait> waits;  // What keeps it from converging, though no step mends it yet.
   MachineCounts machines;
   std::optional<Time> changes_at;  // When the same facts will give another plan.
 };

@@ -37,6 +37,7 @@ struct PoolRecord {
   MachineSpec machine;
   NodeMetadata metadata;
   std::string balancer;
+  std::vector<std::string> hosts;  // Of a static pool: those that have, or are about to have, a node.
   bool operator==(const PoolRecord&) const = default;
 };
 
@@ -50,7 +51,7 @@ struct NodeRecord {
   bool ready = false;
   bool locked = false;
   bool cordoned = false;
-  bool outgoing = false;  // The manifest no longer wants it.
+  bool outgoing = false;           // The manifest no longer wants it.
   std::optional<Version> version;  // Its kubelet's.
   bool operator==(const NodeRecord&) const = default;
 };

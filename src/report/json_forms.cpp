@@ -22,16 +22,16 @@ Json condition_json(const Condition& condition) {
 
 Json node_json(const NodeRecord& node) {
   Json json{{"name", node.identity.name},
-          {"role", to_string(node.identity.role)},
-          {"pool", node.identity.pool},
-          {"ordinal", node.identity.ordinal},
-          {"specHash", node.identity.spec_hash},
-          {"exists", node.exists},
-          {"joined", node.joined},
-          {"ready", node.ready},
-          {"locked", node.locked},
-          {"cordoned", node.cordoned},
-          {"outgoing", node.outgoing}};
+            {"role", to_string(node.identity.role)},
+            {"pool", node.identity.pool},
+            {"ordinal", node.identity.ordinal},
+            {"specHash", node.identity.spec_hash},
+            {"exists", node.exists},
+            {"joined", node.joined},
+            {"ready", node.ready},
+            {"locked", node.locked},
+            {"cordoned", node.cordoned},
+            {"outgoing", node.outgoing}};
   if (node.version) json["version"] = to_string(*node.version);
   return json;
 }
@@ -57,13 +57,15 @@ Json taint_json(const Taint& taint) {
 }
 
 Json pool_json(const PoolRecord& pool) {
-  return {{"name", pool.name},
-          {"role", to_string(pool.role)},
-          {"specHash", pool.spec_hash},
-          {"machine", machine_json(pool.machine)},
-          {"labels", pool.metadata.labels},
-          {"annotations", pool.metadata.annotations},
-          {"taints", array_of(pool.metadata.taints, taint_json)}};
+  Json json{{"name", pool.name},
+            {"role", to_string(pool.role)},
+            {"specHash", pool.spec_hash},
+            {"machine", machine_json(pool.machine)},
+            {"labels", pool.metadata.labels},
+            {"annotations", pool.metadata.annotations},
+            {"taints", array_of(pool.metadata.taints, taint_json)}};
+  if (!pool.hosts.empty()) json["hosts"] = pool.hosts;
+  return json;
 }
 
 }  // namespace

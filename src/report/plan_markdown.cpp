@@ -22,12 +22,14 @@ struct Section {
   std::string render(std::size_t room) const {
     std::string body;
     std::size_t shown = 0;
-    for (; shown < lines.size() && opening.size() + body.size() + lines[shown].size() + closing.size() < room; ++shown) {
+    for (; shown < lines.size() && opening.size() + body.size() + lines[shown].size() + closing.size() < room;
+         ++shown) {
       body += lines[shown] + "\n";
     }
     auto text = shown == 0 ? "" : opening + body + closing;
     if (shown == lines.size()) return text;
-    return text + fmt::format("\n_Cut to fit: {} not shown. `repool plan` prints them all._\n", counted(lines.size() - shown, noun));
+    return text + fmt::format("\n_Cut to fit: {} not shown. `repool plan` prints them all._\n",
+                              counted(lines.size() - shown, noun));
   }
 };
 
@@ -47,16 +49,19 @@ std::string assemble(const std::string& head, const std::vector<const Section*>&
 }
 
 std::string heading(const std::string& verdict, const MarkdownOptions& options) {
-  return fmt::format("### {}\n{}", verdict, options.subject.empty() ? "" : "\n" + code_span(options.subject) + "\n");
+  return fmt::format("### {}\n{}", verdict,
+                     options.subject.empty() ? "" : "\n" + code_span(options.subject) + "\n");
 }
 
 Section diagnostics_section(const char* title, const std::vector<manifest::Diagnostic>& diagnostics,
                             manifest::Diagnostic::Level level) {
-  Section section{level == manifest::Diagnostic::Error ? "error" : "manifest warning", fmt::format("\n**{}**\n\n", title)};
+  Section section{level == manifest::Diagnostic::Error ? "error" : "manifest warning",
+                  fmt::format("\n**{}**\n\n", title)};
   for (const auto& diagnostic : diagnostics) {
     if (diagnostic.level != level) continue;
-    section.lines.push_back(fmt::format("- {}: {}{}", code_span(manifest::place_of(diagnostic)), code_span(diagnostic.message),
-                                        diagnostic.hint.empty() ? "" : "\n  - " + code_span(diagnostic.hint)));
+    section.lines.push_back(
+        fmt::format("- {}: {}{}", code_span(manifest::place_of(diagnostic)), code_span(diagnostic.message),
+                    diagnostic.hint.empty() ? "" : "\n  - " + code_span(diagnostic.hint)));
   }
   return section;
 }
@@ -67,10 +72,11 @@ Section totals_section(const Plan& plan) {
                   "|---|--:|--:|--:|--:|--:|--:|--:|\n"};
   for (const auto& cluster : plan.clusters) {
     if (cluster.steps.empty()) continue;
-    section.lines.push_back(fmt::format(
-        "| {} | {} | {} | {} | {} | {} | {} | {} |", code_span(cluster.name), count_steps(cluster, Action::CreateNode),
-        count_steps(cluster, Action::UpgradeNode), count_steps(cluster, Action::UpdateNode),
-        count_steps(cluster, Action::RemoveNode), cluster.machines.now, cluster.machines.peak, cluster.machines.after));
+    section.lines.push_back(
+        fmt::format("| {} | {} | {} | {} | {} | {} | {} | {} |", code_span(cluster.name),
+                    count_steps(cluster, Action::CreateNode), count_steps(cluster, Action::UpgradeNode),
+                    count_steps(cluster, Action::UpdateNode), count_steps(cluster, Action::RemoveNode),
+                    cluster.machines.now, cluster.machines.peak, cluster.machines.after));
   }
   return section;
 }
@@ -81,8 +87,9 @@ Section removals_section(const Plan& plan) {
     for (const auto& group : group_steps(cluster.steps)) {
       const Step& first = *group.front();
       if (first.action != Action::RemoveNode) continue;
-      section.lines.push_back(fmt::format("- {}: {} of {} pool {}: {}", code_span(cluster.name), counted(group.size(), "node"),
-                                          to_string(first.node.role), code_span(first.node.pool), code_span(first.reason)));
+      section.lines.push_back(fmt::format("- {}: {} of {} pool {}: {}", code_span(cluster.name),
+                                          counted(group.size(), "node"), to_string(first.node.role),
+                                          code_span(first.node.pool), code_span(first.reason)));
     }
   }
   return section;
@@ -93,7 +100,8 @@ Section risks_section(const Plan& plan, Severity severity) {
   Section section{blocks ? "blocker" : "warning", blocks ? "\n**Blockers**\n\n" : "\n**Warnings**\n\n"};
   for (const auto& cluster : plan.clusters) {
     const auto add = [&](const std::string& name, const std::string& message) {
-      section.lines.push_back(fmt::format("- **{}** in {}: {}", name, code_span(cluster.name), code_span(message)));
+      section.lines.push_back(
+          fmt::format("- **{}** in {}: {}", name, code_span(cluster.name), code_span(message)));
     };
     for (const auto& risk : cluster.risks) {
       if (risk.severity == severity) add(risk.name, risk.message);
@@ -107,12 +115,14 @@ Section risks_section(const Plan& plan, Severity severity) {
 
 Section steps_section(const Plan& plan) {
   Section section{"step",
-                  "\n<details><summary>Steps, in order</summary>\n\n| Cluster | Action | Node | Why |\n|---|---|---|---|\n",
+                  "\n<details><summary>Steps, in order</summary>\n\n| Cluster | Action | Node | Why "
+                  "|\n|---|---|---|---|\n",
                   "\n</details>\n"};
   for (const auto& cluster : plan.clusters) {
     for (const auto& step : cluster.steps) {
-      section.lines.push_back(fmt::format("| {} | {} | {} | {} |", code_span(cluster.name), to_string(step.action),
-                                          code_span(step.node.name), code_span(step.reason)));
+      section.lines.push_back(fmt::format("| {} | {} | {} | {} |", code_span(cluster.name),
+                                          to_string(step.action), code_span(step.node.name),
+                                          code_span(step.reason)));
     }
   }
   return section;
@@ -127,7 +137,8 @@ std::string plan_markdown(const Plan& plan, const MarkdownOptions& options) {
   const auto warnings = risks_section(plan, Severity::Warning);
   const auto notes = diagnostics_section("In the manifest", options.warnings, manifest::Diagnostic::Warning);
   const auto steps = steps_section(plan);
-  return assemble(heading(plan_verdict(plan), options), {&totals, &removals, &blockers, &warnings, &notes, &steps},
+  return assemble(heading(plan_verdict(plan), options),
+                  {&totals, &removals, &blockers, &warnings, &notes, &steps},
                   {&blockers, &removals, &totals, &warnings, &notes, &steps}, options.limit);
 }
 

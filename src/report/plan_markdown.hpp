@@ -20,6 +20,7 @@ struct MarkdownOptions {
 
 std::string plan_markdown(const Plan& plan, const MarkdownOptions& options);
 // For input that gives no plan: an invalid manifest, or a merge conflict. `verdict` is our own text.
-std::string refusal_markdown(const std::string& verdict, const std::vector<manifest::Diagnostic>& diagnostics, const MarkdownOptions& options);
+std::string refusal_markdown(const std::string& verdict, const std::vector<manifest::Diagnostic>& diagnostics,
+                             const MarkdownOptions& options);
 
 }  // namespace repool::report

@@ -16,7 +16,7 @@ namespace {
 std::string group_text(const StepGroup& group, Style style) {
   const Step& first = *group.front();
   auto text = fmt::format("  {} ({}, {}): {}\n", signed_name(first.action, first.node.pool, style),
- style(Tone::Plain, role_of(first.node)), counted(group.size(), "node"),
+                          style(Tone::Plain, role_of(first.node)), counted(group.size(), "node"),
                           style(Tone::Plain, first.reason));
   for (const auto* step : group) {
     const bool locked = step->hold && step->hold->reason == wait_reasons::locked;
@@ -36,7 +36,8 @@ std::string totals_text(const Plan& plan, Style style) {
   auto text = style(is_refused(plan) ? Tone::Bad : Tone::Strong, plan_verdict(plan));
   const auto machines = total_machines(plan);
   if (is_refused(plan) || (machines.peak == machines.now && machines.after == machines.now)) return text;
-  return text + fmt::format("\nMachines: {} now, {} at the peak, {} after.", machines.now, machines.peak, machines.after);
+  return text + fmt::format("\nMachines: {} now, {} at the peak, {} after.", machines.now, machines.peak,
+                            machines.after);
 }
 
 Json step_json(const Step& step) {
@@ -77,7 +78,7 @@ std::string plan_json(const Plan& plan) {
                         {"steps", steps},
                         {"risks", risks_json(cluster.risks)},
                         {"waitingFor", waits_json(cluster.waits)},
-{"peakMachines", cluster.machines.peak}});
+                        {"peakMachines", cluster.machines.peak}});
   }
   return versioned_document({{"clusters", clusters}});
 }

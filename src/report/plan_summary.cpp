@@ -17,7 +17,9 @@ std::string plan_verdict(const Plan& plan) {
     for (const auto& risk : cluster.risks) blockers += risk.severity == Severity::Blocker ? 1 : 0;
   }
   if (blockers > 0) return fmt::format("Refused: {}. Nothing will be changed.", counted(blockers, "blocker"));
-  if (steps.empty()) return std::ranges::any_of(plan.clusters, has_work) ? "No changes yet, but not converged." : "No changes.";
+  if (steps.empty())
+    return std::ranges::any_of(plan.clusters, has_work) ? "No changes yet, but not converged."
+                                                        : "No changes.";
   const auto upgrades = steps[Action::UpgradeNode];
   return fmt::format("Plan: {} to create, {}{} to update, {} to remove.", steps[Action::CreateNode],
                      upgrades == 0 ? "" : fmt::format("{} to upgrade, ", upgrades), steps[Action::UpdateNode],
@@ -38,7 +40,8 @@ std::vector<StepGroup> group_steps(const std::vector<Step>& steps) {
   std::vector<StepGroup> groups;
   std::map<std::tuple<Action, PoolKey, std::string_view>, std::size_t> places;
   for (const auto& step : steps) {
-    const auto [place, is_new] = places.try_emplace({step.action, pool_key(step.node), step.reason}, groups.size());
+    const auto [place, is_new] =
+        places.try_emplace({step.action, pool_key(step.node), step.reason}, groups.size());
     if (is_new) groups.emplace_back();
     groups[place->second].push_back(&step);
   }

@@ -57,7 +57,7 @@ NodeRecord read_node(const Json& json, const std::string& cluster) {
           .locked = flag_at(json, "locked"),
           .cordoned = flag_at(json, "cordoned"),
           .outgoing = flag_at(json, "outgoing"),
- .version = version_in(json)};
+          .version = version_in(json)};
 }
 
 MachineSpec read_machine(const Json& json) {
@@ -86,7 +86,9 @@ PoolRecord read_pool(const Json& json) {
           text_at(json, "specHash"),
           read_machine(json.at("machine")),
           {json.at("labels").get<StringMap>(), json.at("annotations").get<StringMap>(),
-           list_at(json, "taints", read_taint)}};
+           list_at(json, "taints", read_taint)},
+          "",
+          json.value("hosts", std::vector<std::string>())};
 }
 
 ClusterRecord read_record(const Json& json) {

@@ -127,4 +127,14 @@ TEST_CASE("S26: a failed list of machines fails the run, and is never read as an
   CHECK(world.status().nodes.size() == 4);
 }
 
+TEST_CASE("a dead static host stays until it is taken out of the manifest") {
+  World world(prod({hosts("rack", {"192.0.2.1", "192.0.2.2", "192.0.2.3"})}));
+  world.api().set_readiness("rack/1", Readiness::Unreachable);
+  CHECK(world.rerun() == "Waiting");
+  CHECK(world.waits() == Containing{"is dead; mend its host, or take that out of the manifest"});
+  CHECK(disruptions(world) == Lines{});
+  CHECK(world.apply(prod({hosts("rack", {"192.0.2.2", "192.0.2.3"})})) == "Converged");
+  CHECK(world.did({"create", "destroy"}) == Lines{"destroy rack/1"});
+}
+
 }  // namespace repool::test

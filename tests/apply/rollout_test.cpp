@@ -298,4 +298,32 @@ TEST_CASE("S4: a cordon that an operator sets after lifting ours outlasts a reve
   CHECK(world.api().node("old/1").unschedulable);
 }
 
+TEST_CASE("a new template revision replaces one pool at a time, and each pod moves once") {
+  World world(prod({compute("a", 2), compute("b", 2)}));
+  world.api().add_app({.name = "web", .replicas = 8});
+  auto revised = prod({compute("a", 2), compute("b", 2)});
+  for (auto& pool : revised.clusters[0].pools) pool.template_revision = "v2";
+  CHECK(world.apply(revised) == "Converged");
+  CHECK(world.did({"create", "destroy"}) == Lines{"create cp/1", "destroy cp/1", "create a/1", "create a/2",
+                                                  "destroy a/2", "destroy a/1", "create b/1", "create b/2",
+                                                  "destroy b/2", "destroy b/1"});
+  CHECK(world.did({"evict"}).size() == 8);
+}
+
+TEST_CASE("S7: a locked node of one pool does not hold back the next pool's template revision") {
+  World world(prod({compute("a", 1), compute("b", 1)}));
+  world.api().lock("a/1");
+  auto revised = prod({compute("a", 1), compute("b", 1)});
+  revised.clusters[0].pools[1].template_revision = revised.clusters[0].pools[2].template_revision = "v2";
+  CHECK(world.apply(revised) == "Waiting");
+  CHECK(world.did({"destroy"}) == Lines{"destroy b/1"});
+}
+
+TEST_CASE("the hosts of a renamed static pool leave and join again one at a time") {
+  World world(prod({hosts("old", {"192.0.2.1", "192.0.2.2"})}));
+  CHECK(world.apply(prod({hosts("new", {"192.0.2.1", "192.0.2.2"})})) == "Converged");
+  CHECK(world.did({"cordon", "destroy", "ready"}) == Lines{"cordon old/2", "destroy old/2", "ready new/2",
+                                                           "cordon old/1", "destroy old/1", "ready new/1"});
+}
+
 }  // namespace repool::test

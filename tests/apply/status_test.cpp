@@ -21,8 +21,8 @@ void give_lease_to_another(World& world, Duration span) {
 TEST_CASE("S1: an invalid manifest is recorded as refused, and all else stays as it was") {
   World world(old_pool());
   const auto nodes = world.status().nodes;
-  apply::refuse_manifest(world.fleet(), {.commit = "bad", .path = ".", .sandbox = "box"}, world.store.records,
-                         "a.yaml:3:1: cut short");
+  apply::refuse_commit(world.fleet(), {.commit = "bad", .path = ".", .sandbox = "box"}, world.store.records,
+                       {"InvalidManifest", Severity::Blocker, "a.yaml:3:1: cut short"});
   CHECK(world.effects == Lines{"record Refused"});
   CHECK(world.status().nodes == nodes);
   CHECK(condition(world, "Accepted").message == "a.yaml:3:1: cut short");
@@ -190,8 +190,8 @@ TEST_CASE("a stop just as the lease is taken records nothing that was not seen")
 
 TEST_CASE("a source that refuses a cluster does not become its owner") {
   World world(old_pool(1));
-  apply::refuse_manifest(world.fleet(), {.commit = "bad", .path = "elsewhere", .sandbox = "box"},
-                         world.store.records, "bad");
+  apply::refuse_commit(world.fleet(), {.commit = "bad", .path = "elsewhere", .sandbox = "box"},
+                       world.store.records, {"InvalidManifest"});
   CHECK(world.status().source_path == ".");
 }
 

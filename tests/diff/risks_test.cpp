@@ -91,8 +91,7 @@ TEST_CASE("what cannot be applied is a blocker for real machines, and a warning 
       [](ClusterSpec& cluster) {
         cluster.version = {1, 35, 0};
       },
-      [](ClusterSpec& cluster) { cluster.load_balancers = {"edge"}; },
-      [](ClusterSpec& cluster) { cluster.static_pools = {"rack"}; }};
+      [](ClusterSpec& cluster) { cluster.load_balancers = {"edge"}; }};
   for (const auto& edit : edits) {
     CHECK(risks_of(plan_edit(edit, Target::Real)).starts_with("blocker Unsupported"));
     CHECK(risks_of(plan_edit(edit, Target::Sandbox)).starts_with("warning Unsupported"));
@@ -101,8 +100,13 @@ TEST_CASE("what cannot be applied is a blocker for real machines, and a warning 
   CHECK(risks_of(plan_change(no_clusters(), prod({}), Target::Real)).starts_with("blocker Unsupported"));
 }
 
-TEST_CASE("new nodes join at the running version, not at one that is only asked for") {
-  CHECK(plan_edit([](ClusterSpec& cluster) { cluster.version = {1, 35, 0}; }).version == Version{1, 34, 3});
+TEST_CASE("in the sandbox, which cannot upgrade, new nodes join at the running version") {
+  const auto plan = plan_edit([](ClusterSpec& cluster) {
+    cluster.version = {1, 35, 0};
+    cluster.pools[1] = compute("web", 3);
+  });
+  REQUIRE(plan.steps.size() == 1);
+  CHECK(plan.steps[0].version == Version{1, 34, 3});
 }
 
 TEST_CASE("a NoExecute taint on existing nodes is a warning") {

@@ -1,4 +1,8 @@
 // The commands that need no cluster.
+#include <algorithm>
+
+#include "model/source_file.hpp"
+#include "tests/e2e/schemas.hpp"
 #include "tests/e2e/user.hpp"
 
 namespace repool::test {
@@ -54,13 +58,14 @@ TEST_CASE("validate takes each path on its own, except that a policy goes with i
 }
 
 TEST_CASE("wrong usage exits with 1 and names the cause") {
-  const std::map<Lines, std::string> mistakes{{{}, "a command is needed"},
-                                              {{"reconcil"}, "reconcil"},
-                                              {{"plan"}, "plan needs a PATH, or --repo"},
-                                              {{"plan", "/no/such.yaml"}, "/no/such.yaml"},
-                                              {{"plan", "x", "-o", "yaml"}, "'yaml' is not one of text|json"},
-                                              {{"reconcile"}, "--repo is needed"},
-                                              {{"reconcile", "--timeout", "30"}, "'30' is not a duration"}};
+  const std::map<Lines, std::string> mistakes{
+      {{}, "a command is needed"},
+      {{"reconcil"}, "reconcil"},
+      {{"plan"}, "plan needs a PATH, or --repo"},
+      {{"plan", "/no/such.yaml"}, "/no/such.yaml"},
+      {{"plan", "x", "-o", "yaml"}, "'yaml' is not one of text|json|markdown"},
+      {{"reconcile"}, "--repo is needed"},
+      {{"reconcile", "--timeout", "30"}, "'30' is not a duration"}};
   for (const auto& mistake : mistakes) {
     const auto result = repool(mistake.first);
     CHECK(result.exit_code == 1);
@@ -76,6 +81,44 @@ TEST_CASE("a flag wins over its variable, and a bad variable is named") {
   CHECK(run_process(command, 1min).errors == Containing{"/no/flag.git"});
   command.arguments.resize(2);
   CHECK(run_process(command, 1min).errors == Containing{"REPOOL_OUTPUT: 'yaml' is not one of"});
+}
+
+TEST_CASE("each example pair gives the plan that it describes, in the published schema") {
+  const std::map<std::string, Lines> expected{
+      {"image-change", {"create-node web-2404", "remove-node web-2204"}},
+      {"server-type-change", {"create-node web-large", "remove-node web-small"}},
+      {"version-bump", {"upgrade-node control", "create-node web", "remove-node web"}},
+      {"hybrid", {"create-node rack", "remove-node rack"}}};
+  for (const auto& example : expected) {
+    const auto folder = REPOOL_SOURCE_DIR "/examples/manifests/" + example.first;
+    const auto result =
+        repool({"plan", folder + "/after.yaml", "--base", folder + "/before.yaml", "-o", "json"});
+    CHECK(result.exit_code == 0);
+    const auto plan = checked_json(result.output, "plan");
+    Lines phases;
+    for (const auto& step : plan["clusters"][0]["steps"]) {
+      phases.push_back(step["action"].get<std::string>() + " " + step["pool"].get<std::string>());
+    }
+    phases.erase(std::unique(phases.begin(), phases.end()), phases.end());
+    CHECK(phases == example.second);
+  }
+}
+
+TEST_CASE("the published schemas refuse a wrong value, and the tests a field that they do not describe") {
+  const auto plan = [](const std::string& cluster) {
+    return R"({"formatVersion": 1, "clusters": [)" + cluster + "]}";
+  };
+  const std::string fields = R"("name": "a", "steps": [], "risks": [], "waitingFor": [], "peakMachines": )";
+  CHECK(schema_violations(plan("{" + fields + "1}"), "plan") == Lines{});
+  CHECK(schema_violations(plan("{" + fields + "-1}"), "plan") != Lines{});
+  CHECK(schema_violations(plan("{" + fields + R"(1, "extra": 1})"), "plan") != Lines{});
+}
+
+TEST_CASE("input past a limit is refused with exit 3") {
+  const TempDir folder;
+  const auto result = repool({"plan", folder.write("big.yaml", std::string(largest_source_file + 1, '#'))});
+  CHECK(result.exit_code == 3);
+  CHECK(result.errors == Containing{"16 MiB"});
 }
 
 }  // namespace repool::test

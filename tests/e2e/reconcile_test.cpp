@@ -2,6 +2,7 @@
 
 #include "model/text.hpp"
 #include "tests/e2e/pod_history.hpp"
+#include "tests/e2e/schemas.hpp"
 #include "tests/e2e/user.hpp"
 
 namespace repool::test {
@@ -14,7 +15,7 @@ const PoolText new_pool{"new", 3, "ubuntu-24.04"};
 nlohmann::json planned_steps(const Project& project, const Lines& flags = {}) {
   Lines arguments{"plan", "-o", "json"};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
-  return nlohmann::json::parse(project.run(arguments).output).at("clusters").at(0).at("steps");
+  return checked_json(project.run(arguments).output, "plan").at("clusters").at(0).at("steps");
 }
 
 std::string leases(const Project& project) { return project.git({"for-each-ref", "refs/repool"}); }

@@ -1,16 +1,20 @@
 #include "tests/e2e/user.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "tests/e2e/schemas.hpp"
 
 namespace repool::test {
 namespace {
 
 constexpr Duration hang_limit = 5min;
+
+}  // namespace
 
 std::string run_git(const std::filesystem::path& folder, Lines arguments) {
   arguments.insert(arguments.begin(),
@@ -21,10 +25,16 @@ std::string run_git(const std::filesystem::path& folder, Lines arguments) {
   return std::string(trim(result.output));
 }
 
-}  // namespace
-
 Command repool_command(const Lines& arguments) {
   Command command{{REPOOL_PROGRAM}};
+  // The CI that runs these tests must not be taken for the one that a test describes.
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view entry = *variable;
+    for (const char* prefix : {"GITHUB_", "GH_", "GITLAB_", "GITEA_", "FORGEJO_", "CI_"}) {
+      if (entry.starts_with(prefix))
+        command.environment[std::string(entry.substr(0, entry.find('=')))] = std::nullopt;
+    }
+  }
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   return command;
 }
@@ -134,7 +144,7 @@ std::unique_ptr<Process> Project::reconcile_until(const std::string& phrase, con
 }
 
 nlohmann::json Project::status() const {
-  return nlohmann::json::parse(run({"status", "-o", "json"}).output).at("clusters").at(0);
+  return checked_json(run({"status", "-o", "json"}).output, "status").at("clusters").at(0);
 }
 
 Lines Project::machines() const {

@@ -8,6 +8,7 @@
 
 namespace repool::test {
 
+std::string run_git(const std::filesystem::path& folder, Lines arguments);
 Command repool_command(const Lines& arguments);
 ProcessResult repool(const Lines& arguments);
 
@@ -35,6 +36,7 @@ class Project {
   std::string push_text(const std::string& manifest);
   // git, in the remote repository.
   std::string git(const Lines& arguments) const;
+  std::filesystem::path work_tree() const { return folder_.path() / "work"; }
   std::filesystem::path remote() const { return folder_.path() / "remote.git"; }
 
   // A command with this project as its SOURCE.

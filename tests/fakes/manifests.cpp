@@ -1,7 +1,6 @@
 #include "tests/fakes/manifests.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 namespace repool::test {
 
@@ -27,9 +26,14 @@ Pool broken(Pool pool) {
   return pool;
 }
 
+Pool hosts(const std::string& name, const std::vector<std::string>& endpoints, Role role) {
+  const auto count = static_cast<int>(endpoints.size());
+  return {name, role, {static_provider, static_provider}, "", count, count, {}, endpoints};
+}
+
 Desired prod(std::vector<Pool> pools, const Policy& policy) {
   if (std::ranges::count(pools, Role::Control, &Pool::role) == 0) pools.push_back(control("cp", 1));
-  std::ranges::sort(pools, {}, [](const Pool& pool) { return std::tie(pool.role, pool.name); });
+  std::ranges::sort(pools, {}, [](const Pool& pool) { return pool_key(pool); });
   auto desired = no_clusters();
   for (const auto& pool : pools) desired.pool_names.insert(pool.name);
   desired.clusters = {{.name = "prod",

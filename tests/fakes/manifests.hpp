@@ -11,6 +11,7 @@ namespace repool::test {
 Pool compute(const std::string& name, int count, const std::string& image = "ubuntu-22.04");
 Pool control(const std::string& name, int count);
 Pool broken(Pool pool);
+Pool hosts(const std::string& name, const std::vector<std::string>& endpoints, Role role = Role::Compute);
 
 // The cluster "prod" with these pools; with the control pool "cp" of one node unless they hold one.
 Desired prod(std::vector<Pool> pools, const Policy& policy = {});

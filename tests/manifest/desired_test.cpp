@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 
+#include "model/text.hpp"
 #include "tests/manifest/samples.hpp"
 
 namespace repool::test {
@@ -56,11 +58,15 @@ TEST_CASE("static pools, autoscalers, GPUs and load balancers are read") {
   CHECK(rendered(load_text(full_manifest)).empty());
   const auto desired = accepted(full_manifest);
   const auto& cluster = desired.clusters.at(0);
-  CHECK(cluster.static_pools == Lines{"attic", "rack"});
   CHECK(cluster.load_balancers == Lines{"api-lb", "web-lb"});
   CHECK(desired.pool_names == std::set<std::string>{"attic", "edge", "gpu", "rack"});
-  REQUIRE(cluster.pools.size() == 1);
-  const auto& gpu = cluster.pools[0];
+  Lines uses;
+  for (const auto& pool : cluster.pools) {
+    uses.push_back(join({to_string(pool.role), pool.balancer, pool.name, join(pool.hosts, "+")}, "/"));
+  }
+  CHECK(uses == Lines{"control//rack/198.51.100.1", "compute//attic/2001:db8::1+host.example.com",
+                      "compute//gpu/", "loadbalancer/api-lb/edge/", "loadbalancer/web-lb/edge/"});
+  const auto& gpu = *std::ranges::find(cluster.pools, "gpu", &Pool::name);
   CHECK(gpu.machine == MachineSpec{"google", "gcp", "europe-west1", "europe-west1-b", "", "n1-standard-4",
                                    "noble", 80, 4, 15, 1, "t4", true});
   CHECK(gpu.min_count == 0);

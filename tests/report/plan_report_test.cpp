@@ -44,10 +44,11 @@ TEST_CASE("a plan's JSON has the published fields") {
   const Plan plan{{{"prod", {step(Action::CreateNode, "web", 1, "why")}, {{"X", Severity::Blocker, "no"}}}}};
   auto json = report::plan_json(plan);
   std::erase_if(json, [](char letter) { return letter == ' ' || letter == '\n'; });
-  CHECK(json ==
-        R"({"formatVersion":1,"clusters":[{"name":"prod","steps":[{"action":"create-node","role":"compute",)"
-        R"("pool":"web","node":"web-1","reason":"why"}],"risks":[{"name":"X","severity":"blocker",)"
-        R"("message":"no"}],"waitingFor":[]}]})");
+  CHECK(
+      json ==
+      R"({"formatVersion":1,"clusters":[{"name":"prod","steps":[{"action":"create-node","role":"compute",)"
+      R"("pool":"web","node":"web-1","reason":"why","version":"v1.0.0"}],"risks":[{"name":"X","severity":"blocker",)"
+      R"("message":"no"}],"waitingFor":[],"peakMachines":0}]})");
 }
 
 TEST_CASE("a plan has colour only if asked, and a manifest's text cannot add any") {
