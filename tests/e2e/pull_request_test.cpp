@@ -22,7 +22,7 @@ class OpenRequest {
     run_git(work, {"commit", "-m", "Propose"});
     run_git(work, {"push", project.remote(),
                    kind_ == "github" ? "HEAD:refs/pull/7/head" : "HEAD:refs/merge-requests/7/head"});
-    forge.change([&](ForgeContent& content) { content.head_commit = run_git(work, {"rev-parse", "HEAD"}); });
+    forge.change([&](ForgeContent& held) { held.head_commit = run_git(work, {"rev-parse", "HEAD"}); });
     run_git(work, {"switch", "main"});
   }
 
