@@ -103,7 +103,11 @@ Risk host_is_taken(const std::string& host, const MachineIdentity& holder) {
 }
 
 std::optional<Risk> host_move(const Inventory& inventory, const Slot& slot) {
-  const auto* holder = slot.host.empty() ? nullptr : inventory.holder_of_host(host_hash(slot.host));
+  if (slot.host.empty() || slot.member != nullptr) return std::nullopt;
+  const auto hash = host_hash(slot.host);
+  const auto& elsewhere = inventory.facts.desired.hosts_elsewhere;
+  if (elsewhere.contains(hash)) return host_is_taken(slot.host, elsewhere.at(hash));
+  const auto* holder = inventory.holder_of_host(hash);
   if (holder == nullptr) return std::nullopt;
   if (holder->identity.role != slot.pool->role) return host_is_taken(slot.host, holder->identity);
   const auto controls = std::ranges::count_if(

@@ -39,6 +39,13 @@ Wait not_ready(const Inventory& inventory, const Member& member) {
   return {name, wait_reasons::node_not_ready, fmt::format("node {} {}", name, state)};
 }
 
+// Such a drain keeps its place of `maxUnavailable` to its end, even if an earlier wave opens again.
+bool is_draining(const Member& member) {
+  return member.wanted_by == nullptr && member.machine != nullptr && member.node != nullptr &&
+         member.has_worked() && member.health != Health::Dead && !member.locked() &&
+         drain_started(*member.node);
+}
+
 // Walks the steps in order, each taking its turn from what the earlier ones have left.
 class Turns {
  public:
@@ -49,7 +56,8 @@ class Turns {
             [](const Member& member) { return member.wanted_by == nullptr && member.has_worked(); })),
         has_control_(any_member(
             [](const Member& member) { return member.identity.role == Role::Control && member.joined; })),
-        free_drains_(inventory.policy.max_unavailable) {}
+        free_drains_(inventory.policy.max_unavailable -
+                     static_cast<int>(std::ranges::count_if(inventory.members, is_draining))) {}
 
   void take(Step& step) {
     const Member* member = inventory_.find(step.node.name);
@@ -70,7 +78,8 @@ class Turns {
     const bool creates = step.action == Action::CreateNode;
     if (creates) pools_starting_.insert(pool_key(step.node));
     if (step.node.role == Role::Control && (creates || !step.hold)) control_busy_ = true;
-    if (step.action == Action::RemoveNode && step.removal == Removal::Drain && !step.hold) --free_drains_;
+    const bool drains = step.action == Action::RemoveNode && step.removal == Removal::Drain && !step.hold;
+    if (drains && !is_draining(*member)) --free_drains_;
     if (step.action == Action::UpgradeNode) upgrading_ = true;
   }
 
@@ -95,7 +104,7 @@ class Turns {
     }
     const bool awaits_person = step.hold && (step.hold->reason == wait_reasons::locked ||
                                              step.hold->reason == wait_reasons::local_volume);
-    return awaits_person && wave_.part != Part::ControlChanges && wave_.part != Part::ControlUpgrade;
+    return awaits_person && !leads_up_to_upgrade(wave_.part);
   }
 
   std::optional<Wait> upgrade_hold(const Step& step, const Member* member) {
@@ -148,10 +157,10 @@ class Turns {
     const bool control = step.node.role == Role::Control;
     if (wave_.part != Part::Chores && !capacity(wave_).full)
       return queued(step, "all wanted nodes are Ready");
-    if (is_later_wave()) return queued(step, "the steps before it are done");
+    if (is_later_wave() && !is_draining(member)) return queued(step, "the steps before it are done");
     if (auto wait = quorum_guard(inventory_, member)) return wait;
     if (control && control_busy_) return queued(step, "no other control node is changing");
-    if (step.removal == Removal::Drain && free_drains_ <= 0)
+    if (step.removal == Removal::Drain && free_drains_ <= 0 && !is_draining(member))
       return queued(step, "maxUnavailable allows its drain");
     return std::nullopt;
   }
@@ -198,7 +207,7 @@ void set_holds(const Inventory& inventory, const Waves& waves, ClusterPlan& plan
   for (auto& step : plan.steps) {
     // All at once, those of later waves too, or a pod could move from one outgoing node to another.
     const bool draining =
-        part >= Part::Rolling || (part == Part::ControlChanges && step.node.role == Role::Control);
+        part >= Part::Rolling || (leads_up_to_upgrade(part) && step.node.role == Role::Control);
     step.repel_pods = drains_node(step) && step.removal == Removal::Drain && draining && capacity.full;
     if (drains_node(step) && step.hold) plan.waits = capacity.cordons;
   }

@@ -72,7 +72,8 @@ std::string host_of(const Inventory& inventory, const Member& member) {
 
 std::string new_pool_reason(const Inventory& inventory, const Pool& pool) {
   const auto* old = sole_departure(inventory, pool.role);
-  if (old == nullptr || is_host_hash(old->identity.spec_hash) || sole_arrival(inventory, pool.role) != &pool)
+  if (old == nullptr || old->identity.balancer != pool.balancer || is_host_hash(old->identity.spec_hash) ||
+      sole_arrival(inventory, pool.role) != &pool)
     return "new pool";
   const auto* recorded = inventory.recorded_pool(old->identity);
   const auto changes = recorded == nullptr ? "" : join(changed_fields(recorded->machine, pool.machine), ", ");
@@ -101,6 +102,9 @@ std::string creation_reason(const Inventory& inventory, const Slot& slot, const 
 std::string outgoing_reason(const Inventory& inventory, const Member& member) {
   if (inventory.spec == nullptr) return "the cluster left the manifest";
   if (member.machine == nullptr) return "its machine is gone";
+  const auto& balancer = member.identity.balancer;
+  if (!balancer.empty() && !inventory.spec->load_balancers.contains(balancer))
+    return "its load balancer left the manifest";
   if (is_host_hash(member.identity.spec_hash)) return host_of(inventory, member) + " left the pool";
   if (const auto* pool = inventory.pool_of(member)) {
     if (is_outdated(inventory, member, *pool)) return spec_change(inventory, member, *pool);

@@ -134,7 +134,8 @@ Recorded converged_records(const Desired& desired) {
                          .phase = Phase::Converged,
                          .version = cluster.version,
                          .network = cluster.network,
-                         .initialised = true};
+                         .initialised = true,
+                         .load_balancers = cluster.load_balancers};
     for (const auto& pool : cluster.pools) {
       record.pools.push_back(pool_record(cluster, pool));
       for (int ordinal = 1; ordinal <= pool.min_count; ++ordinal) {

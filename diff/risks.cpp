@@ -25,6 +25,7 @@ class RiskFinder {
       small_network();
       taken_names();
       evicting_taints();
+      balancer_changes();
       unsupported_parts();
     }
     unsupported_providers();
@@ -60,12 +61,23 @@ class RiskFinder {
   }
 
   void last_compute_node() {
-    const bool has_one = std::ranges::any_of(inventory_.members, [](const Member& member) {
+    auto left = std::ranges::count_if(inventory_.members, [](const Member& member) {
       return member.identity.role == Role::Compute && member.joined;
     });
-    const bool keeps_one = std::ranges::any_of(
-        inventory_.slots, [](const Slot& slot) { return slot.pool->role == Role::Compute; });
-    if (!has_one || keeps_one || steps_.empty()) return;
+    bool runs_out = false;
+    for (const auto& step : steps_) {
+      if (step.node.role != Role::Compute) continue;
+      const auto* member = inventory_.find(step.node.name);
+      const bool counted_already = member != nullptr && member->joined;
+      if (step.action == Action::CreateNode && !counted_already) ++left;
+      if (step.action != Action::RemoveNode || !counted_already || member->wanted_by != nullptr) continue;
+      // One that is dead takes nothing with it, so long as another is to come.
+      runs_out |= --left == 0 && step.removal == Removal::Drain;
+    }
+    const bool ends_with_none = left == 0 && std::ranges::any_of(steps_, [](const Step& step) {
+                                  return step.action == Action::RemoveNode && step.node.role == Role::Compute;
+                                });
+    if (!runs_out && !ends_with_none) return;
     const bool accepted = accepts(inventory_.policy, acceptable_risks::last_compute_node);
     add(acceptable_risks::last_compute_node, !accepted,
         fmt::format("the cluster's last compute node goes. {}",
@@ -121,10 +133,23 @@ class RiskFinder {
     }
   }
 
+  void balancer_changes() {
+    if (inventory_.facts.record == nullptr) return;
+    const auto& wanted = inventory_.spec->load_balancers;
+    for (const auto& [name, front] : inventory_.facts.record->load_balancers) {
+      if (!wanted.contains(name)) {
+        add("LoadBalancerChange", false, fmt::format("load balancer {} goes, and with it {}.", name, front));
+      } else if (wanted.at(name) != front) {
+        add("LoadBalancerChange", false,
+            fmt::format("load balancer {} changes from {} to {}.", name, front, wanted.at(name)));
+      }
+    }
+  }
+
   void unsupported_parts() {
     const auto& spec = *inventory_.spec;
     const bool in_sandbox = inventory_.facts.target == Target::Sandbox;
-    for (const auto& name : spec.load_balancers) {
+    for (const auto& [name, front] : spec.load_balancers) {
       unsupported(fmt::format("repool cannot build load balancer {}{}.", name,
                               in_sandbox ? "" : "; the plan covers its machines, but not its roles or DNS"));
     }

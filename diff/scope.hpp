@@ -1,6 +1,7 @@
 // Which clusters a run answers for.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "model/desired.hpp"
@@ -12,6 +13,7 @@ namespace repool::diff {
 // a repository share its status branch; their clusters are not gone from this one, and not its to destroy.
 void keep_to_source(const std::string& source_path, Desired& desired, Recorded& recorded);
 
+void keep_clusters(const std::function<bool(const std::string&)>& keep, Desired& desired, Recorded& recorded);
 // Leaves out all but one cluster. Throws if neither knows of it.
 void narrow_to(const std::string& cluster, Desired& desired, Recorded& recorded);
 

@@ -1,5 +1,7 @@
 #include "diff/waves.hpp"
 
+#include <algorithm>
+
 #include "diff/identity.hpp"
 
 namespace repool::diff {
@@ -15,12 +17,25 @@ Waves::Waves(const Inventory& inventory) : inventory_(inventory) {
   }
 }
 
-Wave Waves::of(const PoolKey& pool, Part usual) const {
+bool Waves::awaits_upgrade(const PoolKey& pool) const {
+  return std::get<Role>(pool) == Role::Control && inventory_.version < inventory_.target_version;
+}
+
+Wave Waves::of_creation(const PoolKey& pool) const {
   const auto rolling = rolling_.find(pool);
-  const bool before_upgrade =
-      std::get<Role>(pool) == Role::Control && inventory_.version < inventory_.target_version;
-  if (rolling == rolling_.end()) return {before_upgrade ? Part::ControlChanges : usual};
-  return {before_upgrade ? Part::ControlChanges : Part::Rolling, *rolling};
+  if (rolling == rolling_.end()) return {awaits_upgrade(pool) ? Part::ControlCreation : Part::Creation};
+  return {awaits_upgrade(pool) ? Part::ControlRolling : Part::Rolling, *rolling};
+}
+
+Wave Waves::of_removal(const MachineIdentity& node) const {
+  const auto pool = pool_key(node);
+  // A node past its pool's new size may be making way for another pool, so it stays until all have grown.
+  const bool has_successor =
+      rolling_.contains(pool) && std::ranges::any_of(inventory_.slots, [&](const Slot& slot) {
+        return slot.ordinal == node.ordinal && pool_key(*slot.pool) == pool;
+      });
+  if (has_successor) return of_creation(pool);
+  return {awaits_upgrade(pool) ? Part::ControlRemoval : Part::Removal};
 }
 
 Wave Waves::of(const Step& step) const {
@@ -33,16 +48,16 @@ Wave Waves::of(const Step& step) const {
       return {control ? Part::ControlUpgrade : Part::Upgrade};
     case Action::CreateNode: {
       const Member* holder = inventory_.holder_of_host(step.node.spec_hash);
-      return holder == nullptr ? of_creation(pool_key(step.node)) : of_removal(pool_key(holder->identity));
+      return holder == nullptr ? of_creation(pool_key(step.node)) : of_removal(holder->identity);
     }
     case Action::RemoveNode:
       break;
   }
-  // A dead control node goes before its successor joins. A dead compute node can await the new pool.
-  const bool can_wait =
-      member->wanted_by == nullptr && member->joined && member->machine != nullptr && !control;
-  const bool in_turn = step.removal == Removal::Drain || step.removal == Removal::Destroy || can_wait;
-  return in_turn ? of_removal(pool_key(step.node)) : Wave{};
+  // What is dead has no capacity to lose, and its pods may be what an earlier wave's drain is waiting for.
+  const bool may_still_run = step.removal == Removal::Leftover && member->wanted_by == nullptr &&
+                             member->joined && member->machine != nullptr && !control;
+  const bool in_turn = step.removal == Removal::Drain || step.removal == Removal::Destroy || may_still_run;
+  return in_turn ? of_removal(step.node) : Wave{};
 }
 
 }  // namespace repool::diff

@@ -10,14 +10,21 @@
 namespace repool::diff {
 
 enum class Part {
-  Chores,          // Updates, and removals of what does not work. They wait for no wave.
-  ControlChanges,  // Before an upgrade: new control nodes join at the running version, and outgoing ones go.
+  Chores,  // Updates, and removals of what does not work. They wait for no wave.
+  // Before an upgrade, new control nodes join at the running version, and outgoing ones go.
+  ControlCreation,
+  ControlRolling,
+  ControlRemoval,
   ControlUpgrade,
   Creation,
   Rolling,  // A wave for each pool that is replaced under its own name.
   Removal,
   Upgrade,  // Of the compute nodes that keep their machines.
 };
+
+inline bool leads_up_to_upgrade(Part part) {
+  return part >= Part::ControlCreation && part <= Part::ControlUpgrade;
+}
 
 struct Wave {
   Part part = Part::Chores;
@@ -29,12 +36,12 @@ class Waves {
  public:
   explicit Waves(const Inventory& inventory);
 
-  Wave of_creation(const PoolKey& pool) const { return of(pool, Part::Creation); }
-  Wave of_removal(const PoolKey& pool) const { return of(pool, Part::Removal); }
+  Wave of_creation(const PoolKey& pool) const;
   Wave of(const Step& step) const;
 
  private:
-  Wave of(const PoolKey& pool, Part usual) const;
+  Wave of_removal(const MachineIdentity& node) const;
+  bool awaits_upgrade(const PoolKey& pool) const;
 
   const Inventory& inventory_;
   std::set<PoolKey> rolling_;

@@ -33,8 +33,8 @@ plan:
   script:
     - .repool-bin/repool plan --repo . --comment
 
-# Today repool can make machines only in its sandbox. So this changes nothing real yet: it needs a runner that
-# hosts a sandbox (docs/sandbox.md), and `--sandbox DIR` on the last line.
+# Today repool can make machines only in its sandbox. As it stands this job is refused, so leave it out unless a runner
+# hosts a sandbox (docs/sandbox.md); then add `--sandbox DIR` to the last line.
 reconcile:
   extends: .repool
   rules:

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 
 #include "model/error.hpp"
-#include "support/system.hpp"
 
 namespace repool::cli {
 namespace {
@@ -59,8 +59,10 @@ void FlagSet::read_variables() const {
     std::string variable = "REPOOL_" + entry.option->get_lnames().front();
     std::ranges::transform(variable, variable.begin(),
                            [](unsigned char letter) { return letter == '-' ? '_' : std::toupper(letter); });
-    const auto given = environment(variable.c_str());
-    if (given && entry.option->count() == 0) read_from(variable, entry.read, *given);
+    const char* given = std::getenv(variable.c_str());
+    if (given == nullptr || entry.option->count() > 0) continue;
+    if (*given != '\0' || std::ranges::count(strict_, entry.option) > 0)
+      read_from(variable, entry.read, given);
   }
 }
 

@@ -30,6 +30,9 @@ class FlagSet {
     return add(name, kind, help, [&value](const std::string& given) { value = given; });
   }
 
+  // An empty variable counts as unset, unless its flag is passed to this.
+  void read_even_if_empty(const CLI::Option* option) { strict_.push_back(option); }
+
   // For the flags that were not given. CLI11's own would let other commands' variables overwrite these flags.
   void read_variables() const;
 
@@ -41,6 +44,7 @@ class FlagSet {
 
   CLI::App& app_;
   std::vector<Entry> entries_;
+  std::vector<const CLI::Option*> strict_;
 };
 
 }  // namespace repool::cli

@@ -153,11 +153,13 @@ class CommandLine {
     reconcile.duration("--timeout", options_.timeout, "When to record what it waits for, and exit");
     reconcile.duration("--lease-ttl", options_.lease_ttl, "How long the lease of a killed run lasts");
     // An empty name, as from an unset shell variable, must not switch the check off.
-    reconcile.add("--allowed-signers", "FILE", "Apply only commits that one of these keys has signed",
-                  [&](const std::string& given) {
-                    if (given.empty()) throw Error("is not the name of a file");
-                    options_.allowed_signers = given;
-                  });
+    const auto* signers =
+        reconcile.add("--allowed-signers", "FILE", "Apply only commits that one of these keys has signed",
+                      [&](const std::string& given) {
+                        if (given.empty()) throw Error("is not the name of a file");
+                        options_.allowed_signers = given;
+                      });
+    reconcile.read_even_if_empty(signers);
     reconcile.flag("--commit-status", options_.commit_status,
                    "Set the outcome as a status of the commit on the forge");
     add_output(reconcile, options_);

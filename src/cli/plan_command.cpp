@@ -21,7 +21,7 @@ std::string markdown_of(const Planned& planned, std::size_t limit = report::Mark
 }
 
 Exit print_planned(const Options& options, const Planned& planned) {
-  if (options.path.empty()) log::info("planned " + planned.subject);
+  if (options.path.empty() && planned.plan) log::info("planned " + planned.subject);
   print_diagnostics(planned.diagnostics);
   if (options.format == Format::Markdown) {
     print_result(markdown_of(planned));
@@ -37,9 +37,10 @@ Exit print_planned(const Options& options, const Planned& planned) {
   return work && options.detailed_exit_code ? Exit::WorkRemains : Exit::Fine;
 }
 
-void publish(const Options& options, forge::Forge& forge, const std::string& commit, const Planned& planned,
+void publish(const Options& options, forge::Forge& forge, const std::string& commit, Planned planned,
              forge::State state) {
   const auto context = status_context("plan", options.source);
+  planned.subject = context + ": " + planned.subject;
   forge.keep_comment(context, markdown_of(planned, forge.comment_limit()));
   forge.set_status(commit, context, state,
                    planned.plan ? report::plan_verdict(*planned.plan) : planned.refusal);
@@ -55,7 +56,7 @@ Exit plan_for_forge(const Options& options) {
   }
   Planned planned;
   try {
-    planned = options.path.empty() ? plan_pull_request(options, settings, request) : plan_files(options);
+    planned = plan_pull_request(options, settings, request);
   } catch (const Error&) {
     // The last push's plan must not stand for this one. The cause may name private hosts, so it stays in the
     // log.
@@ -84,6 +85,8 @@ Exit plan_command(const Options& options) {
   if (!options.merge_into.empty() && (for_forge || !options.path.empty())) {
     throw Error("--merge-into goes with --repo and --ref alone; a pull request names its own base");
   }
+  if (for_forge && !options.path.empty())
+    throw Error("a pull request is planned from --repo; name its folder with --path");
   if (for_forge) return plan_for_forge(options);
   if (!options.path.empty()) return print_planned(options, plan_files(options));
   if (options.source.remote.url.empty())

@@ -60,21 +60,23 @@ Planned conflict(const std::string& subject, const std::vector<std::string>& pat
   return planned;
 }
 
-// For a team whose machines repool does not run, the base's manifests are all that tells what exists.
-void plan_against_manifests(const Options& options, Source& source, const git::Commit& base,
-                            const Desired& desired, Planned& planned) {
+// For a cluster that repool does not run, the base's manifests are all that tells what exists.
+Plan plan_against_manifests(Source& source, const git::Commit& base, Desired desired,
+                            const std::function<bool(const std::string&)>& keep) {
   auto& repository = source.repository();
   const auto files = repository.has_path(base, source.path()) ? repository.read_files(base, source.path())
                                                               : std::vector<SourceFile>();
   const auto before = manifest::load(files, source.path());
-  planned.plan = plan_from_base(options, desired, before.desired);
-  planned.subject += before.desired ? ", against the manifests there" : ", from nothing";
-  if (before.desired || !before.has_manifest) return;
-  for (auto& cluster : planned.plan->clusters) {
+  auto recorded = before.desired ? diff::converged_records(*before.desired) : Recorded();
+  diff::keep_clusters(keep, desired, recorded);
+  auto plan = diff::plan(desired, recorded, {});
+  if (before.desired || !before.has_manifest) return plan;
+  for (auto& cluster : plan.clusters) {
     cluster.risks.push_back(
         {"BaseInvalid", Severity::Warning,
          "the base's manifests are not valid, so this is planned as if nothing existed."});
   }
+  return plan;
 }
 
 Planned plan_merge(const Options& options, Source& source, const git::Commit& head,
@@ -87,15 +89,26 @@ Planned plan_merge(const Options& options, Source& source, const git::Commit& he
   auto checkout = source.check_out(head, merge.files);
   Planned planned{.diagnostics = checkout.loaded.diagnostics, .subject = subject};
   if (!checkout.loaded.desired) return planned;
-  const bool has_status =
-      std::ranges::any_of(checkout.recorded, [](const auto& entry) { return !entry.second.nodes.empty(); });
-  if (!has_status) {
-    plan_against_manifests(options, source, base, *checkout.loaded.desired, planned);
-    return planned;
+  const auto& only = options.source.cluster;
+  std::set<std::string> with_status;
+  for (const auto& [name, record] : checkout.recorded) {
+    if (!record.nodes.empty()) with_status.insert(name);
   }
-  source.narrow(checkout);
-  planned.plan = plan_from_status(options, source, checkout);
-  planned.subject += ", against the recorded status";
+  const auto chosen = [&](bool has_status) {
+    return [&, has_status](const std::string& name) {
+      return (only.empty() || name == only) && with_status.contains(name) == has_status;
+    };
+  };
+  auto clusters = plan_against_manifests(source, base, *checkout.loaded.desired, chosen(false)).clusters;
+  diff::keep_clusters(chosen(true), *checkout.loaded.desired, checkout.recorded);
+  planned.subject += checkout.recorded.empty() ? ", against the manifests there"
+                     : clusters.empty()        ? ", against the recorded status"
+                                        : ", against each cluster's status, or else the manifests there";
+  for (auto& cluster : plan_from_status(options, source, checkout).clusters)
+    clusters.push_back(std::move(cluster));
+  if (clusters.empty() && !only.empty()) throw Error("neither the merge nor its base has a cluster " + only);
+  std::ranges::sort(clusters, {}, &ClusterPlan::name);
+  planned.plan = Plan{std::move(clusters)};
   return planned;
 }
 
@@ -135,11 +148,14 @@ Planned plan_commit(const Options& options) {
 Planned plan_branch_merge(const Options& options) {
   if (options.source.ref.empty()) throw Error("--merge-into needs --ref: the branch or commit to merge");
   auto remote = remote_of(options.source);
+  auto ref = options.source.ref;
   if (std::error_code ignored; exists(std::filesystem::path(remote.url) / ".git/shallow", ignored)) {
+    // On the origin, HEAD is the default branch, which would be merged into itself.
+    if (ref == "HEAD") ref = git::Repository(remote).fetch(ref).id;
     remote = pull_request_remote(std::move(remote), {});
   }
   Source source(options, remote);
-  return plan_merge(options, source, source.fetch(), options.merge_into);
+  return plan_merge(options, source, source.repository().fetch(ref), options.merge_into);
 }
 
 Planned plan_pull_request(const Options& options, const forge::Settings& settings,

@@ -38,7 +38,8 @@ apply::Origin Source::origin_of(const git::Commit& commit) const {
 
 Checkout Source::check_out(const git::Commit& commit) {
   auto checkout = check_out(commit, repository_.read_files(commit, path_));
-  narrow(checkout);
+  auto& desired = checkout.loaded.desired;
+  if (desired && !options_.cluster.empty()) diff::narrow_to(options_.cluster, *desired, checkout.recorded);
   return checkout;
 }
 
@@ -48,11 +49,6 @@ Checkout Source::check_out(const git::Commit& commit, const std::vector<SourceFi
   checkout.recorded = desired ? journal_->read() : records();
   if (desired) diff::keep_to_source(path_, *desired, checkout.recorded);
   return checkout;
-}
-
-void Source::narrow(Checkout& checkout) const {
-  auto& desired = checkout.loaded.desired;
-  if (desired && !options_.cluster.empty()) diff::narrow_to(options_.cluster, *desired, checkout.recorded);
 }
 
 Recorded Source::records() {

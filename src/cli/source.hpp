@@ -31,7 +31,6 @@ class Source {
   Checkout check_out(const git::Commit& commit);
   // With these files in place of the commit's own, and not yet narrowed.
   Checkout check_out(const git::Commit& commit, const std::vector<SourceFile>& files);
-  void narrow(Checkout& checkout) const;
   bool has_moved(const git::Commit& commit) { return repository_.has_moved(options_.ref, commit); }
   // The records under --path, or that of --cluster, whatever the manifests say now.
   Recorded records();

@@ -4,6 +4,7 @@
 
 #include "manifest/sections.hpp"
 #include "manifest/spelling.hpp"
+#include "model/text.hpp"
 
 namespace repool::manifest {
 namespace {
@@ -79,6 +80,29 @@ void check_dns(const Field& dns, Scope& scope) {
   for (const auto& name : dns["alternativeNames"].children) claim(name);
 }
 
+std::string describe_forward(const BalancerRole& role) {
+  const auto& field = *role.field;
+  std::set<std::string> pools;
+  for (const auto* pool : role.target_pools) pools.insert(pool->text);
+  std::string text = fmt::format(
+      "{} {} to {} of {}", field["protocol"].text, field["port"].number, field["targetPort"].number,
+      pools.empty() ? field["target"].text : list_some({pools.begin(), pools.end()}, 20));
+  for (const char* setting : {"proxyProtocol", "stickySessions"}) {
+    if (const auto& given = field["settings"][setting]) text += fmt::format(", {} {}", setting, given.flag);
+  }
+  return text;
+}
+
+std::string describe_front(const Field& dns, std::vector<std::string> forwards) {
+  std::set<std::string> aliases;
+  for (const auto& name : dns["alternativeNames"].children) aliases.insert(canonical_dns_name(name.text));
+  std::ranges::sort(forwards);
+  const auto& host = dns["hostname"].text;
+  return fmt::format("{}.{} at {}{}{} ({})", host.empty() ? "(generated)" : canonical_dns_name(host),
+                     canonical_dns_name(dns["dnsZone"].text), dns["provider"].text,
+                     aliases.empty() ? "" : ", also ", fmt::join(aliases, ", "), fmt::join(forwards, "; "));
+}
+
 class BalancerReader {
  public:
   explicit BalancerReader(Scope& scope) : scope_(scope), findings_(scope.findings) {}
@@ -100,19 +124,21 @@ class BalancerReader {
     Headcount of_no_cluster;
     const auto pools = use_pools(field["pools"], Role::LoadBalancer, name,
                                  cluster ? cluster->machines : of_no_cluster, scope_);
-    check_roles(field["roles"], cluster);
+    auto forwards = check_roles(field["roles"], cluster);
     check_dns(field["dns"], scope_);
     if (!cluster) return;
     for (const auto* pool : pools) add_pool(*pool, Role::LoadBalancer, name.text, cluster->spec, scope_);
-    auto& names = cluster->spec.load_balancers;
-    names.insert(std::ranges::upper_bound(names, name.text), name.text);
+    cluster->spec.load_balancers[name.text] = describe_front(field["dns"], std::move(forwards));
   }
 
-  void check_roles(const Field& list, const ClusterDefinition* cluster) {
+  // Returns what they forward.
+  std::vector<std::string> check_roles(const Field& list, const ClusterDefinition* cluster) {
+    std::vector<std::string> forwards;
     Claims ports;
     for (const auto* reference : distinct_names(list, findings_)) {
       const auto* role = roles_.resolve(*reference, findings_);
       if (!role) continue;
+      forwards.push_back(describe_forward(*role));
       if (cluster) check_targets(*role, *cluster, findings_);
       const auto& protocol = (*role->field)["protocol"];
       const auto& number = (*role->field)["port"];
@@ -129,6 +155,7 @@ class BalancerReader {
                          "A cluster has at most one load balancer with targetPort 6443.", findings_);
       }
     }
+    return forwards;
   }
 
   Scope& scope_;

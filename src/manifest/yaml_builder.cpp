@@ -62,6 +62,17 @@ void resolve_keys(YamlNode& map) {
 
 }  // namespace
 
+void refuse_excess(Excess::Of what, const Position& where) {
+  if (what == Excess::Of::Depth) {
+    throw Unreadable(where, fmt::format("nesting is deeper than the limit of {} levels", limits::depth),
+                     "Look for brackets that are not closed.");
+  }
+  throw Unreadable(
+      where,
+      fmt::format("with its aliases expanded, the file is past the limit of {} values", limits::values),
+      "Split it into several files, or use fewer aliases.");
+}
+
 // yaml-cpp starts a new document at whatever it cannot fit into the last one, and at a stray comma it does so
 // for ever.
 void YamlBuilder::OnDocumentStart(const YAML::Mark& mark) {
@@ -147,16 +158,8 @@ YamlNode& YamlBuilder::make(YamlNode::Type type, const std::string& tag) {
 void YamlBuilder::count(const Measured& size) {
   values_ += size.values;
   bytes_ += size.bytes;
-  if (open_.size() + size.depth > limits::depth) {
-    throw Unreadable(latest_, fmt::format("nesting is deeper than the limit of {} levels", limits::depth),
-                     "Look for brackets that are not closed.");
-  }
-  if (values_ > limits::values) {
-    throw Unreadable(
-        latest_,
-        fmt::format("with its aliases expanded, the file is past the limit of {} values", limits::values),
-        "Split it into several files, or use fewer aliases.");
-  }
+  if (open_.size() + size.depth > limits::depth) refuse_excess(Excess::Of::Depth, latest_);
+  if (values_ > limits::values) refuse_excess(Excess::Of::Values, latest_);
   if (bytes_ > limits::expanded_text) {
     throw Unreadable(latest_,
                      fmt::format("with its aliases expanded, the file is past the limit of {} MiB",

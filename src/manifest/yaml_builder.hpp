@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 
+#include "manifest/yaml_screen.hpp"
 #include "manifest/yaml_tree.hpp"
 
 namespace repool::manifest {
@@ -67,5 +68,7 @@ class YamlBuilder final : public YAML::EventHandler {
   std::size_t values_ = 0;
   std::size_t bytes_ = 0;
 };
+
+[[noreturn]] void refuse_excess(Excess::Of what, const Position& where);
 
 }  // namespace repool::manifest

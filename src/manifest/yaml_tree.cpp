@@ -194,6 +194,10 @@ const YamlNode& YamlNode::operator[](std::string_view key) const {
 YamlFile parse_yaml(Source& source) {
   if (trim(source.text).empty()) return {};
   refuse_conflict_markers(source);
+  constexpr std::size_t quick_to_parse = std::size_t{2} * 1024 * 1024;
+  if (const auto excess = source.text.size() > quick_to_parse ? screen_yaml(source.text) : std::nullopt) {
+    refuse_excess(excess->what, position_at(source, excess->offset));
+  }
   if (is_json(source.text)) source.text = with_surrogates_joined(source.text);
   while (true) {
     if (auto file = parse_or_respell(source)) return std::move(*file);

@@ -38,8 +38,8 @@ struct ClusterSpec {
   std::string manifest;  // The InputManifest's metadata.name.
   Version version;
   std::string network;
-  std::vector<Pool> pools;  // By `pool_key`.
-  std::vector<std::string> load_balancers;
+  std::vector<Pool> pools;   // By `pool_key`.
+  StringMap load_balancers;  // By name: its DNS names and roles, in words.
   Policy policy;
   bool operator==(const ClusterSpec&) const = default;
 };
@@ -49,6 +49,8 @@ struct Desired {
   std::vector<ClusterSpec> clusters;
   std::set<std::string> pool_names;  // All that are defined, used or not.
   std::set<std::string> allow_destroy;
+  // The nodes of clusters that this run does not answer for, by spec hash. Only those on static hosts.
+  std::map<std::string, MachineIdentity> hosts_elsewhere;
   bool operator==(const Desired&) const = default;
 };
 

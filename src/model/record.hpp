@@ -75,6 +75,8 @@ struct ClusterRecord {
   bool dismantled = false;   // Deleting its control machines has begun, so its API may be gone.
   std::vector<PoolRecord> pools;
   std::vector<NodeRecord> nodes;
+  // As in ClusterSpec. repool builds none, so only a record that stands for a base manifest has any.
+  StringMap load_balancers;
   bool operator==(const ClusterRecord&) const = default;
 };
 

@@ -12,14 +12,20 @@ namespace repool::report {
 std::string plan_verdict(const Plan& plan) {
   std::map<Action, std::size_t> steps;
   std::size_t blockers = 0;
+  bool notable = false;
   for (const auto& cluster : plan.clusters) {
     for (const auto& step : cluster.steps) ++steps[step.action];
-    for (const auto& risk : cluster.risks) blockers += risk.severity == Severity::Blocker ? 1 : 0;
+    for (const auto& risk : cluster.risks) {
+      blockers += risk.severity == Severity::Blocker ? 1 : 0;
+      // That one stands in every plan of such a manifest, changed or not.
+      notable |= risk.name != "Unsupported";
+    }
   }
   if (blockers > 0) return fmt::format("Refused: {}. Nothing will be changed.", counted(blockers, "blocker"));
-  if (steps.empty())
-    return std::ranges::any_of(plan.clusters, has_work) ? "No changes yet, but not converged."
-                                                        : "No changes.";
+  if (steps.empty()) {
+    if (std::ranges::any_of(plan.clusters, has_work)) return "No changes yet, but not converged.";
+    return notable ? "No machine changes, but see the warnings." : "No changes.";
+  }
   const auto upgrades = steps[Action::UpgradeNode];
   return fmt::format("Plan: {} to create, {}{} to update, {} to remove.", steps[Action::CreateNode],
                      upgrades == 0 ? "" : fmt::format("{} to upgrade, ", upgrades), steps[Action::UpdateNode],

@@ -313,9 +313,7 @@ TEST_CASE("a new template revision replaces one pool at a time, and each pod mov
 TEST_CASE("S7: a locked node of one pool does not hold back the next pool's template revision") {
   World world(prod({compute("a", 1), compute("b", 1)}));
   world.api().lock("a/1");
-  auto revised = prod({compute("a", 1), compute("b", 1)});
-  revised.clusters[0].pools[1].template_revision = revised.clusters[0].pools[2].template_revision = "v2";
-  CHECK(world.apply(revised) == "Waiting");
+  CHECK(world.apply(revision("v2", 1)) == "Waiting");
   CHECK(world.did({"destroy"}) == Lines{"destroy b/1"});
 }
 
@@ -324,6 +322,25 @@ TEST_CASE("the hosts of a renamed static pool leave and join again one at a time
   CHECK(world.apply(prod({hosts("new", {"192.0.2.1", "192.0.2.2"})})) == "Converged");
   CHECK(world.did({"cordon", "destroy", "ready"}) == Lines{"cordon old/2", "destroy old/2", "ready new/2",
                                                            "cordon old/1", "destroy old/1", "ready new/1"});
+}
+
+TEST_CASE("a dead node of a later pool does not hold the drain that waits for its pods") {
+  World world(revision("", 2));
+  world.api().add_app({.name = "db", .kind = "StatefulSet", .replicas = 2, .first_nodes = {"a/2", "b/1"}});
+  world.api().add_budget("db", "db", 1);
+  world.api().set_readiness("b/1", Readiness::Unreachable);
+  CHECK(world.apply(revision("v2", 2)) == "Converged");
+}
+
+TEST_CASE(
+    "a drain that is under way keeps its place of maxUnavailable when an earlier pool's lock is lifted") {
+  World world(revision("", 1));
+  world.api().add_app({.name = "db", .kind = "StatefulSet", .stop_time = 25s, .first_nodes = {"b/1"}});
+  const auto locked = world.api().node("a/1").name;
+  world.api().lock(locked);
+  world.once_after("evict", [&] { world.api().unlock(locked); });
+  CHECK(world.apply(revision("v2", 1)) == "Converged");
+  CHECK(world.did({"cordon", "destroy"}) == Lines{"cordon b/1", "destroy b/1", "cordon a/1", "destroy a/1"});
 }
 
 }  // namespace repool::test

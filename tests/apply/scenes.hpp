@@ -12,6 +12,13 @@ inline Desired new_pool(int count = 3, const Policy& policy = {}) {
   return prod({compute("new", count, "ubuntu-24.04")}, policy);
 }
 
+// The compute pools "a" and "b", from this template revision.
+inline Desired revision(const std::string& name, int count) {
+  auto desired = prod({compute("a", count), compute("b", count)});
+  desired.clusters[0].pools[1].template_revision = desired.clusters[0].pools[2].template_revision = name;
+  return desired;
+}
+
 // Everything that takes capacity or a pod away.
 inline Lines disruptions(const Timeline& timeline) {
   return timeline.did({"cordon", "evict", "power-off", "destroy", "delete-node"});

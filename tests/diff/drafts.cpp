@@ -14,7 +14,11 @@ namespace {
 int below(std::size_t bound, std::mt19937& random) { return static_cast<int>(random() % bound); }
 
 void add_random_pool(Draft& draft, Role role, std::mt19937& random) {
-  DraftPool pool{fmt::format("p{}", ++draft.serial), role, 1 + below(3, random), {}, below(2, random)};
+  DraftPool pool{fmt::format("p{}", ++draft.serial),
+                 role,
+                 1 + below(role == Role::Compute ? 6 : 3, random),
+                 {},
+                 below(2, random)};
   if (below(4, random) == 0) {
     for (int host = 0; host < pool.count; ++host) pool.hosts.push_back(++draft.serial);
   }
@@ -34,7 +38,7 @@ void change_pool(Draft& draft, std::mt19937& random) {
     case 3:
     case 4:
     case 5:
-      pool.count = 1 + below(4, random);
+      pool.count = 1 + below(8, random);
       if (pool.hosts.size() > 1) pool.hosts.erase(pool.hosts.begin());
       if (!pool.hosts.empty() && below(2, random) == 0) pool.hosts.push_back(++draft.serial);
       break;

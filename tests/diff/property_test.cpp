@@ -68,11 +68,14 @@ int wanted(const Desired& desired, Role role) {
 
 void check_prefix(const Rehearsal& state, const Step& last, const Desired& before, const Desired& after) {
   // A node is out of service while it is upgraded.
+  const bool reuses_machines =
+      last.action == Action::UpgradeNode || std::ranges::any_of(after.clusters[0].pools, is_static);
   const auto floor = [&](Role role) { return std::min(wanted(before, role), wanted(after, role)); };
   const auto working = [&](Role role) {
     return state.count(role) - (last.action == Action::UpgradeNode && last.node.role == role ? 1 : 0);
   };
-  CHECK(working(Role::Compute) >= floor(Role::Compute) - after.clusters[0].policy.max_unavailable);
+  CHECK(working(Role::Compute) >=
+        floor(Role::Compute) - (reuses_machines ? after.clusters[0].policy.max_unavailable : 0));
   CHECK(working(Role::Control) >= floor(Role::Control) - 1);
   REQUIRE(state.count(Role::Control) >= 1);
 

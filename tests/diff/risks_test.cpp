@@ -91,7 +91,7 @@ TEST_CASE("what cannot be applied is a blocker for real machines, and a warning 
       [](ClusterSpec& cluster) {
         cluster.version = {1, 35, 0};
       },
-      [](ClusterSpec& cluster) { cluster.load_balancers = {"edge"}; }};
+      [](ClusterSpec& cluster) { cluster.load_balancers["edge"] = "a.example.com"; }};
   for (const auto& edit : edits) {
     CHECK(risks_of(plan_edit(edit, Target::Real)).starts_with("blocker Unsupported"));
     CHECK(risks_of(plan_edit(edit, Target::Sandbox)).starts_with("warning Unsupported"));

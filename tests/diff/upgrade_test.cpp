@@ -1,3 +1,4 @@
+#include "diff/scope.hpp"
 #include "tests/diff/plans.hpp"
 
 namespace repool::test {
@@ -120,6 +121,36 @@ TEST_CASE("each load balancer gets its own machines of a pool, and none in the s
   CHECK(plan.steps[0].node.role == Role::LoadBalancer);
   CHECK(plan.steps[0].node.name.starts_with("two-lb-"));
   CHECK(plan_change(prod({}), after, Target::Sandbox).steps.empty());
+}
+
+TEST_CASE("S10: a pool that shrinks as it is replaced keeps its surplus until the other pools have grown") {
+  CHECK(moves(at(older, {compute("a", 3), compute("b", 1)}), at(newer, {compute("a", 1), compute("b", 2)})) ==
+        Lines{"upgrade cp/1 v1.34.3", "create a/1 v1.34.3", "remove a/1", "create b/1 v1.34.3",
+              "create b/2 v1.34.3", "remove b/1", "remove a/3", "remove a/2"});
+}
+
+TEST_CASE("renaming the pool of the only compute host is a blocker, since its pods would have no node") {
+  CHECK(risks_of(plan_change(prod({hosts("a", {"h1"})}), prod({hosts("b", {"h1"})})))
+            .starts_with("blocker LastComputeNode"));
+}
+
+TEST_CASE("a host of a cluster that --cluster leaves out is still in use") {
+  auto recorded = diff::converged_records(prod({hosts("rack", {"h1"})}));
+  auto desired = prod({hosts("far", {"h1"})});
+  desired.clusters[0].name = "other";
+  diff::narrow_to("other", desired, recorded);
+  CHECK(risks_of(diff::plan(desired, recorded, {}).clusters.at(0)).starts_with("blocker HostInUse"));
+}
+
+TEST_CASE("a load balancer that goes, or whose names or roles change, is a warning") {
+  auto before = prod({});
+  before.clusters[0].load_balancers["api"] = "a.example.com";
+  auto after = before;
+  after.clusters[0].load_balancers["api"] = "b.example.com";
+  CHECK(risks_of(plan_change(before, after)) ==
+        Containing{"load balancer api changes from a.example.com to b.example.com"});
+  CHECK(risks_of(plan_change(before, prod({})))
+            .starts_with("warning LoadBalancerChange: load balancer api goes"));
 }
 
 }  // namespace repool::test

@@ -129,6 +129,18 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("in a checkout of depth 1, HEAD is the checkout's own commit") {
+  OpenRequest request("github");
+  request.propose("cluster.yaml", manifest_text("shop", {{"web", 3}}));
+  run_git(request.project.work_tree(), {"push", request.project.remote(), "change"});
+  const TempDir job;
+  run_git(job.path(), {"clone", "--depth=1", "--branch=change", "file://" + request.project.remote().string(),
+                       "checkout"});
+  const auto result = repool({"plan", "--repo", job.path() / "checkout", "--ref", "HEAD", "--merge-into",
+                              "main", "--cache-dir", job.path() / "cache"});
+  CHECK(result.output == Containing{"Plan: 1 to create"});
+}
+
 TEST_CASE("a refused manifest, a conflict and a failure are each commented in place of the last plan") {
   OpenRequest request("github");
   request.propose("cluster.yaml", manifest_text("shop", {{"web", 2, "debian-12"}}));
@@ -196,6 +208,9 @@ TEST_CASE("with --allowed-signers only a commit that a trusted key has signed is
   CHECK(project.machines().size() == 2);
   CHECK(project.status()["risks"][0]["name"] == "UntrustedCommit");
   CHECK(project.run({"reconcile", "--allowed-signers", ""}).exit_code == 1);
+  auto by_variable = project.command({"reconcile"});
+  by_variable.environment["REPOOL_ALLOWED_SIGNERS"] = "";
+  CHECK(run_process(by_variable, 2min).exit_code == 1);
 }
 
 }  // namespace repool::test

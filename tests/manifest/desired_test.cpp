@@ -58,7 +58,8 @@ TEST_CASE("static pools, autoscalers, GPUs and load balancers are read") {
   CHECK(rendered(load_text(full_manifest)).empty());
   const auto desired = accepted(full_manifest);
   const auto& cluster = desired.clusters.at(0);
-  CHECK(cluster.load_balancers == Lines{"api-lb", "web-lb"});
+  CHECK(cluster.load_balancers.size() == 2);
+  CHECK(cluster.load_balancers.at("api-lb") == "k8s.example.com at names (tcp 6443 to 6443 of rack)");
   CHECK(desired.pool_names == std::set<std::string>{"attic", "edge", "gpu", "rack"});
   Lines uses;
   for (const auto& pool : cluster.pools) {

@@ -36,6 +36,8 @@ Cluster prod
 
 TEST_CASE("an empty plan and a refused one say so in their first line") {
   CHECK(report::plan_text({{{"prod"}}}, {}) == "No changes.\n");
+  CHECK(report::plan_text({{{"prod", {}, {{"LoadBalancerChange", Severity::Warning, "it goes."}}}}}, {})
+            .starts_with("No machine changes, but see the warnings."));
   CHECK(report::plan_text({{{"prod", {}, {{"X", Severity::Blocker, "no."}}}}}, {})
             .starts_with("Refused: 1 blocker."));
 }

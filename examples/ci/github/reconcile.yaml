@@ -2,8 +2,8 @@
 # Set two repository variables: SOURCE_OF_REPOOL, the Git URL of repool's source, and COMMIT_OF_REPOOL, the full
 # ID of the commit to build.
 #
-# Today repool can make machines only in its sandbox. So this changes nothing real yet: it needs a runner that
-# hosts a sandbox (docs/sandbox.md), and `--sandbox DIR` on the last line.
+# Today repool can make machines only in its sandbox. As it stands this job is refused, so leave it out unless a runner
+# hosts a sandbox (docs/sandbox.md); then add `--sandbox DIR` to the last line.
 name: repool reconcile
 
 on:
