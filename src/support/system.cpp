@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
@@ -78,7 +79,11 @@ Time system_now() { return std::chrono::time_point_cast<Duration>(std::chrono::s
 std::string random_hex(std::size_t bytes) {
   std::vector<unsigned char> random(bytes);
   // From the kernel, since OpenSSL's generator is gone by the time that static objects are destroyed.
-  if (getentropy(random.data(), bytes) != 0) throw_system_error("get random bytes");
+  constexpr std::size_t most_at_once = 256;
+  for (std::size_t done = 0; done < bytes; done += most_at_once) {
+    if (getentropy(random.data() + done, std::min(bytes - done, most_at_once)) != 0)
+      throw_system_error("get random bytes");
+  }
   return fmt::format("{:02x}", fmt::join(random, ""));
 }
 

@@ -44,7 +44,6 @@ std::optional<std::string> environment(const char* name);
 std::filesystem::path cache_directory();
 
 Time system_now();
-// At most 256 bytes.
 std::string random_hex(std::size_t bytes);
 
 }  // namespace repool
