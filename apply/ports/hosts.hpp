@@ -1,27 +1,67 @@
 // The port that makes machines into nodes. Calls may come from several threads, and throw on failure.
+// Every call that changes a host is safe to repeat, and may go on there after the caller has been killed.
 #pragma once
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "apply/ports/cluster.hpp"
-#include "model/machine.hpp"
-#include "model/version.hpp"
+#include "apply/ports/etcd.hpp"
+#include "model/desired.hpp"
+#include "model/record.hpp"
 
 namespace repool::apply {
+
+// What the hosts cannot be asked: settings, logins, pinned keys, mesh addresses.
+struct Briefing {
+  std::string cluster;
+  const ClusterSpec* spec = nullptr;      // Null once the cluster has left the manifest.
+  const ClusterRecord* record = nullptr;  // Null if it has none.
+};
 
 class Hosts {
  public:
   virtual ~Hosts() = default;
 
-  // The cluster's API, or null if no control plane was ever started on the machines that it has now.
-  // It is cheap to call again, and gives the same object for as long as the control plane is the same.
+  // Asks nobody, and copies what it needs. It comes before the machines are listed, and again, with the nodes
+  // that are about to be made, before anything is changed.
+  virtual void brief(const Briefing& briefing) = 0;
+  // The hosts of these machines, which have just been listed. One that does not answer is no failure.
+  virtual HostSurvey inspect(const std::string& cluster, const std::vector<Machine>& machines) = 0;
+
+  // The cluster's API, or null if no control plane was ever started on the machines that it has now; where
+  // that cannot be told, it throws Unavailable. It is cheap to call again, and gives the same object for as
+  // long as the control plane is the same.
   virtual std::shared_ptr<Cluster> connect(const std::string& cluster) = 0;
-  // Starts a new cluster's control plane on this machine, and returns once its API answers. Safe to repeat.
+  // For a cluster that has an API.
+  virtual std::shared_ptr<Etcd> connect_etcd(const std::string& cluster) = 0;
+
+  // Installs what a node needs, ahead of its turn. `initialise` and `join` do so too.
+  virtual void prepare(const Machine& machine, const Version& version) = 0;
+  // Starts a new cluster's control plane on this machine, and returns once its API answers.
   virtual void initialise(const Machine& machine, const Version& version) = 0;
   // Has the machine register its Node, which carries `metadata` from its first moment. Returns once the Node
-  // exists, Ready or not. Safe to repeat; a Node that was deleted is registered again.
+  // exists, Ready or not, and a control node's etcd member votes. A Node that was deleted is registered
+  // again. A join that failed begins afresh; the caller has removed the etcd member that it left.
   virtual void join(const Machine& machine, const Version& version, const NodeMetadata& metadata) = 0;
+  // Gives every host that answers the mesh peers and the API servers that there are now. It disrupts nothing.
+  virtual void rewire(const std::string& cluster) = 0;
+
+  // Brings the node to this version, which may be the one that it has, and to the briefed settings. A control
+  // node's API server comes before its kubelet. Local data stays.
+  virtual void upgrade(const Machine& machine, const Version& version) = 0;
+  // Returns once the control plane on it runs with the new ones.
+  virtual void renew_certificates(const Machine& machine) = 0;
+  // Returns once it is up again, under the briefed reboot token.
+  virtual void reboot(const Machine& machine) = 0;
+
+  // Takes a snapshot of this control node's etcd member, and keeps it there. `occasion` is part of its name.
+  virtual void back_up(const Machine& machine, const std::string& occasion) = 0;
+  // Takes its API server out of every proxy, then stops it. Its etcd member runs on. Throws, with nothing
+  // changed, unless another API server is ready. For a host that is off or does not answer, it does nothing.
+  virtual void withdraw(const Machine& machine) = 0;
+  virtual void reinstate(const Machine& machine) = 0;
 };
 
 }  // namespace repool::apply

@@ -97,7 +97,8 @@ Node node_from(const json& object) {
             .unschedulable = flag_at(object, {"spec", "unschedulable"}),
             .readiness = readiness_from(text_at(ready, {"status"})),
             .readiness_since = parse_time(text_at(ready, {"lastTransitionTime"})).value_or(created),
-            .kubelet_version = text_at(object, {"status", "nodeInfo", "kubeletVersion"})};
+            .kubelet_version = text_at(object, {"status", "nodeInfo", "kubeletVersion"}),
+            .boot_id = text_at(object, {"status", "nodeInfo", "bootID"})};
   node.metadata.labels = text_map_at(metadata, {"labels"});
   node.metadata.annotations = text_map_at(metadata, {"annotations"});
   for (const auto& taint : array_at(object, {"spec", "taints"}))

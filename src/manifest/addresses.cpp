@@ -1,7 +1,6 @@
 #include "manifest/addresses.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -10,24 +9,6 @@
 #include "model/text.hpp"
 
 namespace repool::manifest {
-
-std::optional<Ipv4Range> parse_range(const std::string& text) {
-  const auto slash = text.find('/');
-  if (slash == std::string::npos) return std::nullopt;
-  const auto prefix = parse_count(text.substr(slash + 1));
-  in_addr address{};
-  if (!prefix || *prefix > 32 || inet_pton(AF_INET, text.substr(0, slash).c_str(), &address) != 1) {
-    return std::nullopt;
-  }
-  Ipv4Range range{ntohl(address.s_addr), *prefix};
-  range.first -= static_cast<std::uint32_t>(range.first % range.size());
-  return range;
-}
-
-std::string format_range(const Ipv4Range& range) {
-  const auto part = [&](unsigned shift) { return (range.first >> shift) & 0xffU; };
-  return fmt::format("{}.{}.{}.{}/{}", part(24), part(16), part(8), part(0), range.prefix);
-}
 
 bool is_dns_subdomain(std::string_view text) {
   if (text.empty() || text.size() > 253) return false;

@@ -10,6 +10,7 @@
 #include "manifest/names.hpp"
 #include "manifest/templates.hpp"
 #include "model/desired.hpp"
+#include "model/ipv4.hpp"
 
 namespace repool::manifest {
 

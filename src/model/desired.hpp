@@ -6,9 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "model/host.hpp"
 #include "model/machine.hpp"
 #include "model/node_metadata.hpp"
 #include "model/policy.hpp"
+#include "model/settings.hpp"
 #include "model/version.hpp"
 
 namespace repool {
@@ -24,6 +26,7 @@ struct Pool {
   NodeMetadata metadata;
   std::vector<std::string> hosts;  // The endpoints of a static pool.
   std::string balancer;
+  std::map<std::string, HostLogin> logins;  // Of its hosts, by endpoint.
   bool operator==(const Pool&) const = default;
 };
 
@@ -41,6 +44,7 @@ struct ClusterSpec {
   std::vector<Pool> pools;   // By `pool_key`.
   StringMap load_balancers;  // By name: its DNS names and roles, in words.
   Policy policy;
+  Settings settings;
   bool operator==(const ClusterSpec&) const = default;
 };
 

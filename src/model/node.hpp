@@ -20,6 +20,7 @@ struct Node {
   Readiness readiness = Readiness::NotReady;
   Time readiness_since{};  // The condition's last transition, else the Node's creation.
   std::string kubelet_version;
+  std::string boot_id;
   bool operator==(const Node&) const = default;
 };
 

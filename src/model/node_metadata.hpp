@@ -45,6 +45,9 @@ inline constexpr const char* outgoing = "repool.dev/outgoing";
 inline constexpr const char* cordoned = "repool.dev/cordoned";
 inline constexpr const char* drain_started = "repool.dev/drain-started";
 inline constexpr const char* drain_baseline = "repool.dev/drain-baseline";
+// Likewise for work in place: since when it is under way, and since when its host's part is done.
+inline constexpr const char* maintenance = "repool.dev/maintenance";
+inline constexpr const char* serviced = "repool.dev/serviced";
 
 inline constexpr const char* control_plane = "node-role.kubernetes.io/control-plane";
 inline constexpr const char* out_of_service = "node.kubernetes.io/out-of-service";

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "model/etcd.hpp"
+#include "model/host.hpp"
 #include "model/machine.hpp"
 #include "model/node.hpp"
 #include "model/wait.hpp"
@@ -17,6 +20,8 @@ struct ClusterObservation {
   bool has_api = false;  // False until its first control node is initialised.
   std::vector<Node> nodes;
   std::map<std::string, Wait> pinned;  // By name: the nodes found to hold data that would die with them.
+  HostSurvey hosts;
+  std::optional<EtcdView> etcd;  // Nothing if it was not asked.
 };
 
 // Where the machines of a plan would be.

@@ -23,6 +23,16 @@ enum class Removal {
   Destroy,   // The whole cluster goes, so its pods have nowhere to move.
 };
 
+// What an upgrade step has yet to do on the node's host. With none of it, the node is only put back to work.
+struct Service {
+  bool upgrade = false;  // To the step's version, and to the current settings.
+  bool renew_certificates = false;
+  bool reboot = false;
+
+  bool any() const { return upgrade || renew_certificates || reboot; }
+  bool operator==(const Service&) const = default;
+};
+
 struct Step {
   Action action = Action::CreateNode;
   MachineIdentity node;
@@ -34,9 +44,14 @@ struct Step {
   NodeMetadata metadata;    // To create, update or register again: all that repool wants on the Node.
   bool was_locked = false;  // Its Node is gone, but was locked when it was last seen.
   Version version;          // At which it joins, or to which it is upgraded.
+  Service service;
+  bool skip_drain = false;  // It is upgraded under its pods, since no other node could take them.
+  bool prepare = false;     // While its creation is held, its host is claimed and gets its packages.
+  bool rewire = false;      // An update that includes its host's mesh peers and proxy,
+  bool reinstate = false;   // or putting its API server back.
 };
 
-// Whether the step moves the pods off a Node that exists.
+// Whether the step moves the pods off a Node that exists, for good.
 inline bool drains_node(const Step& step) {
   return step.action == Action::RemoveNode && step.removal != Removal::Leftover &&
          step.removal != Removal::Destroy;

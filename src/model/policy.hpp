@@ -30,6 +30,7 @@ struct Policy {
   std::set<std::string> accept_risks;
   DrainPolicy drain;
   bool upgrade_in_place = false;  // Dynamic compute pools keep their machines in a version upgrade.
+  std::string reboot_token;       // A node that has not been booted under it is rebooted, unless it is empty.
   bool operator==(const Policy&) const = default;
 };
 

@@ -7,9 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "model/host.hpp"
 #include "model/machine.hpp"
 #include "model/node_metadata.hpp"
 #include "model/plan.hpp"
+#include "model/settings.hpp"
 #include "model/version.hpp"
 #include "model/wait.hpp"
 
@@ -53,6 +55,7 @@ struct NodeRecord {
   bool cordoned = false;
   bool outgoing = false;           // The manifest no longer wants it.
   std::optional<Version> version;  // Its kubelet's.
+  HostRecord host;
   bool operator==(const NodeRecord&) const = default;
 };
 
@@ -77,6 +80,7 @@ struct ClusterRecord {
   std::vector<NodeRecord> nodes;
   // As in ClusterSpec. repool builds none, so only a record that stands for a base manifest has any.
   StringMap load_balancers;
+  PodNetwork pod_network;
   bool operator==(const ClusterRecord&) const = default;
 };
 

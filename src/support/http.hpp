@@ -19,6 +19,7 @@ struct Options {
   std::string client_key_pem;
   std::string server_name;  // The name to verify, if it is not the URL's host.
   std::string proxy;        // Empty: as the usual variables say, but never for loopback.
+  std::string unix_socket;  // If set, connections go there, whatever the URL's host and the proxy.
   bool operator==(const Options&) const = default;
 };
 

@@ -1,0 +1,77 @@
+// The operating system of a machine: how repool gets in, and what it finds there.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "model/time.hpp"
+#include "model/version.hpp"
+
+namespace repool {
+
+struct SecretRef {
+  std::string name;
+  std::string ns;
+  auto operator<=>(const SecretRef&) const = default;
+};
+
+struct HostLogin {
+  std::string endpoint;
+  int port = 0;  // 0: as the user's SSH configuration says.
+  std::string username = "root";
+  SecretRef secret;
+  bool operator==(const HostLogin&) const = default;
+};
+
+// What the status keeps of a host, for when it does not answer or has left the manifest. Nothing is secret.
+struct HostRecord {
+  HostLogin login;
+  std::string host_key;                     // "TYPE BASE64", pinned at first contact.
+  std::string mesh_address;                 // Chosen before its machine is made.
+  std::string mesh_key;                     // WireGuard's public key,
+  std::string mesh_endpoint;                // and the address at which its peers reach it.
+  std::string settings;                     // The `settings_digest` that it was last configured with.
+  std::string reboot_token;                 // The one under which it joined, or was last rebooted.
+  std::optional<Time> certificates_expire;  // The first of a control node's.
+  bool operator==(const HostRecord&) const = default;
+};
+
+enum class Contact {
+  Answers,
+  Silent,      // No connection, no login or no sudo.
+  KeyChanged,  // It is not the host that was pinned, so nothing was sent to it.
+};
+
+// The host of one of our machines. Unless it answers, only `contact` and `problem` mean anything.
+struct HostState {
+  Contact contact = Contact::Answers;
+  std::string problem;
+  HostRecord found;
+  bool prepared = true;    // It has the packages.
+  bool set_up = true;      // Its kubeadm init or join ran to the end.
+  bool busy = false;       // A task that some run began is still at work on it.
+  bool upgrading = false;  // An upgrade was begun, and has not run to the end.
+  bool miswired = false;   // Its mesh peers, or its proxy's API servers, are not those that there are.
+  bool withdrawn = false;  // Its API server is out of the proxies.
+  std::string boot_id;     // As the kubelet reports it.
+  std::optional<Version> api_server;
+  bool operator==(const HostState&) const = default;
+};
+
+// A static host in the manifest that is not yet one of the cluster's machines.
+struct Candidate {
+  Contact contact = Contact::Answers;
+  bool foreign = false;  // It belongs to another cluster.
+  std::string problem;   // The cause of either.
+  std::string host_key;
+  bool operator==(const Candidate&) const = default;
+};
+
+struct HostSurvey {
+  std::map<std::string, HostState> states;      // By machine name. One that is missing was not asked.
+  std::map<std::string, Candidate> candidates;  // By endpoint. Likewise.
+};
+
+}  // namespace repool
