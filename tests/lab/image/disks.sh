@@ -1,0 +1,33 @@
+# shellcheck shell=bash disable=SC2154
+# The two disks that machines start from: a fresh server's, and one that is stocked with Debian's part of a node.
+
+# make_fresh_disk FOLDER REPOSITORIES
+make_fresh_disk() {
+  local root=$1
+  cp -a "$debian/fresh" "$root"
+  install -Dm644 "$2/debian/Release.key" "$root/etc/apt/keyrings/debian-mirror.asc"
+  rm -f "$root"/etc/apt/sources.list.d/* "$root"/etc/ssh/ssh_host_* "$root/var/lib/dbus/machine-id" "$root/etc/resolv.conf"
+  echo "deb [signed-by=/etc/apt/keyrings/debian-mirror.asc] http://$package_server/debian/ /" >"$root/etc/apt/sources.list"
+  echo 'nameserver 127.0.0.1' >"$root/etc/resolv.conf" # Nothing listens there, so look-ups fail at once.
+  install -Dm644 "$lab_source/image/files/containerd.toml" "$root/etc/containerd/config.toml"
+  install -Dm644 "$lab_source/image/files/journald.conf" "$root/etc/systemd/journald.conf.d/shared-kernel.conf"
+  # These would touch the shared kernel, want a console, or run on a timer.
+  chroot "$root" systemctl --quiet mask systemd-{modules-load,binfmt,pstore,random-seed,remount-fs,firstboot}.service \
+    systemd-journald-audit.socket proc-sys-fs-binfmt_misc.{auto,}mount sys-kernel-{debug,tracing,config}.mount \
+    dev-hugepages.mount getty.target console-getty.service {apt-daily,apt-daily-upgrade,fstrim,e2scrub_all}.timer \
+    e2scrub_reap.service ssh.socket
+}
+
+# make_stocked_disk FOLDER FRESH REPOSITORIES
+make_stocked_disk() {
+  local root=$1
+  cp -a "$2" "$root"
+  cp -al "$3/debian" "$root/mnt/debian"
+  echo 'deb [trusted=yes] file:/mnt/debian /' >"$root/mnt/sources.list"
+  install <(printf '#!/bin/sh\nexit 101\n') "$root/usr/sbin/policy-rc.d" # No service starts meanwhile.
+  local apt=(unshare --net chroot "$root" env DEBIAN_FRONTEND=noninteractive LC_ALL=C apt-get -qq
+    -o Dir::Etc::SourceList=/mnt/sources.list -o Dpkg::Options::=--force-confold -o Dpkg::Use-Pty=0)
+  { "${apt[@]}" update && "${apt[@]}" install --yes --no-install-recommends "${node_packages[@]}"; } &>"$root/mnt/log" ||
+    fail "cannot install the packages of a node: $(tail "$root/mnt/log")"
+  rm -rf "${root:?}"/mnt/* "$root/usr/sbin/policy-rc.d" "$root"/var/lib/apt/lists/_mnt_*
+}

@@ -1,0 +1,40 @@
+# shellcheck shell=bash disable=SC2154
+# The manifest and the policy of the cluster "lab". They are JSON, so that tests can change them with jq.
+
+# manifest VERSION CONTROL_POOLS COMPUTE_POOLS. Pools are written "NAME=N,N NAME=N", with machines' numbers.
+manifest() {
+  local with_sudo
+  with_sudo=$(cd "$lab/machines" && { compgen -G '*/disk/etc/sudoers.d/admin' || true; } | cut -d / -f 1 | jq -s .)
+  jq -n --arg version "$1" --arg control "$2" --arg compute "$3" --arg subnet "$subnet" --argjson with_sudo "$with_sudo" '
+    def has_sudo: IN($with_sudo[]);
+    def node: {endpoint: "\($subnet).\(.)", secretRef: {name: "lab-ssh", namespace: "lab"}}
+      + if has_sudo then {username: "admin"} else {} end;
+    def pool: split("=") | (.[1] | split(",") | map(tonumber)) as $machines
+      | {name: .[0], nodes: $machines | map(node)} + if $machines[0] | has_sudo then {sshPort: 2222} else {} end;
+    def pools: split(" ") | map(pool);
+    {apiVersion: "claudie.io/v1beta1", kind: "InputManifest", metadata: {name: "lab"},
+     spec: {
+       nodePools: {static: (($control | pools) + ($compute | pools))},
+       kubernetes: {clusters: [{
+         name: "lab", $version, network: "192.168.77.0/24",
+         pools: {control: $control | pools | map(.name), compute: $compute | pools | map(.name)}}]}}}'
+}
+
+# What an air-gapped site would write, and what a shared kernel needs.
+policy() {
+  jq -n --arg server "$package_server" --arg registry "$registry" --arg etcd "$etcd_tag" \
+    --rawfile key "$image/repositories/debian/Release.key" '
+    {apiVersion: "repool.dev/v1", kind: "RolloutPolicy", metadata: {name: "lab"},
+     spec: {
+       minReadySeconds: 2,
+       packageRepository: {url: "http://\($server)/kubernetes/v{minor}/deb/", $key},
+       imageRepository: $registry,
+       patches: {
+         # There is no image of CoreDNS.
+         ClusterConfiguration: {dns: {disabled: true}, etcd: {local: {imageTag: $etcd}}},
+         # The disk belongs to the host, and an image that was collected could not be pulled again.
+         KubeletConfiguration: {oomScoreAdj: 0, imageGCHighThresholdPercent: 100,
+           evictionHard: {"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"}},
+         # The size of the connection table is global.
+         KubeProxyConfiguration: {oomScoreAdj: 0, conntrack: {maxPerCore: 0}}}}}'
+}

@@ -1,0 +1,24 @@
+# shellcheck shell=bash disable=SC2034
+# What the image's builder, the machines and the tests have to agree on.
+lab_source=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+project=$(realpath "$lab_source/../..")
+# shellcheck source=scripts/setup-common
+. "$project/scripts/setup-common"
+# shellcheck source=scripts/kubernetes-pin
+. "$project/scripts/kubernetes-pin"
+
+old_version=1.33.4
+new_version=$KUBERNETES_VERSION
+etcd_tag=3.5.16-0
+registry=lab.invalid # A reserved name, which never resolves.
+subnet=10.77.0       # Machine N is .N, and the outside is .1.
+package_server=$subnet.1:8080
+
+lab_cache=$(cache_directory)/lab
+# Named after its recipe, so that a change to that builds a new one.
+image=$lab_cache/image-$(cd "$lab_source" && cat lib/settings.sh image/*.sh image/files/* "$project/scripts/kubernetes-pin" |
+  sha256sum | cut -c 1-12)
+
+say() { echo "lab: $*" >&2; }
+
+need_root() { (($(id -u) == 0)) || fail 'the lab needs root, to make namespaces and mounts'; }
