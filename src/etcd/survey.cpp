@@ -1,0 +1,115 @@
+#include "etcd/survey.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+namespace repool::etcd {
+namespace {
+
+void ask_seat(Answer& answer) {
+  try {
+    const auto status = answer.gateway->status();
+    answer.status = status;
+    if (status.learner) throw Unavailable("it is a learner");
+    // Even a list that is out of date tells which seats its cluster has.
+    answer.listed = answer.gateway->list_members();
+    if (status.leader == 0) throw Unavailable("it has no leader");
+    answer.gateway->prove_quorum();
+    answer.listed = answer.gateway->list_members();
+    answer.has_quorum = true;
+  } catch (const Error& error) {
+    answer.problem = error.what();
+  }
+}
+
+const Seat* seat_at(const std::vector<Answer>& answers, const std::string& peer_url) {
+  const auto found =
+      std::ranges::find_if(answers, [&](const Answer& answer) { return answer.seat.peer_url == peer_url; });
+  return found == answers.end() ? nullptr : &found->seat;
+}
+
+// The etcd cluster that has the most seats, so that a stray member, which is its own quorum, is not believed.
+std::uint64_t main_cluster(const std::vector<Answer>& answers) {
+  std::map<std::uint64_t, std::set<std::string>> seats;
+  for (const auto& answer : answers) {
+    if (!answer.status) continue;
+    auto& nodes = seats[answer.status->cluster_id];
+    nodes.insert(answer.seat.node);
+    for (const auto& member : answer.listed) {
+      if (const auto* seat = seat_at(answers, member.peer_url)) nodes.insert(seat->node);
+    }
+  }
+  const auto most =
+      std::ranges::max_element(seats, {}, [](const auto& entry) { return entry.second.size(); });
+  for (const auto& [id, nodes] : seats) {
+    if (id == most->first || nodes.size() < most->second.size()) continue;
+    throw Unavailable(fmt::format("cannot tell etcd's members: {} and {} are in different etcd clusters",
+                                  list_some({most->second.begin(), most->second.end()}),
+                                  list_some({nodes.begin(), nodes.end()})));
+  }
+  return most == seats.end() ? 0 : most->first;
+}
+
+[[noreturn]] void throw_no_quorum(const std::vector<Answer>& answers) {
+  std::vector<std::string> problems;
+  problems.reserve(answers.size());
+  for (const auto& answer : answers) {
+    problems.push_back(answer.seat.node + ": " +
+                       (answer.has_quorum ? "it is in another etcd cluster" : answer.problem));
+  }
+  throw Unavailable(fmt::format("no etcd member that has a quorum answers ({})",
+                                answers.empty() ? "there is no control machine" : join(problems, "; ")));
+}
+
+}  // namespace
+
+void ask_seats(std::vector<Answer>& answers) {
+  std::vector<std::future<void>> asking;
+  for (auto& answer : answers) {
+    if (answer.gateway) {
+      asking.push_back(std::async(std::launch::async, ask_seat, std::ref(answer)));
+    } else {
+      answer.problem = "it cannot be reached";
+    }
+  }
+  for (auto& task : asking) task.get();
+}
+
+Survey judge(const std::vector<Answer>& answers) {
+  const auto cluster = main_cluster(answers);
+  std::map<std::uint64_t, std::pair<MemberStatus, const Answer*>> sound;
+  for (const auto& answer : answers) {
+    if (answer.has_quorum && answer.status && answer.status->cluster_id == cluster) {
+      sound[answer.status->id] = {*answer.status, &answer};
+    }
+  }
+  if (sound.empty()) throw_no_quorum(answers);
+  const auto& [latest, witness] =
+      std::ranges::max_element(sound, {}, [](const auto& entry) { return entry.second.first.term; })->second;
+
+  Survey survey{.members = witness->listed};
+  for (auto& member : survey.members) {
+    const auto own = sound.find(member.id);
+    const bool votes = own != sound.end() && !member.learner && !member.name.empty();
+    member.leader = member.id == latest.leader;
+    member.healthy = votes && !own->second.first.troubled;
+    if (votes) {
+      survey.voters.emplace(member.leader ? survey.voters.begin() : survey.voters.end(), member.id,
+                            own->second.second->gateway);
+    }
+    const auto* seat = seat_at(answers, member.peer_url);
+    if (member.name.empty() && seat != nullptr) member.name = seat->node;
+  }
+  std::ranges::sort(survey.members, {}, [](const EtcdMember& each) { return std::tie(each.name, each.id); });
+  return survey;
+}
+
+}  // namespace repool::etcd

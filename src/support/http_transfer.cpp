@@ -1,0 +1,284 @@
+#include "support/http_transfer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <exception>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "support/http_url.hpp"
+#include "support/log.hpp"
+#include "support/system.hpp"
+
+namespace repool::http {
+namespace {
+
+using CurlList = std::unique_ptr<curl_slist, CurlDeleter<curl_slist_free_all>>;
+
+void append(CurlList& list, const std::string& line) {
+  auto* head = curl_slist_append(list.get(), line.c_str());
+  if (head == nullptr) throw std::bad_alloc();
+  if (!list) list.reset(head);
+}
+
+bool mentions(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != std::string_view::npos; });
+}
+
+CurlList header_list(const Request& request) {
+  CurlList list;
+  bool typed = false;
+  for (const auto& header : request.headers) {
+    const auto colon = header.find(':');
+    const auto name = header.substr(0, colon);
+    const auto breaks = [](unsigned char byte) { return std::iscntrl(byte) != 0 && byte != '\t'; };
+    if (colon == std::string::npos || name.empty() || mentions(name, {" "}) ||
+        std::ranges::any_of(name, breaks)) {
+      throw Error("cannot send a header that is not written \"Name: value\"");
+    }
+    if (std::ranges::any_of(header, breaks)) {
+      throw Error(fmt::format(
+          "cannot send the header {}: its value holds a line break or a control character", printable(name)));
+    }
+    typed = typed || ascii_lower(name) == "content-type";
+    append(list, header);
+  }
+  // An empty value takes out a header that libcurl would add.
+  append(list, "Expect:");
+  if (!typed) append(list, "Content-Type:");
+  return list;
+}
+
+// Whether trying again, with nothing changed on our side, could end otherwise.
+bool may_pass(CURLcode code, std::string_view detail, long proxy_status) {
+  if (proxy_status / 100 == 4 && proxy_status != 429) return false;
+  switch (code) {
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_OPERATION_TIMEDOUT:
+    case CURLE_GOT_NOTHING:
+    case CURLE_PARTIAL_FILE:
+    case CURLE_SEND_FAIL_REWIND:
+    case CURLE_PROXY:
+      return true;
+    case CURLE_SSL_CONNECT_ERROR:
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+      // These codes cover both a cut connection and a peer that turns our handshake down.
+      return !mentions(detail, {"certificate", "unknown ca", "handshake failure", "version"});
+    default:
+      return false;
+  }
+}
+
+// One request and its answer.
+class Transfer {
+ public:
+  Transfer(CURLM* multi, CURL* easy, const Request& request)
+      : multi_(multi), easy_(easy), request_(request), url_(request.url) {}
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+  ~Transfer() {
+    curl_multi_remove_handle(multi_, easy_);
+    curl_easy_reset(easy_);
+  }
+
+  Response run(const Options& options) {
+    set_request();
+    set_route(options);
+    set_trust(options);
+    check(curl_multi_add_handle(multi_, easy_));
+    const auto code = wait_for_end();
+    if (thrown_) std::rethrow_exception(thrown_);
+    if (code != CURLE_OK && !ended_by_caller_) fail(code);
+    return std::move(response_);
+  }
+
+ private:
+  using Steady = std::chrono::steady_clock;
+
+  std::string failure(std::string_view cause) const {
+    return printable(log::redact(fmt::format("cannot {} {}: {}", request_.method, shown_, cause)));
+  }
+
+  [[noreturn]] void fail(CURLcode code) const {
+    std::string_view detail = detail_.data();
+    // libcurl quotes a proxy's URL whole, with its login.
+    if (detail.empty() || mentions(detail, {"@"})) detail = curl_easy_strerror(code);
+    long proxy_status = 0;
+    curl_easy_getinfo(easy_, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
+    if (may_pass(code, detail, proxy_status)) throw Unavailable(failure(detail));
+    throw Error(failure(detail));
+  }
+
+  void check(CURLMcode code) const {
+    if (code != CURLM_OK) throw Error(failure(curl_multi_strerror(code)));
+  }
+
+  void set(CURLoption option, auto value) {
+    if (const auto code = curl_easy_setopt(easy_, option, value); code != CURLE_OK) fail(code);
+  }
+
+  void set_pem(CURLoption option, const std::string& pem) {
+    curl_blob blob{const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_COPY};
+    if (!pem.empty()) set(option, &blob);
+  }
+
+  void set_request() {
+    const auto& method = request_.method;
+    if (method.empty() || !std::ranges::all_of(method, [](char c) { return c >= 'A' && c <= 'Z'; })) {
+      throw Error(failure("that is not an HTTP method"));
+    }
+    headers_ = header_list(request_);
+    set(CURLOPT_ERRORBUFFER, detail_.data());
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_QUICK_EXIT, 1L);  // Else a stop would wait for a name look-up.
+    // HTTP/2 gains nothing where a connection carries one call at a time.
+    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    set(CURLOPT_TCP_KEEPALIVE, 1L);
+    set(CURLOPT_CONNECTTIMEOUT_MS,
+        static_cast<long>(std::min(request_.connect_timeout, request_.idle_timeout).count()));
+    set(CURLOPT_USERAGENT, "repool");
+    set(CURLOPT_ACCEPT_ENCODING, "gzip");
+    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    set(CURLOPT_HTTPHEADER, headers_.get());
+    set(CURLOPT_CUSTOMREQUEST, method.c_str());
+    if (method == "HEAD") {
+      set(CURLOPT_NOBODY, 1L);
+    } else if (!request_.body.empty() || method == "POST" || method == "PUT" || method == "PATCH") {
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+      set(CURLOPT_POSTFIELDS, request_.body.data());
+    }
+    set(CURLOPT_HEADERFUNCTION, &receive<&Transfer::take_header>);
+    set(CURLOPT_HEADERDATA, this);
+    set(CURLOPT_WRITEFUNCTION, &receive<&Transfer::take_body>);
+    set(CURLOPT_WRITEDATA, this);
+  }
+
+  void set_route(const Options& options) {
+    if (!options.unix_socket.empty()) {
+      set(CURLOPT_UNIX_SOCKET_PATH, options.unix_socket.c_str());
+      set(CURLOPT_PROXY, "");
+    } else if (!options.proxy.empty()) {
+      set(CURLOPT_PROXY, options.proxy.c_str());
+      set(CURLOPT_NOPROXY, "");
+    } else if (url_.is_loopback()) {
+      set(CURLOPT_PROXY, "");
+    }
+    if (!options.server_name.empty() && url_.part(CURLUPART_SCHEME) == "https") {
+      // libcurl verifies the URL's host, so the URL gets the name and the connection goes to the address.
+      append(headers_, "Host: " + url_.authority());
+      append(connect_to_, fmt::format("::{}:{}", url_.host(), url_.part(CURLUPART_PORT, CURLU_DEFAULT_PORT)));
+      set(CURLOPT_CONNECT_TO, connect_to_.get());
+      url_.set_host(options.server_name);
+    }
+    set(CURLOPT_PATH_AS_IS, 1L);
+    set(CURLOPT_URL, url_.part(CURLUPART_URL).c_str());
+  }
+
+  void set_trust(const Options& options) {
+    set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+    if (const auto file = environment("SSL_CERT_FILE")) set(CURLOPT_CAINFO, file->c_str());
+    if (const auto folder = environment("SSL_CERT_DIR")) set(CURLOPT_CAPATH, folder->c_str());
+    if (!options.ca_pem.empty()) {
+      set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
+      set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+    }
+    set_pem(CURLOPT_CAINFO_BLOB, options.ca_pem);
+    set_pem(CURLOPT_SSLCERT_BLOB, options.client_certificate_pem);
+    set_pem(CURLOPT_SSLKEY_BLOB, options.client_key_pem);
+    set(CURLOPT_KEYPASSWD, "");  // An encrypted key fails, rather than asking on the terminal.
+  }
+
+  CURLcode wait_for_end() {
+    const std::stop_callback wake(request_.stop, [this] { curl_multi_wakeup(multi_); });
+    const auto deadline = Steady::now() + request_.timeout;
+    auto quiet_deadline = Steady::now() + request_.idle_timeout;
+    curl_off_t moved = 0;
+    while (!request_.stop.stop_requested()) {
+      int count = 0;
+      check(curl_multi_perform(multi_, &count));
+      if (const auto* end = curl_multi_info_read(multi_, &count)) return end->data.result;
+      const auto now = Steady::now();
+      curl_off_t sent = 0;
+      curl_easy_getinfo(easy_, CURLINFO_SIZE_UPLOAD_T, &sent);
+      if (std::exchange(moved, sent + received_) != sent + received_)
+        quiet_deadline = now + request_.idle_timeout;
+      if (now >= deadline) throw Unavailable(failure("timed out after " + format_duration(request_.timeout)));
+      if (now >= quiet_deadline) {
+        throw Unavailable(
+            failure("timed out: the server was silent for " + format_duration(request_.idle_timeout)));
+      }
+      const auto pause = std::chrono::ceil<Duration>(std::min({deadline, quiet_deadline, now + 1min}) - now);
+      check(curl_multi_poll(multi_, nullptr, 0, static_cast<int>(pause.count()), nullptr));
+    }
+    throw Unavailable(failure("stopped"));
+  }
+
+  // No exception may cross libcurl's frames.
+  template <bool (Transfer::*Take)(std::string_view)>
+  static std::size_t receive(char* data, std::size_t /*always one*/, std::size_t size, void* context) {
+    auto& self = *static_cast<Transfer*>(context);
+    try {
+      self.received_ += static_cast<curl_off_t>(size);
+      if (size == 0 || (self.*Take)({data, size})) return size;
+      self.ended_by_caller_ = true;
+    } catch (...) {
+      self.thrown_ = std::current_exception();
+    }
+    return CURL_WRITEFUNC_ERROR;
+  }
+
+  bool take_header(std::string_view line) {
+    constexpr std::size_t header_limit = std::size_t{1024} * 1024;
+    header_bytes_ += line.size();
+    if (header_bytes_ > header_limit) throw Error(failure("the answer's headers are larger than 1 MiB"));
+    if (line.starts_with("HTTP/")) {
+      long status = 0;
+      curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &status);
+      response_ = {.status = static_cast<int>(status)};
+    } else if (const auto colon = line.find(':'); colon != std::string_view::npos) {
+      auto& value = response_.headers[ascii_lower(line.substr(0, colon))];
+      if (!value.empty()) value += ", ";
+      value += trim(line.substr(colon + 1));
+    } else if (trim(line).empty() && succeeded(response_) && request_.on_headers) {
+      request_.on_headers(response_);
+    }
+    return true;
+  }
+
+  bool take_body(std::string_view piece) {
+    if (request_.on_data && succeeded(response_)) return request_.on_data(piece);
+    if (response_.body.size() + piece.size() > request_.body_limit) {
+      throw Error(failure(fmt::format("the answer is larger than {} bytes", request_.body_limit)));
+    }
+    response_.body += piece;
+    return true;
+  }
+
+  CURLM* multi_;
+  CURL* easy_;
+  const Request& request_;
+  Url url_;
+  std::string shown_ = url_.shown();
+  CurlList headers_;
+  CurlList connect_to_;
+  std::array<char, CURL_ERROR_SIZE> detail_{};
+  Response response_;
+  curl_off_t received_ = 0;
+  std::size_t header_bytes_ = 0;
+  bool ended_by_caller_ = false;
+  std::exception_ptr thrown_;
+};
+
+}  // namespace
+
+Response transfer(CURLM* multi, CURL* easy, const Options& options, const Request& request) {
+  return Transfer(multi, easy, request).run(options);
+}
+
+}  // namespace repool::http
