@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "manifest/spelling.hpp"
 #include "model/text.hpp"
@@ -36,6 +37,30 @@ std::optional<std::string> canonical_host(const std::string& text) {
   const bool mistyped_address = name.find_first_not_of("0123456789.") == std::string::npos;
   if (mistyped_address || !is_dns_subdomain(name)) return std::nullopt;
   return name;
+}
+
+bool is_made_of(std::string_view text, std::string_view signs) {
+  return std::ranges::all_of(text, [&](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           signs.find(letter) != std::string_view::npos;
+  });
+}
+
+std::optional<HostAndPort> parse_host_and_port(std::string_view text) {
+  constexpr int highest_port = 65535;
+  HostAndPort parsed;
+  const auto colon = text.rfind(':');
+  if (colon != std::string_view::npos && (text.find(':') == colon || text[colon - 1] == ']')) {
+    parsed.port = parse_count(text.substr(colon + 1)).value_or(0);
+    if (parsed.port == 0 || parsed.port > highest_port) return std::nullopt;
+    text = text.substr(0, colon);
+  }
+  if (text.starts_with('[') && text.ends_with(']') && text.find(':') != std::string_view::npos)
+    text = text.substr(1, text.size() - 2);
+  const auto host = canonical_host(std::string(text));
+  if (!host) return std::nullopt;
+  parsed.host = *host;
+  return parsed;
 }
 
 }  // namespace repool::manifest

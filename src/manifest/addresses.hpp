@@ -13,5 +13,14 @@ bool is_dns_subdomain(std::string_view text);
 std::string canonical_dns_name(std::string_view text);
 // Nothing unless it is an IPv4 address, an IPv6 address or a host name.
 std::optional<std::string> canonical_host(const std::string& text);
+// Letters, digits and these signs, and nothing else.
+bool is_made_of(std::string_view text, std::string_view signs);
+
+struct HostAndPort {
+  std::string host;  // Canonical, and without brackets.
+  int port = 0;      // 0 if none is given.
+};
+// Reads HOST, HOST:PORT, IPV6, [IPV6] and [IPV6]:PORT.
+std::optional<HostAndPort> parse_host_and_port(std::string_view text);
 
 }  // namespace repool::manifest

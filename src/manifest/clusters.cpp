@@ -1,44 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "manifest/limits.hpp"
 #include "manifest/sections.hpp"
+#include "manifest/settings.hpp"
 #include "manifest/spelling.hpp"
 
 namespace repool::manifest {
 namespace {
 
 constexpr std::size_t claudie_cluster_name = 28;
-
-struct TakenRange {
-  std::string_view user;
-  Ipv4Range range;
-};
-constexpr std::array taken_ranges{TakenRange{"pod", {0x0af40000, 16}},       // 10.244.0.0/16
-                                  TakenRange{"service", {0x0a600000, 12}}};  // 10.96.0.0/12
-
-std::optional<Ipv4Range> read_network(const Field& field, Findings& findings) {
-  if (!field) return std::nullopt;
-  const auto range = parse_range(field.text);
-  if (!range || format_range(*range) != field.text) {
-    findings.error(field.position,
-                   fmt::format("{} is {}, which is not an IPv4 range", field.path, in_quotes(field.text)),
-                   range ? fmt::format("Did you mean \"{}\"?", format_range(*range))
-                         : "Write its first address and its prefix length, such as 192.168.2.0/24.");
-    return std::nullopt;
-  }
-  for (const auto& taken : taken_ranges) {
-    if (!range->overlaps(taken.range)) continue;
-    findings.error(
-        field.position,
-        fmt::format("{} overlaps the {} range, {}", field.path, taken.user, format_range(taken.range)),
-        "Use another range, such as 192.168.2.0/24.");
-    return std::nullopt;
-  }
-  return range;
-}
 
 // Each use of a pool copies its metadata, which multiplies a small file as aliases do.
 bool fits_in_memory(const PoolDefinition& definition, Scope& scope) {
@@ -78,24 +50,19 @@ void check_control_count(const Field& list, const Headcount& control, Findings& 
                             control.fewest, control.fewest - 1));
 }
 
-void check_proxy(const Field& proxy, Findings& findings) {
-  const auto& mode = proxy["mode"];
-  if (mode.text != "on" || !proxy["endpoint"].text.empty() || proxy["endpoint"].faulty()) return;
-  findings.warn(mode.position, proxy.path + " is on, but has no endpoint",
-                "repool uses a proxy only if the manifest gives its endpoint.");
-}
-
 ClusterDefinition read_cluster(const Field& field, Scope& scope) {
   ClusterDefinition cluster{.field = &field,
                             .spec = {.name = field["name"].text,
                                      .manifest = scope.document["metadata"]["name"].text,
                                      .version = parse_version(field["version"].text).value_or(Version{}),
                                      .network = field["network"].text},
-                            .network = read_network(field["network"], scope.findings)};
+                            .network = read_range(field["network"], scope.findings)};
   add_pools(Role::Control, cluster, scope);
   check_control_count(field["pools"]["control"], cluster.machines, scope.findings);
   add_pools(Role::Compute, cluster, scope);
-  check_proxy(field["installationProxy"], scope.findings);
+  cluster.spec.settings.proxy = read_proxy(field["installationProxy"], scope.findings);
+  scope.shared.networks.try_emplace(cluster.spec.name,
+                                    ClusterNetwork{field["network"], cluster.network, cluster.machines});
   return cluster;
 }
 

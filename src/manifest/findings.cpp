@@ -18,6 +18,9 @@ bool may_show_credentials(std::string_view text) {
       url != std::string::npos && lower.find('@', url) != std::string::npos) {
     return true;
   }
+  for (const auto& word : split(lower, ' ')) {
+    if (word.find('@', word.find(':')) != std::string::npos) return true;
+  }
   constexpr std::array words{"password",  "token",     "credential", "privatekey", "private key",
                              "secretkey", "accesskey", "apikey",     "apisecret",  "clientsecret"};
   return std::ranges::any_of(words, [&](const char* word) { return lower.find(word) != std::string::npos; });

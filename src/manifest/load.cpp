@@ -31,8 +31,8 @@ std::vector<const SourceFile*> in_path_order(const std::vector<SourceFile>& file
 }
 
 // Whether the name of every manifest is known.
-bool read_manifests(const Documents& documents, Desired& desired, Findings& findings) {
-  Shared shared{findings, documents.secrets};
+bool read_manifests(const Documents& documents, Shared& shared, Desired& desired) {
+  auto& findings = shared.findings;
   for (const auto* node : documents.template_references) {
     shared.templates.add(check_schema(*node, SchemaName::TemplateGitReference, findings), findings);
   }
@@ -56,9 +56,10 @@ bool read_manifests(const Documents& documents, Desired& desired, Findings& find
 
 void read_policies(const Documents& documents, bool manifests_known, Desired& desired, Findings& findings) {
   Claims names;
+  ApiEndpoints api_endpoints;
   for (const auto* node : documents.policies) {
     const auto document = check_schema(*node, SchemaName::RolloutPolicy, findings);
-    read_rollout_policy(document, desired, findings);
+    read_rollout_policy(document, *node, api_endpoints, desired, findings);
     const auto& name = document["metadata"]["name"];
     if (!name) continue;
     names.claim(name.text, name.position, "the RolloutPolicy name " + in_quotes(name.text),
@@ -86,13 +87,20 @@ Loaded load(const std::vector<SourceFile>& files, const std::string& where) {
         "a folder, its file ends in .yaml, .yml or .json.");
   }
   Desired desired;
-  const bool manifests_known = read_manifests(documents, desired, findings);
+  Shared shared{findings, documents.secrets};
+  const bool manifests_known = read_manifests(documents, shared, desired);
   read_policies(documents, manifests_known, desired, findings);
+  // A document that could not be read may be the policy that moves the ranges.
+  if (documents.complete) {
+    for (const auto& cluster : desired.clusters)
+      check_ranges(cluster.name, shared.networks.at(cluster.name), cluster.settings.network, findings);
+  }
 
   Loaded loaded{.diagnostics = findings.diagnostics()};
   loaded.has_manifest = !documents.manifests.empty() || !documents.complete;
   loaded.only_companions =
       documents.manifests.empty() && !(documents.policies.empty() && documents.template_references.empty());
+  for (const auto& secret : documents.secrets) loaded.secret_names.insert(secret.name);
   if (!findings.has_errors()) loaded.desired = std::move(desired);
   return loaded;
 }

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Loaded {
       diagnostics;               // By file and position. If there are very many, the last counts the rest.
   bool has_manifest = false;     // Valid or not; or a file that may hold one could not be read.
   bool only_companions = false;  // It has policies or template references, but no manifest for them.
+  std::set<std::string>
+      secret_names;  // Of the Secret documents among the files, whose values are never read.
 };
 
 // Bad input gives diagnostics, never an exception. `where` names the input as a whole, as in "no

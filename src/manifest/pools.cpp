@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t claudie_pool_name = 14;
 constexpr int default_disk_gb = 50;
 constexpr int smallest_disk_gb = 50;
+constexpr int default_ssh_port = 22;
 
 // False if the size is faulty.
 bool read_size(const Field& field, Pool& pool, Findings& findings) {
@@ -120,9 +121,18 @@ PoolDefinition read_dynamic_pool(const Field& field, Scope& scope) {
   return definition;
 }
 
+HostLogin read_login(const Field& host, const std::string& address, const Field& port) {
+  HostLogin login{.endpoint = address,
+                  .port = port.number == default_ssh_port ? 0 : port.number,
+                  .secret = {host["secretRef"]["name"].text, host["secretRef"]["namespace"].text}};
+  if (!host["username"].text.empty()) login.username = host["username"].text;
+  return login;
+}
+
 PoolDefinition read_static_pool(const Field& field, Scope& scope) {
   const auto& hosts = field["nodes"];
   std::vector<std::string> addresses;
+  std::map<std::string, HostLogin> logins;
   for (const auto& host : hosts.children) {
     check_secret_keys(host["secretRef"], "privatekey", scope);
     const auto& endpoint = host["endpoint"];
@@ -131,6 +141,7 @@ PoolDefinition read_static_pool(const Field& field, Scope& scope) {
       scope.shared.endpoints.claim(*address, endpoint.position, "the endpoint " + in_quotes(*address),
                                    "A host can be one node only.", scope.findings);
       addresses.push_back(*address);
+      logins[*address] = read_login(host, *address, field["sshPort"]);
     } else {
       scope.findings.error(endpoint.position, endpoint.path + " is not an IP address or a host name",
                            "Give the address alone. The port goes in sshPort, and the user in username.");
@@ -145,7 +156,8 @@ PoolDefinition read_static_pool(const Field& field, Scope& scope) {
           .blueprint = {.machine = {static_provider, static_provider, "static-region", "static-zone"},
                         .min_count = count,
                         .max_count = count,
-                        .hosts = std::move(addresses)},
+                        .hosts = std::move(addresses),
+                        .logins = std::move(logins)},
           .size_known = !hosts.faulty()};
 }
 

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "manifest/patches.hpp"
+#include "manifest/ranges.hpp"
+#include "manifest/settings.hpp"
 #include "manifest/spelling.hpp"
 
 namespace repool::manifest {
@@ -59,20 +62,47 @@ Policy read_policy_spec(const Field& spec, Findings& findings) {
                    "Give a node time to come back, such as 10m.");
   }
   policy.upgrade_in_place = spec["upgrade"].text == "InPlace";
+  policy.reboot_token = spec["rebootToken"].text;
   policy.force = spec["force"].flag;
   policy.accept_risks = read_accepted_risks(spec["acceptRisks"], findings);
   policy.drain = read_drain_policy(spec["drain"], findings);
   return policy;
 }
 
+void claim_api_endpoint(const Field& field, const std::string& endpoint, const std::string& cluster,
+                        ApiEndpoints& taken, Findings& findings) {
+  if (endpoint.empty()) return;
+  const auto& first = taken.try_emplace(endpoint, cluster).first->second;
+  if (first == cluster) return;
+  findings.error(
+      field.position,
+      fmt::format("clusters {} and {} have the same apiEndpoint, {}", in_quotes(first), in_quotes(cluster),
+                  endpoint),
+      "Give each its own. {cluster} stands for a cluster's name, as in api.{cluster}.example.com.");
+}
+
 }  // namespace
 
-void read_rollout_policy(const Field& document, Desired& desired, Findings& findings) {
-  const auto policy = read_policy_spec(document["spec"], findings);
+void read_rollout_policy(const Field& document, const YamlNode& source, ApiEndpoints& api_endpoints,
+                         Desired& desired, Findings& findings) {
+  const auto& spec = document["spec"];
+  const auto policy = read_policy_spec(spec, findings);
+  const Settings common{.packages = read_package_repository(spec["packageRepository"], findings),
+                        .image_repository = read_image_repository(spec["imageRepository"], findings),
+                        .network = read_pod_network(spec, findings),
+                        .patches = read_patches(spec["patches"], source["spec"]["patches"], findings)};
+  // Faults show even where the manifest has no cluster. Findings keeps one of those that repeat.
+  read_api_names(spec, "cluster", findings);
   for (auto& cluster : desired.clusters) {
-    if (cluster.manifest == document["metadata"]["name"].text) cluster.policy = policy;
+    if (cluster.manifest != document["metadata"]["name"].text) continue;
+    cluster.policy = policy;
+    auto settings = common;
+    settings.proxy = cluster.settings.proxy;
+    std::tie(settings.api_endpoint, settings.cert_sans) = read_api_names(spec, cluster.name, findings);
+    claim_api_endpoint(spec["apiEndpoint"], settings.api_endpoint, cluster.name, api_endpoints, findings);
+    cluster.settings = std::move(settings);
   }
-  for (const auto& name : document["spec"]["allowDestroy"].children) {
+  for (const auto& name : spec["allowDestroy"].children) {
     if (!name) continue;
     desired.allow_destroy.insert(name.text);
     if (std::ranges::find(desired.clusters, name.text, &ClusterSpec::name) == desired.clusters.end())

@@ -8,6 +8,7 @@
 #include "manifest/addresses.hpp"
 #include "manifest/documents.hpp"
 #include "manifest/names.hpp"
+#include "manifest/ranges.hpp"
 #include "manifest/templates.hpp"
 #include "model/desired.hpp"
 #include "model/ipv4.hpp"
@@ -23,6 +24,7 @@ struct Shared {
   Claims endpoints;
   Claims host_names;
   std::size_t node_metadata_bytes = 0;
+  std::map<std::string, ClusterNetwork> networks;  // By cluster.
 };
 
 struct ProviderType {
@@ -45,13 +47,6 @@ struct PoolDefinition {
   Pool blueprint;
   bool size_known = true;
   bool used = false;
-};
-
-// How many machines something has. Unknown once any part of it is faulty.
-struct Headcount {
-  int fewest = 0;
-  int most = 0;
-  bool known = true;
 };
 
 struct ClusterDefinition {

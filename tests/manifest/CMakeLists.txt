@@ -1,1 +1,1 @@
-repool_test(manifest repool_manifest Threads::Threads)
+repool_test(manifest repool_manifest repool_support Threads::Threads)
