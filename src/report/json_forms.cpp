@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/host_form.hpp"
+
 namespace repool::report {
 namespace {
 
@@ -33,6 +35,7 @@ Json node_json(const NodeRecord& node) {
             {"cordoned", node.cordoned},
             {"outgoing", node.outgoing}};
   if (node.version) json["version"] = to_string(*node.version);
+  if (node.host != HostRecord()) json["host"] = host_json(node.host);
   return json;
 }
 
@@ -102,6 +105,7 @@ Json record_json(const ClusterRecord& record) {
   json["sourcePath"] = record.source_path;
   if (record.version) json["version"] = to_string(*record.version);
   json["network"] = record.network;
+  if (record.pod_network != PodNetwork()) json["podNetwork"] = pod_network_json(record.pod_network);
   json["initialised"] = record.initialised;
   json["dismantled"] = record.dismantled;
   json["nodes"] = array_of(record.nodes, node_json);

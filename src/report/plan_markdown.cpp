@@ -67,9 +67,14 @@ Section diagnostics_section(const char* title, const std::vector<manifest::Diagn
 }
 
 Section totals_section(const Plan& plan) {
-  Section section{"cluster",
-                  "\n| Cluster | Create | Upgrade | Update | Remove | Machines now | At the peak | After |\n"
-                  "|---|--:|--:|--:|--:|--:|--:|--:|\n"};
+  const bool maintains = std::ranges::any_of(plan.clusters, [](const ClusterPlan& cluster) {
+    return std::ranges::any_of(cluster.steps, is_maintenance);
+  });
+  Section section{
+      "cluster",
+      fmt::format("\n| Cluster | Create | {} | Update | Remove | Machines now | At the peak | After |\n"
+                  "|---|--:|--:|--:|--:|--:|--:|--:|\n",
+                  maintains ? "Upgrade or maintain" : "Upgrade")};
   for (const auto& cluster : plan.clusters) {
     if (cluster.steps.empty()) continue;
     section.lines.push_back(
@@ -81,12 +86,13 @@ Section totals_section(const Plan& plan) {
   return section;
 }
 
-Section removals_section(const Plan& plan) {
-  Section section{"removal", "\n**Removals**\n\n"};
+// The steps that disturb pods are named outside the folded list too.
+Section groups_section(const Plan& plan, Action action, const char* noun, const char* title) {
+  Section section{noun, fmt::format("\n**{}**\n\n", title)};
   for (const auto& cluster : plan.clusters) {
     for (const auto& group : group_steps(cluster.steps)) {
       const Step& first = *group.front();
-      if (first.action != Action::RemoveNode) continue;
+      if (first.action != action) continue;
       section.lines.push_back(fmt::format("- {}: {} of {} pool {}: {}", code_span(cluster.name),
                                           counted(group.size(), "node"), to_string(first.node.role),
                                           code_span(first.node.pool), code_span(first.reason)));
@@ -132,14 +138,15 @@ Section steps_section(const Plan& plan) {
 
 std::string plan_markdown(const Plan& plan, const MarkdownOptions& options) {
   const auto totals = totals_section(plan);
-  const auto removals = removals_section(plan);
+  const auto removals = groups_section(plan, Action::RemoveNode, "removal", "Removals");
+  const auto in_place = groups_section(plan, Action::UpgradeNode, "in-place change", "In place");
   const auto blockers = risks_section(plan, Severity::Blocker);
   const auto warnings = risks_section(plan, Severity::Warning);
   const auto notes = diagnostics_section("In the manifest", options.warnings, manifest::Diagnostic::Warning);
   const auto steps = steps_section(plan);
   return assemble(heading(plan_verdict(plan), options),
-                  {&totals, &removals, &blockers, &warnings, &notes, &steps},
-                  {&blockers, &removals, &totals, &warnings, &notes, &steps}, options.limit);
+                  {&totals, &removals, &in_place, &blockers, &warnings, &notes, &steps},
+                  {&blockers, &removals, &totals, &warnings, &in_place, &notes, &steps}, options.limit);
 }
 
 std::string refusal_markdown(const std::string& verdict, const std::vector<manifest::Diagnostic>& diagnostics,

@@ -40,6 +40,16 @@ std::string totals_text(const Plan& plan, Style style) {
                             machines.after);
 }
 
+std::vector<std::string> host_tasks(const Step& step) {
+  std::vector<std::string> tasks;
+  if (step.service.upgrade) tasks.emplace_back("upgrade");
+  if (step.service.renew_certificates) tasks.emplace_back("renew-certificates");
+  if (step.service.reboot) tasks.emplace_back("reboot");
+  if (step.rewire) tasks.emplace_back("rewire");
+  if (step.reinstate) tasks.emplace_back("reinstate");
+  return tasks;
+}
+
 Json step_json(const Step& step) {
   Json json{{"action", to_string(step.action)},
             {"role", to_string(step.node.role)},
@@ -49,6 +59,7 @@ Json step_json(const Step& step) {
   if (!step.node.balancer.empty()) json["loadBalancer"] = step.node.balancer;
   const bool installs = step.action == Action::CreateNode || step.action == Action::UpgradeNode;
   if (installs && step.node.role != Role::LoadBalancer) json["version"] = to_string(step.version);
+  if (const auto tasks = host_tasks(step); !tasks.empty()) json["hostTasks"] = tasks;
   if (step.hold && step.hold->reason != wait_reasons::queued) json["waitingFor"] = wait_json(*step.hold);
   return json;
 }

@@ -8,6 +8,27 @@
 #include "model/text.hpp"
 
 namespace repool::report {
+namespace {
+
+// "2 to upgrade, 3 to reboot, ". A node counts once.
+std::string in_place_counts(const Plan& plan) {
+  std::map<std::string_view, std::size_t> counts;
+  for (const auto& cluster : plan.clusters) {
+    for (const auto& step : cluster.steps) {
+      if (step.action == Action::UpgradeNode)
+        ++counts[!is_maintenance(step) ? "upgrade" : step.service.reboot ? "reboot" : "get new certificates"];
+    }
+  }
+  std::string text;
+  for (const auto* verb : {"upgrade", "reboot", "get new certificates"}) {
+    if (counts.contains(verb)) text += fmt::format("{} to {}, ", counts.at(verb), verb);
+  }
+  return text;
+}
+
+}  // namespace
+
+bool is_maintenance(const Step& step) { return step.service.any() && !step.service.upgrade; }
 
 std::string plan_verdict(const Plan& plan) {
   std::map<Action, std::size_t> steps;
@@ -26,10 +47,8 @@ std::string plan_verdict(const Plan& plan) {
     if (std::ranges::any_of(plan.clusters, has_work)) return "No changes yet, but not converged.";
     return notable ? "No machine changes, but see the warnings." : "No changes.";
   }
-  const auto upgrades = steps[Action::UpgradeNode];
   return fmt::format("Plan: {} to create, {}{} to update, {} to remove.", steps[Action::CreateNode],
-                     upgrades == 0 ? "" : fmt::format("{} to upgrade, ", upgrades), steps[Action::UpdateNode],
-                     steps[Action::RemoveNode]);
+                     in_place_counts(plan), steps[Action::UpdateNode], steps[Action::RemoveNode]);
 }
 
 MachineCounts total_machines(const Plan& plan) {

@@ -11,6 +11,9 @@ namespace repool::report {
 // One short line, with nothing from a manifest in it: "Plan: 3 to create, 0 to update, 3 to remove."
 std::string plan_verdict(const Plan& plan);
 
+// Whether it only reboots the node or renews its certificates.
+bool is_maintenance(const Step& step);
+
 // Clusters are changed side by side, so their peaks add up.
 MachineCounts total_machines(const Plan& plan);
 

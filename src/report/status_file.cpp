@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/error.hpp"
+#include "report/host_form.hpp"
 #include "report/json_forms.hpp"
 
 namespace repool::report {
@@ -57,7 +58,8 @@ NodeRecord read_node(const Json& json, const std::string& cluster) {
           .locked = flag_at(json, "locked"),
           .cordoned = flag_at(json, "cordoned"),
           .outgoing = flag_at(json, "outgoing"),
-          .version = version_in(json)};
+          .version = version_in(json),
+          .host = json.contains("host") ? read_host(json.at("host")) : HostRecord()};
 }
 
 MachineSpec read_machine(const Json& json) {
@@ -109,12 +111,17 @@ ClusterRecord read_record(const Json& json) {
   record.version = version_in(json);
   if (json.contains("lastChangeTime")) record.last_change = parsed_at(json, "lastChangeTime", parse_time);
   record.nodes = list_at(json, "nodes", [&](const Json& node) { return read_node(node, record.name); });
+  if (json.contains("podNetwork")) record.pod_network = read_pod_network(json.at("podNetwork"));
+  check_host_values(record);
   return record;
 }
 
 }  // namespace
 
-std::string encode_record(const ClusterRecord& record) { return versioned_document(record_json(record)); }
+std::string encode_record(const ClusterRecord& record) {
+  check_host_values(record);
+  return versioned_document(record_json(record));
+}
 
 ClusterRecord decode_record(std::string_view content, const std::string& file) {
   int version = 0;

@@ -8,7 +8,7 @@
 
 namespace repool::report {
 
-// Equal records give equal bytes.
+// Equal records give equal bytes. Throws for one that `decode_record` would refuse.
 std::string encode_record(const ClusterRecord& record);
 // Throws, naming `file`, if it is damaged or of a newer format.
 ClusterRecord decode_record(std::string_view content, const std::string& file);

@@ -1,5 +1,6 @@
 #include "report/plan_report.hpp"
 
+#include "report/plan_markdown.hpp"
 #include "tests/harness/harness.hpp"
 
 namespace repool::test {
@@ -32,6 +33,28 @@ Cluster prod
   waiting: it is locked
     to go on: unlock it
 )");
+}
+
+TEST_CASE("a reboot or a renewal is not counted as an upgrade") {
+  ClusterPlan cluster{"prod",
+                      {step(Action::UpgradeNode, "a", 1, "new settings"),
+                       step(Action::UpgradeNode, "b", 1, "new rebootToken"),
+                       step(Action::UpgradeNode, "c", 1, "certificates expire"),
+                       step(Action::UpdateNode, "d", 1, "new peers")}};
+  cluster.steps[0].service = {.upgrade = true, .reboot = true};
+  cluster.steps[1].service.reboot = true;
+  cluster.steps[2].service.renew_certificates = true;
+  cluster.steps[3].rewire = true;
+  CHECK(report::plan_text({{cluster}}, {}) ==
+        Containing{"Plan: 0 to create, 1 to upgrade, 1 to reboot, 1 to get new certificates, 1 to update, 0 "
+                   "to remove.\n"});
+  const auto markdown = report::plan_markdown({{cluster}}, {});
+  CHECK(markdown == Containing{"| Create | Upgrade or maintain |"});
+  CHECK(markdown == Containing{"- `prod`: 1 node of compute pool `b`: `new rebootToken`\n"});
+  auto json = report::plan_json({{cluster}});
+  std::erase_if(json, [](char letter) { return letter == ' ' || letter == '\n'; });
+  CHECK(json == Containing{R"("hostTasks":["upgrade","reboot"])"});
+  CHECK(json == Containing{R"("hostTasks":["rewire"])"});
 }
 
 TEST_CASE("an empty plan and a refused one say so in their first line") {

@@ -32,7 +32,67 @@ ClusterRecord full_record() {
                 {{"cp-1", "prod", Role::Control, "cp", 1, "v1-c-d"}}}};
 }
 
+ClusterRecord record_with_host() {
+  auto record = full_record();
+  record.pod_network = {"172.16.0.0/16", "172.17.0.0/20", false};
+  record.pools[0].hosts = {"rack.example"};
+  record.nodes[0].host = {{"2001:db8::1", 2222, "admin", {"ssh-key", "infra"}},
+                          "ssh-ed25519 AAAA+/=",
+                          "10.0.0.1",
+                          "bWVzaA==",
+                          "203.0.113.1",
+                          "v1-abc",
+                          "größe 2",
+                          Time(1'800'000'000s)};
+  record.nodes[1].host.mesh_address = "10.0.0.2";
+  return record;
+}
+
 }  // namespace
+
+TEST_CASE("hosts and the pod network are read back whole, and left out where there is nothing to say") {
+  CHECK(report::decode_record(report::encode_record(record_with_host()), "prod.json") == record_with_host());
+  const auto plain = report::encode_record(full_record());
+  CHECK(plain.find("\"host\"") == std::string::npos);
+  CHECK(plain.find("podNetwork") == std::string::npos);
+}
+
+TEST_CASE("S30: a value in a status file that could steer ssh or a host is refused") {
+  struct Edit {
+    std::string from;
+    std::string to;
+    std::string field;
+  };
+  const std::vector<Edit> edits{{"2001:db8::1", "-v", "host.endpoint"},
+                                {"2001:db8::1", "me@host", "host.endpoint"},
+                                {"2222", "70000", "host.sshPort"},
+                                {"admin", "-v", "host.username"},
+                                {"admin", "", "host.username"},
+                                {"ssh-key", "../key", "host.secretRef"},
+                                {"infra\"\n", "a/b\"\n", "host.secretRef"},
+                                {"AAAA+/=", "AAAA\\n* ssh-rsa BBBB", "host.hostKey"},
+                                {"10.0.0.1", "0.0.0.0/0", "host.meshAddress"},
+                                {"bWVzaA==", "a b", "host.meshKey"},
+                                {"203.0.113.1", "a;b", "host.meshEndpoint"},
+                                {"v1-abc", "a b", "host.settingsDigest"},
+                                {"e 2", "e\\n2", "host.rebootToken"},
+                                {"\"name\": \"web-1", "\"name\": \"../web", "name of node"},
+                                {"rack.example", "-v", "hosts of pool web"},
+                                {"10.0.0.0/24", "10.0.0.0/24 x", "network of"},
+                                {"172.16.0.0/16", "all", "podNetwork"}};
+  for (const auto& edit : edits) {
+    auto text = report::encode_record(record_with_host());
+    text.replace(text.find(edit.from), edit.from.size(), edit.to);
+    CHECK(error_of([&] { report::decode_record(text, "prod.json"); }) ==
+          Containing{"is damaged (" + edit.field});
+  }
+}
+
+TEST_CASE("a record that could not be read back is not written") {
+  auto record = record_with_host();
+  record.nodes[0].host.mesh_key = "two\nlines";
+  CHECK(error_of([&] { report::encode_record(record); }) == Containing{"host.meshKey of node web-1"});
+}
 
 TEST_CASE("S5: a record is read back whole, and its strings stay strings") {
   const auto text = report::encode_record(full_record());
