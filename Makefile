@@ -1,20 +1,28 @@
 # A thin layer over CMakePresets.json. Each target first installs what it needs and is missing.
-.PHONY: build test lint demo kubernetes clean help build-packages test-packages
-.NOTPARALLEL:
+# Under `make -j`, what only computes runs at a low priority, and so fills the time in which tests wait.
+.PHONY: build test test-lab test-lab-long lint demo kubernetes clean help
+.PHONY: build-packages test-tools release-tests sanitize-tests lab-image
 MAKEFLAGS += --no-print-directory
+
+with_tools := scripts/setup-kubernetes scripts/setup-sshd scripts/setup-ci-tools
+quick_scenarios := replace upgrade
+long_scenarios := $(filter-out $(quick_scenarios),$(notdir $(wildcard tests/lab/scenarios/*)))
 
 build: build/build.ninja  ## Build the optimised program, build/repool
 	cmake --build --preset release --target repool
 
-test: test-packages kubernetes build/build.ninja build/sanitize/build.ninja  ## Run all tests, also under ASan and UBSan
-	cmake --build --preset release --target repool tests
-	cmake --build --preset sanitize --target tests
-	scripts/setup-kubernetes scripts/setup-sshd scripts/setup-ci-tools ctest --preset release
-	scripts/setup-kubernetes scripts/setup-sshd scripts/setup-ci-tools ctest --preset sanitize
+# If the lab is asked for too, it comes first: side by side, the two would starve each other's API servers.
+test: test-tools release-tests sanitize-tests $(filter test-lab%,$(MAKECMDGOALS))  ## Run all tests that need no root, also under ASan and UBSan
+	$(with_tools) ctest --preset release
+	$(with_tools) ctest --preset sanitize
+
+test-lab: $(quick_scenarios:%=scenario-%)  ## As root: build, replace and upgrade real clusters over SSH
+
+test-lab-long: $(long_scenarios:%=scenario-%)  ## As root: the lab's other scenarios
 
 lint:  ## Run clang-format, shellcheck and clang-tidy
 	@scripts/setup-packages build lint
-	scripts/lint
+	nice -n 19 scripts/lint
 
 demo: build-packages kubernetes build  ## Replace a node pool past a lock, in a sandbox
 	@PATH="$$PWD/build:$$PATH" scripts/setup-kubernetes scripts/demo
@@ -26,15 +34,27 @@ clean:  ## Delete all that was built
 	rm -rf build
 
 help:  ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
 
 build-packages:
 	@scripts/setup-packages build
 
-test-packages:
+test-tools: kubernetes
 	@scripts/setup-packages build test
-	@scripts/setup-sshd
-	@scripts/setup-ci-tools
+	@$(with_tools)
+
+# After `build`, since one folder takes one Ninja at a time.
+release-tests: build
+	nice -n 12 cmake --build --preset release --target tests
+
+sanitize-tests: build/sanitize/build.ninja
+	nice -n 15 cmake --build --preset sanitize --target tests
+
+lab-image:
+	@tests/lab/setup
+
+scenario-%: lab-image build
+	tests/lab/scenarios/$*
 
 # From then on, Ninja runs CMake again whenever that is needed.
 build/build.ninja: CMakePresets.json | build-packages
