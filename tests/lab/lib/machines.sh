@@ -83,12 +83,6 @@ preload_images() {
   for database in "$1"/*/*.db; do cp --remove-destination "$image/containerd/${database#"$1"/}" "$database"; done
 }
 
-new_host_key() {
-  local key=$lab/machines/$1/disk/etc/ssh/ssh_host_ed25519_key
-  rm -f "$key" "$key.pub"
-  ssh-keygen -q -t ed25519 -N '' -C "host$1" -f "$key"
-}
-
 # The user "admin" has sudo, sshd listens on port 2222, and root cannot log in.
 add_sudo_user() {
   on "$1" sh -ec '
@@ -120,7 +114,7 @@ create_machine() {
   printf '127.0.0.1 localhost\n127.0.1.1 host%s\n' "$number" >"$folder/disk/etc/hosts"
   tr -d - </proc/sys/kernel/random/uuid >"$folder/disk/etc/machine-id"
   cp "$lab/authorized_keys" "$folder/disk/root/.ssh/"
-  new_host_key "$number"
+  ssh-keygen -q -t ed25519 -N '' -C "host$number" -f "$folder/disk/etc/ssh/ssh_host_ed25519_key"
   power_on "$number"
   ! $sudo || add_sudo_user "$number"
 }
@@ -140,7 +134,10 @@ on() {
     env -i HOME=/root PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin "${@:2}"
 }
 
-has_booted() { on "$1" systemctl is-active ssh multi-user.target | grep -cx active | grep -qx 2 || ! cat "$lab/machines/$1/console.log"; }
+has_booted() {
+  cat "$lab/machines/$1/console.log" # For the message, should it never boot.
+  on "$1" systemctl is-active multi-user.target && on "$1" systemctl is-active ssh
+}
 
 power_on() {
   local folder=$lab/machines/$1
