@@ -1,4 +1,4 @@
-repool_library(sandbox PUBLIC repool_kube PRIVATE OpenSSL::Crypto nlohmann_json::nlohmann_json)
+repool_library(sandbox PUBLIC repool_kube repool_etcd PRIVATE OpenSSL::Crypto nlohmann_json::nlohmann_json)
 
 # The sandbox looks for the binaries where scripts/setup-kubernetes puts them.
 set(pin ${PROJECT_SOURCE_DIR}/scripts/kubernetes-pin)

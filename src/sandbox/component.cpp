@@ -39,10 +39,16 @@ std::vector<char*> null_terminated(std::vector<std::string>& words) {
 
 }  // namespace
 
-Component::Component(const Runtime& runtime, std::filesystem::path program, std::filesystem::path folder)
-    : runtime_(runtime), program_(std::move(program)), folder_(std::move(folder)) {}
+Component::Component(const Runtime& runtime, std::filesystem::path program, std::filesystem::path folder,
+                     std::string suffix)
+    : runtime_(runtime),
+      program_(std::move(program)),
+      folder_(std::move(folder)),
+      suffix_(std::move(suffix)) {}
 
-std::filesystem::path Component::log_file() const { return (folder_ / program_.filename()) += ".log"; }
+std::filesystem::path Component::log_file() const {
+  return (folder_ / program_.filename()) += suffix_ + ".log";
+}
 
 void Component::start(std::vector<std::string> arguments, std::vector<std::string> variables) {
   kill();
@@ -61,7 +67,7 @@ void Component::start(std::vector<std::string> arguments, std::vector<std::strin
   }
   id_ = child;
   log::info(fmt::format("{}: started {} as process {}", folder_.filename().string(),
-                        program_.filename().string(), child));
+                        program_.filename().string() + suffix_, child));
 }
 
 void Component::kill() {

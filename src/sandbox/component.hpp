@@ -22,8 +22,9 @@ struct Runtime {
 // supervisor that is killed. It gets none of our environment, where ETCD_* or a proxy would mislead it.
 class Component {
  public:
-  // It runs in `folder`, and logs there.
-  Component(const Runtime& runtime, std::filesystem::path program, std::filesystem::path folder);
+  // It runs in `folder`, and logs there, to the program's name with `suffix` and ".log".
+  Component(const Runtime& runtime, std::filesystem::path program, std::filesystem::path folder,
+            std::string suffix = "");
   ~Component() { kill(); }
   Component(const Component&) = delete;
   Component& operator=(const Component&) = delete;
@@ -40,6 +41,7 @@ class Component {
   const Runtime& runtime_;
   std::filesystem::path program_;
   std::filesystem::path folder_;
+  std::string suffix_;
   pid_t id_ = 0;  // Set while it is our unreaped child, when the ID cannot be another's.
   int wait_status_ = 0;
 };

@@ -8,10 +8,10 @@
 
 namespace repool::sandbox {
 
-ControlPlane::ControlPlane(const Runtime& runtime, const Fleet& fleet, std::filesystem::path folder,
-                           Access access)
+ControlPlane::ControlPlane(const Runtime& runtime, Fleet& fleet, std::filesystem::path folder, Access access)
     : folder_(std::move(folder)),
       first_access_(std::move(access)),
+      members_(runtime, fleet, folder_, first_access_.cluster),
       thread_([this, &runtime, &fleet](const std::stop_token& stop) { run(runtime, fleet, stop); }) {}
 
 Api ControlPlane::await_ready(const std::stop_token& stop) {
@@ -23,27 +23,34 @@ Api ControlPlane::await_ready(const std::stop_token& stop) {
   ++waiters_;
   changed_.notify_all();
   changed_.wait_for(lock, stop, start_limit + 45s,
-                    [&] { return ready_ || stopped_ || failures_ >= give_up_at; });
+                    [&] { return ready_ || stopped_ || lacks_quorum_ || failures_ >= give_up_at; });
   --waiters_;
   if (ready_) return *ready_;
 
   const auto subject = "the control plane of cluster " + first_access_.cluster;
   if (stopped_ || stop.stop_requested()) throw Unavailable(subject + " was stopped");
+  if (lacks_quorum_) throw NoQuorum(subject + " does not start: too few of its etcd members run");
   const auto message = fmt::format("{} does not start: {}", subject, last_failure_);
   if (failures_ >= give_up_at) throw Error(message);
   throw Unavailable(message);
 }
 
+std::optional<Api> ControlPlane::api() {
+  const std::lock_guard lock(mutex_);
+  return ready_;
+}
+
 void ControlPlane::stop() {
   thread_.request_stop();
   if (thread_.joinable()) thread_.join();
+  members_.stop();
   const std::lock_guard lock(mutex_);
   ready_.reset();
   stopped_ = true;
   changed_.notify_all();
 }
 
-void ControlPlane::run(const Runtime& runtime, const Fleet& fleet, const std::stop_token& stop) {
+void ControlPlane::run(const Runtime& runtime, Fleet& fleet, const std::stop_token& stop) {
   Servers servers(runtime, folder_, first_access_);
   std::shared_ptr<kube::Client> client;
   std::unique_ptr<Kubelets> kubelets;
@@ -51,6 +58,7 @@ void ControlPlane::run(const Runtime& runtime, const Fleet& fleet, const std::st
   while (rest(pause, stop)) {
     const auto began = Steady::now();
     try {
+      await_quorum(stop);
       const auto api = servers.start(stop);
       if (client != api.client) {
         kubelets.reset();
@@ -58,7 +66,10 @@ void ControlPlane::run(const Runtime& runtime, const Fleet& fleet, const std::st
         kubelets = std::make_unique<Kubelets>(*client, fleet);
       }
       publish(api);
-      while (rest(500ms, stop)) servers.require_running();
+      while (rest(200ms, stop)) {
+        servers.require_running();
+        kubelets->look_at_switches();
+      }
     } catch (const std::exception& error) {
       if (!stop.stop_requested()) publish_failure(error.what());
     }
@@ -66,6 +77,26 @@ void ControlPlane::run(const Runtime& runtime, const Fleet& fleet, const std::st
   }
   // First, so that no kubelet is left waiting for an answer.
   servers.kill();
+}
+
+void ControlPlane::await_quorum(const std::stop_token& stop) {
+  // Members that were killed need a while to read their logs and to elect a leader.
+  constexpr Duration patience = 30s;
+  const auto set_lacking = [&](bool lacking) {
+    const std::lock_guard lock(mutex_);
+    lacks_quorum_ = lacking;
+    changed_.notify_all();
+  };
+  const auto settled = [&] { return stop.stop_requested() || members_.serving(); };
+  const bool in_time = poll_until(patience, [&] {
+    if (settled()) return true;
+    members_.throw_last_failure();
+    return false;
+  });
+  if (!in_time) set_lacking(true);
+  while (!poll_until(1h, settled)) continue;
+  set_lacking(false);
+  if (stop.stop_requested()) throw Unavailable("the control plane is stopping");
 }
 
 void ControlPlane::publish(const Api& api) {

@@ -1,27 +1,37 @@
-// Keeps one cluster's servers and kubelets running, on a thread of its own.
+// Keeps one cluster's etcd members, servers and kubelets running.
 #pragma once
 
 #include <condition_variable>
 #include <mutex>
 #include <thread>
 
-#include "sandbox/fleet.hpp"
+#include "sandbox/members.hpp"
 #include "sandbox/servers.hpp"
 
 namespace repool::sandbox {
 
+class NoQuorum : public Unavailable {
+ public:
+  using Unavailable::Unavailable;
+};
+
 class ControlPlane {
  public:
-  ControlPlane(const Runtime& runtime, const Fleet& fleet, std::filesystem::path folder, Access access);
+  ControlPlane(const Runtime& runtime, Fleet& fleet, std::filesystem::path folder, Access access);
 
   const std::filesystem::path& folder() const { return folder_; }
-  // Returns at once if it is running. Throws, quoting a log, if it keeps failing to start.
+  Members& members() { return members_; }
+  // Returns at once if it is running. Throws, quoting a log, if it keeps failing to start, and NoQuorum if it
+  // cannot start for that reason.
   Api await_ready(const std::stop_token& stop);
+  // Nothing unless it is running.
+  std::optional<Api> api();
   // When this returns, its programs are gone.
   void stop();
 
  private:
-  void run(const Runtime& runtime, const Fleet& fleet, const std::stop_token& stop);
+  void run(const Runtime& runtime, Fleet& fleet, const std::stop_token& stop);
+  void await_quorum(const std::stop_token& stop);
   void publish(const Api& api);
   void publish_failure(const std::string& message);
   // False if it is to stop.
@@ -29,6 +39,7 @@ class ControlPlane {
 
   const std::filesystem::path folder_;
   const Access first_access_;
+  Members members_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
@@ -36,6 +47,7 @@ class ControlPlane {
   int failures_ = 0;
   std::string last_failure_;
   int waiters_ = 0;
+  bool lacks_quorum_ = false;
   bool stopped_ = false;
 
   std::jthread thread_;

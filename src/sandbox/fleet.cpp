@@ -12,11 +12,18 @@
 
 namespace repool::sandbox {
 
-MachineRecord Fleet::Entry::current() const {
-  auto copy = record;
-  copy.machine.running = running;
-  return copy;
+namespace {
+
+void sort_by_name(std::vector<MachineRecord>& records) {
+  std::ranges::sort(
+      records, {}, [](const auto& record) -> auto& { return record.machine.identity.name; });
 }
+
+void delete_file(const std::filesystem::path& file) {
+  if (unlink(file.c_str()) != 0 && errno != ENOENT) throw_system_error("delete " + file.string());
+}
+
+}  // namespace
 
 void Fleet::Entry::silence() {
   // A call that is cut off may still take effect later, so those under way get a chance to finish.
@@ -24,11 +31,13 @@ void Fleet::Entry::silence() {
   cut_off.request_stop();
 }
 
-Fleet::Fleet(std::filesystem::path folder) : folder_(std::move(folder)) {
-  if (!std::filesystem::exists(folder_)) return;
-  for (const auto& file : std::filesystem::directory_iterator(folder_)) {
+Fleet::Fleet(Folder folder) : folder_(std::move(folder)) {
+  if (!std::filesystem::exists(folder_.machines())) return;
+  for (const auto& file : std::filesystem::directory_iterator(folder_.machines())) {
     if (file.path().extension() != ".json") continue;  // The draft of an interrupted write.
-    const auto record = decode_machine(read_record(file));
+    auto record = decode_machine(read_record(file));
+    // A reboot that was cut short has to be asked for again.
+    record.installed.booting = record.installed.down = false;
     entries_[record.machine.id] = std::make_shared<Entry>(record);
   }
 }
@@ -37,10 +46,28 @@ std::vector<MachineRecord> Fleet::list() const {
   std::vector<MachineRecord> records;
   const std::lock_guard lock(mutex_);
   records.reserve(entries_.size());
-  for (const auto& [id, entry] : entries_) records.push_back(entry->current());
-  std::ranges::sort(
-      records, {}, [](const auto& record) -> auto& { return record.machine.identity.name; });
+  for (const auto& [id, entry] : entries_) records.push_back(current(*entry));
+  sort_by_name(records);
   return records;
+}
+
+std::vector<MachineRecord> Fleet::list(const std::string& cluster, std::optional<Role> role) const {
+  std::vector<MachineRecord> records;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, entry] : entries_) {
+    const auto& identity = entry->record.machine.identity;
+    if (identity.cluster == cluster && identity.role == role.value_or(identity.role))
+      records.push_back(current(*entry));
+  }
+  sort_by_name(records);
+  return records;
+}
+
+std::optional<MachineRecord> Fleet::find(const std::string& id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(id);
+  if (found == entries_.end()) return std::nullopt;
+  return current(*found->second);
 }
 
 MachineRecord Fleet::create(MachineRecord wanted) {
@@ -48,7 +75,7 @@ MachineRecord Fleet::create(MachineRecord wanted) {
   const std::lock_guard lock(mutex_);
   for (const auto& [id, entry] : entries_) {
     const auto& other = entry->record.machine.identity;
-    if (other == identity) return entry->current();
+    if (other == identity) return current(*entry);
     if (other.name != identity.name) continue;
     throw Error(
         fmt::format("cannot create machine {}: another machine has that name, in pool {} of cluster {}",
@@ -57,6 +84,7 @@ MachineRecord Fleet::create(MachineRecord wanted) {
   wanted.machine.id = random_hex(16);
   wanted.machine.created = system_now();
   wanted.machine.running = true;
+  wanted.installed = {.boot_id = random_hex(16)};
   write_file(file_of(wanted.machine.id), encode(wanted).dump());
   entries_[wanted.machine.id] = std::make_shared<Entry>(wanted);
   return wanted;
@@ -68,35 +96,80 @@ void Fleet::power_off(const std::string& id) {
   const auto entry = entries_.at(id);
   auto record = entry->record;
   record.machine.running = false;
-  write_file(file_of(id), encode(record).dump());
-  entry->running = false;
+  store(*entry, record);
   lock.unlock();
   entry->silence();
 }
 
 void Fleet::destroy(const std::string& id) {
-  const auto entry = find(id);
-  if (!entry) return;
-  entry->running = false;
+  std::unique_lock lock(mutex_);
+  if (!entries_.contains(id)) return;
+  const auto entry = entries_.at(id);
+  entry->record.machine.running = false;
+  lock.unlock();
   entry->silence();
-  const std::lock_guard lock(mutex_);
-  if (unlink(file_of(id).c_str()) != 0 && errno != ENOENT)
-    throw_system_error("delete " + file_of(id).string());
+  lock.lock();
+  delete_file(switch_of(entry->record.machine.identity.name));
+  delete_file(file_of(id));
   entries_.erase(id);
 }
 
+void Fleet::install(const std::string& id, const std::function<void(Installation&)>& change) {
+  const std::lock_guard lock(mutex_);
+  if (!entries_.contains(id)) return;
+  auto& entry = *entries_.at(id);
+  auto record = entry.record;
+  change(record.installed);
+  if (record.installed != entry.record.installed) store(entry, record);
+}
+
+void Fleet::set_unreachable(const std::string& name, bool unreachable) {
+  unreachable ? write_file(switch_of(name), "") : delete_file(switch_of(name));
+}
+
+std::set<std::string> Fleet::unreachable_names() const {
+  std::set<std::string> names;
+  std::error_code missing;
+  for (const auto& file : std::filesystem::directory_iterator(folder_.unreachable(), missing)) {
+    names.insert(file.path().filename());
+  }
+  return names;
+}
+
 std::optional<Fleet::Voice> Fleet::voice_of(const std::string& id) const {
-  auto entry = find(id);
+  auto entry = entry_of(id);
   if (!entry) return std::nullopt;
   Voice voice(entry);
-  if (!entry->running) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  if (!entry->record.machine.running) return std::nullopt;
+  voice.record_ = current(*entry);
   return voice;
 }
 
-std::shared_ptr<Fleet::Entry> Fleet::find(const std::string& id) const {
+std::shared_ptr<std::mutex> Fleet::turn_of(const std::string& id) const {
+  const auto entry = entry_of(id);
+  return entry ? std::shared_ptr<std::mutex>(entry, &entry->at_work) : std::make_shared<std::mutex>();
+}
+
+std::shared_ptr<Fleet::Entry> Fleet::entry_of(const std::string& id) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(id);
   return found == entries_.end() ? nullptr : found->second;
+}
+
+MachineRecord Fleet::current(const Entry& entry) const {
+  auto record = entry.record;
+  record.unreachable = access(switch_of(record.machine.identity.name).c_str(), F_OK) == 0;
+  return record;
+}
+
+void Fleet::store(Entry& entry, MachineRecord record) const {
+  write_file(file_of(record.machine.id), encode(record).dump());
+  entry.record = std::move(record);
+}
+
+std::filesystem::path Fleet::switch_of(const std::string& name) const {
+  return folder_.unreachable() / http::escape(name);
 }
 
 }  // namespace repool::sandbox

@@ -1,15 +1,17 @@
 // The sandbox's machines, one file each. Only the supervisor changes them. May be used from several threads.
 #pragma once
 
-#include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <shared_mutex>
 #include <stop_token>
 #include <vector>
 
+#include "sandbox/folder.hpp"
 #include "sandbox/records.hpp"
 
 namespace repool::sandbox {
@@ -21,7 +23,8 @@ class Fleet {
   // Leave to act as a machine's kubelet. Powering the machine off waits for it, so keep it briefly.
   class Voice {
    public:
-    const MachineRecord& record() const { return entry_->record; }
+    // As it was when the leave was given.
+    const MachineRecord& record() const { return record_; }
     // For its calls, in case they hang.
     std::stop_token stop() const { return entry_->cut_off.get_token(); }
 
@@ -30,37 +33,52 @@ class Fleet {
     explicit Voice(std::shared_ptr<Entry> entry) : entry_(std::move(entry)), lock_(entry_->speaking) {}
     std::shared_ptr<Entry> entry_;
     std::shared_lock<std::shared_timed_mutex> lock_;
+    MachineRecord record_;
   };
 
-  explicit Fleet(std::filesystem::path folder);
+  explicit Fleet(Folder folder);
 
   // By name.
   std::vector<MachineRecord> list() const;
+  std::vector<MachineRecord> list(const std::string& cluster, std::optional<Role> role = {}) const;
+  // Nothing if it is gone.
+  std::optional<MachineRecord> find(const std::string& id) const;
   // Gives `wanted` its ID and time, or returns the machine that has its identity already.
   MachineRecord create(MachineRecord wanted);
   // When these return, its kubelet has made its last call.
   void power_off(const std::string& id);
   void destroy(const std::string& id);
 
+  // Does nothing if it is gone.
+  void install(const std::string& id, const std::function<void(Installation&)>& change);
+
+  // People may also do this themselves, by a file.
+  void set_unreachable(const std::string& name, bool unreachable);
+  std::set<std::string> unreachable_names() const;
+
   // Nothing if it is off or gone.
   std::optional<Voice> voice_of(const std::string& id) const;
+  // Held through a task on the machine, which a caller that was killed may have left running.
+  std::shared_ptr<std::mutex> turn_of(const std::string& id) const;
 
  private:
   struct Entry {
-    explicit Entry(MachineRecord first) : record(std::move(first)), running(record.machine.running) {}
-    MachineRecord current() const;
+    explicit Entry(MachineRecord first) : record(std::move(first)) {}
     void silence();
 
-    const MachineRecord record;
-    std::atomic<bool> running;
+    MachineRecord record;  // Under the fleet's mutex.
     std::shared_timed_mutex speaking;
+    std::mutex at_work;
     std::stop_source cut_off;
   };
 
-  std::shared_ptr<Entry> find(const std::string& id) const;
-  std::filesystem::path file_of(const std::string& id) const { return folder_ / (id + ".json"); }
+  std::shared_ptr<Entry> entry_of(const std::string& id) const;
+  MachineRecord current(const Entry& entry) const;
+  void store(Entry& entry, MachineRecord record) const;
+  std::filesystem::path file_of(const std::string& id) const { return folder_.machines() / (id + ".json"); }
+  std::filesystem::path switch_of(const std::string& name) const;
 
-  std::filesystem::path folder_;
+  Folder folder_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;
 };

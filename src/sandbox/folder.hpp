@@ -19,6 +19,8 @@ struct Folder {
   std::filesystem::path data() const { return dir / ("data-" + id); }
   std::filesystem::path machines() const { return data() / "machines"; }
   std::filesystem::path clusters() const { return data() / "clusters"; }
+  // A file here, named after a machine, makes that machine unreachable.
+  std::filesystem::path unreachable() const { return data() / "unreachable"; }
   std::filesystem::path socket() const { return data() / "supervisor.sock"; }
   std::filesystem::path log() const { return data() / "supervisor.log"; }
   std::filesystem::path supervisor_lock() const { return data() / "supervisor.lock"; }

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "sandbox/mirror.hpp"
 #include "sandbox/node_duties.hpp"
 #include "sandbox/objects.hpp"
@@ -17,34 +19,57 @@ namespace {
 
 constexpr Duration lease_interval = 10s;
 
-// The machine that tends this Node's pods and Lease, if any.
-std::string tended_by(const json& node) { return is_marked_unreachable(node) ? "" : machine_id_of(node); }
-
 }  // namespace
 
 struct Kubelets::State {
-  State(kube::Client& api, const Fleet& machines) : client(api), fleet(machines) {}
+  State(kube::Client& api, Fleet& machines) : client(api), fleet(machines) {}
 
   void node_changed(const std::string& key, const json* before, const json& node) {
     node_work.add(key);
-    if (before != nullptr && tended_by(*before) == tended_by(node)) return;
-    lease_work.add(key);
-    const auto name = text_at(node, {"metadata", "name"});
+    if (before == nullptr || machine_id_of(*before) != machine_id_of(node) ||
+        is_marked_unreachable(*before) != is_marked_unreachable(node)) {
+      resume(text_at(node, {"metadata", "name"}));
+    }
+  }
+
+  void resume(const std::string& name) {
+    lease_work.add('/' + name);
     const auto on_node = [&](const json& pod) { return text_at(pod, {"spec", "nodeName"}) == name; };
     for (const auto& pod : pods.keys_where(on_node)) pod_work.add(pod);
   }
 
+  // For the machine that tends this Node's pods and Lease, if any does.
+  std::optional<Fleet::Voice> tender_of(const json* node) const {
+    if (node == nullptr || is_marked_unreachable(*node)) return std::nullopt;
+    auto voice = fleet.voice_of(machine_id_of(*node));
+    if (voice && voice->record().unreachable) return std::nullopt;
+    return voice;
+  }
+
   void sync_node(const std::string& key) {
     const auto node = nodes.find(key).object;
-    if (const auto voice = fleet.voice_of(node ? machine_id_of(*node) : ""))
-      report_node(client, *voice, *node);
+    const auto voice = fleet.voice_of(node ? machine_id_of(*node) : "");
+    if (!voice) return;
+    const auto& record = voice->record();
+    const auto& name = record.machine.identity.name;
+    const bool annotated = is_marked_unreachable(*node);
+    // Its file was deleted, which is the way back if the annotation has cost the cluster its quorum.
+    if (annotated && record.installed.annotated && !record.unreachable)
+      return unmark_unreachable(client, *voice);
+    // First, since the API may end with its etcd member.
+    if (!report_node(client, *voice, *node) || annotated == record.installed.annotated) return;
+    fleet.set_unreachable(name, annotated);
+    fleet.install(record.machine.id, [&](Installation& installed) { installed.annotated = annotated; });
+    node_work.add(key);
+    resume(name);
   }
 
   void sync_lease(const std::string& key) {
     const auto node = nodes.find(key).object;
-    if (const auto voice = fleet.voice_of(node ? tended_by(*node) : "")) {
+    if (const auto voice = tender_of(node.get())) {
       renew_lease(client, *voice, *node);
       lease_work.add(key, lease_interval);
+      node_work.add(key);  // Makes up for a report that failed.
     }
   }
 
@@ -52,13 +77,14 @@ struct Kubelets::State {
     const auto pod = pods.find(key);
     if (!pod.object) return;
     const auto node = nodes.find('/' + text_at(*pod.object, {"spec", "nodeName"})).object;
-    const auto voice = fleet.voice_of(node ? tended_by(*node) : "");
+    const auto voice = tender_of(node.get());
     if (!voice) return;
     if (const auto again = tend_pod(client, *voice, *pod.object, *pod.memory)) pod_work.add(key, *again);
   }
 
   kube::Client& client;
-  const Fleet& fleet;
+  Fleet& fleet;
+  std::set<std::string> unreachable;
   Mirror nodes;
   Mirror pods;
   // Apart, so that a burst of pods cannot make a node look dead.
@@ -74,9 +100,18 @@ struct Kubelets::State {
       pods.handlers([this](const std::string& key, const json*, const json&) { pod_work.add(key); })};
 };
 
-Kubelets::Kubelets(kube::Client& client, const Fleet& fleet)
-    : state_(std::make_unique<State>(client, fleet)) {}
+Kubelets::Kubelets(kube::Client& client, Fleet& fleet) : state_(std::make_unique<State>(client, fleet)) {}
 
 Kubelets::~Kubelets() = default;
+
+void Kubelets::look_at_switches() {
+  const auto before = std::exchange(state_->unreachable, state_->fleet.unreachable_names());
+  std::vector<std::string> switched;
+  std::ranges::set_symmetric_difference(before, state_->unreachable, std::back_inserter(switched));
+  for (const auto& name : switched) {
+    state_->node_work.add('/' + name);
+    state_->resume(name);
+  }
+}
 
 }  // namespace repool::sandbox

@@ -12,8 +12,11 @@ namespace repool::sandbox {
 // is nothing to restore after a restart, and a Node that was deleted stays so.
 class Kubelets {
  public:
-  Kubelets(kube::Client& client, const Fleet& fleet);
+  Kubelets(kube::Client& client, Fleet& fleet);
   ~Kubelets();
+
+  // Notices the machines that were made unreachable, or reachable again, by a file.
+  void look_at_switches();
 
  private:
   struct State;

@@ -26,8 +26,8 @@ std::string path_of_node(const std::string& name) { return "/api/v1/nodes/" + ku
 
 // The Ready condition's status and reason.
 std::pair<std::string, std::string> readiness_of(const MachineRecord& record, const json& node) {
-  if (is_marked_unreachable(node)) return {"Unknown", "NodeStatusUnknown"};
-  if (is_broken(record)) return {"False", "KubeletNotReady"};
+  if (record.unreachable || is_marked_unreachable(node)) return {"Unknown", "NodeStatusUnknown"};
+  if (record.is_broken() || record.installed.booting) return {"False", "KubeletNotReady"};
   return {"True", "KubeletReady"};
 }
 
@@ -38,12 +38,19 @@ json node_conditions(const MachineRecord& record, const json& node) {
     conditions.push_back(make_condition(node, pressure, status == "Unknown" ? status : "False"));
   }
   conditions.push_back(make_condition(node, "Ready", status, reason));
-  if (status == "False") conditions.back()["message"] = "the sandbox's server type is a broken one";
+  if (status == "False") {
+    conditions.back()["message"] =
+        record.is_broken() ? "the sandbox's server type is a broken one" : "the machine is booting";
+  }
   for (auto& condition : conditions) condition["lastHeartbeatTime"] = format_time(system_now());
   return conditions;
 }
 
-json node_status(const MachineRecord& record, const Version& version, const json& node) {
+std::string kubelet_version(const MachineRecord& record) {
+  return to_string(record.installed.version.value_or(Version{}));
+}
+
+json node_status(const MachineRecord& record, const json& node) {
   const json capacity{{"pods", "110"},
                       {"cpu", std::to_string(record.cpu_count > 0 ? record.cpu_count : 64)},
                       {"memory", fmt::format("{}Gi", record.memory_gb > 0 ? record.memory_gb : 256)},
@@ -54,14 +61,15 @@ json node_status(const MachineRecord& record, const Version& version, const json
           {"conditions", node_conditions(record, node)},
           {"nodeInfo",
            {{"machineID", record.machine.id},
-            {"kubeletVersion", to_string(version)},
+            {"bootID", record.installed.boot_id},
+            {"kubeletVersion", kubelet_version(record)},
             {"osImage", record.image},
             {"operatingSystem", "linux"},
             {"architecture", architecture},
             {"containerRuntimeVersion", "sandbox://1"}}}};
 }
 
-json new_node(const MachineRecord& record, const Version& version, NodeMetadata metadata) {
+json new_node(const MachineRecord& record, NodeMetadata metadata) {
   const auto& name = record.machine.identity.name;
   metadata.labels.insert({{"kubernetes.io/hostname", name},
                           {"kubernetes.io/os", "linux"},
@@ -71,41 +79,42 @@ json new_node(const MachineRecord& record, const Version& version, NodeMetadata 
       {"kind", "Node"},
       {"metadata", {{"name", name}, {"labels", metadata.labels}, {"annotations", metadata.annotations}}},
       {"spec", {{"providerID", provider_prefix + name}, {"taints", encode(metadata).at("taints")}}}};
-  node["status"] = node_status(record, version, node);
+  node["status"] = node_status(record, node);
   return node;
 }
 
-// False if the Node changed meanwhile.
-bool take_over_node(kube::Client& client, const Fleet::Voice& voice, const Version& version) {
-  const auto& machine = voice.record().machine;
-  const kube::Call read{.path = path_of_node(machine.identity.name), .stop = voice.stop()};
+// Null if there is none.
+json read_own_node(kube::Client& client, const Fleet::Voice& voice) {
+  const kube::Call read{.path = path_of_node(voice.record().machine.identity.name), .stop = voice.stop()};
   const auto response = client.send(read);
-  if (response.status == 404) return false;
-  const auto node = client.body_of(read, response);
-  const auto owner = machine_id_of(node);
-  if (owner.empty()) {
-    throw Error(fmt::format("cannot join {}: a Node that is not the sandbox's has that name; delete it first",
-                            machine.identity.name));
-  }
-  if (owner == machine.id && text_at(node, {"status", "nodeInfo", "kubeletVersion"}) == to_string(version)) {
-    return true;
-  }
-  return patch_status(client, read.path, node, node_status(voice.record(), version, node), voice.stop());
+  return response.status == 404 ? json() : client.body_of(read, response);
 }
+
+// False if the Node changed meanwhile.
+bool take_over_node(kube::Client& client, const Fleet::Voice& voice) {
+  const auto node = read_own_node(client, voice);
+  if (node.is_null()) return false;
+  if (machine_id_of(node).empty()) {
+    throw Error(fmt::format("cannot join {}: a Node that is not the sandbox's has that name; delete it first",
+                            voice.record().machine.identity.name));
+  }
+  return report_node(client, voice, node);
+}
+
+constexpr int node_attempts = 20;
 
 }  // namespace
 
-void register_node(kube::Client& client, const Fleet::Voice& voice, const Version& version,
-                   const NodeMetadata& metadata) {
+void register_node(kube::Client& client, const Fleet::Voice& voice, const NodeMetadata& metadata) {
   const kube::Call create{.method = "POST",
                           .path = "/api/v1/nodes",
-                          .body = new_node(voice.record(), version, metadata).dump(),
+                          .body = new_node(voice.record(), metadata).dump(),
                           .stop = voice.stop()};
-  for (int attempt = 0; attempt < 20; ++attempt) {
+  for (int attempt = 0; attempt < node_attempts; ++attempt) {
     const auto response = client.send(create);
     if (http::succeeded(response)) return;
     if (response.status != 409) client.fail(create, response);
-    if (take_over_node(client, voice, version)) return;
+    if (take_over_node(client, voice)) return;
   }
   throw Unavailable(
       fmt::format("cannot join {}: its Node keeps changing", voice.record().machine.identity.name));
@@ -121,12 +130,34 @@ bool is_marked_unreachable(const json& node) {
   return kube::value_at(node, {"metadata", "annotations"}).contains(unreachable_annotation);
 }
 
-bool is_broken(const MachineRecord& record) { return record.server_type.starts_with("broken"); }
+bool report_node(kube::Client& client, const Fleet::Voice& voice, const json& node) {
+  const auto& record = voice.record();
+  if (text_at(condition_of(node, "Ready"), {"status"}) == readiness_of(record, node).first &&
+      text_at(node, {"status", "nodeInfo", "bootID"}) == record.installed.boot_id &&
+      text_at(node, {"status", "nodeInfo", "kubeletVersion"}) == kubelet_version(record)) {
+    return true;
+  }
+  return patch_status(client, path_of_node(record.machine.identity.name), node, node_status(record, node),
+                      voice.stop());
+}
 
-void report_node(kube::Client& client, const Fleet::Voice& voice, const json& node) {
-  if (text_at(condition_of(node, "Ready"), {"status"}) == readiness_of(voice.record(), node).first) return;
-  patch_status(client, path_of_node(text_at(node, {"metadata", "name"})), node,
-               {{"conditions", node_conditions(voice.record(), node)}}, voice.stop());
+void report_node_now(kube::Client& client, const Fleet::Voice& voice) {
+  for (int attempt = 0; attempt < node_attempts; ++attempt) {
+    const auto node = read_own_node(client, voice);
+    if (machine_id_of(node) != voice.record().machine.id || report_node(client, voice, node)) return;
+  }
+  throw Unavailable(
+      fmt::format("cannot report on {}: its Node keeps changing", voice.record().machine.identity.name));
+}
+
+void unmark_unreachable(kube::Client& client, const Fleet::Voice& voice) {
+  const json patch{{"metadata", {{"annotations", {{unreachable_annotation, nullptr}}}}}};
+  client.expect({.method = "PATCH",
+                 .path = path_of_node(voice.record().machine.identity.name),
+                 .body = patch.dump(),
+                 .content_type = "application/merge-patch+json",
+                 .retry = false,
+                 .stop = voice.stop()});
 }
 
 void renew_lease(kube::Client& client, const Fleet::Voice& voice, const json& node) {

@@ -4,23 +4,24 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "kube/client.hpp"
-#include "model/version.hpp"
 #include "sandbox/fleet.hpp"
 
 namespace repool::sandbox {
 
 // Creates the machine's Node. As a real kubelet does, it takes over a Node that an earlier machine of its
 // name left behind, metadata and all. Throws if the name is held by a Node that is not the sandbox's.
-void register_node(kube::Client& client, const Fleet::Voice& voice, const Version& version,
-                   const NodeMetadata& metadata);
+void register_node(kube::Client& client, const Fleet::Voice& voice, const NodeMetadata& metadata);
 
 // The ID of the machine that registered it last. Empty if the Node is not the sandbox's.
 std::string machine_id_of(const nlohmann::json& node);
 bool is_marked_unreachable(const nlohmann::json& node);
-bool is_broken(const MachineRecord& record);
 
-// Sets the Ready condition, if it is not as it should be.
-void report_node(kube::Client& client, const Fleet::Voice& voice, const nlohmann::json& node);
+// Sets the Ready condition, the version and the boot ID, if they are not as they should be. False if the Node
+// changed meanwhile.
+bool report_node(kube::Client& client, const Fleet::Voice& voice, const nlohmann::json& node);
+// The same for its Node as it is now, if it has one.
+void report_node_now(kube::Client& client, const Fleet::Voice& voice);
+void unmark_unreachable(kube::Client& client, const Fleet::Voice& voice);
 void renew_lease(kube::Client& client, const Fleet::Voice& voice, const nlohmann::json& node);
 
 }  // namespace repool::sandbox

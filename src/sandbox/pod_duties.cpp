@@ -174,7 +174,7 @@ std::optional<Duration> tend_pod(kube::Client& client, const Fleet::Voice& voice
   if (const auto deadline = parse_time(text_at(pod, {"metadata", "deletionTimestamp"}))) {
     return visit.end(*deadline);
   }
-  if (has_finished(pod) || is_broken(voice.record())) return std::nullopt;
+  if (has_finished(pod) || voice.record().is_broken()) return std::nullopt;
   return visit.run();
 }
 

@@ -11,6 +11,47 @@ namespace repool::sandbox {
 
 using nlohmann::json;
 
+namespace {
+
+json encode_installation(const Installation& installed) {
+  return {{"prepared", installed.prepared},
+          {"setUp", installed.set_up},
+          {"miswired", installed.miswired},
+          {"withdrawn", installed.withdrawn},
+          {"booting", installed.booting},
+          {"down", installed.down},
+          {"annotated", installed.annotated},
+          {"version", installed.version ? to_string(*installed.version) : ""},
+          {"settings", installed.settings},
+          {"rebootToken", installed.reboot_token},
+          {"bootId", installed.boot_id},
+          {"certificatesExpire",
+           installed.certificates_expire ? format_time(*installed.certificates_expire) : ""},
+          {"memberKey", installed.member_key},
+          {"initialCluster", installed.initial_cluster},
+          {"founder", installed.founder}};
+}
+
+Installation decode_installation(const json& installed) {
+  return {.prepared = installed.at("prepared"),
+          .set_up = installed.at("setUp"),
+          .miswired = installed.at("miswired"),
+          .withdrawn = installed.at("withdrawn"),
+          .booting = installed.at("booting"),
+          .down = installed.at("down"),
+          .annotated = installed.at("annotated"),
+          .version = parse_version(installed.at("version").get<std::string>()),
+          .settings = installed.at("settings"),
+          .reboot_token = installed.at("rebootToken"),
+          .boot_id = installed.at("bootId"),
+          .certificates_expire = parse_time(installed.at("certificatesExpire").get<std::string>()),
+          .member_key = installed.at("memberKey"),
+          .initial_cluster = installed.at("initialCluster"),
+          .founder = installed.at("founder")};
+}
+
+}  // namespace
+
 json encode(const MachineRecord& record) {
   const auto& identity = record.machine.identity;
   return {{"id", record.machine.id},
@@ -25,10 +66,15 @@ json encode(const MachineRecord& record) {
           {"serverType", record.server_type},
           {"image", record.image},
           {"cpuCount", record.cpu_count},
-          {"memoryGb", record.memory_gb}};
+          {"memoryGb", record.memory_gb},
+          {"installed", encode_installation(record.installed)},
+          {"unreachable", record.unreachable}};
 }
 
 MachineRecord decode_machine(const json& record) {
+  if (!record.contains("installed")) {
+    throw Error("the sandbox is of an older repool; begin afresh with `repool sandbox down` and `up`");
+  }
   return {.machine = {.id = record.at("id"),
                       .identity = {.name = record.at("name"),
                                    .cluster = record.at("cluster"),
@@ -41,7 +87,9 @@ MachineRecord decode_machine(const json& record) {
           .server_type = record.at("serverType"),
           .image = record.at("image"),
           .cpu_count = record.at("cpuCount"),
-          .memory_gb = record.at("memoryGb")};
+          .memory_gb = record.at("memoryGb"),
+          .installed = decode_installation(record.at("installed")),
+          .unreachable = record.at("unreachable")};
 }
 
 json encode(const NodeMetadata& metadata) {
@@ -59,6 +107,45 @@ NodeMetadata decode_metadata(const json& metadata) {
         {.key = taint.at("key"), .value = taint.at("value"), .effect = taint.at("effect")});
   }
   return result;
+}
+
+json encode(const Target& target) {
+  return {{"version", to_string(target.version)},
+          {"settings", target.settings},
+          {"rebootToken", target.reboot_token}};
+}
+
+Target decode_target(const json& target) {
+  return {.version = parse_version(target.at("version").get<std::string>()).value(),
+          .settings = target.at("settings"),
+          .reboot_token = target.at("rebootToken")};
+}
+
+json encode(const std::vector<etcd::Seat>& seats) {
+  auto encoded = json::array();
+  for (const auto& seat : seats) {
+    encoded.push_back({{"node", seat.node}, {"peerUrl", seat.peer_url}});
+    if (!seat.endpoint) continue;
+    const auto& transport = seat.endpoint->transport;
+    encoded.back().update({{"url", seat.endpoint->url},
+                           {"authority", transport.ca_pem},
+                           {"certificate", transport.client_certificate_pem},
+                           {"key", transport.client_key_pem}});
+  }
+  return encoded;
+}
+
+std::vector<etcd::Seat> decode_seats(const json& seats) {
+  std::vector<etcd::Seat> decoded;
+  for (const auto& seat : seats) {
+    decoded.push_back({.node = seat.at("node"), .peer_url = seat.at("peerUrl")});
+    if (!seat.contains("url")) continue;
+    decoded.back().endpoint = {.url = seat.at("url"),
+                               .transport = {.ca_pem = seat.at("authority"),
+                                             .client_certificate_pem = seat.at("certificate"),
+                                             .client_key_pem = seat.at("key")}};
+  }
+  return decoded;
 }
 
 json encode(const Access& access) {

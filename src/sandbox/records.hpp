@@ -4,12 +4,36 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include <filesystem>
+#include <optional>
 
+#include "etcd/client.hpp"
 #include "model/machine.hpp"
 #include "model/node_metadata.hpp"
+#include "model/version.hpp"
 #include "sandbox/access.hpp"
 
 namespace repool::sandbox {
+
+// What has been done to a stand-in machine.
+struct Installation {
+  bool prepared = false;
+  bool set_up = false;
+  bool miswired = false;
+  bool withdrawn = false;
+  bool booting = false;    // Its Node is not Ready,
+  bool down = false;       // and now it does not answer either.
+  bool annotated = false;  // Its Node had the annotation for "unreachable" when last seen.
+  std::optional<Version> version;
+  std::string settings;
+  std::string reboot_token;
+  std::string boot_id;
+  std::optional<Time> certificates_expire;
+  // Both are empty unless it has been given an etcd member. The key is new for each one that it is given.
+  std::string member_key;
+  std::string initial_cluster;
+  bool founder = false;  // Its member began the cluster.
+  bool operator==(const Installation&) const = default;
+};
 
 // A stand-in machine.
 struct MachineRecord {
@@ -19,13 +43,29 @@ struct MachineRecord {
   std::string image;
   int cpu_count = 0;
   int memory_gb = 0;
+  Installation installed;
+  bool unreachable = false;
+
+  bool answers() const { return machine.running && !unreachable && !installed.down; }
+  bool is_broken() const { return server_type.starts_with("broken"); }
+};
+
+// What a machine is to be brought to.
+struct Target {
+  Version version;
+  std::string settings;
+  std::string reboot_token;
 };
 
 nlohmann::json encode(const MachineRecord& record);
 nlohmann::json encode(const NodeMetadata& metadata);
+nlohmann::json encode(const Target& target);
 nlohmann::json encode(const Access& access);
+nlohmann::json encode(const std::vector<etcd::Seat>& seats);
 MachineRecord decode_machine(const nlohmann::json& record);
 NodeMetadata decode_metadata(const nlohmann::json& metadata);
+Target decode_target(const nlohmann::json& target);
+std::vector<etcd::Seat> decode_seats(const nlohmann::json& seats);
 // From here on the log hides its token.
 Access decode_access(const nlohmann::json& access);
 

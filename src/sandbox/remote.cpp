@@ -52,6 +52,14 @@ std::vector<Machine> Remote::list() const {
   return found;
 }
 
+std::vector<MachineRecord> Remote::list(const std::string& cluster) const {
+  std::vector<MachineRecord> found;
+  for (const auto& record : ask({{"action", "list"}, {"cluster", cluster}}, prompt_limit, last_look)) {
+    found.push_back(decode_machine(record));
+  }
+  return found;
+}
+
 Machine Remote::create(const MachineIdentity& identity, const MachineSpec& spec) const {
   const MachineRecord wanted{.machine = {.identity = identity},
                              .server_type = spec.server_type,
@@ -70,14 +78,46 @@ void Remote::destroy(const Machine& machine) const {
   ask(request_about("destroy", machine), prompt_limit, last_look);
 }
 
-void Remote::initialise(const Machine& machine) const {
-  ask(request_about("initialise", machine), waiting_limit, 0ms);
+void Remote::order(const char* duty, const Machine& machine, const json& details) const {
+  auto request = request_about(duty, machine);
+  request["details"] = details;
+  ask(request, waiting_limit, 0ms);
 }
 
-void Remote::join(const Machine& machine, const Version& version, const NodeMetadata& metadata) const {
-  auto request = request_about("join", machine);
-  request.update({{"version", to_string(version)}, {"metadata", encode(metadata)}});
-  ask(request, waiting_limit, 0ms);
+void Remote::prepare(const Machine& machine) const { order("prepare", machine, {}); }
+
+void Remote::initialise(const Machine& machine, const Target& target) const {
+  order("initialise", machine, encode(target));
+}
+
+void Remote::join(const Machine& machine, const Target& target, const NodeMetadata& metadata) const {
+  order("join", machine, {{"target", encode(target)}, {"metadata", encode(metadata)}});
+}
+
+void Remote::rewire(const std::string& cluster) const {
+  ask({{"action", "rewire"}, {"cluster", cluster}}, prompt_limit, 0ms);
+}
+
+void Remote::upgrade(const Machine& machine, const Target& target) const {
+  order("upgrade", machine, encode(target));
+}
+
+void Remote::renew_certificates(const Machine& machine) const { order("renew-certificates", machine, {}); }
+
+void Remote::reboot(const Machine& machine, const std::string& token) const {
+  order("reboot", machine, token);
+}
+
+void Remote::back_up(const Machine& machine, const std::string& occasion) const {
+  order("back-up", machine, occasion);
+}
+
+void Remote::withdraw(const Machine& machine) const { order("withdraw", machine, {}); }
+
+void Remote::reinstate(const Machine& machine) const { order("reinstate", machine, {}); }
+
+std::vector<etcd::Seat> Remote::seats(const std::string& cluster) const {
+  return decode_seats(ask({{"action", "seats"}, {"cluster", cluster}}, prompt_limit, last_look));
 }
 
 std::optional<Access> Remote::access(const std::string& cluster) const {

@@ -7,30 +7,42 @@
 #include <stop_token>
 #include <vector>
 
-#include "model/version.hpp"
 #include "sandbox/folder.hpp"
 #include "sandbox/records.hpp"
 
 namespace repool::sandbox {
 
-// Each call is the Site's of the same name. It stays with the sandbox that the folder held at first.
+// Each call is the Site's of the same name, or one of host_duties.hpp. It stays with the sandbox that the
+// folder held at first.
 class Remote {
  public:
   // Throws unless the sandbox is up.
   explicit Remote(const std::filesystem::path& dir, std::stop_token stop = {});
 
   std::vector<Machine> list() const;
+  std::vector<MachineRecord> list(const std::string& cluster) const;
   Machine create(const MachineIdentity& identity, const MachineSpec& spec) const;
   void power_off(const Machine& machine) const;
   void destroy(const Machine& machine) const;
-  void initialise(const Machine& machine) const;
-  void join(const Machine& machine, const Version& version, const NodeMetadata& metadata) const;
+  void prepare(const Machine& machine) const;
+  void initialise(const Machine& machine, const Target& target) const;
+  void join(const Machine& machine, const Target& target, const NodeMetadata& metadata) const;
+  void rewire(const std::string& cluster) const;
+  void upgrade(const Machine& machine, const Target& target) const;
+  void renew_certificates(const Machine& machine) const;
+  void reboot(const Machine& machine, const std::string& token) const;
+  void back_up(const Machine& machine, const std::string& occasion) const;
+  void withdraw(const Machine& machine) const;
+  void reinstate(const Machine& machine) const;
+  std::vector<etcd::Seat> seats(const std::string& cluster) const;
   std::optional<Access> access(const std::string& cluster) const;
   void await_all() const;
   std::vector<std::string> clusters() const;
 
  private:
   nlohmann::json ask(const nlohmann::json& request, Duration limit, Duration after_stop) const;
+  // Waits for one of the host duties.
+  void order(const char* duty, const Machine& machine, const nlohmann::json& details) const;
 
   std::filesystem::path dir_;  // As the user wrote it.
   Folder folder_;

@@ -103,7 +103,7 @@ std::vector<Machine> machines(const std::filesystem::path& dir) {
   const auto folder = require_folder(dir);
   std::vector<Machine> found;
   if (folder.taken_down) return found;
-  for (const auto& record : Fleet(folder.machines()).list()) found.push_back(record.machine);
+  for (const auto& record : Fleet(folder).list()) found.push_back(record.machine);
   return found;
 }
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sandbox/certificates.hpp"
+#include "sandbox/etcd.hpp"
 #include "sandbox/folder.hpp"
 #include "sandbox/loopback.hpp"
 #include "sandbox/records.hpp"
@@ -29,7 +30,7 @@ std::filesystem::path create_cluster_folder(const std::filesystem::path& parent,
   }
   remove_tree(folder);
   make_private_folder(folder);
-  Etcd::create(folder);
+  make_etcd_credentials(folder);
   const auto authority = make_authority("repool-sandbox-ca");
   const auto serving = issue_certificate(authority, "kube-apiserver");
   const Access access{.cluster = cluster, .authority = authority.certificate, .token = random_hex(24)};
@@ -50,16 +51,12 @@ std::optional<Access> read_access(const std::filesystem::path& folder) {
 Servers::Servers(const Runtime& runtime, std::filesystem::path folder, Access access)
     : folder_(std::move(folder)),
       api_{.access = std::move(access)},
-      etcd_(runtime, folder_),
       api_server_(runtime, runtime.binaries.api_server, folder_),
       scheduler_(runtime, runtime.binaries.scheduler, folder_),
       controller_manager_(runtime, runtime.binaries.controller_manager, folder_) {}
 
 Api Servers::start(const std::stop_token& stop) {
   deadline_ = Steady::now() + start_limit;
-  if (!etcd_.process().running() && etcd_.start()) api_server_.kill();
-  await(etcd_.process(), stop, [&] { return etcd_.listening(); });
-
   if (!api_server_.running()) start_api_server();
   await(api_server_, stop, [&] { return answers("/readyz", stop); });
 
@@ -86,29 +83,27 @@ void Servers::start_api_server() {
   write_file(folder_ / "kubeconfig", kubeconfig_of(api_.access));
   api_.client = std::make_shared<kube::Client>(connection_of(api_.access));
 
-  auto arguments = etcd_.api_server_arguments();
-  arguments.insert(arguments.end(),
-                   {
-                       fmt::format("--secure-port={}", api_.access.port),
-                       "--bind-address=127.0.0.1",
-                       // Without these two it needs a default route, and refuses to advertise loopback.
-                       "--advertise-address=127.0.0.1",
-                       "--endpoint-reconciler-type=none",
-                       "--tls-cert-file=api.crt",
-                       "--tls-private-key-file=api.key",
-                       "--cert-dir=.",
-                       "--token-auth-file=tokens.csv",
-                       "--anonymous-auth=false",
-                       "--authorization-mode=RBAC",
-                       "--service-account-issuer=https://sandbox.invalid",
-                       "--service-account-key-file=service-account.key",
-                       "--service-account-signing-key-file=service-account.key",
-                       "--service-cluster-ip-range=10.96.0.0/16",
-                       "--allow-privileged=true",
-                       "--enable-priority-and-fairness=false",
-                       "--profiling=false",
-                   });
-  api_server_.start(std::move(arguments));
+  api_server_.start({
+      fmt::format("--etcd-servers=unix://{}", etcd_link),
+      fmt::format("--secure-port={}", api_.access.port),
+      "--bind-address=127.0.0.1",
+      // Without these two it needs a default route, and refuses to advertise loopback.
+      "--advertise-address=127.0.0.1",
+      "--endpoint-reconciler-type=none",
+      "--tls-cert-file=api.crt",
+      "--tls-private-key-file=api.key",
+      "--cert-dir=.",
+      "--token-auth-file=tokens.csv",
+      "--anonymous-auth=false",
+      "--authorization-mode=RBAC",
+      "--service-account-issuer=https://sandbox.invalid",
+      "--service-account-key-file=service-account.key",
+      "--service-account-signing-key-file=service-account.key",
+      "--service-cluster-ip-range=10.96.0.0/16",
+      "--allow-privileged=true",
+      "--enable-priority-and-fairness=false",
+      "--profiling=false",
+  });
 }
 
 void Servers::start_controllers() {

@@ -1,4 +1,5 @@
-// The four programs of one control plane: their credentials, their flags and the order in which they start.
+// The Kubernetes programs of one control plane: their credentials, their flags and the order in which they
+// start.
 #pragma once
 
 #include <functional>
@@ -7,7 +8,7 @@
 
 #include "kube/client.hpp"
 #include "sandbox/access.hpp"
-#include "sandbox/etcd.hpp"
+#include "sandbox/component.hpp"
 #include "sandbox/waiting.hpp"
 
 namespace repool::sandbox {
@@ -27,8 +28,8 @@ class Servers {
  public:
   Servers(const Runtime& runtime, std::filesystem::path folder, Access access);
 
-  // Starts those that do not run, and returns once the API answers and the controllers work. Throws, quoting
-  // the log, if one ends or is too slow; it may then be called again.
+  // Needs etcd. Starts those that do not run, and returns once the API answers and the controllers work.
+  // Throws, quoting the log, if one ends or is too slow; it may then be called again.
   Api start(const std::stop_token& stop);
   void require_running();
   void kill();
@@ -43,11 +44,10 @@ class Servers {
   std::filesystem::path folder_;
   Api api_;
   Steady::time_point deadline_;
-  Etcd etcd_;
   Component api_server_;
   Component scheduler_;
   Component controller_manager_;
-  std::vector<Component*> in_order_{&etcd_.process(), &api_server_, &scheduler_, &controller_manager_};
+  std::vector<Component*> in_order_{&api_server_, &scheduler_, &controller_manager_};
 };
 
 }  // namespace repool::sandbox

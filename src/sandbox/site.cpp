@@ -4,18 +4,19 @@
 
 #include <algorithm>
 
-#include "sandbox/node_duties.hpp"
+#include "sandbox/etcd.hpp"
 #include "support/log.hpp"
 
 namespace repool::sandbox {
 
 Site::Site(Folder folder, Runtime runtime)
-    : folder_(std::move(folder)), runtime_(std::move(runtime)), fleet_(folder_.machines()) {
+    : folder_(std::move(folder)), runtime_(std::move(runtime)), fleet_(folder_) {
   make_private_folder(folder_.machines());
   make_private_folder(folder_.clusters());
+  make_private_folder(folder_.unreachable());
   for (const auto& entry : std::filesystem::directory_iterator(folder_.clusters())) {
     const auto found = entry.is_directory() ? read_access(entry) : std::nullopt;
-    if (found && has_control_machine(found->cluster)) {
+    if (found && has_member(found->cluster)) {
       planes_[found->cluster] = std::make_shared<ControlPlane>(runtime_, fleet_, entry, *found);
     } else {
       remove_tree(entry);  // Its making or its deletion was cut short.
@@ -28,56 +29,60 @@ std::vector<MachineRecord> Site::list() {
   return fleet_.list();
 }
 
+std::vector<MachineRecord> Site::list(const std::string& cluster) {
+  const std::lock_guard lock(mutex_);
+  return fleet_.list(cluster);
+}
+
 MachineRecord Site::create(const MachineRecord& wanted) {
   const std::lock_guard lock(mutex_);
   return fleet_.create(wanted);
 }
 
-void Site::power_off(const std::string& id) { fleet_.power_off(id); }
+void Site::power_off(const std::string& id) {
+  fleet_.power_off(id);
+  const auto record = fleet_.find(id);
+  if (!record || record->installed.member_key.empty()) return;
+  if (const auto plane = find_plane(record->machine.identity.cluster)) plane->members().settle();
+}
 
 void Site::destroy(const std::string& id) {
-  const std::lock_guard lock(mutex_);
-  fleet_.destroy(id);
-  for (auto entry = planes_.begin(); entry != planes_.end();) {
-    if (has_control_machine(entry->first)) {
-      ++entry;
-      continue;
-    }
-    log::info(entry->first + ": its last control machine is gone; deleting its control plane");
-    const auto plane = entry->second;
-    entry = planes_.erase(entry);
-    plane->stop();
-    remove_tree(plane->folder());
-  }
-}
-
-void Site::initialise(const Machine& machine, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  const auto identity = require_voice(machine).record().machine.identity;
-  if (identity.role != Role::Control) {
-    throw Error(
-        fmt::format("cannot start a control plane on {}: it is not a control machine", identity.name));
+  const auto record = fleet_.find(id);
+  if (!record) return;
+  const auto& cluster = record->machine.identity.cluster;
+  fleet_.destroy(id);
+  note_change_of_peers(cluster);
+  if (record->installed.member_key.empty() || !planes_.contains(cluster)) return;
+  const auto plane = planes_.at(cluster);
+  if (has_member(cluster)) {
+    lock.unlock();
+    return plane->members().settle();
   }
-  if (!planes_.contains(identity.cluster)) {
-    const auto home = create_cluster_folder(folder_.clusters(), identity.cluster);
-    planes_[identity.cluster] =
-        std::make_shared<ControlPlane>(runtime_, fleet_, home, read_access(home).value());
-  }
-  const auto plane = planes_.at(identity.cluster);
-  lock.unlock();
-  plane->await_ready(stop);
+  log::info(cluster + ": its last control node is gone; deleting its control plane");
+  planes_.erase(cluster);
+  plane->stop();
+  remove_tree(plane->folder());
 }
 
-void Site::join(const Machine& machine, const Version& version, const NodeMetadata& metadata,
-                const std::stop_token& stop) {
-  const auto identity = require_voice(machine).record().machine.identity;
-  const auto plane = find_plane(identity.cluster);
-  if (!plane) {
-    throw Error(
-        fmt::format("cannot join {}: cluster {} has no control plane", identity.name, identity.cluster));
+void Site::rewire(const std::string& cluster) {
+  for (const auto& record : fleet_.list(cluster)) {
+    if (!record.answers()) continue;
+    fleet_.install(record.machine.id, [](Installation& installed) { installed.miswired = false; });
   }
-  const auto api = plane->await_ready(stop);
-  register_node(*api.client, require_voice(machine), version, metadata);
+}
+
+void Site::note_change_of_peers(const std::string& cluster) {
+  if (fleet_.unreachable_names().empty()) return;  // A machine that is off stays so.
+  for (const auto& record : fleet_.list(cluster)) {
+    if (!record.unreachable || !record.installed.set_up) continue;
+    fleet_.install(record.machine.id, [](Installation& installed) { installed.miswired = true; });
+  }
+}
+
+std::vector<etcd::Seat> Site::seats(const std::string& cluster) {
+  const auto plane = find_plane(cluster);
+  return plane ? plane->members().seats() : std::vector<etcd::Seat>();
 }
 
 std::optional<Access> Site::access(const std::string& cluster, const std::stop_token& stop) {
@@ -87,7 +92,13 @@ std::optional<Access> Site::access(const std::string& cluster, const std::stop_t
 }
 
 void Site::await_all(const std::stop_token& stop) {
-  for (const auto& cluster : clusters()) access(cluster, stop);
+  for (const auto& cluster : clusters()) {
+    try {
+      access(cluster, stop);
+    } catch (const NoQuorum& error) {
+      log::warning(error.what());  // That is the state in which it was left.
+    }
+  }
 }
 
 std::vector<std::string> Site::clusters() {
@@ -98,20 +109,35 @@ std::vector<std::string> Site::clusters() {
   return names;
 }
 
-bool Site::has_control_machine(const std::string& cluster) const {
-  return std::ranges::any_of(fleet_.list(), [&](const MachineRecord& record) {
-    return record.machine.identity.cluster == cluster && record.machine.identity.role == Role::Control;
-  });
-}
-
-Fleet::Voice Site::require_voice(const Machine& machine) const {
-  if (auto voice = fleet_.voice_of(machine.id)) return std::move(*voice);
-  throw Error(fmt::format("cannot reach machine {}: it is powered off or gone", machine.identity.name));
-}
-
 std::shared_ptr<ControlPlane> Site::find_plane(const std::string& cluster) {
   const std::lock_guard lock(mutex_);
   return planes_.contains(cluster) ? planes_.at(cluster) : nullptr;
+}
+
+std::shared_ptr<ControlPlane> Site::found_plane(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  const auto record = fleet_.find(id);
+  if (!record) throw Error("cannot start a control plane on a machine that is gone");
+  const auto& identity = record->machine.identity;
+  if (planes_.contains(identity.cluster)) {
+    if (!record->installed.member_key.empty()) return planes_.at(identity.cluster);
+    throw Error(fmt::format("cannot start a control plane on {}: cluster {} has one already", identity.name,
+                            identity.cluster));
+  }
+  const auto home = create_cluster_folder(folder_.clusters(), identity.cluster);
+  fleet_.install(id, [&](Installation& installed) {
+    installed.member_key = random_hex(8);
+    installed.initial_cluster = identity.name + '=' + peer_url_of(record->machine);
+    installed.founder = true;
+  });
+  return planes_[identity.cluster] =
+             std::make_shared<ControlPlane>(runtime_, fleet_, home, read_access(home).value());
+}
+
+bool Site::has_member(const std::string& cluster) const {
+  return std::ranges::any_of(fleet_.list(cluster, Role::Control), [](const MachineRecord& record) {
+    return !record.installed.member_key.empty();
+  });
 }
 
 }  // namespace repool::sandbox

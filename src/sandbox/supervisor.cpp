@@ -13,6 +13,7 @@
 #include <list>
 
 #include "sandbox/channel.hpp"
+#include "sandbox/host_duties.hpp"
 #include "sandbox/locks.hpp"
 #include "sandbox/sandbox.hpp"
 #include "sandbox/site.hpp"
@@ -24,16 +25,40 @@ using nlohmann::json;
 
 namespace {
 
+[[noreturn]] void throw_unknown_action(const std::string& action) {
+  throw Error(
+      fmt::format("the sandbox's supervisor is of another version of repool, and cannot {}; take the "
+                  "sandbox down and bring it up again",
+                  action));
+}
+
+void carry_out_duty(HostDuties duties, const std::string& action, const json& details) {
+  if (action == "prepare") return duties.prepare();
+  if (action == "initialise") return duties.initialise(decode_target(details));
+  if (action == "join")
+    return duties.join(decode_target(details.at("target")), decode_metadata(details.at("metadata")));
+  if (action == "upgrade") return duties.upgrade(decode_target(details));
+  if (action == "renew-certificates") return duties.renew_certificates();
+  if (action == "reboot") return duties.reboot(details);
+  if (action == "back-up") return duties.back_up(details);
+  if (action == "withdraw") return duties.withdraw();
+  if (action == "reinstate") return duties.reinstate();
+  throw_unknown_action(action);
+}
+
 json carry_out(Site& site, const json& request, const std::stop_token& stop) {
   const std::string action = request.at("action");
   const auto machine = [&] { return decode_machine(request.at("machine")); };
   if (action == "list") {
     auto records = json::array();
-    for (const auto& record : site.list()) records.push_back(encode(record));
+    for (const auto& record : request.contains("cluster") ? site.list(request.at("cluster")) : site.list()) {
+      records.push_back(encode(record));
+    }
     return records;
   }
   if (action == "create") return encode(site.create(machine()));
   if (action == "clusters") return site.clusters();
+  if (action == "seats") return encode(site.seats(request.at("cluster")));
   if (action == "access") {
     const auto access = site.access(request.at("cluster"), stop);
     return access ? encode(*access) : json();
@@ -42,18 +67,14 @@ json carry_out(Site& site, const json& request, const std::stop_token& stop) {
     site.power_off(machine().machine.id);
   } else if (action == "destroy") {
     site.destroy(machine().machine.id);
-  } else if (action == "initialise") {
-    site.initialise(machine().machine, stop);
-  } else if (action == "join") {
-    site.join(machine().machine, parse_version(request.at("version").get<std::string>()).value(),
-              decode_metadata(request.at("metadata")), stop);
+  } else if (action == "rewire") {
+    site.rewire(request.at("cluster"));
   } else if (action == "await-all") {
     site.await_all(stop);
+  } else if (request.contains("details")) {
+    carry_out_duty({site, machine().machine, stop}, action, request.at("details"));
   } else {
-    throw Error(
-        fmt::format("the sandbox's supervisor is of another version of repool, and cannot {}; take the "
-                    "sandbox down and bring it up again",
-                    action));
+    throw_unknown_action(action);
   }
   return nullptr;
 }

@@ -95,10 +95,16 @@ TEST_CASE("other users of the machine get neither files, nor the API, nor etcd")
   auto owner = stranger;
   owner.client_certificate_pem = read_file(files / "etcd-client.crt");
   owner.client_key_pem = read_file(files / "etcd-client.key");
-  for (const char* flag : {"--listen-client-urls", "--listen-peer-urls"}) {
-    const http::Request version{.url = flag_of(process_of(folder.dir, "etcd"), flag) + "/version"};
-    CHECK(http::Client(owner).send(version).status == 200);
-    CHECK_THROWS_AS(http::Client(stranger).send(version), Error);
+  const auto member = process_of(folder.dir, "etcd");
+  const auto urls =
+      split(flag_of(member, "--listen-client-urls") + ',' + flag_of(member, "--listen-peer-urls"), ',');
+  for (const auto& url : urls) {
+    if (url.starts_with("unix://")) {
+      CHECK(std::filesystem::is_socket(files / url.substr(url.rfind('/') + 1)));
+      continue;
+    }
+    CHECK(http::Client(owner).send({.url = url + "/version"}).status == 200);
+    CHECK_THROWS_AS(http::Client(stranger).send({.url = url + "/version"}), Error);
   }
 }
 
@@ -139,13 +145,12 @@ TEST_CASE("S25: a killed supervisor leaves no program behind, and up resumes its
   CHECK(eventually([&] { return !cluster.exists(pod_path("survivor")); }));
 }
 
-TEST_CASE(
-    "a control plane moves if its port is taken, and lives until its last control machine is destroyed") {
+TEST_CASE("a control plane moves if its port is taken, and lives until its last control node is destroyed") {
   const Sandbox folder;
   SandboxCluster cluster(folder, "brief", 0);
   auto& machines = cluster.machines();
   const auto first = machines.list("brief").at(0);
-  const auto second = machines.create(identity_of("brief", Role::Control, 2), {});
+  machines.create(identity_of("brief", Role::Control, 2), {});  // It never joins, so it keeps nothing alive.
   const auto before = cluster.hosts().connect("brief");
 
   crash_supervisor(folder.dir());
@@ -154,12 +159,11 @@ TEST_CASE(
   const auto after = cluster.hosts().connect("brief");
   CHECK(after != before);
 
-  machines.destroy(first);
-  machines.power_off(second);
-  CHECK(cluster.hosts().connect("brief") == after);
   CHECK_FALSE(after->read_node("none"));
+  machines.power_off(first);
+  CHECK(cluster.hosts().connect("brief") == after);
 
-  machines.destroy(second);
+  machines.destroy(first);
   CHECK(programs_in(folder.dir()).empty());
   CHECK(std::filesystem::is_empty(sandbox::require_folder(folder.dir()).clusters()));
   machines.create(first.identity, {});

@@ -65,10 +65,11 @@ TEST_CASE_FIXTURE(OnCluster, "a Node carries its metadata, its spec's capacity a
   CHECK(text_at(node, {"status", "allocatable", "memory"}) == "5Gi");
   CHECK(text_at(node, {"status", "nodeInfo", "kubeletVersion"}) == "v1.34.3");
 
-  cluster.hosts().join(machine, {1, 30, 2}, {});
+  cluster.hosts().upgrade(machine, {1, 35, 2});
+  cluster.hosts().join(machine, SandboxCluster::version, {});
   const auto again = cluster.get(path);
   CHECK(text_at(again, {"metadata", "uid"}) == text_at(node, {"metadata", "uid"}));
-  CHECK(text_at(again, {"status", "nodeInfo", "kubeletVersion"}) == "v1.30.2");
+  CHECK(text_at(again, {"status", "nodeInfo", "kubeletVersion"}) == "v1.35.2");
 }
 
 TEST_CASE_FIXTURE(OnCluster, "a Node's Lease is renewed") {

@@ -1,5 +1,8 @@
 #include "support/http.hpp"
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include <atomic>
 #include <latch>
 #include <thread>
@@ -265,6 +268,32 @@ TEST_CASE("loopback is reached directly whatever the variables say, but a chosen
   const auto refused = http_failure({.url = "https" + by_name}, {.proxy = proxy.url()});
   CHECK(refused == Containing{"Error: cannot GET"});
   CHECK(refused == Containing{"407"});
+}
+
+TEST_CASE("a Unix socket takes the call in place of the URL's host and of any proxy") {
+  const TempDir folder;
+  const auto path = (folder.path() / "s").string();
+  const Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  REQUIRE(bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+  REQUIRE(listen(listener.get(), 1) == 0);
+  std::string heard(4096, '\0');
+  std::jthread server([&] {
+    const Descriptor connection(accept(listener.get(), nullptr, nullptr));
+    const std::string_view answer = "HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nsocket";
+    if (recv(connection.get(), heard.data(), heard.size(), 0) <= 0) return;
+    send(connection.get(), answer.data(), answer.size(), MSG_NOSIGNAL);
+  });
+  const ClosedPort closed;
+  std::string body;
+  CHECK_NOTHROW(
+      body =
+          http::Client({.proxy = closed.url(), .unix_socket = path}).send({.url = closed.url() + "/a"}).body);
+  shutdown(listener.get(), SHUT_RDWR);
+  server.join();
+  CHECK(body == "socket");
+  CHECK(heard.starts_with("GET /a HTTP/1.1"));
 }
 
 TEST_CASE("escaping leaves only unreserved characters") {

@@ -1,0 +1,45 @@
+// What the Hosts port does to one stand-in machine. apply/ports/hosts.hpp has the contract.
+#pragma once
+
+#include "sandbox/site.hpp"
+
+namespace repool::sandbox {
+
+class HostDuties {
+ public:
+  // Waits until no other duty is under way on the machine.
+  HostDuties(Site& site, Machine machine, std::stop_token stop);
+
+  void prepare();
+  void initialise(const Target& target);
+  void join(const Target& target, const NodeMetadata& metadata);
+
+  void upgrade(const Target& target);
+  void renew_certificates();
+  void reboot(const std::string& token);
+
+  void back_up(const std::string& occasion);
+  void withdraw();
+  void reinstate();
+
+ private:
+  // These throw unless the machine answers, and is a node, and a control node.
+  MachineRecord reach() const;
+  MachineRecord reach_node(std::string_view activity) const;
+  MachineRecord reach_control_node(std::string_view activity) const;
+  std::shared_ptr<ControlPlane> require_plane(std::string_view activity) const;
+
+  void install(const std::function<void(Installation&)>& change);
+  void configure(Installation& installed, const Target& target) const;
+  void finish_setting_up(const Target& target);
+  void set_withdrawn(bool withdrawn);
+  void report() const;
+
+  Site& site_;
+  const Machine machine_;
+  const std::stop_token stop_;
+  const std::shared_ptr<std::mutex> turn_;
+  const std::lock_guard<std::mutex> at_work_{*turn_};
+};
+
+}  // namespace repool::sandbox
