@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "model/error.hpp"
+#include "model/text.hpp"
 
 namespace repool::cli {
 namespace {
@@ -52,6 +53,18 @@ CLI::Option* FlagSet::duration(const std::string& name, Duration& value, const s
                if (!parsed) throw Error("is not a duration such as 90s or 1h30m");
                value = *parsed;
              });
+}
+
+CLI::Option* FlagSet::list(const std::string& name, const std::string& kind, std::vector<std::string>& values,
+                           const std::string& help) {
+  auto* option = app_.add_option(name, values, help)->allow_extra_args(false);
+  entries_.push_back({option, [&values](std::string given) {
+                        std::ranges::replace(given, '\n', ',');
+                        for (const auto& value : split(given, ',')) {
+                          if (!trim(value).empty()) values.emplace_back(trim(value));
+                        }
+                      }});
+  return option->type_name(kind);
 }
 
 void FlagSet::read_variables() const {

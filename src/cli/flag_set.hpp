@@ -25,6 +25,9 @@ class FlagSet {
                    const std::function<void(const std::string&)>& read);
   CLI::Option* flag(const std::string& name, bool& value, const std::string& help);
   CLI::Option* duration(const std::string& name, Duration& value, const std::string& help);
+  // It may be repeated. Its variable has commas or line breaks between the values.
+  CLI::Option* list(const std::string& name, const std::string& kind, std::vector<std::string>& values,
+                    const std::string& help);
   template <typename Text>
   CLI::Option* text(const std::string& name, const std::string& kind, Text& value, const std::string& help) {
     return add(name, kind, help, [&value](const std::string& given) { value = given; });

@@ -58,6 +58,30 @@ void add_source(FlagSet& flags, SourceOptions& source) {
   }
 }
 
+void add_hosts(FlagSet& flags, Options& options) {
+  auto& secrets = options.secrets;
+  for (auto* option : {
+           flags.text("--secrets", "DIR", secrets.folder, "Secrets, as DIR/NAME/KEY or as Secret documents"),
+           flags.text("--age-identity", "FILE", secrets.age_identity,
+                      "The key for secrets/NAME/KEY.age in the repository"),
+           flags.text("--ssh-config", "FILE", options.ssh_config,
+                      "The SSH configuration for hosts (default: ssh's own)"),
+       }) {
+    option->group("Hosts");
+  }
+}
+
+void add_backups(FlagSet& flags, Options& options) {
+  for (auto* option : {
+           flags.text("--backup-dir", "DIR", options.backup_dir,
+                      "Copy etcd's snapshots and the PKI here, encrypted"),
+           flags.list("--backup-recipient", "KEY", options.backup_recipients,
+                      "An age recipient; may be repeated (default: the host's SSH login key)"),
+       }) {
+    option->group("Hosts");
+  }
+}
+
 void add_forge(FlagSet& flags, Options& options) {
   auto& forge = options.forge;
   for (auto* option : {
@@ -144,6 +168,7 @@ class CommandLine {
     add_output(plan, options_, {"text", "json", "markdown"});
     add_detailed_exit_code(plan, options_);
     add_source(plan, options_.source);
+    add_hosts(plan, options_);
     add_forge(plan, options_);
   }
 
@@ -165,6 +190,8 @@ class CommandLine {
     add_output(reconcile, options_);
     add_detailed_exit_code(reconcile, options_);
     add_source(reconcile, options_.source);
+    add_hosts(reconcile, options_);
+    add_backups(reconcile, options_);
     add_forge(reconcile, options_);
 
     auto& status = add(app_, "status", status_command, "Show the recorded status");
@@ -175,6 +202,7 @@ class CommandLine {
     auto& kubeconfig = add(app_, "kubeconfig", kubeconfig_command, "Print a cluster's kubeconfig");
     kubeconfig.text("CLUSTER", "", options_.cluster, "The cluster's name")->required();
     add_source(kubeconfig, options_.source);
+    add_hosts(kubeconfig, options_);
   }
 
   void add_drain() {

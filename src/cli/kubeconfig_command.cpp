@@ -1,14 +1,59 @@
+#include <fmt/format.h>
+
 #include "cli/commands.hpp"
+#include "cli/host_access.hpp"
 #include "cli/terminal.hpp"
+#include "diff/diff.hpp"
+#include "diff/inventory.hpp"
 #include "model/error.hpp"
+#include "model/text.hpp"
 #include "sandbox/sandbox.hpp"
+#include "secrets/needs.hpp"
+#include "support/log.hpp"
 
 namespace repool::cli {
+namespace {
+
+// Any one control node will do, so only a lack of all their keys is an error.
+void require_a_key(const secrets::Needs& needs, secrets::Resolver& resolver) {
+  const auto problems = secrets::unmet(needs, resolver);
+  if (problems.size() == needs.size()) throw Error(join(problems, " "));
+}
+
+std::string real_kubeconfig(const Options& options) {
+  const auto& name = options.cluster;
+  Source source(options, remote_of(options.source));
+  HostAccess access(options, source);
+  const auto commit = source.fetch();
+  const auto loaded = manifest::load(source.repository().read_files(commit, source.path()), source.path());
+  const auto records = source.journal().read();
+  const auto* spec = loaded.desired ? diff::find_spec(*loaded.desired, name) : nullptr;
+  const auto* record = find_record(records, name);
+  if (!loaded.desired)
+    log::warning("the manifests are not valid, so only the status is used, without the policy's apiEndpoint");
+  if (spec == nullptr && record == nullptr) {
+    const auto names = diff::cluster_names(loaded.desired.value_or(Desired()), records);
+    throw Error(fmt::format("there is no cluster {}; the manifests and the status have {}", name,
+                            names.empty() ? "none" : list_some({names.begin(), names.end()}, 10)));
+  }
+  auto needs = secrets::recorded_needs(record);
+  const auto reach = needs.empty() ? Reach::AllHosts : Reach::RecordedHosts;
+  if (reach == Reach::AllHosts) needs = secrets::needs_of(spec, nullptr);
+  if (needs.empty())
+    throw Error(fmt::format("cluster {} has no hosts; if it is in a sandbox, give --sandbox DIR", name));
+  access.use(commit, loaded);
+  require_a_key(needs, access.resolver());
+  return hosts::kubeconfig(access.host_options(reach), {name, spec, record});
+}
+
+}  // namespace
 
 Exit kubeconfig_command(const Options& options) {
-  if (options.source.sandbox.empty())
-    throw Error("--sandbox DIR is needed: repool has clusters only in its sandbox");
-  print_result(sandbox::kubeconfig(options.source.sandbox, options.cluster));
+  const auto& source = options.source;
+  if (source.sandbox.empty() && source.remote.url.empty())
+    throw Error("kubeconfig needs --repo URL for a real cluster, or --sandbox DIR");
+  print_result(source.sandbox.empty() ? real_kubeconfig(options)
+                                      : sandbox::kubeconfig(source.sandbox, options.cluster));
   return Exit::Fine;
 }
 

@@ -1,11 +1,13 @@
 #include "cli/flags.hpp"
 #include "cli/terminal.hpp"
+#include "secrets/variables.hpp"
 #include "support/log.hpp"
 
 int main(int argc, char** argv) {
   using namespace repool;
   try {
     cli::Options options;
+    options.secrets.variables = secrets::take_variables();
     const auto command = cli::parse_flags(argc, argv, options);
     if (command == nullptr) return 0;
     log::set_colour(cli::style_of(cli::Stream::Errors).colour);

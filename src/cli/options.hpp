@@ -10,6 +10,7 @@
 #include "git/repository.hpp"
 #include "kube/kubeconfig.hpp"
 #include "model/policy.hpp"
+#include "secrets/resolver.hpp"
 
 namespace repool::cli {
 
@@ -42,12 +43,17 @@ struct Options {
   forge::Settings forge;  // plan, reconcile
   std::filesystem::path forge_token_file;
 
+  secrets::Options secrets;  // plan, reconcile, kubeconfig
+  std::filesystem::path ssh_config;
+
   std::string cluster;  // kubeconfig
 
   Duration timeout = 30min;  // reconcile
   Duration lease_ttl = 2min;
   bool commit_status = false;
   std::optional<std::filesystem::path> allowed_signers;
+  std::filesystem::path backup_dir;
+  std::vector<std::string> backup_recipients;
 
   std::vector<std::string> nodes;  // drain
   kube::KubeconfigChoice kubeconfig;

@@ -5,13 +5,16 @@
 #include <algorithm>
 
 #include "cli/forge_link.hpp"
+#include "cli/host_access.hpp"
 #include "cli/progress.hpp"
 #include "cli/source.hpp"
 #include "cli/wiring.hpp"
 #include "diff/diff.hpp"
 #include "diff/records.hpp"
 #include "diff/scope.hpp"
+#include "model/text.hpp"
 #include "sandbox/sandbox.hpp"
+#include "secrets/needs.hpp"
 #include "support/log.hpp"
 
 namespace repool::cli {
@@ -23,23 +26,44 @@ Plan plan_from_base(const Options& options, Desired desired, const std::optional
   return diff::plan(desired, recorded, {});
 }
 
-apply::Survey survey_clusters(const Options& options, Source& source, const Checkout& checkout) {
+// By cluster: why not all of its recorded hosts can be asked.
+StringMap lack_of_secrets(const Recorded& recorded, secrets::Resolver& resolver) {
+  StringMap failures;
+  for (const auto& [name, record] : recorded) {
+    const auto problems = secrets::unmet(secrets::recorded_needs(&record), resolver);
+    if (!problems.empty()) failures[name] = join(problems, " ");
+  }
+  return failures;
+}
+
+// Encrypted secrets come from `trusted` alone.
+apply::Survey survey_clusters(const Options& options, Source& source, const Checkout& checkout,
+                              const git::Commit& trusted) {
   const auto target = apply::target_of(checkout.origin);
-  const auto& desired = *checkout.loaded.desired;
+  auto desired = *checkout.loaded.desired;
+  auto recorded = checkout.recorded;
   apply::Survey survey{{.target = target}};
   if (options.offline) return survey;
   if (target == Target::Sandbox && !sandbox::is_up(options.source.sandbox)) {
-    for (const auto& name : diff::cluster_names(desired, checkout.recorded))
+    for (const auto& name : diff::cluster_names(desired, recorded))
       survey.failures[name] = "the sandbox is not up";
     return survey;
   }
+  HostAccess access(options, source);
+  access.use(trusted, checkout.loaded);
+  auto unreachable = target == Target::Sandbox ? StringMap() : lack_of_secrets(recorded, access.resolver());
+  diff::keep_clusters([&](const std::string& name) { return !unreachable.contains(name); }, desired,
+                      recorded);
   Progress progress;
-  Wiring wiring(options.source, source.journal(), progress);
-  return apply::survey(wiring.fleet(), desired, checkout.recorded, target);
+  Wiring wiring(options.source, access.host_options(Reach::RecordedHosts), source.journal(), progress);
+  survey = apply::survey(wiring.fleet(), desired, recorded, target);
+  survey.failures.merge(unreachable);
+  return survey;
 }
 
-Plan plan_from_status(const Options& options, Source& source, const Checkout& checkout) {
-  const auto survey = survey_clusters(options, source, checkout);
+Plan plan_from_status(const Options& options, Source& source, const Checkout& checkout,
+                      const git::Commit& trusted) {
+  const auto survey = survey_clusters(options, source, checkout, trusted);
   auto plan = diff::plan(*checkout.loaded.desired, checkout.recorded, survey.observed);
   for (auto& cluster : plan.clusters) {
     if (!survey.failures.contains(cluster.name)) continue;
@@ -104,7 +128,7 @@ Planned plan_merge(const Options& options, Source& source, const git::Commit& he
   planned.subject += checkout.recorded.empty() ? ", against the manifests there"
                      : clusters.empty()        ? ", against the recorded status"
                                         : ", against each cluster's status, or else the manifests there";
-  for (auto& cluster : plan_from_status(options, source, checkout).clusters)
+  for (auto& cluster : plan_from_status(options, source, checkout, base).clusters)
     clusters.push_back(std::move(cluster));
   if (clusters.empty() && !only.empty()) throw Error("neither the merge nor its base has a cluster " + only);
   std::ranges::sort(clusters, {}, &ClusterPlan::name);
@@ -141,7 +165,7 @@ Planned plan_commit(const Options& options) {
   Planned planned{
       .diagnostics = checkout.loaded.diagnostics,
       .subject = fmt::format("{:.7} of {}, against the recorded status", checkout.commit.id, source.url())};
-  if (checkout.loaded.desired) planned.plan = plan_from_status(options, source, checkout);
+  if (checkout.loaded.desired) planned.plan = plan_from_status(options, source, checkout, checkout.commit);
   return planned;
 }
 

@@ -5,12 +5,17 @@
 #include "cli/commands.hpp"
 #include "cli/diagnostics.hpp"
 #include "cli/forge_link.hpp"
+#include "cli/host_access.hpp"
 #include "cli/progress.hpp"
 #include "cli/source.hpp"
 #include "cli/stop_signals.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wiring.hpp"
+#include "diff/diff.hpp"
+#include "diff/inventory.hpp"
+#include "model/text.hpp"
 #include "report/status_report.hpp"
+#include "secrets/needs.hpp"
 #include "support/log.hpp"
 #include "support/system.hpp"
 
@@ -31,7 +36,8 @@ struct Attempt {
 class Reconciler {
  public:
   explicit Reconciler(const Options& options)
-      : options_(options), source_(options, remote_of(options.source, stop_)) {
+      : options_(options), source_(options, remote_of(options.source, stop_)), access_(options, source_) {
+    if (options.source.sandbox.empty()) check_backup_options(options);
     if (options.allowed_signers) signers_.emplace(*options.allowed_signers);
   }
 
@@ -59,8 +65,10 @@ class Reconciler {
     auto checkout = source_.check_out(commit_);
     print_diagnostics(checkout.loaded.diagnostics);
     if (!checkout.loaded.desired) return refuse(checkout.recorded, invalid_manifest(checkout.loaded));
+    access_.use(commit_, checkout.loaded);
+    if (auto refusal = refuse_for_missing_secrets(checkout)) return std::move(*refusal);
     Progress progress;
-    Wiring wiring(options_.source, source_.journal(), progress, stop_);
+    Wiring wiring(options_.source, access_.host_options(Reach::AllHosts), source_.journal(), progress, stop_);
     const apply::Assignment assignment{std::move(*checkout.loaded.desired), checkout.origin, deadline_,
                                        [&] { return source_.has_moved(commit_); }};
     return {apply::reconcile(wiring.fleet(), assignment, checkout.recorded)};
@@ -78,9 +86,28 @@ class Reconciler {
     return Risk{"UntrustedCommit", Severity::Blocker, message};
   }
 
+  // No cluster is changed, and the status of those that lack one says so.
+  std::optional<Attempt> refuse_for_missing_secrets(const Checkout& checkout) {
+    if (!options_.source.sandbox.empty()) return std::nullopt;
+    const auto& desired = *checkout.loaded.desired;
+    std::optional<Attempt> refusal;
+    for (const auto& name : diff::cluster_names(desired, checkout.recorded)) {
+      const auto* record = find_record(checkout.recorded, name);
+      const auto problems =
+          secrets::unmet(secrets::needs_of(diff::find_spec(desired, name), record), access_.resolver());
+      if (problems.empty()) continue;
+      for (const auto& problem : problems) log::error(fmt::format("{}: refused: {}", name, problem));
+      auto own = refuse({{name, record_or_blank(record, name)}},
+                        {"MissingSecret", Severity::Blocker, join(problems, " ")});
+      if (refusal) own.outcome.records.merge(refusal->outcome.records);
+      refusal = std::move(own);
+    }
+    return refusal;
+  }
+
   Attempt refuse(const Recorded& recorded, const Risk& blocker) {
     Progress progress;
-    Wiring wiring(options_.source, source_.journal(), progress, stop_);
+    Wiring wiring(options_.source, access_.host_options(Reach::AllHosts), source_.journal(), progress, stop_);
     return {apply::refuse_commit(wiring.fleet(), source_.origin_of(commit_), recorded, blocker), true};
   }
 
@@ -88,6 +115,7 @@ class Reconciler {
   std::stop_token stop_ = stop_on_signals();
   Time deadline_ = system_now() + options_.timeout;
   Source source_;
+  HostAccess access_;
   std::optional<git::Signers> signers_;
   git::Commit commit_;
 };

@@ -6,14 +6,16 @@
 
 #include "apply/reconcile.hpp"
 #include "cli/options.hpp"
+#include "hosts/hosts.hpp"
 #include "support/system_clock.hpp"
 
 namespace repool::cli {
 
 class Wiring {
  public:
-  Wiring(const SourceOptions& options, apply::Journal& journal, apply::Reporter& reporter,
-         const std::stop_token& stop = {});
+  // `real` is for clusters outside the sandbox.
+  Wiring(const SourceOptions& options, hosts::Options real, apply::Journal& journal,
+         apply::Reporter& reporter, const std::stop_token& stop = {});
 
   apply::Fleet fleet();
 
@@ -27,6 +29,7 @@ class Wiring {
   apply::Ports ports_of(const std::string& cluster);
 
   std::filesystem::path sandbox_;
+  hosts::Options real_;
   apply::Journal& journal_;
   apply::Reporter& reporter_;
   std::stop_token stop_;

@@ -26,7 +26,8 @@ constexpr std::string_view node_kinds = "InitConfiguration JoinConfiguration";
 constexpr std::string_view use_version = "Use the cluster's version in the InputManifest.";
 constexpr std::string_view use_endpoint =
     "Nodes reach the API over the mesh. For people, use the policy's apiEndpoint.";
-constexpr std::array<OwnedField, 17> owned_fields{{
+constexpr std::string_view use_pod_patches = "Use the policy's patches named etcd, kube-apiserver and so on.";
+constexpr std::array<OwnedField, 18> owned_fields{{
     {"", "apiVersion", "Take it out: repool writes it."},
     {"", "kind", "Take it out: the patch's name says what it patches."},
     {"ClusterConfiguration", "kubernetesVersion", use_version},
@@ -42,9 +43,10 @@ constexpr std::array<OwnedField, 17> owned_fields{{
     {node_kinds, "nodeRegistration.taints", "Use the pool's taints in the InputManifest."},
     {node_kinds, "localAPIEndpoint", use_endpoint},
     {node_kinds, "discovery", use_endpoint},
-    {node_kinds, "patches", "Use the policy's patches named etcd, kube-apiserver and so on."},
+    {node_kinds, "patches", use_pod_patches},
     {"JoinConfiguration", "controlPlane", "Use the cluster's pools.control, and the policy's apiEndpoint."},
-    {"KubeProxyConfiguration", "clusterCIDR", "Use the policy's podRange."},
+    {"UpgradeConfiguration", "apply.patches", use_pod_patches},
+    {"UpgradeConfiguration", "node.patches", use_pod_patches},
 }};
 
 // In a merge patch, anything but a map on the way to a field replaces that field too.

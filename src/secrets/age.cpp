@@ -1,0 +1,78 @@
+#include "secrets/age.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "secrets/key_text.hpp"
+#include "support/process.hpp"
+#include "support/system.hpp"
+
+namespace repool::secrets {
+namespace {
+
+constexpr Duration age_limit = 1min;
+
+Descriptor memory_file(std::string_view content) {
+  Descriptor file(memfd_create("encrypted", MFD_CLOEXEC));
+  if (!file) throw_system_error("make a file in memory");
+  while (!content.empty()) {
+    const auto written = write(file.get(), content.data(), content.size());
+    if (written < 0) throw_system_error("write a file in memory");
+    content.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return file;
+}
+
+// In our own words, since age quotes what it cannot parse.
+std::string_view decryption_fault(const std::string& errors) {
+  const auto says = [&](std::string_view words) { return errors.find(words) != std::string::npos; };
+  if (says("passphrase")) return "a passphrase is needed, and repool asks for none";
+  if (says("no identity matched")) return "it is not encrypted to any key of --age-identity";
+  if (says("plugin")) return "the plugin of --age-identity failed";
+  if (says("reading \"-\"")) return "--age-identity holds no age identity or SSH private key";
+  return "it is damaged";
+}
+
+}  // namespace
+
+std::string read_age_identity(const std::filesystem::path& file) {
+  // The mistake that would put the key itself into the message below.
+  if (file.string().find("AGE-SECRET-KEY-") != std::string::npos ||
+      file.string().find("PRIVATE KEY-----") != std::string::npos)
+    throw Error("--age-identity takes the name of a file, not the key itself");
+  const auto bytes = read_file(file);
+  return tidy_lines(bytes).value_or(bytes);
+}
+
+std::string decrypt_age(const std::string& encrypted, const std::string& identity, const std::string& place) {
+  const bool binary = encrypted.starts_with("age-encryption.org/");
+  const auto content = binary ? encrypted : tidy_lines(encrypted).value_or("");
+  if (!binary && !content.starts_with("-----BEGIN AGE ENCRYPTED FILE-----"))
+    throw Error(place + " is not encrypted with age");
+  require_age();
+  // The identity takes its input, and it inherits no descriptor.
+  const auto file = memory_file(content);
+  const auto path =
+      fmt::format("/proc/{}/fd/{}", std::filesystem::read_symlink("/proc/self").string(), file.get());
+  auto result = run_process({{"age", "--decrypt", "--identity", "-", path}}, age_limit, identity);
+  if (result.exit_code != 0)
+    throw Error(fmt::format("cannot decrypt {}: {}", place, decryption_fault(result.errors)));
+  return std::move(result.output);
+}
+
+void require_age() {
+  if (!find_program("age")) throw Error("the program age is not on PATH; install the package age");
+}
+
+void check_age_recipient(const std::string& recipient) {
+  if (!recipient.starts_with("age1") && !recipient.starts_with("ssh-"))
+    throw Error("a recipient is a public key, and starts with age1, ssh-ed25519 or ssh-rsa");
+  if (run_process({{"age", "--encrypt", "--recipient", recipient}}, age_limit).exit_code != 0)
+    throw Error(
+        fmt::format("age cannot encrypt to '{}'; check that it was copied whole", printable(recipient)));
+}
+
+}  // namespace repool::secrets

@@ -1,0 +1,58 @@
+#include "secrets/key_text.hpp"
+
+#include <algorithm>
+
+#include "manifest/encoding.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+namespace repool::secrets {
+namespace {
+
+// A form that takes only one line makes people write "\n". No key has a backslash of its own.
+std::string with_line_breaks(std::string text) {
+  for (const auto* escape : {"\\r\\n", "\\n"}) {
+    for (auto at = text.find(escape); at != std::string::npos; at = text.find(escape, at))
+      text.replace(at, std::string_view(escape).size(), "\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::optional<std::string> tidy_lines(std::string_view bytes) {
+  manifest::Source source;
+  try {
+    manifest::decode(bytes, source);
+  } catch (const manifest::Unreadable&) {
+    return std::nullopt;
+  }
+  std::string tidy;
+  for (auto rest = trim(source.text); !rest.empty();) {
+    const auto line = rest.substr(0, rest.find('\n'));
+    tidy.append(trim(line)).push_back('\n');
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+  }
+  return tidy;
+}
+
+std::string tidy_private_key(std::string_view bytes) {
+  auto text = tidy_lines(with_line_breaks(tidy_lines(bytes).value_or(""))).value_or("");
+  const auto lines = split(text, '\n');
+  const auto has_mark = [](const std::string& line, std::string_view start) {
+    return line.starts_with(start) && line.ends_with("PRIVATE KEY-----");
+  };
+  if (text.starts_with("ssh-") || text.starts_with("ecdsa-"))
+    throw Error("is a public key; give the private one");
+  if (text.starts_with("PuTTY"))
+    throw Error("is in PuTTY's format; convert it with puttygen -O private-openssh");
+  if (text.starts_with("LS0tLS1CRUdJTi")) throw Error("is encoded in Base64 once too often");
+  if (lines.empty() || !has_mark(lines.front(), "-----BEGIN "))
+    throw Error("is not a private key in OpenSSH or PEM form");
+  if (lines.size() == 1) throw Error("is on one line; keep its line breaks");
+  if (!has_mark(lines.back(), "-----END "))
+    throw Error("does not end with a private key's END line; it may be cut short");
+  return text;
+}
+
+}  // namespace repool::secrets
