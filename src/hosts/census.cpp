@@ -1,0 +1,97 @@
+#include "hosts/census.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+namespace repool::hosts {
+namespace {
+
+const NodeRecord* recorded_at(const Brief& brief, const std::string& endpoint) {
+  const auto found = std::ranges::find_if(brief.record.nodes, [&](const NodeRecord& node) {
+    return node.exists && node.host.login.endpoint == endpoint;
+  });
+  return found == brief.record.nodes.end() ? nullptr : &*found;
+}
+
+// Those of the recorded control nodes. Another repository may have a cluster of the same name.
+std::set<std::string> own_authorities(const Brief& brief, const std::map<std::string, Sight>& sights) {
+  std::set<std::string> authorities;
+  for (const auto& [endpoint, sight] : sights) {
+    const auto* node = recorded_at(brief, endpoint);
+    if (node == nullptr || node->identity.role != Role::Control || !sight.probe) continue;
+    const auto& probe = *sight.probe;
+    if (probe.claim && probe.claim->machine.identity == node->identity && !probe.authority.empty())
+      authorities.insert(probe.authority);
+  }
+  return authorities;
+}
+
+// Empty for a host that is ours or free.
+std::string why_foreign(const Brief& brief, const std::string& endpoint, const Probe& probe,
+                        const std::set<std::string>& authorities) {
+  if (!probe.claim) {
+    if (probe.kubernetes_sign.empty()) return "";
+    return "it is part of another Kubernetes cluster: it has " + printable(probe.kubernetes_sign);
+  }
+  const auto& identity = probe.claim->machine.identity;
+  const auto node = "it is node " + printable(identity.name);
+  if (identity.cluster != brief.cluster)
+    return fmt::format("{} of cluster {}", node, printable(identity.cluster));
+  if (probe.claim->endpoint != endpoint)
+    return fmt::format("{} already, as {}", node, printable(probe.claim->endpoint));
+  // A recorded node may well have another file than its control nodes, while an authority is being rotated.
+  const auto* recorded = recorded_at(brief, endpoint);
+  if (recorded != nullptr && recorded->identity == identity) return "";
+  if (!probe.authority.empty() && !authorities.empty() && !authorities.contains(probe.authority))
+    return node + " of another cluster of the same name: its certificate authority differs";
+  return "";
+}
+
+Member member_from(const std::string& endpoint, const Sight& sight, Machine machine, Probe probe) {
+  auto& state = probe.state;
+  state.contact = sight.contact;
+  state.problem = sight.problem;
+  state.withdrawn |= sight.notes.withdrawing;
+  state.found.login = sight.login;
+  state.found.host_key = sight.host_key;
+  if (sight.contact != Contact::Answers && sight.notes.left_off) machine.running = false;
+  return {std::move(machine), endpoint, std::move(probe), sight.notes.leaving};
+}
+
+}  // namespace
+
+const ClusterSpec& Brief::wanted() const {
+  if (!spec) throw Error(fmt::format("cluster {} is not in the manifest", cluster));
+  return *spec;
+}
+
+Census take_census(const Brief& brief, const std::map<std::string, Sight>& sights) {
+  const auto authorities = own_authorities(brief, sights);
+  Census census;
+  for (const auto& [endpoint, sight] : sights) {
+    const bool answers = sight.contact == Contact::Answers;
+    const bool counts = answers || !sight.notes.let_go;
+    const auto foreign = sight.probe ? why_foreign(brief, endpoint, *sight.probe, authorities) : "";
+    const auto* recorded = recorded_at(brief, endpoint);
+    if (counts && sight.probe && sight.probe->claim && foreign.empty()) {
+      census.members.push_back(member_from(endpoint, sight, sight.probe->claim->machine, *sight.probe));
+    } else if (counts && !sight.probe && recorded != nullptr) {
+      const Machine machine{.id = unreachable_id(recorded->identity), .identity = recorded->identity};
+      census.members.push_back(member_from(endpoint, sight, machine, {.state = {.found = recorded->host}}));
+    } else {
+      census.candidates[endpoint] = {.contact = sight.contact,
+                                     .foreign = answers && !foreign.empty(),
+                                     .problem = answers ? foreign : sight.problem,
+                                     .host_key = sight.host_key};
+    }
+  }
+  std::ranges::sort(census.members, {}, &Member::name);
+  return census;
+}
+
+}  // namespace repool::hosts

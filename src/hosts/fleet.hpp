@@ -1,0 +1,58 @@
+// All the hosts of one cluster, and their mesh. May be used from several threads.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "hosts/host.hpp"
+#include "hosts/hosts.hpp"
+
+namespace repool::hosts {
+
+class Fleet {
+ public:
+  explicit Fleet(Options options);
+
+  const Options& options() const { return options_; }
+  SocketFolder& sockets() const { return *ssh_.sockets; }
+
+  void brief(const apply::Briefing& briefing);
+  std::shared_ptr<const Brief> briefed() const;
+  // Throws unless it is the one that was briefed.
+  void require_cluster(const std::string& cluster) const;
+  // Throws if hosts may only be asked.
+  void require_changes_allowed() const;
+
+  // Both probe hosts in parallel: all of them, or those whose last probe may be out of date.
+  void look_at_all();
+  void look_at_due();
+
+  // These ask nobody.
+  Census census() const;
+  std::optional<Member> find(const Machine& machine) const;
+  Member member(const Machine& machine) const;  // Throws if it is gone.
+  std::shared_ptr<Host> host(const std::string& endpoint) const;
+
+  // Throws if a host that answers cannot be wired, and is `needed` or none is named.
+  void rewire(const Machine* needed = nullptr);
+
+ private:
+  std::vector<std::shared_ptr<Host>> all_hosts() const;
+  void look_at(const std::vector<std::shared_ptr<Host>>& hosts);
+  void wire(const Member& member, const std::vector<Member>& members, const Brief& brief);
+
+  const Options options_;
+  const SshSetup ssh_;
+  std::mutex rewiring_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Brief> brief_;
+  std::map<std::string, std::shared_ptr<Host>> hosts_;  // By endpoint.
+  std::chrono::steady_clock::duration last_look_took_{};
+};
+
+// Runs `action`, and puts "cannot ACTIVITY: " before the message of what it throws.
+void as_activity(const std::string& activity, const std::function<void()>& action);
+
+}  // namespace repool::hosts

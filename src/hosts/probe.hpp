@@ -1,0 +1,43 @@
+// What a host says of itself: the output of probe.sh, and the claim that makes it a machine.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/host.hpp"
+#include "model/machine.hpp"
+
+namespace repool::hosts {
+
+struct Claim {
+  Machine machine;
+  std::string endpoint;  // As the manifest has it.
+  std::string mesh_address;
+  bool operator==(const Claim&) const = default;
+};
+
+// The text of its file.
+std::string format_claim(const Claim& claim);
+
+struct Probe {
+  std::optional<Claim> claim;
+  std::string kubernetes_sign;  // A file that only a node has, ours or not.
+  HostState state;              // But for `miswired`, the login and the host key.
+  std::string preparation;      // What it was prepared for.
+  std::string wiring;           // The digest of the wiring that is in force.
+  std::string authority;        // Its cluster's certificate authority, in PEM.
+};
+
+// Values that are not of their kind are left empty. Throws if it is no report, or the claim is damaged.
+Probe parse_probe(const std::string& output);
+
+// The lines "NAME VALUE" of a script's output. Of two with one name, the later counts.
+std::map<std::string, std::string> named_lines(const std::string& output);
+
+// When the first of these certificates expires.
+std::optional<Time> earliest_expiry(const std::string& pem);
+
+bool is_ip_address(const std::string& text);
+bool is_mesh_key(const std::string& text);
+
+}  // namespace repool::hosts

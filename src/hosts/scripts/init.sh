@@ -1,0 +1,21 @@
+#!/bin/bash
+# A task: starts a new cluster's control plane.
+: "${reboot_token?}" "${own_pod_range?}"
+source node.sh
+source wipe.sh
+
+require_claim "$machine"
+[[ ! -e $STATE/set-up && ! -e $STATE/began-to-join ]] ||
+  die "it has been part of a cluster, which is never initialised again"
+[[ -z $(kubernetes_sign) ]] || wipe_kubernetes
+write_configuration
+kubeadm init phase certs ca --config "$KUBEADM_CONFIG"
+issue_api_certificate
+kubeadm init --config "$KUBEADM_CONFIG" --skip-token-print
+finish_control_plane
+if [[ -n $own_pod_range ]]; then
+  PAUSE=1 wait_for 60 "the Node to take its pod range" admin patch node "$(claimed name)" --type merge \
+    --patch "{\"spec\": {\"podCIDR\": \"$own_pod_range\", \"podCIDRs\": [\"$own_pod_range\"]}}"
+fi
+PAUSE=1 wait_for 60 "the API to take the settings' digest" note_published "$settings"
+mark_set_up "$reboot_token"

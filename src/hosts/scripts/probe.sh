@@ -1,0 +1,33 @@
+#!/bin/bash
+# Reports the host's state, as lines of "NAME VALUE". It changes nothing.
+source common.sh
+
+report() { [[ ! -e $2 ]] || echo "$1 $(<"$2")"; }
+flag() { [[ ! -e $2 ]] || echo "$1 yes"; }
+
+# Before the rest, so that a task that ends meanwhile is not taken for one that failed.
+flag busy "$TASK_AT_WORK"
+boot_id=$(</proc/sys/kernel/random/boot_id)
+echo "boot-id $boot_id"
+echo "kubernetes $(kubernetes_sign)"
+[[ -e $STATE/claim ]] || exit 0
+
+sed 's/^/claim-/' "$STATE/claim"
+for name in set-up upgrading withdrawn off; do flag "$name" "$STATE/$name"; done
+for name in prepared settings mesh-key mesh-endpoint reboot-token; do report "$name" "$STATE/$name"; done
+# A later line wins: the token of a reboot counts once the host has booted.
+if [[ -e $STATE/reboot ]] && read -r before token <"$STATE/reboot" && [[ $before != "$boot_id" ]]; then
+  echo "reboot-token $token"
+fi
+if [[ -e /sys/class/net/$MESH && -d /run/repool-proxy ]]; then report wiring "$STATE/wiring"; fi
+
+[[ -e $STATE/set-up ]] || exit 0
+[[ ! -e $PKI/ca.crt ]] || echo "authority $(base64 -w0 "$PKI/ca.crt")"
+[[ -e $PKI/ca.key ]] || exit 0
+source certificates.sh
+leaf_certificates | sed 's/^/certificate /'
+# Until the control plane has restarted, it runs with the old ones.
+[[ ! -e $STATE/renewing ]] || sed 's/^/certificate /' "$STATE/renewing"
+for manifest in {"$MANIFESTS","$STATE/withdrawn"}/kube-apiserver.yaml; do
+  [[ ! -e $manifest ]] || sed -n 's/^[ -]*image: /api-server-image /p' "$manifest"
+done

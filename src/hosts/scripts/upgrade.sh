@@ -1,0 +1,40 @@
+#!/bin/bash
+# A task: brings a node to a version, and to the settings that the cluster's ConfigMaps hold.
+source node.sh
+source system.sh
+
+upgrade_control_plane() {
+  local configured
+  issue_api_certificate
+  PAUSE=1 wait_for 120 "the API" admin get --raw /readyz
+  configured=$(admin -n kube-system get configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}' |
+    sed -n 's/^kubernetesVersion: v//p')
+  if dpkg --compare-versions "$configured" lt "$version"; then
+    kubeadm upgrade apply "v$version" --config "$KUBEADM_CONFIG"
+  elif [[ $configured == "$version" ]]; then
+    kubeadm upgrade node --config "$KUBEADM_CONFIG"
+  else
+    die "the control plane is on its way to v$configured, so no control node can be set up for v$version"
+  fi
+  # Each upgrade leaves a copy of etcd's data, and kubeadm needs it only to roll back.
+  rm -rf "$KUBERNETES"/tmp/kubeadm-backup-etcd-*
+}
+
+require_claim "$machine"
+[[ -e $STATE/set-up ]] || die "it is not a node yet"
+put "$STATE/upgrading" 600 "$version"
+write_configuration
+install_kubernetes kubeadm
+configure_containerd
+if [[ $role == control ]]; then upgrade_control_plane; else kubeadm upgrade node --config "$KUBEADM_CONFIG"; fi
+disable_swap
+install_kubernetes kubelet kubectl
+systemctl daemon-reload
+systemctl restart kubelet.service
+kubelet_is_up() { : </dev/tcp/127.0.0.1/10250 || : <"/dev/tcp/$(claimed mesh-address)/10250"; }
+(wait_for 120 "the kubelet to start" kubelet_is_up) ||
+  die "the kubelet does not start: $(journalctl -q -u kubelet.service -n 5 -o cat)"
+[[ $role != control ]] || finish_control_plane
+sync -f /usr/bin "$KUBERNETES" /var/lib/kubelet
+put "$STATE/settings" 600 "$settings"
+rm "$STATE/upgrading"

@@ -1,0 +1,146 @@
+#!/bin/bash
+# Sets up the mesh, the pod network and the API proxy, or changes their peers and servers while they run.
+# `peers` has lines of "KEY ENDPOINT RANGES", and `api_servers` has addresses.
+: "${machine?}" "${wiring?}" "${peers?}" "${api_servers?}" "${proxy_port?}" "${mesh_tool?}"
+: "${address?}" "${service_range?}" "${pod_range?}" "${own_pod_range?}"
+source common.sh
+
+TOOL=/usr/local/lib/repool/mesh
+
+# install_unit NAME TEXT
+install_unit() {
+  differs "/etc/systemd/system/$1" "$2" || return 0
+  put "/etc/systemd/system/$1" 644 "$2"
+  systemctl daemon-reload
+}
+
+# start_or_reload UNIT
+start_or_reload() {
+  [[ -L /etc/systemd/system/multi-user.target.wants/$1 ]] || systemctl --quiet enable "$1"
+  systemctl reload-or-restart "$1" || die "cannot start $1: $(journalctl -q -u "$1" -n 8 -o cat)"
+}
+
+peer_sections() {
+  local key endpoint ranges
+  while read -r key endpoint ranges; do
+    [[ -n $key ]] || continue
+    [[ $endpoint != *:* ]] || endpoint=[$endpoint]
+    printf '[Peer]\nPublicKey = %s\nEndpoint = %s:51820\nAllowedIPs = %s\nPersistentKeepalive = 25\n' \
+      "$key" "$endpoint" "$ranges"
+  done <<<"$peers"
+}
+
+wire_mesh() {
+  put "$TOOL" 755 "$mesh_tool"
+  put "$CONFIG/mesh.env" 644 "$(declare -p address service_range pod_range own_pod_range)"
+  put "$CONFIG/mesh.peers" 644 "$(peer_sections)"
+  install_unit repool-mesh.service "[Unit]
+Description=repool: WireGuard mesh
+After=network.target
+Before=kubelet.service
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart=$TOOL run
+ExecStartPost=$TOOL up
+ExecReload=$TOOL sync
+ExecStopPost=$TOOL down
+Restart=always
+RestartSec=2
+
+[Install]
+WantedBy=multi-user.target"
+  start_or_reload repool-mesh.service
+}
+
+wire_pods() {
+  [[ -n $own_pod_range ]] || return 0
+  local network
+  network=$(
+    cat <<END
+{"cniVersion": "0.4.0", "name": "repool", "plugins": [
+  {"type": "bridge", "bridge": "$BRIDGE", "isDefaultGateway": true, "hairpinMode": true,
+   "mtu": $(<"$STATE/mesh-mtu"),
+   "ipam": {"type": "host-local", "subnet": "$own_pod_range", "dataDir": "/run/repool-pods"}},
+  {"type": "portmap", "capabilities": {"portMappings": true}}]}
+END
+  )
+  if differs "$CNI_FILE" "$network"; then put "$CNI_FILE" 644 "$network"; fi
+}
+
+proxy_config() {
+  local server
+  cat <<END
+global
+  user nobody
+  group nogroup
+  nbthread 1
+  maxconn 2000
+  stats socket $1 mode 600 level user
+defaults
+  mode tcp
+  timeout connect 3s
+  timeout check 5s
+  timeout client 4h
+  timeout server 4h
+  timeout client-fin 30s
+  retries 3
+  option redispatch 1
+  option srvtcpka
+  srvtcpka-idle 10s
+  srvtcpka-intvl 5s
+listen api
+  bind 127.0.0.1:$proxy_port
+  option httpchk GET /readyz
+  option allbackups
+  default-server tcp-ut 20s inter 2s downinter 1s rise 1 fall 3 verify none
+END
+  for server in $api_servers; do
+    echo "  server $server $server:6443 check check-ssl on-marked-down shutdown-sessions"
+    # While none is ready, any that listens is better than none.
+    echo "  server $server-unready $server:6443 backup"
+  done
+}
+
+wire_proxy() {
+  # A reload is only a signal. That a socket of this name appears shows that it has taken effect.
+  local loaded haproxy
+  loaded=/run/repool-proxy/$(sha256sum <<<"$api_servers" | cut -c1-16)
+  haproxy=$(command -v haproxy)
+  put "$CONFIG/haproxy.cfg" 644 "$(proxy_config "$loaded")"
+  install_unit repool-proxy.service "[Unit]
+Description=repool: proxy for the Kubernetes API
+After=repool-mesh.service
+Before=kubelet.service
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+ExecStart=$haproxy -Ws -f $CONFIG/haproxy.cfg
+ExecReload=$haproxy -c -q -f $CONFIG/haproxy.cfg
+ExecReload=/bin/sh -c 'kill -USR2 \$MAINPID'
+RuntimeDirectory=repool-proxy
+KillMode=mixed
+SuccessExitStatus=143
+Restart=always
+RestartSec=1
+
+[Install]
+WantedBy=multi-user.target"
+  if [[ ! -S $loaded ]]; then
+    start_or_reload repool-proxy.service
+    wait_for 30 "the API proxy to load its servers" test -S "$loaded"
+  fi
+  find /run/repool-proxy -type s ! -path "$loaded" -delete
+}
+
+install -d -m 700 "$RUN"
+exec 9>"$RUN/wire.lock"
+flock -w 60 9
+require_claim "$machine"
+[[ ! -e $STATE/off ]] || exit 0
+rm -f "$STATE/wiring"
+wire_mesh
+wire_pods
+wire_proxy
+put "$STATE/wiring" 600 "$wiring"

@@ -1,0 +1,94 @@
+#include "hosts/upkeep.hpp"
+
+#include <fmt/format.h>
+
+#include "hosts/builder.hpp"
+#include "model/text.hpp"
+#include "support/base64.hpp"
+
+namespace repool::hosts {
+namespace {
+
+// Large servers take many minutes over their firmware.
+constexpr Duration reboot_limit = 20min;
+
+void require_another_api_server(Fleet& fleet, const Member& leaving) {
+  std::string problems;
+  for (const auto& other : fleet.census().members) {
+    if (other.machine.id == leaving.machine.id || !other.is_live_control() || other.state().withdrawn)
+      continue;
+    try {
+      fleet.host(other.endpoint)->read(make_script("api_ready"));
+      return;
+    } catch (const Error& error) {
+      problems += fmt::format("; on {}: {}", other.endpoint, error.what());
+    }
+  }
+  throw Unavailable("no other API server is ready" + problems);
+}
+
+}  // namespace
+
+void renew_certificates(Fleet& fleet, const Machine& machine) {
+  const auto member = fleet.member(machine);
+  if (!member.is_control()) return;
+  const auto brief = fleet.briefed();
+  const auto node = setup_of(member, *brief, member.state().api_server.value_or(brief->wanted().version));
+  fleet.host(member.endpoint)
+      ->run_task(make_script("renew", {{"machine", machine.id}, {"kubeadm_config", init_config(node)}}));
+  const auto renewed = fleet.member(machine);
+  if (!renewed.answers()) throw Unavailable(renewed.state().problem);
+  const auto& expiry = renewed.found().certificates_expire;
+  if (expiry && *expiry < system_now() + renewal_margin) {
+    throw Error(fmt::format("they still expire at {}; see the host's clock and certificateValidityPeriod",
+                            format_time(*expiry)));
+  }
+}
+
+void reboot(Fleet& fleet, const Machine& machine) {
+  const auto host = fleet.host(fleet.member(machine).endpoint);
+  host->settle();
+  const auto before = fleet.member(machine);
+  const auto token = fleet.briefed()->wanted().policy.reboot_token;
+  if (before.found().reboot_token == token) return;
+  const Noted leaving(host, &Notes::leaving);
+  const auto script = make_script("reboot", {{"machine", machine.id},
+                                             {"boot_id", before.state().boot_id},
+                                             {"reboot_token", encode_base64(token)},
+                                             {"last_token", encode_base64(before.found().reboot_token)}});
+  const auto deadline = std::chrono::steady_clock::now() + reboot_limit;
+  for (auto now = before; !now.answers() || now.found().reboot_token != token; now = fleet.member(machine)) {
+    if (now.state().contact == Contact::KeyChanged) throw Error(now.state().problem);
+    if (std::chrono::steady_clock::now() >= deadline)
+      throw Unavailable(fmt::format("it is not back after {}", format_duration(reboot_limit)));
+    if (now.answers() && now.state().boot_id != before.state().boot_id)
+      throw Unavailable("it has booted, but not at repool's request");
+    try {
+      if (now.answers()) host->read(script);
+    } catch (const Unavailable&) {
+      // The reboot may end the connection before the reply. If the request was lost, it is made again.
+    }
+    if (!pause_unless_stopped(2s, fleet.options().stop)) throw Unavailable("repool was asked to stop");
+    host->look();
+  }
+}
+
+void withdraw(Fleet& fleet, const Machine& machine) {
+  const auto listed = fleet.find(machine);
+  if (!listed || !listed->answers()) return;
+  const auto host = fleet.host(listed->endpoint);
+  host->look();
+  const auto member = fleet.find(machine);
+  if (!member || !member->is_control() || !member->answers() || !member->machine.running) return;
+  require_another_api_server(fleet, *member);
+  const Noted withdrawing(host, &Notes::withdrawing);
+  fleet.rewire();
+  host->run_task(make_script("withdraw", {{"machine", machine.id}}));
+}
+
+void reinstate(Fleet& fleet, const Machine& machine) {
+  fleet.host(fleet.member(machine).endpoint)->run_task(make_script("reinstate", {{"machine", machine.id}}));
+  fleet.rewire();
+}
+
+}  // namespace repool::hosts

@@ -1,0 +1,13 @@
+// What is done to a node that runs, besides upgrading it. The calls are those of the Hosts port.
+#pragma once
+
+#include "hosts/fleet.hpp"
+
+namespace repool::hosts {
+
+void renew_certificates(Fleet& fleet, const Machine& machine);
+void reboot(Fleet& fleet, const Machine& machine);
+void withdraw(Fleet& fleet, const Machine& machine);
+void reinstate(Fleet& fleet, const Machine& machine);
+
+}  // namespace repool::hosts
