@@ -18,6 +18,13 @@ std::string with_line_breaks(std::string text) {
   return text;
 }
 
+bool has_passphrase(const std::vector<std::string>& lines) {
+  // "openssh-key-v1", and then the cipher "none".
+  constexpr std::string_view unlocked_start = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmU";
+  if (lines[0].find("OPENSSH") != std::string::npos) return !lines[1].starts_with(unlocked_start);
+  return lines[0].find("ENCRYPTED") != std::string::npos || lines[1] == "Proc-Type: 4,ENCRYPTED";
+}
+
 }  // namespace
 
 std::optional<std::string> tidy_lines(std::string_view bytes) {
@@ -52,6 +59,7 @@ std::string tidy_private_key(std::string_view bytes) {
   if (lines.size() == 1) throw Error("is on one line; keep its line breaks");
   if (!has_mark(lines.back(), "-----END "))
     throw Error("does not end with a private key's END line; it may be cut short");
+  if (has_passphrase(lines)) throw Error("has a passphrase; take it off a copy with ssh-keygen -p");
   return text;
 }
 

@@ -14,6 +14,14 @@
 namespace repool::test {
 namespace {
 
+// Only -G, which prints the configuration and connects nowhere, goes to the real one.
+constexpr const char* refusing_ssh = R"(#!/bin/sh
+case " $* " in *" -G "*) PATH=${PATH#*:} exec ssh "$@" ;; esac
+{ echo "$@"; env; } >>"$0.log"
+echo 'Connection refused' >&2
+exit 255
+)";
+
 // One cluster with one host, on loopback.
 std::string rack_manifest(const std::string& cluster, int host, const std::string& secret) {
   return fmt::format(R"(---
@@ -36,9 +44,7 @@ class Rack {
   Rack() {
     output_of({"git", "init", "-q", "--bare", "--initial-branch=main", at("remote.git")});
     output_of({"git", "init", "-q", "--initial-branch=main", at("work")});
-    const auto ssh = folder.write(
-        "bin/ssh",
-        "#!/bin/sh\n{ echo \"$@\"; env; } >> \"$0.log\"\necho 'Connection refused' >&2\nexit 255\n");
+    const auto ssh = folder.write("bin/ssh", refusing_ssh);
     std::filesystem::permissions(ssh, std::filesystem::perms::owner_all);
     variables = {{"PATH", at("bin") + ":" + environment("PATH").value_or("")},
                  {"REPOOL_CACHE_DIR", at("cache")}};
@@ -60,7 +66,7 @@ class Rack {
     auto record = diff::converged_records(desired).begin()->second;
     record.source_path = ".";
     record.nodes.at(0).host = {.login = desired.clusters.at(0).pools.at(0).logins.begin()->second,
-                               .host_key = "ssh-ed25519 AAAA",
+                               .host_key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + std::string(43, 'A'),
                                .mesh_address = "192.0.2.1"};
     git::Repository repository({.url = at("remote.git"), .cache_dir = at("cache")});
     const auto journal = git::open_journal(repository, {});
@@ -109,19 +115,19 @@ TEST_CASE("reconcile names every missing secret, records that where it is missin
 
 TEST_CASE("reconcile needs the secret of a host that has left the manifest") {
   Rack rack;
-  rack.record_as_built(rack_manifest("prod", 1, "old"));
+  rack.record_as_built(rack_manifest("prod", 77, "old"));
   rack.push({{"m.yaml", rack_manifest("prod", 2, "new")}});
   rack.variables["REPOOL_SECRET_NEW_PRIVATEKEY"] = make_ssh_key();
   const auto result = rack.run({"reconcile"});
   CHECK(result.exit_code == 3);
-  CHECK(result.errors == Containing{"127.0.0.1 of pool control (which has left the manifest"});
+  CHECK(result.errors == Containing{"127.0.0.77 of pool control (which has left the manifest"});
   CHECK(rack.ssh_calls().empty());
 }
 
 TEST_CASE("without its secrets, plan goes by the status and kubeconfig says what it lacks") {
   const Rack rack;
-  rack.record_as_built(rack_manifest("prod", 1, "key"));
-  rack.push({{"m.yaml", rack_manifest("prod", 1, "key")}});
+  rack.record_as_built(rack_manifest("prod", 77, "key"));
+  rack.push({{"m.yaml", rack_manifest("prod", 77, "key")}});
   const auto plan = rack.run({"plan"});
   CHECK(plan.exit_code == 0);
   CHECK(plan.output == Containing{"NotObserved: this is planned from the recorded status alone: key "
@@ -137,8 +143,8 @@ TEST_CASE("S30: planning a merge asks only recorded hosts, with encrypted files 
   const auto key = make_ssh_key();
   Rack rack;
   rack.variables["REPOOL_AGE_IDENTITY"] = age.file();
-  rack.record_as_built(rack_manifest("prod", 1, "key"));
-  rack.push({{"env/m.yaml", rack_manifest("prod", 1, "key")}});
+  rack.record_as_built(rack_manifest("prod", 77, "key"));
+  rack.push({{"env/m.yaml", rack_manifest("prod", 77, "key")}});
   rack.push({{"env/m.yaml", rack_manifest("prod", 99, "key")},
              {"env/secrets/key/privatekey.age", age.armoured(key)}},
             "proposal");
@@ -152,7 +158,7 @@ TEST_CASE("S30: planning a merge asks only recorded hosts, with encrypted files 
   rack.push({{"env/m.yaml", rack_manifest("prod", 99, "key")}}, "other");
   CHECK(rack.run({"plan", "--path", "env/m.yaml", "--ref", "other", "--merge-into", "main"}).output ==
         Containing{"NotObserved"});
-  CHECK(rack.ssh_calls() == Containing{"127.0.0.1"});
+  CHECK(rack.ssh_calls() == Containing{"127.0.0.77"});
   CHECK(rack.ssh_calls().find("127.0.0.99") == std::string::npos);
 }
 
@@ -161,13 +167,13 @@ TEST_CASE(
   const auto key = make_ssh_key();
   Rack rack;
   rack.variables["REPOOL_SECRET_KEY_PRIVATEKEY"] = key;
-  rack.record_as_built(rack_manifest("prod", 1, "key"));
+  rack.record_as_built(rack_manifest("prod", 77, "key"));
   rack.push({{"m.yaml", rack_manifest("prod", 999, "key")}});
   const auto config = rack.folder.write("ssh_config", "");
   const auto result = rack.run({"kubeconfig", "prod", "--ssh-config", config, "-v"});
   CHECK(result.exit_code == 1);
   CHECK(result.errors == Containing{"Connection refused"});
-  CHECK(rack.ssh_calls() == Containing{"127.0.0.1"});
+  CHECK(rack.ssh_calls() == Containing{"127.0.0.77"});
   CHECK(rack.ssh_calls() == Containing{config});
   CHECK((rack.ssh_calls() + result.errors).find(telling_line(key)) == std::string::npos);
 }

@@ -13,9 +13,10 @@ std::string output_of(const Lines& arguments, std::string_view input) {
   return result.output;
 }
 
-std::string make_ssh_key() {
+std::string make_ssh_key(Lines flags) {
   const TempDir folder;
-  output_of({"ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder.path() / "key"});
+  flags.insert(flags.begin(), {"ssh-keygen", "-q", "-f", folder.path() / "key"});
+  output_of(flags);
   return read_file(folder.path() / "key");
 }
 

@@ -8,8 +8,8 @@ namespace repool::test {
 // Its output. Throws if it fails.
 std::string output_of(const Lines& arguments, std::string_view input = {});
 
-// A new private key.
-std::string make_ssh_key();
+// A new private key. `flags` are ssh-keygen's.
+std::string make_ssh_key(Lines flags = {"-t", "ed25519", "-N", ""});
 // The line of it that no other key has.
 std::string telling_line(const std::string& ssh_key);
 

@@ -159,6 +159,11 @@ TEST_CASE("what is no private key is an error that says what it is") {
   CHECK(error(with_line_ends(key, " ")) == Containing{"is on one line"});
   CHECK(error(encode_base64(key)) == Containing{"Base64 once too often"});
   CHECK(error("/home/me/.ssh/id") == Containing{"is not a private key"});
+  for (const auto* form : {"RFC4716", "PEM", "PKCS8"}) {
+    CHECK_NOTHROW(as_private_key(make_ssh_key({"-t", "ecdsa", "-m", form, "-N", ""})));
+    CHECK(error(make_ssh_key({"-t", "ecdsa", "-m", form, "-a", "1", "-N", "locked"})) ==
+          Containing{"has a passphrase"});
+  }
 }
 
 TEST_CASE("an armoured file and its identity may have been saved on Windows, and an SSH key is an identity") {
