@@ -12,7 +12,7 @@
     paths: [.repool-bin/]
     when: always
   before_script:
-    - apt-get update && apt-get install --yes --no-install-recommends ca-certificates git make
+    - apt-get update && apt-get install --yes --no-install-recommends ca-certificates git make openssh-client
     - git init --quiet /opt/repool
     - git -C /opt/repool fetch --quiet --depth 1 -- "${SOURCE_OF_REPOOL:?}" "${COMMIT_OF_REPOOL:?}"
     - git -C /opt/repool checkout --quiet FETCH_HEAD
@@ -33,8 +33,8 @@ plan:
   script:
     - .repool-bin/repool plan --repo . --comment
 
-# Today repool can make machines only in its sandbox. As it stands this job is refused, so leave it out unless a runner
-# hosts a sandbox (docs/sandbox.md); then add `--sandbox DIR` to the last line.
+# The runner has to reach your static hosts over SSH. For the secretRef ssh-key, put their key in the protected variable
+# REPOOL_SECRET_SSH_KEY_PRIVATEKEY (docs/secrets.md).
 reconcile:
   extends: .repool
   rules:

@@ -2,8 +2,8 @@
 # Set two repository variables: SOURCE_OF_REPOOL, the Git URL of repool's source, and COMMIT_OF_REPOOL, the full
 # ID of the commit to build.
 #
-# Today repool can make machines only in its sandbox. As it stands this job is refused, so leave it out unless a runner
-# hosts a sandbox (docs/sandbox.md); then add `--sandbox DIR` to the last line.
+# The runner has to reach your static hosts over SSH. Put their key in the secret HOSTS_SSH_KEY of an environment named
+# production that only main may use. The last step passes it on as the secretRef ssh-key (docs/secrets.md).
 name: repool reconcile
 
 on:
@@ -26,6 +26,7 @@ jobs:
   reconcile:
     runs-on: ubuntu-latest
     container: debian:12
+    environment: production
     timeout-minutes: 60
     env:
       SOURCE_OF_REPOOL: ${{ vars.SOURCE_OF_REPOOL }}
@@ -33,7 +34,7 @@ jobs:
     steps:
       - name: Fetch repool and install its libraries
         run: |
-          apt-get update && apt-get install --yes --no-install-recommends ca-certificates git make
+          apt-get update && apt-get install --yes --no-install-recommends ca-certificates git make openssh-client
           git init --quiet /opt/repool && cd /opt/repool
           git fetch --quiet --depth 1 -- "${SOURCE_OF_REPOOL:?}" "${COMMIT_OF_REPOOL:?}"
           git checkout --quiet FETCH_HEAD
@@ -56,5 +57,6 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           REPOOL_GIT_TOKEN: ${{ github.token }}
+          REPOOL_SECRET_SSH_KEY_PRIVATEKEY: ${{ secrets.HOSTS_SSH_KEY }}
         # To apply only signed commits, add --allowed-signers FILE (docs/signatures.md).
         run: /opt/repool/build/repool reconcile --repo "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git" --commit-status
