@@ -6,6 +6,7 @@
 
 #include "apply/creation.hpp"
 #include "apply/deletion.hpp"
+#include "apply/in_place.hpp"
 #include "apply/observer.hpp"
 #include "apply/patience.hpp"
 #include "apply/removal.hpp"
@@ -24,6 +25,7 @@ namespace {
 // Watches set the pace. These bound what no watch shows.
 constexpr Duration longest_sleep = 10s;
 constexpr Duration lease_retry = 1s;
+constexpr Duration restart_retry = 2s;
 constexpr Duration status_interval = 10s;
 
 class ClusterRun {
@@ -35,7 +37,7 @@ class ClusterRun {
         name_(name),
         spec_(diff::find_spec(assignment.desired, name)),
         policy_(spec_ == nullptr ? Policy() : spec_->policy),
-        machines_(ports.machines, ports.clock),
+        observer_(ports),
         status_(ports, assignment.origin, name, stored),
         source_(assignment, ports.clock),
         log_(ports.reporter, name) {}
@@ -75,7 +77,7 @@ class ClusterRun {
   }
 
   void look() {
-    sighting_ = observe(machines_, ports_.hosts, ports_.clock, name_, status_.current());
+    sighting_ = observer_.observe({name_, spec_, status_.current()});
     const diff::Facts facts{name_, assignment_.desired, status_.current(), observation(),
                             target_of(assignment_.origin)};
     do {
@@ -92,16 +94,19 @@ class ClusterRun {
 
   // Returns when the next pass is due.
   Time take_pass() {
-    look();
+    try {
+      look();
+    } catch (const ApiRestarting& restart) {
+      log_.update({{.reason = wait_reasons::host_busy, .message = restart.what()}}, false, now());
+      return now() + restart_retry;
+    }
     if (is_refused(plan_) || !has_work(plan_)) return conclude();
     const auto work = ready_work(plan_, observation());
     if (!work.empty() && status_.lease() == nullptr) return take_lease();
     if (source_.check(!work.empty())) return now();
 
-    Pass pass(sighting_.api.get(), ports_.clock, status_.lease(), [&](const std::string& what) {
-      ports_.reporter.note(name_, what);
-      status_.add_action(what);
-    });
+    Pass pass(sighting_.api.get(), ports_.clock, status_.lease(), ports_.reporter, name_,
+              [&](const std::string& what) { status_.add_action(what); });
     if (!work.empty()) act(pass, work);
     step_waits_ = pass.waits();
     const bool awaits_operator = describe(work.empty(), status_.changed_within(status_interval));
@@ -110,6 +115,7 @@ class ClusterRun {
       status_.store();
     }
     return std::min({pass.next_look(), plan_.changes_at.value_or(Time::max()), log_.next_due(),
+                     observer_.expires(),
                      status_.is_stored() ? Time::max() : status_.stored_at() + status_interval});
   }
 
@@ -118,7 +124,7 @@ class ClusterRun {
     record_is_from_look_ = false;
     lease_holder_ = status_.take_lease();
     // Whatever was seen before may be another run's doing, and for a newer commit.
-    machines_.forget();
+    observer_.forget();
     if (!lease_holder_) {
       source_.ask_next_time();
       return take_pass();
@@ -130,23 +136,29 @@ class ClusterRun {
   }
 
   void act(Pass& pass, const Work& work) {
-    if (!is_announced(work, status_.stored(), assignment_.origin)) {
+    if (!is_announced(work, status_.stored(), *status_.current(), assignment_.origin)) {
       status_.set_phase(Phase::Progressing, remaining_steps(plan_), {});
       status_.store();
     }
     // The other jobs refer to Nodes as they were before these edits.
     if (!work.edits.empty()) return make_edits(pass, work.edits);
 
-    if (!work.creations.empty()) ports_.reporter.show(name_, node_progress(plan_, step_waits_));
-    auto joining = delete_undrained(pass, machines_, work.deletions, policy_, [&] {
+    ports_.hosts.brief({name_, spec_, status_.current()});
+    const Plant plant(ports_, observer_, sighting_, plan_, backups_);
+    mend_wiring(pass, plant, work);
+    if (pass.has_changed()) return;
+    ports_.reporter.show(name_, node_progress(plan_, step_waits_));
+    auto joining = delete_undrained(pass, plant, work.deletions, policy_, [&] {
       status_.mark_dismantled();
       status_.store();
     });
     joining.insert(joining.end(), work.creations.begin(), work.creations.end());
-    create_nodes(pass, machines_, ports_.hosts, joining);
+    create_nodes(pass, plant, joining);
     // Those may have taken long, and a drain goes on only from a fresh look.
-    if (!pass.has_changed())
-      drain_and_remove(pass, machines_, work.drains, observation().nodes, policy_, drain_memory_);
+    if (!pass.has_changed()) drain_and_remove(pass, plant, work.drains, policy_, drain_memory_);
+    for (const auto& job : work.in_place) {
+      if (!pass.has_changed()) serve_in_place(pass, plant, job, policy_.drain, drain_memory_);
+    }
   }
 
   // Sets the phase of a cluster that is not converged. Returns whether only locks remain.
@@ -210,11 +222,12 @@ class ClusterRun {
   const std::string& name_;
   const ClusterSpec* spec_;
   Policy policy_;
-  CachedMachines machines_;
+  Observer observer_;
   StatusKeeper status_;
   SourceWatch source_;
   WaitLog log_;
   DrainMemory drain_memory_;
+  BackupMemory backups_;
   LocalDataSurvey local_data_;
 
   Sighting sighting_;

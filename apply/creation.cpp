@@ -2,32 +2,52 @@
 
 #include <fmt/format.h>
 
+#include "apply/control_plane.hpp"
 #include "diff/metadata.hpp"
 
 namespace repool::apply {
+namespace {
 
-void create_nodes(Pass& pass, Machines& machines, Hosts& hosts, const std::vector<Job>& jobs) {
-  Tasks tasks;
-  for (const auto& job : jobs) {
-    tasks.emplace_back([&] {
-      const Step& step = *job.step;
-      const auto machine = job.machine != nullptr ? *job.machine : machines.create(step.node, step.machine);
-      if (job.machine == nullptr) pass.did(fmt::format("created machine {}: {}", job.name(), step.reason));
-      if (!pass.has_api()) {
-        if (!pass.may_go_on()) return;
-        hosts.initialise(machine, step.version);
-        pass.did(fmt::format("started the control plane on {}", job.name()));
-      }
-      if (!pass.may_go_on()) return;
-      NodeMetadata theirs;
-      if (step.was_locked) theirs.labels[keys::lock] = "true";
-      hosts.join(machine, step.version, diff::with_managed(theirs, step.metadata));
-      // The view may not show it yet, and the next pass would take it for missing.
-      if (pass.has_api()) pass.api().read_node(job.name());
-      pass.did(fmt::format("joined node {}{}", job.name(),
-                           step.was_locked ? ", with the lock that its deleted Node had" : ""));
-    });
+Machine machine_for(Pass& pass, const Plant& plant, const Job& job) {
+  if (job.machine != nullptr) return *job.machine;
+  const Step& step = *job.step;
+  auto machine = plant.machines().create(step.node, step.machine);
+  pass.did(step.machine.endpoint.empty()
+               ? fmt::format("created machine {}: {}", job.name(), step.reason)
+               : fmt::format("claimed host {} as {}", step.machine.endpoint, job.name()));
+  return machine;
+}
+
+void create_node(Pass& pass, const Plant& plant, const Job& job) {
+  const Step& step = *job.step;
+  const auto machine = machine_for(pass, plant, job);
+  if (!pass.may_go_on()) return;
+  if (step.hold) {
+    plant.hosts().prepare(machine, step.version);
+    return pass.did(fmt::format("prepared the host of {}", job.name()));
   }
+  if (!pass.has_api()) {
+    plant.hosts().initialise(machine, step.version);
+    pass.did(fmt::format("started the control plane on {}", job.name()));
+  } else if (!may_join(pass, plant, job)) {
+    return;
+  }
+  // A join that begins afresh stops whatever the failed one had started.
+  if (job.node != nullptr ? !pass.read_unlocked(*job.node) : !pass.may_go_on()) return;
+  NodeMetadata theirs;
+  if (step.was_locked) theirs.labels[keys::lock] = "true";
+  plant.hosts().join(machine, step.version, diff::with_managed(theirs, step.metadata));
+  // The view may not show it yet, and the next pass would take it for missing.
+  if (pass.has_api()) pass.api().read_node(job.name());
+  pass.did(fmt::format("joined node {}{}", job.name(),
+                       step.was_locked ? ", with the lock that its deleted Node had" : ""));
+}
+
+}  // namespace
+
+void create_nodes(Pass& pass, const Plant& plant, const std::vector<Job>& jobs) {
+  Tasks tasks;
+  for (const auto& job : jobs) tasks.emplace_back([&] { create_node(pass, plant, job); });
   pass.change(tasks);
 }
 

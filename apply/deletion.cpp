@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "apply/control_plane.hpp"
 #include "apply/eviction_choice.hpp"
 #include "apply/volumes.hpp"
+#include "diff/identity.hpp"
 
 namespace repool::apply {
 namespace {
@@ -18,12 +20,15 @@ bool may_delete(Pass& pass, const Job& job) {
   return fresh && (fresh->unschedulable || job.step->removal == Removal::Destroy);
 }
 
-void destroy_machine(Pass& pass, Machines& machines, const Job& job) {
-  machines.destroy(*job.machine);
-  pass.did(fmt::format("deleted machine {}: {}", job.name(), job.step->reason));
+void destroy_machine(Pass& pass, const Plant& plant, const Job& job) {
+  plant.machines().destroy(*job.machine);
+  const bool is_host = diff::is_host_hash(job.step->node.spec_hash);
+  pass.did(fmt::format("{} {}: {}", is_host ? "released the host of" : "deleted machine", job.name(),
+                       job.step->reason));
 }
 
-void delete_node(Pass& pass, const Job& job) {
+void delete_node(Pass& pass, const Plant& plant, const Job& job) {
+  if (!leave_control_plane(pass, plant, job) || job.node == nullptr) return;
   const auto fresh = pass.read_unlocked(*job.node);
   if (!fresh) return;
   if (pass.api().delete_node(*fresh)) return pass.did(fmt::format("deleted Node {}", job.name()));
@@ -34,13 +39,13 @@ void delete_node(Pass& pass, const Job& job) {
 }
 
 // One machine a pass. All their locks are read each time, since the API that holds the locks goes with them.
-void dismantle_control_plane(Pass& pass, Machines& machines, const std::vector<const Job*>& jobs,
+void dismantle_control_plane(Pass& pass, const Plant& plant, const std::vector<const Job*>& jobs,
                              const std::function<void()>& before_api_goes) {
   if (jobs.empty()) return;
   before_api_goes();
   pass.change({[&] {
     if (std::ranges::all_of(jobs, [&](const Job* job) { return may_delete(pass, *job); })) {
-      destroy_machine(pass, machines, *jobs.front());
+      destroy_machine(pass, plant, *jobs.front());
     }
   }});
 }
@@ -52,8 +57,10 @@ Fate fate_without_node(Pass& pass, const Job& job, const Policy& policy) {
   if (!pass.has_api()) return Fate::Delete;
   if (job.step->was_locked) return Fate::RegisterAgain;
   if (job.step->removal == Removal::Destroy) return Fate::Delete;
+  const bool can_register =
+      job.machine->running && (job.host == nullptr || job.host->contact == Contact::Answers);
   const auto pods = pass.api().read_pods_on(job.name());
-  if (job.machine->running && !std::ranges::all_of(pods, stays_on_node)) return Fate::RegisterAgain;
+  if (can_register && !std::ranges::all_of(pods, stays_on_node)) return Fate::RegisterAgain;
   const auto volumes = volumes_to_move(pass.api().read_volumes_on({.name = job.name()}), pods, false);
   auto wait = local_data_wait(job.name(), volumes, policy);
   if (!wait) wait = attachment_wait(job.name(), volumes);
@@ -63,29 +70,34 @@ Fate fate_without_node(Pass& pass, const Job& job, const Policy& policy) {
 
 }  // namespace
 
-void delete_machine(Pass& pass, Machines& machines, const Job& job) {
-  if (may_delete(pass, job)) destroy_machine(pass, machines, job);
+void delete_machine(Pass& pass, const Plant& plant, const Job& job) {
+  // The first look spares a node that is uncordoned or locked by now; the second follows etcd's slow answers.
+  if (job.step->node.role == Role::Control &&
+      !(may_delete(pass, job) && leave_control_plane(pass, plant, job)))
+    return;
+  if (may_delete(pass, job)) destroy_machine(pass, plant, job);
 }
 
-std::vector<Job> delete_undrained(Pass& pass, Machines& machines, const std::vector<Job>& jobs,
+std::vector<Job> delete_undrained(Pass& pass, const Plant& plant, const std::vector<Job>& jobs,
                                   const Policy& policy, const std::function<void()>& before_api_goes) {
   Tasks tasks;
   std::vector<const Job*> control_plane;
   std::vector<Job> to_register;
   for (const auto& job : jobs) {
-    const auto fate = job.node == nullptr ? fate_without_node(pass, job, policy) : Fate::Delete;
+    const auto fate =
+        job.node == nullptr && job.machine != nullptr ? fate_without_node(pass, job, policy) : Fate::Delete;
     if (fate == Fate::RegisterAgain) to_register.push_back(job);
     if (fate != Fate::Delete) continue;
     if (job.machine == nullptr) {
-      tasks.emplace_back([&] { delete_node(pass, job); });
+      tasks.emplace_back([&] { delete_node(pass, plant, job); });
     } else if (job.step->removal == Removal::Destroy && job.step->node.role == Role::Control) {
       control_plane.push_back(&job);
     } else {
-      tasks.emplace_back([&] { delete_machine(pass, machines, job); });
+      tasks.emplace_back([&] { delete_machine(pass, plant, job); });
     }
   }
   pass.change(tasks);
-  dismantle_control_plane(pass, machines, control_plane, before_api_goes);
+  dismantle_control_plane(pass, plant, control_plane, before_api_goes);
   return to_register;
 }
 

@@ -3,20 +3,19 @@
 
 #include <functional>
 
-#include "apply/pass.hpp"
-#include "apply/ports/machines.hpp"
+#include "apply/plant.hpp"
 #include "apply/work.hpp"
 #include "model/policy.hpp"
 
 namespace repool::apply {
 
 // To be run as a task of `pass.change`. The Node is left for a later pass, which finds it without a machine.
-void delete_machine(Pass& pass, Machines& machines, const Job& job);
+void delete_machine(Pass& pass, const Plant& plant, const Job& job);
 
 // Takes Leftover and Destroy steps. `before_api_goes` is called before a cluster's control machines are
 // deleted.
 // Returns the jobs whose machines have to register a Node again before they can go.
-std::vector<Job> delete_undrained(Pass& pass, Machines& machines, const std::vector<Job>& jobs,
+std::vector<Job> delete_undrained(Pass& pass, const Plant& plant, const std::vector<Job>& jobs,
                                   const Policy& policy, const std::function<void()>& before_api_goes);
 
 }  // namespace repool::apply

@@ -119,19 +119,29 @@ std::optional<Wait> DrainRound::last_obstacle(const DrainTarget& target, bool ab
 }
 
 std::optional<Wait> DrainRound::recovery_wait(const Node& node, bool timed_out) const {
+  std::set<std::string> outgoing;
+  for (const auto& other : nodes_) {
+    if (diff::is_marked_outgoing(other)) outgoing.insert(other.name);
+  }
+  const auto* group = unrecovered(node, outgoing, timed_out);
+  if (group == nullptr) return std::nullopt;
+  return Wait{node.name, wait_reasons::recovering,
+              fmt::format("node {} is empty, and waits {}", node.name, until_recovered(*group))};
+}
+
+const ReplicaGroup* DrainRound::unrecovered(const Node& node, const std::set<std::string>& later,
+                                            bool timed_out) const {
   for (const auto* group : replicas_.groups_drained_from(node)) {
     if (group->recovered()) continue;
-    const bool has_more_to_lose = std::ranges::any_of(nodes_, [&](const Node& other) {
-      return diff::is_marked_outgoing(other) && group->nodes.contains(other.name);
-    });
+    const bool has_more_to_lose =
+        std::ranges::any_of(group->nodes, [&](const std::string& name) { return later.contains(name); });
     const bool may_never_recover =
         timed_out || !group->unschedulable_pod.empty() || group->already_broken > 0;
     if (!has_more_to_lose && may_never_recover) continue;
     if (group->changes_at) pass_.look_again_by(*group->changes_at);
-    return Wait{node.name, wait_reasons::recovering,
-                fmt::format("node {} is empty, and waits {}", node.name, until_recovered(*group))};
+    return group;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 std::vector<Pod> DrainRound::pods_on(const std::string& node) const {

@@ -21,6 +21,9 @@ class DrainRound {
   // The Node with what was broken before its drain written on it. That has to be stored before any eviction.
   Node with_baseline(const Node& node) const;
 
+  // For a node that is open again, whose new pods are no part of its drain.
+  Node with_lowered_baseline(const Node& node) const { return replicas_.with_baseline(node, {}); }
+
   // Evicts from these cordoned nodes, reading a node's lock before each of its pods.
   std::map<std::string, NodeDrain> evict_from(const std::vector<DrainTarget>& targets);
   bool evicted_from(const std::string& node) const { return evicted_from_.contains(node); }
@@ -33,6 +36,9 @@ class DrainRound {
   // An empty node waits for the replicas that it moved. Its baseline ends with its cordon, after which one
   // that it took down would pass for already broken.
   std::optional<Wait> recovery_wait(const Node& node, bool timed_out) const;
+
+  // The workload, if any, that this node's drain moved and that has to recover before the `later` nodes go.
+  const ReplicaGroup* unrecovered(const Node& node, const std::set<std::string>& later, bool timed_out) const;
 
   std::vector<Pod> pods_on(const std::string& node) const;
 

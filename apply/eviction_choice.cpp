@@ -94,6 +94,8 @@ class Chooser {
     const auto* group = view_.replicas.group_of(pod);
     if (group == nullptr || taken_[group]++ < group->allowance()) return std::nullopt;
     if (group->changes_at) changes_at(*group->changes_at);
+    if (!group->unschedulable_pod.empty() && group->just_down == 0)
+      choice_.nodes[pod.node].stranded.push_back("pod " + full_name(pod));
     return "stays " + until_recovered(*group);
   }
 

@@ -21,6 +21,7 @@ struct NodeDrain {
   int moving = 0;                      // Pods that are being evicted, or are within their grace period.
   // A pod has no controller, or the server has not really answered for one.
   bool must_not_be_abandoned = false;
+  std::vector<std::string> stranded;  // The pods that stay for a replica which has long fitted on no node.
   bool empty() const { return obstacles.empty() && moving == 0; }
 };
 

@@ -35,7 +35,7 @@ class ManualDrain {
 
  private:
   Time take_pass() {
-    Pass pass(&api_, clock_, nullptr, [&](const std::string& what) { reporter_.note("", what); });
+    Pass pass(&api_, clock_, nullptr, reporter_, "");
     const auto nodes = api_.nodes();
     DrainRound round(pass, nodes, policy_, memory_);
     Tasks cordons;

@@ -1,9 +1,10 @@
 #include "apply/observer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace repool::apply {
-
 namespace {
 
 // Whether we have deleted some of its control machines, so that it will never answer again, and knew of no
@@ -18,47 +19,82 @@ bool api_went_with_us(const ClusterRecord& record, const std::vector<Machine>& m
   return record.dismantled && one_is_gone;
 }
 
+bool is_at_work(const HostState& state) { return state.contact == Contact::Answers && state.busy; }
+
 }  // namespace
 
-std::vector<Machine> CachedMachines::list(const std::string& cluster) {
-  if (!fresh_ || clock_.now() >= listed_at_ + 15s) {
-    listed_ = machines_.list(cluster);
-    listed_at_ = clock_.now();
-    fresh_ = true;
+Sighting Observer::observe(const Briefing& briefing) {
+  const auto& cluster = briefing.cluster;
+  const bool ask = !fresh_ || ports_.clock.now() >= expires_;
+  if (ask) {
+    fresh_ = false;
+    ports_.hosts.brief(briefing);
+    machines_ = ports_.machines.list(cluster);
+    hosts_ = ports_.hosts.inspect(cluster, machines_);
+    etcd_.reset();
+    etcd_view_.reset();
   }
-  return listed_;
-}
-
-Machine CachedMachines::create(const MachineIdentity& identity, const MachineSpec& spec) {
-  forget();
-  return machines_.create(identity, spec);
-}
-
-void CachedMachines::power_off(const Machine& machine) {
-  forget();
-  machines_.power_off(machine);
-}
-
-void CachedMachines::destroy(const Machine& machine) {
-  forget();
-  machines_.destroy(machine);
-}
-
-Sighting observe(Machines& machines, Hosts& hosts, Clock& clock, const std::string& cluster,
-                 const ClusterRecord* record) {
-  Sighting sighting{{.machines = machines.list(cluster)}};
+  Sighting sighting{{.machines = machines_, .hosts = hosts_}};
   try {
-    sighting.api = hosts.connect(cluster);
+    sighting.api = ports_.hosts.connect(cluster);
+    // A cluster that is being destroyed needs no quorum.
+    if (ask && sighting.api && briefing.spec != nullptr) measure_etcd(cluster);
     if (sighting.api) sighting.observation.nodes = sighting.api->nodes();
-  } catch (const Unavailable&) {
-    if (record == nullptr || !api_went_with_us(*record, sighting.observation.machines) ||
-        clock.stop_requested())
-      throw;
+  } catch (const Unavailable& error) {
+    forget();
+    if (ports_.clock.stop_requested()) throw;
+    if (briefing.record == nullptr || !api_went_with_us(*briefing.record, machines_))
+      explain_outage(cluster, error);
     sighting.api.reset();
   }
+  sighting.observation.at = ports_.clock.now();
   sighting.observation.has_api = sighting.api != nullptr;
-  sighting.observation.at = clock.now();
+  if (sighting.api) {
+    // Another run has started the control plane since we asked.
+    if (!etcd_view_ && briefing.spec != nullptr) {
+      forget();
+      return observe(briefing);
+    }
+    sighting.etcd = etcd_;
+    sighting.observation.etcd = etcd_view_;
+  }
+  if (ask) expires_ = sighting.observation.at + shelf_life();
+  fresh_ = fresh_ || ask;
   return sighting;
+}
+
+void Observer::measure_etcd(const std::string& cluster) {
+  try {
+    etcd_ = ports_.hosts.connect_etcd(cluster);
+    etcd_view_ = {etcd_->members()};
+  } catch (const Error& error) {
+    etcd_view_ = {.problem = error.what()};
+  }
+}
+
+Duration Observer::shelf_life() const {
+  if (std::ranges::any_of(hosts_.states, [](const auto& entry) { return is_at_work(entry.second); }))
+    return 2s;
+  const bool etcd_ails = etcd_view_ && (etcd_view_->members.empty() ||
+                                        !std::ranges::all_of(etcd_view_->members, &EtcdMember::healthy));
+  return etcd_ails ? 5s : 15s;
+}
+
+void Observer::explain_outage(const std::string& cluster, const Unavailable& error) {
+  std::string causes;
+  for (const auto& machine : machines_) {
+    const auto& name = machine.identity.name;
+    const auto state = hosts_.states.find(name);
+    if (machine.identity.role != Role::Control || state == hosts_.states.end()) continue;
+    if (is_at_work(state->second))
+      throw ApiRestarting(fmt::format("the API is down while a task is at work on the host of {}", name));
+    if (state->second.contact != Contact::Answers)
+      causes += fmt::format("; control node {}: {}", name, state->second.problem);
+  }
+  if (!etcd_view_) measure_etcd(cluster);
+  if (!etcd_view_->problem.empty() && etcd_view_->problem != error.what())
+    causes += "; " + etcd_view_->problem;
+  throw Unavailable(error.what() + causes);
 }
 
 }  // namespace repool::apply

@@ -1,4 +1,4 @@
-// Asks the machines and the cluster how they are.
+// Asks the machines, their hosts, etcd and the cluster how they are.
 #pragma once
 
 #include <atomic>
@@ -8,33 +8,42 @@
 
 namespace repool::apply {
 
-// Clouds ration their calls, so one cluster's list is kept for a while, or until a machine is changed through
-// this.
-class CachedMachines : public Machines {
- public:
-  CachedMachines(Machines& machines, Clock& clock) : machines_(machines), clock_(clock) {}
-
-  std::vector<Machine> list(const std::string& cluster) override;
-  Machine create(const MachineIdentity& identity, const MachineSpec& spec) override;
-  void power_off(const Machine& machine) override;
-  void destroy(const Machine& machine) override;
-  void forget() { fresh_ = false; }
-
- private:
-  Machines& machines_;
-  Clock& clock_;
-  std::vector<Machine> listed_;
-  Time listed_at_{};
-  std::atomic<bool> fresh_ = false;
-};
-
 struct Sighting {
   ClusterObservation observation;
-  std::shared_ptr<Cluster> api;  // Null if the cluster has none.
+  std::shared_ptr<Cluster> api;  // Both are null if the cluster has none.
+  std::shared_ptr<Etcd> etcd;
 };
 
-// Throws unless it has the whole picture.
-Sighting observe(Machines& machines, Hosts& hosts, Clock& clock, const std::string& cluster,
-                 const ClusterRecord* record);
+// The API is down while a task is at work on a control host, as when the only API server is upgraded.
+class ApiRestarting : public Unavailable {
+ public:
+  using Unavailable::Unavailable;
+};
+
+// For one cluster. No watch shows machines, hosts or etcd, and clouds ration their calls, so what they said
+// is kept for a while. They are always asked together, so that a node's join is never seen before its member.
+class Observer {
+ public:
+  explicit Observer(const Ports& ports) : ports_(ports) {}
+
+  // Throws unless it has the whole picture.
+  Sighting observe(const Briefing& briefing);
+  // To be called before a machine, a host or etcd is changed. Tasks may call it.
+  void forget() { fresh_ = false; }
+  Time expires() const { return expires_; }
+
+ private:
+  void measure_etcd(const std::string& cluster);
+  Duration shelf_life() const;
+  [[noreturn]] void explain_outage(const std::string& cluster, const Unavailable& error);
+
+  Ports ports_;
+  std::vector<Machine> machines_;
+  HostSurvey hosts_;
+  std::shared_ptr<Etcd> etcd_;
+  std::optional<EtcdView> etcd_view_;
+  Time expires_{};
+  std::atomic<bool> fresh_ = false;
+};
 
 }  // namespace repool::apply

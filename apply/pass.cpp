@@ -14,8 +14,14 @@ constexpr Duration view_lag = 100ms;
 
 }  // namespace
 
-Pass::Pass(Cluster* api, Clock& clock, Lease* lease, std::function<void(const std::string&)> on_change)
-    : api_(api), clock_(clock), lease_(lease), on_change_(std::move(on_change)) {}
+Pass::Pass(Cluster* api, Clock& clock, Lease* lease, Reporter& reporter, std::string cluster,
+           std::function<void(const std::string&)> on_change)
+    : api_(api),
+      clock_(clock),
+      lease_(lease),
+      reporter_(reporter),
+      cluster_(std::move(cluster)),
+      on_change_(std::move(on_change)) {}
 
 void Pass::change(const Tasks& tasks) {
   if (tasks.empty() || clock_.stop_requested()) return;
@@ -75,7 +81,8 @@ void Pass::did(const std::string& what) {
   look_again();
   const std::lock_guard lock(mutex_);
   changed_ = true;
-  on_change_(what);
+  note(what);
+  if (on_change_) on_change_(what);
 }
 
 void Pass::wait(Wait wait) {

@@ -10,6 +10,7 @@
 #include "apply/ports/clock.hpp"
 #include "apply/ports/cluster.hpp"
 #include "apply/ports/journal.hpp"
+#include "apply/ports/reporter.hpp"
 #include "model/wait.hpp"
 
 namespace repool::apply {
@@ -20,7 +21,9 @@ using Tasks = std::vector<std::function<void()>>;
 class Pass {
  public:
   // `api` is null for a cluster that has none, and `lease` where no manifest is involved.
-  Pass(Cluster* api, Clock& clock, Lease* lease, std::function<void(const std::string&)> on_change);
+  // What it does is reported as the cluster's, and handed to `on_change`.
+  Pass(Cluster* api, Clock& clock, Lease* lease, Reporter& reporter, std::string cluster,
+       std::function<void(const std::string&)> on_change = {});
 
   bool has_api() const { return api_ != nullptr; }
   Cluster& api() const { return *api_; }
@@ -41,6 +44,8 @@ class Pass {
   bool update(const Node& before, const Node& after);
 
   void did(const std::string& what);
+  void note(const std::string& text) const { reporter_.note(cluster_, text); }
+  void warn(const std::string& text) const { reporter_.warn(cluster_, text); }
   void wait(Wait wait);
   void look_again_by(Time moment);
   void look_again() { look_again_by(now()); }
@@ -60,6 +65,8 @@ class Pass {
   Cluster* api_;
   Clock& clock_;
   Lease* lease_;
+  Reporter& reporter_;
+  std::string cluster_;
   std::function<void(const std::string&)> on_change_;
   std::mutex mutex_;
   std::vector<Wait> waits_;

@@ -59,7 +59,7 @@ Survey survey(const Fleet& fleet, const Desired& desired, const Recorded& record
       fleet, diff::cluster_names(desired, recorded), [&](const std::string& name, const Ports& ports) {
         try {
           auto sighting =
-              observe(ports.machines, ports.hosts, ports.clock, name, find_record(recorded, name));
+              Observer(ports).observe({name, diff::find_spec(desired, name), find_record(recorded, name)});
           const std::lock_guard lock(mutex);
           result.observed.clusters[name] = std::move(sighting.observation);
         } catch (const Error& error) {

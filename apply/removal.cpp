@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "apply/deletion.hpp"
+#include "diff/identity.hpp"
 #include "diff/marks.hpp"
 
 namespace repool::apply {
@@ -12,13 +13,12 @@ namespace {
 
 class Remover {
  public:
-  Remover(Pass& pass, Machines& machines, const std::vector<Node>& nodes, const Policy& policy,
-          DrainMemory& memory)
+  Remover(Pass& pass, const Plant& plant, const Policy& policy, DrainMemory& memory)
       : pass_(pass),
-        machines_(machines),
+        plant_(plant),
         policy_(policy),
         memory_(memory),
-        round_(pass, nodes, policy.drain, memory) {}
+        round_(pass, plant.seen().nodes, policy.drain, memory) {}
 
   void advance(const std::vector<Job>& jobs) {
     std::vector<const Job*> draining;
@@ -66,8 +66,9 @@ class Remover {
   void power_off(const Job& job) {
     const auto fresh = pass_.read_unlocked(*job.node);
     if (!fresh || fresh->readiness == Readiness::Ready) return;
-    machines_.power_off(*job.machine);
-    pass_.did(fmt::format("powered off machine {}", job.name()));
+    plant_.machines().power_off(*job.machine);
+    const bool is_host = diff::is_host_hash(job.step->node.spec_hash);
+    pass_.did(fmt::format("{} {}", is_host ? "gave up the dead host of" : "powered off machine", job.name()));
   }
 
   bool waits_for_unmanaged_pod(const Job& job) {
@@ -99,7 +100,7 @@ class Remover {
     }
     if (auto wait = round_.recovery_wait(*job.node, timed_out); wait && !gives_up) return pass_.wait(*wait);
     if (auto wait = round_.last_obstacle(target_of(job), abandon, &policy_)) return pass_.wait(*wait);
-    tasks_.emplace_back([this, &job] { delete_machine(pass_, machines_, job); });
+    tasks_.emplace_back([this, &job] { delete_machine(pass_, plant_, job); });
   }
 
   // The drain's clock also runs between runs, so one refusal after a long break proves nothing.
@@ -115,7 +116,7 @@ class Remover {
   }
 
   Pass& pass_;
-  Machines& machines_;
+  const Plant& plant_;
   const Policy& policy_;
   DrainMemory& memory_;
   DrainRound round_;
@@ -124,9 +125,9 @@ class Remover {
 
 }  // namespace
 
-void drain_and_remove(Pass& pass, Machines& machines, const std::vector<Job>& jobs,
-                      const std::vector<Node>& nodes, const Policy& policy, DrainMemory& memory) {
-  if (!jobs.empty()) Remover(pass, machines, nodes, policy, memory).advance(jobs);
+void drain_and_remove(Pass& pass, const Plant& plant, const std::vector<Job>& jobs, const Policy& policy,
+                      DrainMemory& memory) {
+  if (!jobs.empty()) Remover(pass, plant, policy, memory).advance(jobs);
 }
 
 }  // namespace repool::apply

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "apply/drain.hpp"
-#include "apply/ports/machines.hpp"
+#include "apply/plant.hpp"
 #include "apply/work.hpp"
 
 namespace repool::apply {
 
 // Takes each job one stage on from wherever its Node shows it to be.
-void drain_and_remove(Pass& pass, Machines& machines, const std::vector<Job>& jobs,
-                      const std::vector<Node>& nodes, const Policy& policy, DrainMemory& memory);
+void drain_and_remove(Pass& pass, const Plant& plant, const std::vector<Job>& jobs, const Policy& policy,
+                      DrainMemory& memory);
 
 }  // namespace repool::apply

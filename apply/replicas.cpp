@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "diff/marks.hpp"
 #include "model/text.hpp"
 
 namespace repool::apply {
@@ -27,7 +28,8 @@ int unavailability_limit(const Controller& controller) {
 StringMap read_baseline(const Node& node) {
   StringMap entries;
   const auto annotation = node.metadata.annotations.find(keys::drain_baseline);
-  if (!node.unschedulable || annotation == node.metadata.annotations.end()) return entries;
+  const bool counts = node.unschedulable || diff::is_in_maintenance(node);
+  if (!counts || annotation == node.metadata.annotations.end()) return entries;
   for (const auto& entry : split(annotation->second, ',')) {
     if (const auto parts = split(entry, '='); parts.size() == 2) entries[parts[0]] = parts[1];
   }

@@ -65,7 +65,8 @@ struct ReplicaGroup {
 
 class Replicas {
  public:
-  // The baselines on the cordoned ones of `nodes` say what was broken before their drains.
+  // The baselines on those `nodes` that are cordoned or in maintenance say what was broken before their
+  // drains.
   Replicas(const Workloads& workloads, const std::vector<Node>& nodes, DrainMemory& memory,
            const DrainPolicy& policy, Time now);
 

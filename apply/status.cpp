@@ -63,8 +63,8 @@ void complete_record(ClusterRecord& record, const Origin& origin, Time now) {
 std::string remaining_steps(const ClusterPlan& plan) {
   std::vector<std::string> parts;
   for (const auto& [action, verb] :
-       {std::pair{Action::CreateNode, "create"}, std::pair{Action::UpdateNode, "update"},
-        std::pair{Action::RemoveNode, "remove"}}) {
+       {std::pair{Action::CreateNode, "create"}, std::pair{Action::UpgradeNode, "upgrade"},
+        std::pair{Action::UpdateNode, "update"}, std::pair{Action::RemoveNode, "remove"}}) {
     const auto count = count_steps(plan, action);
     if (count > 0) parts.push_back(fmt::format("{} to {}", counted(count, "node"), verb));
   }

@@ -12,7 +12,7 @@ namespace {
 // These are the normal course of a rollout, and worth a line only when they last.
 bool is_routine(const Wait& wait) {
   return wait.reason == wait_reasons::draining || wait.reason == wait_reasons::recovering ||
-         wait.reason == wait_reasons::node_not_ready;
+         wait.reason == wait_reasons::node_not_ready || wait.reason == wait_reasons::host_busy;
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ std::optional<std::string> operator_notice(const std::vector<Wait>& waits) {
   for (const auto& wait : waits) {
     if (wait.reason == wait_reasons::locked) {
       locked.push_back(wait.node);
-    } else if (wait.reason != wait_reasons::queued) {
+    } else if (wait.reason != wait_reasons::queued && wait.reason != wait_reasons::upgrade_held) {
       return std::nullopt;
     }
   }

@@ -23,15 +23,21 @@ void add_marks(const Job& job, Work& work) {
 
 void add_job(const Job& job, Work& work) {
   const Step& step = *job.step;
-  if (step.action == Action::RemoveNode && job.node != nullptr) add_marks(job, work);
+  const bool awaits_unlock = step.service.any() && step.hold && step.hold->reason == wait_reasons::locked;
+  if ((step.action == Action::RemoveNode || awaits_unlock) && job.node != nullptr) add_marks(job, work);
+  work.rewire |= step.rewire;
+  if (step.reinstate) work.reinstatements.push_back(job);
+  if (step.prepare) work.creations.push_back(job);
   if (step.hold) return;
   if (step.action == Action::UpdateNode) {
-    work.edits.push_back({job.node, diff::updated_node(*job.node, step.metadata),
-                          fmt::format("updated node {}: {}", job.name(), step.reason)});
+    auto after = diff::updated_node(*job.node, step.metadata);
+    if (after == *job.node) return;
+    work.edits.push_back(
+        {job.node, std::move(after), fmt::format("updated node {}: {}", job.name(), step.reason)});
   } else if (step.action == Action::CreateNode) {
     work.creations.push_back(job);
   } else if (step.action == Action::UpgradeNode) {
-    throw Error("repool cannot upgrade node " + job.name());
+    work.in_place.push_back(job);
   } else {
     (drains_node(step) ? work.drains : work.deletions).push_back(job);
   }
@@ -43,6 +49,7 @@ Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation) 
   std::map<std::string, Job> by_name;
   for (const auto& machine : observation.machines) by_name[machine.identity.name].machine = &machine;
   for (const auto& node : observation.nodes) by_name[node.name].node = &node;
+  for (const auto& [name, host] : observation.hosts.states) by_name[name].host = &host;
   Work work;
   for (const auto& step : plan.steps) {
     Job job = by_name[step.node.name];
@@ -62,12 +69,26 @@ void make_edits(Pass& pass, const std::vector<NodeEdit>& edits) {
   pass.change(tasks);
 }
 
-bool is_announced(const Work& work, const ClusterRecord* stored, const Origin& origin) {
+void mend_wiring(Pass& pass, const Plant& plant, const Work& work) {
+  for (const auto& job : work.reinstatements) {
+    pass.change({[&] {
+      plant.hosts().reinstate(*job.machine);
+      pass.did(fmt::format("put the API server of {} back", job.name()));
+    }});
+  }
+  if (!work.rewire) return;
+  pass.change({[&] {
+    plant.hosts().rewire(plant.plan.name);
+    pass.did("brought the mesh and the API proxies up to date");
+  }});
+}
+
+bool is_announced(const Work& work, const ClusterRecord* stored, const ClusterRecord& current,
+                  const Origin& origin) {
   if (stored == nullptr || stored->observed_commit != origin.commit) return false;
   return std::ranges::all_of(work.creations, [&](const Job& job) {
-    return job.machine != nullptr || std::ranges::any_of(stored->nodes, [&](const NodeRecord& node) {
-             return node.identity == job.step->node && !node.joined;
-           });
+    const auto intent = std::ranges::find(current.nodes, job.step->node, &NodeRecord::identity);
+    return job.machine != nullptr || std::ranges::count(stored->nodes, *intent) > 0;
   });
 }
 

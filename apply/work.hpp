@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "apply/assignment.hpp"
-#include "apply/pass.hpp"
+#include "apply/plant.hpp"
 #include "model/observed.hpp"
 #include "model/plan.hpp"
 
@@ -16,6 +16,7 @@ struct Job {
   const Step* step = nullptr;
   const Machine* machine = nullptr;
   const Node* node = nullptr;
+  const HostState* host = nullptr;
 
   const std::string& name() const { return step->node.name; }
 };
@@ -29,18 +30,27 @@ struct NodeEdit {
 struct Work {
   std::vector<NodeEdit> edits;  // They disrupt nothing, and come before all else.
   std::vector<Job> deletions;   // Removals that need no drain.
-  std::vector<Job> creations;
+  std::vector<Job> creations;   // Also those that are held, but whose hosts can be prepared.
   std::vector<Job> drains;
+  std::vector<Job> in_place;
+  std::vector<Job> reinstatements;
+  bool rewire = false;
 
-  bool empty() const { return edits.empty() && deletions.empty() && creations.empty() && drains.empty(); }
+  bool empty() const {
+    return edits.empty() && deletions.empty() && creations.empty() && drains.empty() && in_place.empty() &&
+           reinstatements.empty() && !rewire;
+  }
 };
 
 Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation);
 
 void make_edits(Pass& pass, const std::vector<NodeEdit>& edits);
+// Puts API servers back, and brings the mesh and the proxies up to date.
+void mend_wiring(Pass& pass, const Plant& plant, const Work& work);
 
-// Whether the commit at work and the machines about to be made are on record, as they must be before any is
-// made.
-bool is_announced(const Work& work, const ClusterRecord* stored, const Origin& origin);
+// Whether the commit at work and the machines about to be made, with their addresses and pinned keys, are on
+// record, as they must be before any is made.
+bool is_announced(const Work& work, const ClusterRecord* stored, const ClusterRecord& current,
+                  const Origin& origin);
 
 }  // namespace repool::apply

@@ -63,6 +63,8 @@ std::optional<Risk> version_jump(const Inventory& inventory) {
   Version oldest = running;
   for (const auto& member : inventory.members) {
     newest = std::max(newest, member.version.value_or(running));
+    if (member.host != nullptr && member.answers() && member.joined)
+      newest = std::max(newest, member.host->api_server.value_or(running));
     oldest = std::min(oldest, member.version.value_or(running));
   }
   if (wanted < newest) {
@@ -119,17 +121,37 @@ std::optional<Risk> host_move(const Inventory& inventory, const Slot& slot) {
                              slot.host));
 }
 
-// Compute machines are made only once a control plane works, so they prove one even without a status.
+// Compute nodes join only once a control plane works, so they prove one even without a status.
 bool has_lost_control_plane(const Inventory& inventory) {
-  const bool has_compute = std::ranges::any_of(
-      inventory.members, [](const Member& member) { return member.identity.role == Role::Compute; });
+  const bool has_compute = std::ranges::any_of(inventory.members, [&](const Member& member) {
+    const auto* record = inventory.recorded_node(member.identity.name);
+    const bool only_claimed =
+        member.unfinished() || (!member.host_says(&HostState::set_up) && record != nullptr);
+    return member.identity.role == Role::Compute && !only_claimed;
+  });
   return !inventory.facts.observation.has_api && (inventory.established() || has_compute);
+}
+
+void add_network_changes(const Inventory& inventory, std::vector<Risk>& risks) {
+  const auto* record = inventory.facts.record;
+  if (!inventory.established() || record == nullptr || record->network.empty()) return;
+  const auto compare = [&](const char* field, const std::string& before, const std::string& after) {
+    if (before == after) return;
+    risks.push_back(blocker("NetworkChange",
+                            fmt::format("{} cannot change from {} to {}. Set it back, or make a new cluster.",
+                                        field, before, after)));
+  };
+  const auto& before = record->pod_network;
+  const auto& after = inventory.spec->settings.network;
+  compare("network", record->network, inventory.spec->network);
+  compare("podRange", before.pod_range, after.pod_range);
+  compare("serviceRange", before.service_range, after.service_range);
+  compare("podNetwork", before.routed ? "Mesh" : "None", after.routed ? "Mesh" : "None");
 }
 
 }  // namespace
 
 std::vector<Risk> forbidden_changes(const Inventory& inventory) {
-  const auto& facts = inventory.facts;
   for (const auto& member : inventory.members) {
     if (member.machine == nullptr || is_known_hash(member.identity.spec_hash)) continue;
     return {blocker("NewerFormat", fmt::format("machine {} was made by a newer repool. Upgrade this one.",
@@ -143,7 +165,7 @@ std::vector<Risk> forbidden_changes(const Inventory& inventory) {
                 "put an empty one in its place. Restore the control machines; or take the cluster out of "
                 "the manifest under allowDestroy, and then add it again.")};
   }
-  std::vector<Risk> risks;
+  auto risks = refused_hosts(inventory);
   for (const auto& pool : inventory.spec->pools) {
     if (auto risk = edit_in_place(inventory, pool)) risks.push_back(std::move(*risk));
   }
@@ -151,13 +173,7 @@ std::vector<Risk> forbidden_changes(const Inventory& inventory) {
     if (auto risk = host_move(inventory, slot)) risks.push_back(std::move(*risk));
   }
   if (auto risk = version_jump(inventory)) risks.push_back(std::move(*risk));
-  const auto network = facts.record == nullptr ? "" : facts.record->network;
-  if (inventory.established() && !network.empty() && network != inventory.spec->network) {
-    risks.push_back(
-        blocker("NetworkChange", fmt::format("network cannot change from {} to {}. Set it back, or "
-                                             "make a new cluster.",
-                                             network, inventory.spec->network)));
-  }
+  add_network_changes(inventory, risks);
   return risks;
 }
 

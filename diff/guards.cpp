@@ -2,11 +2,73 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "diff/identity.hpp"
+#include "diff/quorum.hpp"
+
 namespace repool::diff {
+namespace {
+
+const EtcdMember* unexplained_member(const Inventory& inventory) {
+  for (const auto& etcd_member : inventory.facts.observation.etcd->members) {
+    const auto* member = inventory.find(etcd_member.name);
+    if (member == nullptr || member->etcd != &etcd_member) return &etcd_member;
+  }
+  return nullptr;
+}
+
+// Why no control node may change at all.
+std::optional<Wait> etcd_doubt(const Inventory& inventory) {
+  const auto& etcd = inventory.facts.observation.etcd;
+  if (!etcd) return std::nullopt;
+  if (etcd->members.empty()) {
+    return Wait{.reason = wait_reasons::control_plane,
+                .message = "no control node changes while etcd cannot be measured: " + etcd->problem};
+  }
+  const auto* stranger = unexplained_member(inventory);
+  if (stranger == nullptr) return std::nullopt;
+  return Wait{
+      .reason = wait_reasons::unexplained_member,
+      .message = fmt::format("etcd member {:x} ('{}' at {}) is on no control machine of this cluster; no "
+                             "control node changes until it is explained or removed",
+                             stranger->id, stranger->name, stranger->peer_url),
+      .command = fmt::format("etcdctl member remove {:x}", stranger->id)};
+}
+
+template <typename Rule>
+std::optional<Wait> ask_etcd(const Inventory& inventory, const std::string& node, Rule rule) {
+  if (const auto doubt = etcd_doubt(inventory)) {
+    return Wait{node, doubt->reason,
+                fmt::format("control node {} waits until etcd's members are all accounted for", node)};
+  }
+  const auto& etcd = inventory.facts.observation.etcd;
+  return etcd ? rule(etcd->members, node) : std::nullopt;
+}
+
+// The API servers have to stay up too, and an offline plan knows nothing else.
+std::optional<Wait> readiness_guard(const Inventory& inventory, const Member& member) {
+  int remaining = 0;
+  int ready = 0;
+  for (const auto& other : inventory.members) {
+    if (&other == &member || !other.is_control() || !other.joined || other.lost_etcd) continue;
+    ++remaining;
+    if (other.ready() && !other.withdrawn()) ++ready;
+  }
+  if (ready * 2 > remaining) return std::nullopt;
+  const auto cause = remaining == 0 ? "no other control node has joined"
+                                    : fmt::format("only {} of the other {} are Ready", ready, remaining);
+  return Wait{member.identity.name, wait_reasons::control_plane,
+              fmt::format("control node {} stays, since {}", member.identity.name, cause)};
+}
+
+}  // namespace
 
 std::optional<Wait> repair_brake(const Inventory& inventory, const Member& member) {
   // With its machine gone or off, no network fault can explain it.
   if (member.machine == nullptr || !member.machine->running) return std::nullopt;
+  // Nobody can power a static host off, so taking it out of the manifest says the same.
+  if (member.wanted_by == nullptr && is_host_hash(member.identity.spec_hash)) return std::nullopt;
   int total = 0;
   int down = 0;
   for (const auto& other : inventory.members) {
@@ -24,22 +86,75 @@ std::optional<Wait> repair_brake(const Inventory& inventory, const Member& membe
                   member.identity.name, down, total)};
 }
 
-std::optional<Wait> quorum_guard(const Inventory& inventory, const Member& member) {
-  if (member.identity.role != Role::Control || member.machine == nullptr || !inventory.established()) {
-    return std::nullopt;
+std::optional<Wait> removal_guard(const Inventory& inventory, const Member& member) {
+  if (!member.is_control() || !inventory.established()) return std::nullopt;
+  if (member.machine != nullptr && !member.lost_etcd && !member.unfinished()) {
+    if (auto wait = readiness_guard(inventory, member)) return wait;
   }
-  int remaining = 0;
-  int ready = 0;
-  for (const auto& other : inventory.members) {
-    if (&other == &member || other.identity.role != Role::Control || !other.joined) continue;
-    ++remaining;
-    if (other.ready()) ++ready;
+  return ask_etcd(inventory, member.identity.name, removal_quorum);
+}
+
+std::optional<Wait> outage_guard(const Inventory& inventory, const Member& member) {
+  if (!member.is_control()) return std::nullopt;
+  return ask_etcd(inventory, member.identity.name, [&](const Membership& members, const std::string& node) {
+    return outage_quorum(members, node, accepts_api_downtime(inventory));
+  });
+}
+
+std::optional<Wait> admission_guard(const Inventory& inventory, const MachineIdentity& node) {
+  return node.role == Role::Control ? ask_etcd(inventory, node.name, admission_quorum) : std::nullopt;
+}
+
+bool accepts_api_downtime(const Inventory& inventory) {
+  return std::ranges::count_if(inventory.slots,
+                               [](const Slot& slot) { return slot.pool->role == Role::Control; }) <= 2;
+}
+
+std::vector<Wait> etcd_waits(const Inventory& inventory) {
+  if (auto doubt = etcd_doubt(inventory)) return {std::move(*doubt)};
+  std::vector<Wait> waits;
+  for (const auto& member : inventory.members) {
+    if (member.etcd == nullptr || member.etcd->healthy || !member.joined || !member.ready()) continue;
+    waits.push_back({member.identity.name, wait_reasons::control_plane,
+                     fmt::format("node {} has an unhealthy etcd member", member.identity.name)});
   }
-  if (ready * 2 > remaining) return std::nullopt;
-  const auto cause = remaining == 0 ? "no other control node has joined"
-                                    : fmt::format("only {} of the other {} are Ready", ready, remaining);
-  return Wait{member.identity.name, wait_reasons::control_plane,
-              fmt::format("control node {} stays, since {}", member.identity.name, cause)};
+  return waits;
+}
+
+std::optional<Wait> host_guard(const Member& member) {
+  const auto& name = member.identity.name;
+  if (member.busy()) {
+    return Wait{name, wait_reasons::host_busy,
+                fmt::format("node {} waits for a task that an earlier run began on its host", name)};
+  }
+  if (member.answers()) return std::nullopt;
+  return Wait{name, wait_reasons::host_unreachable,
+              fmt::format("node {} waits for its host: {}", name, member.host->problem)};
+}
+
+std::optional<Wait> wiring_guard(const Inventory& inventory, const std::string& node) {
+  const Member* deaf = inventory.cut_off;
+  if (deaf == nullptr || deaf->identity.name == node) return std::nullopt;
+  return Wait{node, wait_reasons::host_unreachable,
+              fmt::format("node {} waits, since the host of {} does not answer and could not be told of it",
+                          node, deaf->identity.name)};
+}
+
+std::optional<Wait> candidate_guard(const Inventory& inventory, const std::string& node,
+                                    const std::string& endpoint) {
+  const auto& candidates = inventory.facts.observation.hosts.candidates;
+  if (const auto own = candidates.find(endpoint);
+      own != candidates.end() && own->second.contact != Contact::Answers) {
+    return Wait{node, wait_reasons::host_unreachable,
+                fmt::format("node {} waits for its host: {}", node, own->second.problem)};
+  }
+  if (inventory.established()) return std::nullopt;
+  const auto silent = std::ranges::find_if(
+      candidates, [](const auto& entry) { return entry.second.contact != Contact::Answers; });
+  if (silent == candidates.end()) return std::nullopt;
+  return Wait{node, wait_reasons::host_unreachable,
+              fmt::format("node {} waits until host {} answers, which may hold this cluster already", node,
+                          silent->first)};
 }
 
 }  // namespace repool::diff

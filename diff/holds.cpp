@@ -8,8 +8,11 @@
 
 #include "diff/capacity.hpp"
 #include "diff/guards.hpp"
+#include "diff/health_waits.hpp"
+#include "diff/identity.hpp"
 #include "diff/marks.hpp"
 #include "diff/metadata.hpp"
+#include "model/text.hpp"
 
 namespace repool::diff {
 namespace {
@@ -18,32 +21,20 @@ Wait queued(const Step& step, std::string_view until) {
   return {step.node.name, wait_reasons::queued, fmt::format("node {} waits until {}", step.node.name, until)};
 }
 
-Wait not_ready(const Inventory& inventory, const Member& member) {
-  const auto& name = member.identity.name;
-  if (member.health == Health::Settling) {
-    return {name, wait_reasons::node_not_ready,
-            fmt::format("node {} has to stay Ready for {}, and lose its not-ready taint", name,
-                        format_duration(inventory.min_ready))};
-  }
-  if (member.joined && member.health == Health::Dead) {
-    return {name, wait_reasons::node_not_ready,
-            fmt::format("node {} is dead; mend its host, or take that out of the manifest", name)};
-  }
-  const auto dead_after = format_duration(inventory.policy.dead_after);
-  const auto state =
-      member.joined ? fmt::format("is not Ready; after {} it counts as dead", dead_after)
-      : member.health == Health::Dead
-          ? fmt::format("has not become Ready in {}; mend its pool, or delete its machine to try again",
-                        dead_after)
-          : "is not Ready yet";
-  return {name, wait_reasons::node_not_ready, fmt::format("node {} {}", name, state)};
-}
+bool is_held_by_lock(const Step& step) { return step.hold && step.hold->reason == wait_reasons::locked; }
 
 // Such a drain keeps its place of `maxUnavailable` to its end, even if an earlier wave opens again.
 bool is_draining(const Member& member) {
   return member.wanted_by == nullptr && member.machine != nullptr && member.node != nullptr &&
          member.has_worked() && member.health != Health::Dead && !member.locked() &&
          drain_started(*member.node);
+}
+
+// Likewise work in place.
+bool is_being_served(const Member& member) {
+  return member.wanted_by != nullptr && member.machine != nullptr && member.node != nullptr &&
+         member.health != Health::Dead && is_in_maintenance(*member.node) &&
+         (!member.locked() || member.busy());
 }
 
 // Walks the steps in order, each taking its turn from what the earlier ones have left.
@@ -56,7 +47,8 @@ class Turns {
             [](const Member& member) { return member.wanted_by == nullptr && member.has_worked(); })),
         has_control_(any_member(
             [](const Member& member) { return member.identity.role == Role::Control && member.joined; })),
-        free_drains_(inventory.policy.max_unavailable -
+        serving_(any_member(is_being_served)),
+        free_drains_(inventory.policy.max_unavailable - (serving_ ? 1 : 0) -
                      static_cast<int>(std::ranges::count_if(inventory.members, is_draining))) {}
 
   void take(Step& step) {
@@ -80,7 +72,9 @@ class Turns {
     if (step.node.role == Role::Control && (creates || !step.hold)) control_busy_ = true;
     const bool drains = step.action == Action::RemoveNode && step.removal == Removal::Drain && !step.hold;
     if (drains && !is_draining(*member)) --free_drains_;
-    if (step.action == Action::UpgradeNode) upgrading_ = true;
+    if (step.action != Action::UpgradeNode || is_held_by_lock(step)) return;
+    upgrading_ = true;
+    resuming_ |= member != nullptr && is_being_served(*member);
   }
 
   // That of the wave whose turn it is, or else of the last.
@@ -107,10 +101,37 @@ class Turns {
     return awaits_person && !leads_up_to_upgrade(wave_.part);
   }
 
-  std::optional<Wait> upgrade_hold(const Step& step, const Member* member) {
-    if (member != nullptr && member->locked()) return lock_wait(step.node.name);
-    if (is_later_wave() || upgrading_) return queued(step, "the steps before it are done");
-    if (!capacity(wave_).full) return queued(step, "all wanted nodes are Ready");
+  std::optional<Wait> upgrade_hold(const Step& step, const Member* member) const {
+    if (member == nullptr || member->node == nullptr || !member->joined || removing_.contains(step.node.name))
+      return queued(step, "it has joined");
+    if (member->locked() && step.service.any() && !member->busy()) return lock_wait(step.node.name);
+    const bool begun = is_in_maintenance(*member->node);
+    if (!begun && (is_later_wave() || upgrading_ || serving_))
+      return queued(step, "the steps before it are done");
+    if (auto wait = host_guard(*member)) return wait;
+    if (!step.service.any())
+      return member->health == Health::Healthy ? std::nullopt : std::optional(not_ready(inventory_, *member));
+    if (resuming_) return queued(step, "the steps before it are done");
+    if (!begun && free_drains_ <= 0) return queued(step, "maxUnavailable allows its drain");
+    const auto is_lacking = [&](const Member& other) {
+      // A compute node that is down must not hold the upgrade which its repair waits for.
+      const bool counts = other.wanted_by != nullptr && other.joined && !(begun && &other == member) &&
+                          (other.is_control() || wave_.part != Part::ControlUpgrade);
+      return counts && (other.busy() || (other.health != Health::Healthy && !other.locked()));
+    };
+    if (any_member(is_lacking)) return queued(step, "all wanted nodes are Ready");
+    if (auto wait = outage_guard(inventory_, *member)) return wait;
+    return control_turn(step);
+  }
+
+  std::optional<Wait> control_turn(const Step& step) const {
+    if (step.node.role != Role::Control) return std::nullopt;
+    const bool takes_one_down = step.action == Action::RemoveNode && step.removal == Removal::Drain;
+    const auto is_changing = [&](const Member& other) {
+      return other.is_control() && other.identity.name != step.node.name &&
+             (other.busy() || (takes_one_down && is_being_served(other)));
+    };
+    if (control_busy_ || any_member(is_changing)) return queued(step, "no other control node is changing");
     return std::nullopt;
   }
 
@@ -119,20 +140,29 @@ class Turns {
     return std::ranges::any_of(inventory_.members, predicate);
   }
 
-  std::optional<Wait> creation_hold(const Step& step, const Member* member) const {
+  std::optional<Wait> creation_hold(Step& step, const Member* member) const {
     if (member != nullptr && (member->wanted_by == nullptr || removing_.contains(step.node.name))) {
       return queued(step, "the old node of that name is gone");
     }
     if (inventory_.holder_of_host(step.node.spec_hash) != nullptr)
       return queued(step, "its host has left its old pool");
-    if (member != nullptr && member->node != nullptr) return not_ready(inventory_, *member);
-    if (member != nullptr && member->joined) return std::nullopt;
+    if (member != nullptr) {
+      if (member->node != nullptr && !member->unfinished()) return not_ready(inventory_, *member);
+      if (auto wait = host_guard(*member)) return wait;
+      if (member->locked()) return lock_wait(step.node.name);
+      // It only has to register its Node.
+      if (member->joined || member->host_says(&HostState::set_up)) return std::nullopt;
+    }
     if (is_later_wave()) return queued(step, "the steps before it are done");
-    if (step.node.role == Role::Control && control_busy_)
-      return queued(step, "no other control node is changing");
-    if (step.node.role != Role::Control && !has_control_) return queued(step, "the control plane is up");
+    if (auto wait = candidate_guard(inventory_, step.node.name, step.machine.endpoint)) return wait;
     if (replacing_ && starts_later_pool(step)) return queued(step, "the pools before its own are Ready");
-    return std::nullopt;
+    auto wait = control_turn(step);
+    if (step.node.role != Role::Control && !has_control_) wait = queued(step, "the control plane is up");
+    // A static host is there anyway, so nothing is lost by installing on it early.
+    const bool bare = member == nullptr || (member->host != nullptr && !member->host->prepared);
+    step.prepare = wait && bare && !step.machine.endpoint.empty();
+    if (!wait) wait = wiring_guard(inventory_, step.node.name);
+    return wait ? wait : admission_guard(inventory_, step.node);
   }
 
   // If one new pool never works, the next is not even begun.
@@ -147,27 +177,46 @@ class Turns {
     if (member.locked()) return lock_wait(step.node.name);
     // It registers again, with its lock.
     if (member.was_locked) return std::nullopt;
+    if (auto wait = outgoing_host_hold(member)) return wait;
     if (step.removal == Removal::Destroy) return destruction_hold(step);
     if (const auto& pinned = inventory_.facts.observation.pinned; pinned.contains(step.node.name))
       return pinned.at(step.node.name);
-    if (member.machine == nullptr) return leftover_node_hold(member);
+    if (member.machine == nullptr) {
+      auto wait = leftover_node_hold(member);
+      if (wait || member.etcd == nullptr) return wait;
+    }
     if (step.removal == Removal::Fence) {
       if (auto wait = repair_brake(inventory_, member)) return wait;
     }
-    const bool control = step.node.role == Role::Control;
     if (wave_.part != Part::Chores && !capacity(wave_).full)
       return queued(step, "all wanted nodes are Ready");
     if (is_later_wave() && !is_draining(member)) return queued(step, "the steps before it are done");
-    if (auto wait = quorum_guard(inventory_, member)) return wait;
-    if (control && control_busy_) return queued(step, "no other control node is changing");
+    if (auto wait = removal_guard(inventory_, member)) return wait;
+    if (auto wait = control_turn(step)) return wait;
+    if (member.is_control() && step.removal == Removal::Drain) {
+      if (auto wait = wiring_guard(inventory_, step.node.name)) return wait;
+    }
     if (step.removal == Removal::Drain && free_drains_ <= 0 && !is_draining(member))
       return queued(step, "maxUnavailable allows its drain");
     return std::nullopt;
   }
 
+  // A static host that does not answer cannot be reset, so it is let go only once its Node is dead too.
+  std::optional<Wait> outgoing_host_hold(const Member& member) const {
+    auto wait = host_guard(member);
+    if (!wait || member.busy()) return wait;
+    if (!is_host_hash(member.identity.spec_hash) || member.node == nullptr || member.health == Health::Dead)
+      return std::nullopt;
+    wait->message += fmt::format("; once the node has been NotReady for {}, it is removed without a reset",
+                                 format_duration(inventory_.policy.dead_after));
+    return wait;
+  }
+
   // A kubelet that still reports contradicts the list of machines, unless it was we who deleted the machine.
   static std::optional<Wait> leftover_node_hold(const Member& member) {
-    if (member.node->readiness != Readiness::Ready || removal_has_begun(*member.node)) return std::nullopt;
+    if (member.node == nullptr || member.node->readiness != Readiness::Ready ||
+        removal_has_begun(*member.node))
+      return std::nullopt;
     return Wait{member.identity.name, wait_reasons::node_not_ready,
                 fmt::format("node {} has no machine, yet still reports Ready; it is replaced once it stops",
                             member.identity.name)};
@@ -187,15 +236,35 @@ class Turns {
   const Waves& waves_;
   bool replacing_;
   bool has_control_;
+  bool serving_;
   int free_drains_;
   bool control_busy_ = false;
   std::set<std::string> removing_;
   std::set<PoolKey> pools_starting_;
-  bool upgrading_ = false;
+  bool upgrading_ = false;         // An earlier step has the turn for work in place,
+  bool resuming_ = false;          // and has begun it.
   Wave wave_;                      // Of the step at hand.
   std::optional<Wave> open_wave_;  // The first that has not ended.
   std::map<Wave, Capacity> capacities_;
 };
+
+// Its queued steps are not in the status, so this says what the lock costs.
+std::optional<Wait> held_upgrade(const Waves& waves, const std::vector<Step>& steps) {
+  const auto locked = std::ranges::find_if(steps, [&](const Step& step) {
+    return is_held_by_lock(step) && leads_up_to_upgrade(waves.of(step).part);
+  });
+  if (locked == steps.end()) return std::nullopt;
+  std::set<std::string_view> held;
+  for (const auto& step : steps) {
+    if (step.hold && waves.of(step) > waves.of(*locked)) held.insert(step.node.name);
+  }
+  if (held.empty()) return std::nullopt;
+  return Wait{
+      .reason = wait_reasons::upgrade_held,
+      .message = fmt::format("the locked control node {} holds back the upgrade, and with it {}, since "
+                             "no kubelet may be newer than an API server",
+                             locked->node.name, counted(held.size(), "other node"))};
+}
 
 }  // namespace
 
@@ -211,14 +280,8 @@ void set_holds(const Inventory& inventory, const Waves& waves, ClusterPlan& plan
     step.repel_pods = drains_node(step) && step.removal == Removal::Drain && draining && capacity.full;
     if (drains_node(step) && step.hold) plan.waits = capacity.cordons;
   }
-  for (const auto& member : inventory.members) {
-    if (member.wanted_by == nullptr || !member.joined) continue;
-    const bool dead_host = member.health == Health::Dead && is_static(*member.wanted_by);
-    if (dead_host || member.health == Health::Down ||
-        (member.health == Health::Settling && !plan.steps.empty())) {
-      plan.waits.push_back(not_ready(inventory, member));
-    }
-  }
+  if (auto wait = held_upgrade(waves, plan.steps)) plan.waits.push_back(std::move(*wait));
+  for (auto& wait : health_waits(inventory, plan)) plan.waits.push_back(std::move(wait));
 }
 
 }  // namespace repool::diff

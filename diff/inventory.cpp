@@ -4,8 +4,10 @@
 #include <set>
 #include <tuple>
 
+#include "diff/host_records.hpp"
 #include "diff/identity.hpp"
 #include "diff/marks.hpp"
+#include "diff/quorum.hpp"
 
 namespace repool::diff {
 namespace {
@@ -43,21 +45,19 @@ Inventory::Inventory(const Facts& given) : facts(given), spec(find_spec(given.de
   }
   collect_members();
   for (auto& member : members) {
-    member.health = judge(member);
-    const auto* record = recorded_node(member.identity.name);
-    // A record is written before its machine is made, so a member without one is from before the status was
-    // lost.
-    member.joined =
-        established() && (record == nullptr || record->joined || member.health == Health::Healthy);
-    member.was_locked =
-        member.node == nullptr && record != nullptr && record->locked && facts.observation.has_api;
-    const bool has_kubelet = member.node != nullptr && member.identity.role != Role::LoadBalancer;
-    if (has_kubelet) member.version = parse_version(member.node->kubelet_version);
+    assess(member);
     members_by_name_[member.identity.name] = &member;
+    if (cut_off == nullptr && member.ready() && !member.answers()) cut_off = &member;
   }
-  version = running_version();
-  target_version = spec == nullptr || facts.target == Target::Sandbox ? version : spec->version;
+  version = newest_version = running_version();
+  for (const auto& member : members) {
+    if (member.is_control() && member.joined)
+      newest_version = std::max(newest_version, member.version.value_or(version));
+  }
+  target_version = spec == nullptr ? version : spec->version;
   if (spec == nullptr) return;
+  control_settings_ = settings_digest(spec->settings, Role::Control);
+  compute_settings_ = settings_digest(spec->settings, Role::Compute);
   for (const auto& pool : spec->pools) {
     if (pool.role == Role::LoadBalancer && facts.target == Target::Sandbox) continue;
     is_static(pool) ? fill_static_slots(pool) : fill_slots(pool);
@@ -77,10 +77,34 @@ void Inventory::collect_members() {
       members.push_back({*identity, nullptr, node});
     }
   }
+  for (const auto& etcd : facts.observation.etcd ? facts.observation.etcd->members : Membership()) {
+    const auto* record = recorded_node(etcd.name);
+    const auto is_its_own = [&](const Member& member) { return member.identity.name == etcd.name; };
+    if (record != nullptr && std::ranges::none_of(members, is_its_own)) members.push_back({record->identity});
+  }
   std::ranges::sort(members, {}, [](const Member& member) {
     const auto& identity = member.identity;
     return std::tuple(pool_key(identity), identity.ordinal, std::string_view(identity.name));
   });
+}
+
+void Inventory::assess(Member& member) {
+  const auto& seen = facts.observation;
+  const auto* record = recorded_node(member.identity.name);
+  if (const auto state = seen.hosts.states.find(member.identity.name); state != seen.hosts.states.end())
+    member.host = &state->second;
+  member.known = known_host(record, member.host);
+  const bool has_kubelet = member.node != nullptr && member.identity.role != Role::LoadBalancer;
+  if (has_kubelet) member.version = parse_version(member.node->kubelet_version);
+  member.health = judge(member);
+  // A record is written before its machine is made, so a member without one is from before the status was
+  // lost.
+  member.joined = established() && !member.unfinished() &&
+                  (record == nullptr || record->joined || member.health == Health::Healthy);
+  member.was_locked = member.node == nullptr && record != nullptr && record->locked && seen.has_api;
+  if (!member.is_control() || !seen.etcd || seen.etcd->members.empty()) return;
+  member.etcd = member_of(seen.etcd->members, member.identity.name);
+  member.lost_etcd = member.etcd == nullptr && (member.joined || member.host_says(&HostState::set_up));
 }
 
 Health Inventory::judge(const Member& member) {
@@ -89,6 +113,7 @@ Health Inventory::judge(const Member& member) {
   const Node& node = *member.node;
   // Once we have powered it off, it is dead whatever its Node goes on to say.
   if (!member.machine->running && removal_has_begun(node)) return Health::Dead;
+  if (member.unfinished()) return Health::Down;
   if (node.readiness != Readiness::Ready) {
     return has_passed(node.readiness_since + policy.dead_after) ? Health::Dead : Health::Down;
   }
@@ -97,9 +122,13 @@ Health Inventory::judge(const Member& member) {
     return taint.key == "node.kubernetes.io/not-ready" || taint.key == "node.kubernetes.io/unreachable";
   };
   if (std::ranges::any_of(node.metadata.taints, is_stale)) return Health::Settling;
+  const auto serviced = last_service(node);
+  // For a while after a restart, the Node says what the kubelet before it said.
+  const bool rebooted = member.host != nullptr && member.answers() && member.host->boot_id != node.boot_id;
+  if (serviced && (member.version < serviced->version || rebooted)) return Health::Settling;
+  const Time since = std::max(node.readiness_since, serviced ? serviced->at : Time{});
   // Kubernetes rounds the transition down to a second.
-  return min_ready == 0s || has_passed(node.readiness_since + min_ready + 1s) ? Health::Healthy
-                                                                              : Health::Settling;
+  return min_ready == 0s || has_passed(since + min_ready + 1s) ? Health::Healthy : Health::Settling;
 }
 
 bool Inventory::has_passed(Time moment) {

@@ -30,7 +30,7 @@ enum class Health {
   MachineMissing,
 };
 
-// A node of ours: a machine, a Node, or both.
+// A node of ours: a machine, a Node or an etcd member, or any of them together.
 struct Member {
   MachineIdentity identity;
   const Machine* machine = nullptr;
@@ -40,7 +40,19 @@ struct Member {
   bool was_locked = false;          // Its Node is gone, and took a lock with it.
   std::optional<Version> version;   // Its kubelet's.
   const Pool* wanted_by = nullptr;  // Null if it is outgoing.
+  const HostState* host = nullptr;  // Null if it was not asked.
+  HostRecord known;
+  const EtcdMember* etcd = nullptr;
+  bool lost_etcd = false;  // It is a control node that has joined, and etcd no longer knows it.
 
+  bool is_control() const { return identity.role == Role::Control; }
+  bool answers() const { return host == nullptr || host->contact == Contact::Answers; }
+  bool host_says(bool HostState::*flag) const { return host != nullptr && answers() && host->*flag; }
+  bool busy() const { return host_says(&HostState::busy); }
+  bool upgrading() const { return host_says(&HostState::upgrading); }
+  bool withdrawn() const { return host_says(&HostState::withdrawn); }
+  // Its init or join has not run to the end, whatever its Node says.
+  bool unfinished() const { return host != nullptr && answers() && !host->set_up; }
   bool locked() const { return node != nullptr && is_locked(*node); }
   bool ready() const { return health == Health::Healthy || health == Health::Settling; }
   // Whether it may have pods.
@@ -72,19 +84,25 @@ class Inventory {
   bool is_replaced_by_upgrade(const Member& member, const Pool& pool) const;
   // Whether it has, or has had, a control plane.
   bool established() const;
+  const std::string& settings_for(Role role) const {
+    return role == Role::Control ? control_settings_ : compute_settings_;
+  }
 
   Facts facts;
   const ClusterSpec* spec = nullptr;  // Null if the cluster is gone from the manifest.
   Policy policy;
   Duration min_ready{};
-  Version version;              // The oldest API server's; for a new cluster, the manifest's.
-  Version target_version;       // The manifest's, except in the sandbox, which cannot upgrade.
-  std::vector<Member> members;  // By role, pool and ordinal.
-  std::vector<Slot> slots;      // Likewise.
+  Version version;                  // The oldest API server's; for a new cluster, the manifest's.
+  Version newest_version;           // The newest control node's, at which another one joins.
+  Version target_version;           // The manifest's.
+  std::vector<Member> members;      // By role, pool and ordinal.
+  std::vector<Slot> slots;          // Likewise.
+  const Member* cut_off = nullptr;  // One that is Ready, though its host does not answer.
   std::optional<Time> changes_at;
 
  private:
   void collect_members();
+  void assess(Member& member);
   Health judge(const Member& member);
   bool has_passed(Time moment);
   void fill_slots(const Pool& pool);
@@ -93,6 +111,8 @@ class Inventory {
 
   std::map<std::string, const NodeRecord*> records_by_name_;
   std::map<std::string, const Member*> members_by_name_;
+  std::string control_settings_;
+  std::string compute_settings_;
 };
 
 const ClusterSpec* find_spec(const Desired& desired, const std::string& cluster);

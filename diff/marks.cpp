@@ -14,6 +14,13 @@ Taint outgoing_taint() { return {keys::outgoing, "", "PreferNoSchedule"}; }
 // The value tells ours from one that an operator set.
 Taint out_of_service_taint() { return {keys::out_of_service, "repool", "NoExecute"}; }
 
+Node cordoned(Node node, Time now) {
+  if (!node.unschedulable) node.metadata.annotations[keys::cordoned] = "true";
+  node.unschedulable = true;
+  node.metadata.annotations[keys::drain_started] = format_time(std::chrono::ceil<std::chrono::seconds>(now));
+  return node;
+}
+
 }  // namespace
 
 Node marked_outgoing(Node node) {
@@ -21,12 +28,7 @@ Node marked_outgoing(Node node) {
   return node;
 }
 
-Node marked_draining(Node node, Time now) {
-  if (!node.unschedulable) node.metadata.annotations[keys::cordoned] = "true";
-  node.unschedulable = true;
-  node.metadata.annotations[keys::drain_started] = format_time(std::chrono::ceil<std::chrono::seconds>(now));
-  return marked_outgoing(std::move(node));
-}
+Node marked_draining(Node node, Time now) { return marked_outgoing(cordoned(std::move(node), now)); }
 
 Node marked_paused(Node node) {
   // Someone has lifted our cordon, so the next one may be theirs.
@@ -42,10 +44,27 @@ Node marked_out_of_service(Node node) {
   return node;
 }
 
+Node marked_in_maintenance(Node node, Time now) {
+  node.metadata.annotations.emplace(keys::maintenance, format_time(now));
+  return cordoned(std::move(node), now);
+}
+
+Node marked_serviced(Node node, const LastService& service) {
+  node.metadata.annotations[keys::serviced] = to_string(service.version) + " " + format_time(service.at);
+  return node;
+}
+
+Node marked_reopened(Node node) {
+  if (node.metadata.annotations.erase(keys::cordoned) > 0) node.unschedulable = false;
+  return node;
+}
+
 Node without_marks(Node node) {
-  if (!is_marked_outgoing(node) && !removal_has_begun(node)) return node;
+  if (!is_marked_outgoing(node) && !removal_has_begun(node) && !is_in_maintenance(node)) return node;
+  node = marked_reopened(std::move(node));
   auto& annotations = node.metadata.annotations;
-  if (annotations.erase(keys::cordoned) > 0) node.unschedulable = false;
+  annotations.erase(keys::maintenance);
+  annotations.erase(keys::serviced);
   annotations.erase(keys::drain_started);
   annotations.erase(keys::drain_baseline);
   std::erase(node.metadata.taints, outgoing_taint());
@@ -64,6 +83,17 @@ bool removal_has_begun(const Node& node) {
 std::optional<Time> drain_started(const Node& node) {
   const auto mark = node.metadata.annotations.find(keys::drain_started);
   return mark == node.metadata.annotations.end() ? std::nullopt : parse_time(mark->second);
+}
+
+bool is_in_maintenance(const Node& node) { return node.metadata.annotations.contains(keys::maintenance); }
+
+std::optional<LastService> last_service(const Node& node) {
+  const auto mark = node.metadata.annotations.find(keys::serviced);
+  if (mark == node.metadata.annotations.end()) return std::nullopt;
+  const auto parts = split(mark->second, ' ');
+  const auto version = parts.size() == 2 ? parse_version(parts[0]) : std::nullopt;
+  const auto time = version ? parse_time(parts[1]) : std::nullopt;
+  return time ? std::optional(LastService{*version, *time}) : std::nullopt;
 }
 
 Wait lock_wait(const std::string& node) {

@@ -1,10 +1,11 @@
-// What a removal writes on a Node. It is there, not in the status, so that it changes together with the
-// cordon.
+// What a removal, or work in place, writes on a Node. It is there, not in the status, so that it changes
+// together with the cordon.
 #pragma once
 
 #include <optional>
 
 #include "model/node.hpp"
+#include "model/version.hpp"
 #include "model/wait.hpp"
 
 namespace repool::diff {
@@ -18,6 +19,18 @@ Node marked_draining(Node node, Time now);
 Node marked_paused(Node node);
 // Tells Kubernetes that the machine is off, which frees its pods and volumes.
 Node marked_out_of_service(Node node);
+// Cordoned for work in place, with the drain's clock set to `now`.
+Node marked_in_maintenance(Node node, Time now);
+
+struct LastService {
+  Version version;
+  Time at{};
+};
+// Its host has been worked on, and its kubelet is to report this version.
+Node marked_serviced(Node node, const LastService& service);
+// Open to pods again, unless the cordon is the operator's. It stays in maintenance until they are back.
+Node marked_reopened(Node node);
+
 // With all of the above undone, and nothing else.
 Node without_marks(Node node);
 
@@ -25,6 +38,8 @@ bool is_marked_outgoing(const Node& node);
 // Whether a removal has got as far as the cordon, be it paused or not.
 bool removal_has_begun(const Node& node);
 std::optional<Time> drain_started(const Node& node);
+bool is_in_maintenance(const Node& node);
+std::optional<LastService> last_service(const Node& node);
 
 // What a locked node waits for, with the command that releases it.
 Wait lock_wait(const std::string& node);

@@ -123,7 +123,9 @@ std::string version_change(const Version& from, const Version& to) {
 
 std::string repair_reason(const Inventory& inventory, const Member& member) {
   if (member.machine == nullptr) return "its machine is gone";
+  if (member.lost_etcd) return "its etcd member is gone";
   if (member.node == nullptr) return "its Node is gone";
+  if (is_host_hash(member.identity.spec_hash)) return "its host was shut down for a removal";
   return "NotReady for " + format_duration(inventory.policy.dead_after);
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "diff/host_records.hpp"
 #include "diff/identity.hpp"
 #include "diff/marks.hpp"
 #include "diff/metadata.hpp"
@@ -103,12 +104,14 @@ ClusterRecord updated_record(const Facts& facts, const ClusterPlan& plan) {
   const Inventory inventory(facts);
   ClusterRecord record = record_or_blank(facts.record, facts.name);
   record.nodes = node_records(inventory, plan);
+  record_hosts(inventory, plan, record.nodes);
   record.pools = pool_records(inventory, plan, record);
   record.initialised |= std::ranges::count(record.nodes, true, &NodeRecord::joined) > 0;
   if (inventory.spec != nullptr) {
     record.manifest = inventory.spec->manifest;
     record.version = inventory.version;
     record.network = inventory.spec->network;
+    record.pod_network = inventory.spec->settings.network;
     record.dismantled = false;
   }
   return record;
@@ -135,7 +138,8 @@ Recorded converged_records(const Desired& desired) {
                          .version = cluster.version,
                          .network = cluster.network,
                          .initialised = true,
-                         .load_balancers = cluster.load_balancers};
+                         .load_balancers = cluster.load_balancers,
+                         .pod_network = cluster.settings.network};
     for (const auto& pool : cluster.pools) {
       record.pools.push_back(pool_record(cluster, pool));
       for (int ordinal = 1; ordinal <= pool.min_count; ++ordinal) {
@@ -143,7 +147,8 @@ Recorded converged_records(const Desired& desired) {
         record.nodes.push_back({.identity = identity_of(cluster.name, pool, ordinal, cluster.version, host),
                                 .exists = true,
                                 .joined = true,
-                                .ready = true});
+                                .ready = true,
+                                .host = new_host(cluster, pool, host)});
       }
     }
     records.emplace(cluster.name, std::move(record));

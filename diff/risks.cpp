@@ -6,7 +6,10 @@
 #include <cstdint>
 #include <set>
 
+#include "diff/guards.hpp"
 #include "diff/metadata.hpp"
+#include "diff/quorum.hpp"
+#include "model/ipv4.hpp"
 #include "model/text.hpp"
 
 namespace repool::diff {
@@ -23,7 +26,9 @@ class RiskFinder {
     } else {
       last_compute_node();
       small_network();
+      small_pod_range();
       taken_names();
+      disruptive_maintenance();
       evicting_taints();
       balancer_changes();
       unsupported_parts();
@@ -34,8 +39,8 @@ class RiskFinder {
   }
 
  private:
-  void add(const char* name, bool blocks, std::string message) {
-    risks_.push_back({name, blocks ? Severity::Blocker : Severity::Warning, std::move(message)});
+  void add(std::string_view name, bool blocks, std::string message) {
+    risks_.push_back({std::string(name), blocks ? Severity::Blocker : Severity::Warning, std::move(message)});
   }
 
   void unsupported(std::string message) {
@@ -108,6 +113,39 @@ class RiskFinder {
             peak, network, addresses));
   }
 
+  void small_pod_range() {
+    const auto& network = inventory_.spec->settings.network;
+    const auto room = pod_range_capacity(network.pod_range);
+    // Only where repool is sure to be the one that shares it out.
+    const bool ours =
+        inventory_.facts.target == Target::Real || std::ranges::all_of(inventory_.spec->pools, is_static);
+    if (!ours || !network.routed || machines_.peak == machines_.now || machines_.peak <= room) return;
+    add("NetworkTooSmall", true,
+        fmt::format(
+            "this rollout peaks at {} machines, and podRange {} has a /{} for {}. Replace fewer nodes in one "
+            "commit, or give a new cluster a wider podRange.",
+            machines_.peak, network.pod_range, node_pod_prefix, room));
+  }
+
+  void disruptive_maintenance() {
+    std::vector<std::string> undrained;
+    bool stops_control_node = false;
+    for (const auto& step : steps_) {
+      if (step.skip_drain) undrained.push_back(step.node.name);
+      stops_control_node |= step.service.any() && step.node.role == Role::Control;
+    }
+    if (stops_control_node && accepts_api_downtime(inventory_)) {
+      add(api_downtime_risk, false,
+          "with fewer than three control nodes, the API is down while one of them restarts. Pods keep "
+          "running.");
+    }
+    if (undrained.empty()) return;
+    add("DrainSkipped", false,
+        fmt::format(
+            "no other node can take the pods of {}, so they stay while it is worked on, and may restart.",
+            list_some(undrained)));
+  }
+
   void taken_names() {
     std::set<std::string> existing;
     for (const auto& node : inventory_.facts.observation.nodes) existing.insert(node.name);
@@ -153,11 +191,12 @@ class RiskFinder {
       unsupported(fmt::format("repool cannot build load balancer {}{}.", name,
                               in_sandbox ? "" : "; the plan covers its machines, but not its roles or DNS"));
     }
-    if (spec.version != inventory_.version) {
-      unsupported(fmt::format("repool {} the upgrade to {}; the cluster stays at {}.",
-                              in_sandbox ? "leaves out" : "can plan, but not apply,", to_string(spec.version),
-                              to_string(inventory_.version)));
-    }
+    const bool installs = std::ranges::any_of(steps_, [](const Step& step) {
+      const bool on_host = step.service.upgrade || !step.machine.endpoint.empty();
+      return on_host && step.version.minor < oldest_installable_minor;
+    });
+    if (installs && !in_sandbox)
+      unsupported(fmt::format("repool installs Kubernetes 1.{} and later only.", oldest_installable_minor));
     for (const auto& pool : spec.pools) {
       if (pool.min_count == pool.max_count) continue;
       add("Unsupported", false,
@@ -170,8 +209,8 @@ class RiskFinder {
     if (inventory_.facts.target == Target::Sandbox) return;
     std::set<std::string> types;
     for (const auto& step : steps_) {
-      if (step.action == Action::CreateNode)
-        types.insert(step.machine.endpoint.empty() ? step.machine.provider_type : "static");
+      if (step.action == Action::CreateNode && step.machine.endpoint.empty())
+        types.insert(step.machine.provider_type);
     }
     if (types.empty()) return;
     unsupported(fmt::format("repool makes {} machines only in its sandbox (--sandbox DIR).",

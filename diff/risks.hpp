@@ -11,6 +11,9 @@ namespace repool::diff {
 // Changes that have no safe plan at all. No policy accepts them.
 std::vector<Risk> forbidden_changes(const Inventory& inventory);
 
+// The wanted hosts that are not to be touched: another cluster's, or not the ones that were pinned.
+std::vector<Risk> refused_hosts(const Inventory& inventory);
+
 // The risks of taking these steps, and whatever the manifest asks for that they leave out.
 std::vector<Risk> risks_of(const Inventory& inventory, const ClusterPlan& plan);
 

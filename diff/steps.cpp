@@ -4,6 +4,7 @@
 
 #include "diff/guards.hpp"
 #include "diff/identity.hpp"
+#include "diff/maintenance.hpp"
 #include "diff/marks.hpp"
 #include "diff/metadata.hpp"
 #include "diff/reasons.hpp"
@@ -15,8 +16,16 @@ namespace {
 Removal removal_for(const Inventory& inventory, const Member& member) {
   if (inventory.spec == nullptr) return Removal::Destroy;
   if (member.machine == nullptr || member.node == nullptr) return Removal::Leftover;
-  if (!member.has_worked()) return Removal::Discard;
+  if (!member.has_worked() || (member.lost_etcd && member.wanted_by != nullptr && member.answers()))
+    return Removal::Discard;
   return member.health == Health::Dead ? Removal::Fence : Removal::Drain;
+}
+
+void add_host_chores(const Member& member, Step& step) {
+  if (member.busy() || member.unfinished()) return;
+  step.rewire = member.host_says(&HostState::miswired) && member.machine->running;
+  step.reinstate =
+      member.withdrawn() && member.etcd != nullptr && (member.wanted_by != nullptr || member.locked());
 }
 
 Step removal_step(const Inventory& inventory, const Member& member, std::string reason) {
@@ -28,50 +37,56 @@ Step removal_step(const Inventory& inventory, const Member& member, std::string 
   const auto* pool = inventory.recorded_pool(member.identity);
   if (member.node == nullptr && pool != nullptr) step.metadata = pool->metadata;
   step.version = inventory.version;
+  if (inventory.spec != nullptr && member.wanted_by == nullptr) add_host_chores(member, step);
   return step;
 }
 
 bool needs_replacing(const Inventory& inventory, const Member& member) {
   if (member.health == Health::MachineMissing) return true;
+  // Its data is of no use to etcd any more, so it has to start afresh.
+  if (member.lost_etcd && member.answers() && !member.was_locked) return true;
   // One that never worked is left for someone to look at: another like it would only fail the same way.
   if (!member.joined) return false;
-  // A static host cannot be made anew.
-  if (is_static(*member.wanted_by)) return false;
+  // A static host cannot be made anew, but one that a removal has shut down can be reset.
+  if (is_static(*member.wanted_by)) return !member.machine->running && member.answers();
   if (member.health != Health::NodeMissing) return member.health == Health::Dead;
   // A Node never comes back by itself, so where the machine may not go it is registered again instead.
-  return !member.was_locked && !repair_brake(inventory, member) && !quorum_guard(inventory, member);
+  return !member.was_locked && !repair_brake(inventory, member) && !removal_guard(inventory, member);
 }
 
 std::optional<Step> update_step(const Member& member, const NodeMetadata& wanted) {
   const Node& node = *member.node;
-  if (updated_node(node, wanted) == node) return std::nullopt;
+  Step step{.action = Action::UpdateNode, .node = member.identity};
+  add_host_chores(member, step);
+  const bool edited = updated_node(node, wanted) != node;
+  if (!edited && !step.rewire && !step.reinstate) return std::nullopt;
   const auto unmarked = without_marks(node);
   auto changes = describe_changes(unmarked.metadata, with_managed(unmarked.metadata, wanted));
-  if (unmarked != node) changes.insert(changes.begin(), "wanted again, so its removal is undone");
-  return Step{
-      .action = Action::UpdateNode,
-      .node = member.identity,
-      .reason = changes.empty() ? "restore repool's own labels and annotations" : list_some(changes, 6),
-      .metadata = wanted};
+  if (step.reinstate || (unmarked != node && !is_in_maintenance(node)))
+    changes.insert(changes.begin(), "wanted again, so its removal is undone");
+  if (step.rewire) changes.emplace_back("bring its mesh peers and API proxy up to date");
+  step.reason = changes.empty() ? "restore repool's own labels and annotations" : list_some(changes, 6);
+  step.metadata = wanted;
+  return step;
 }
 
-// Returns the node that will be in the slot, and the version that it will have, if that is known.
-std::pair<MachineIdentity, std::optional<Version>> add_slot_steps(const Inventory& inventory,
-                                                                  const Slot& slot,
-                                                                  const NodeMetadata& wanted,
-                                                                  std::vector<Step>& steps) {
+void add_slot_steps(const Inventory& inventory, const Slot& slot, const NodeMetadata& wanted,
+                    std::vector<Step>& steps) {
   const Member* member = slot.member;
   const bool replace = member != nullptr && needs_replacing(inventory, *member);
   const bool keep = member != nullptr && !replace;
   if (keep && member->node != nullptr) {
     if (auto update = update_step(*member, wanted)) steps.push_back(std::move(*update));
-    if (member->joined) return {member->identity, member->version};
+    if (member->joined) {
+      if (auto maintenance = maintenance_step(inventory, *member)) steps.push_back(std::move(*maintenance));
+      return;
+    }
   }
   Step create{.action = Action::CreateNode, .machine = slot.pool->machine, .metadata = wanted};
   create.machine.endpoint = slot.host;
   // No kubelet may be newer than an API server. All but control nodes are made after the control plane's
   // upgrade.
-  create.version = slot.pool->role == Role::Control ? inventory.version : inventory.target_version;
+  create.version = slot.pool->role == Role::Control ? inventory.newest_version : inventory.target_version;
   create.node = keep ? member->identity
                      : identity_of(inventory.facts.name, *slot.pool, slot.ordinal, create.version, slot.host);
   if (replace) {
@@ -84,7 +99,9 @@ std::pair<MachineIdentity, std::optional<Version>> add_slot_steps(const Inventor
     create.reason = creation_reason(inventory, slot, create.node);
   }
   steps.push_back(create);
-  return {create.node, keep && member->version ? member->version : create.version};
+  const auto version = keep && member->version ? *member->version : create.version;
+  if (version < inventory.target_version)
+    steps.push_back(later_upgrade_step(inventory, *slot.pool, create.node, version));
 }
 
 }  // namespace
@@ -95,12 +112,7 @@ std::vector<Step> list_steps(const Inventory& inventory) {
   NodeMetadata wanted;
   for (const auto& slot : inventory.slots) {
     if (std::exchange(pool, slot.pool) != slot.pool) wanted = wanted_metadata(*inventory.spec, *pool);
-    const auto [node, version] = add_slot_steps(inventory, slot, wanted, steps);
-    if (!version || *version >= inventory.target_version) continue;
-    steps.push_back({.action = Action::UpgradeNode,
-                     .node = node,
-                     .reason = version_change(*version, inventory.target_version),
-                     .version = inventory.target_version});
+    add_slot_steps(inventory, slot, wanted, steps);
   }
   for (const auto& member : inventory.members) {
     if (member.wanted_by != nullptr) continue;
@@ -110,7 +122,8 @@ std::vector<Step> list_steps(const Inventory& inventory) {
 }
 
 Node updated_node(const Node& node, const NodeMetadata& wanted) {
-  Node updated = without_marks(node);
+  // The marks of work in place are for its own step to take off.
+  Node updated = is_in_maintenance(node) ? node : without_marks(node);
   updated.metadata = with_managed(std::move(updated.metadata), wanted);
   return updated;
 }

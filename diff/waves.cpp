@@ -3,11 +3,17 @@
 #include <algorithm>
 
 #include "diff/identity.hpp"
+#include "diff/maintenance.hpp"
 
 namespace repool::diff {
 
-Waves::Waves(const Inventory& inventory) : inventory_(inventory) {
+Waves::Waves(const Inventory& inventory)
+    : inventory_(inventory), upgrading_(inventory.version < inventory.target_version) {
   for (const auto& member : inventory.members) {
+    if (member.is_control() && member.wanted_by != nullptr && member.joined && member.node != nullptr) {
+      const auto step = maintenance_step(inventory, member);
+      upgrading_ |= step && upgrades_control_plane(*step);
+    }
     const Pool* pool =
         member.wanted_by == nullptr && member.has_worked() ? inventory.pool_of(member) : nullptr;
     if (pool == nullptr || is_static(*pool)) continue;
@@ -18,7 +24,7 @@ Waves::Waves(const Inventory& inventory) : inventory_(inventory) {
 }
 
 bool Waves::awaits_upgrade(const PoolKey& pool) const {
-  return std::get<Role>(pool) == Role::Control && inventory_.version < inventory_.target_version;
+  return std::get<Role>(pool) == Role::Control && upgrading_;
 }
 
 Wave Waves::of_creation(const PoolKey& pool) const {
@@ -45,7 +51,7 @@ Wave Waves::of(const Step& step) const {
     case Action::UpdateNode:
       return {};
     case Action::UpgradeNode:
-      return {control ? Part::ControlUpgrade : Part::Upgrade};
+      return {upgrades_control_plane(step) ? Part::ControlUpgrade : Part::Upgrade};
     case Action::CreateNode: {
       const Member* holder = inventory_.holder_of_host(step.node.spec_hash);
       return holder == nullptr ? of_creation(pool_key(step.node)) : of_removal(holder->identity);

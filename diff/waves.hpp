@@ -19,7 +19,7 @@ enum class Part {
   Creation,
   Rolling,  // A wave for each pool that is replaced under its own name.
   Removal,
-  Upgrade,  // Of the compute nodes that keep their machines.
+  Upgrade,  // Of the compute nodes that keep their machines; and all reboots and renewals.
 };
 
 inline bool leads_up_to_upgrade(Part part) {
@@ -44,6 +44,7 @@ class Waves {
   bool awaits_upgrade(const PoolKey& pool) const;
 
   const Inventory& inventory_;
+  bool upgrading_;  // The control plane.
   std::set<PoolKey> rolling_;
 };
 

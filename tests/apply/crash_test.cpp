@@ -14,25 +14,34 @@ struct Scenario {
 
 enum class Fault { KillBefore, KillAfter, LostReply };
 
-// Returns false if the run makes fewer calls than that.
-bool survive_fault(const Scenario& scenario, Fault fault, int call_number) {
-  const auto owner = scenario.first ? std::make_unique<World>(*scenario.first) : std::make_unique<World>();
+std::unique_ptr<World> set_scene(const Scenario& scenario) {
+  auto world = scenario.first ? std::make_unique<World>(*scenario.first) : std::make_unique<World>();
+  world->cloud.boot_time = 1s;
+  scenario.prepare(*world);
+  return world;
+}
+
+void survive_fault(const Scenario& scenario, Fault fault, int call_number) {
+  const auto owner = set_scene(scenario);
   World& world = *owner;
-  world.cloud.boot_time = 1s;
-  scenario.prepare(world);
   std::string struck;
-  (fault == Fault::KillBefore ? world.before_call : world.after_call) = [&](const std::string& call) {
-    if (--call_number != 0) return;
+  const auto strike = [&](const std::string& call) {
+    if (call_number != 0 || !struck.empty()) return;
     struck = call;
     if (fault == Fault::LostReply) throw Unavailable("the reply is lost");
     world.killed = true;
   };
+  world.before_call = [&](const std::string& call) {
+    --call_number;
+    if (fault == Fault::KillBefore) strike(call);
+  };
+  world.after_call = strike;
   try {
     world.apply(scenario.second);
   } catch (const Killed&) {
     world.killed = false;
   }
-  if (struck.empty()) return false;
+  REQUIRE_FALSE(struck.empty());
 
   INFO("fault ", static_cast<int>(fault), " at '", struck, "' gave ", world.effects);
   CHECK(world.rerun() == (scenario.machines_after.empty() ? "gone" : "Converged"));
@@ -41,17 +50,35 @@ bool survive_fault(const Scenario& scenario, Fault fault, int call_number) {
   std::ranges::sort(made);
   CHECK(std::ranges::adjacent_find(made) == made.end());
   CHECK(world.violations == Lines{});
-  if (scenario.machines_after.empty()) return true;
+  if (scenario.machines_after.empty()) return;
+  CHECK(world.cloud.etcd().is_whole());
+  CHECK(world.cloud.etcd().size() == world.cloud.etcd().serving.size());
   CHECK(world.api().nodes().size() == scenario.machines_after.size());
   for (const auto& [app, lowest] : world.api().lowest_available) CHECK(lowest >= 2);
-  return true;
 }
 
+// Reads leave nothing behind, so one kill stands for all those among the reads of a pass.
+bool only_reads(const std::string& call) {
+  const Lines verbs{"list", "inspect", "connect", "members", "nodes", "workloads", "source"};
+  return call.starts_with("read") || std::ranges::count(verbs, call.substr(0, call.find(' '))) > 0;
+}
+
+// A run that waits asks the same over and over. Of the calls between two changes, each is struck once.
 void survive_every_fault(const Scenario& scenario) {
-  for (const auto fault : {Fault::KillBefore, Fault::KillAfter, Fault::LostReply}) {
-    int call_number = 1;
-    while (survive_fault(scenario, fault, call_number)) ++call_number;
-    CHECK(call_number > 20);
+  const auto world = set_scene(scenario);
+  std::set<std::pair<std::size_t, std::string>> seen;
+  std::map<int, std::string> calls;
+  int number = 0;
+  world->before_call = [&](const std::string& /*call*/) { ++number; };
+  world->after_call = [&](const std::string& call) {
+    if (seen.emplace(world->effects.size(), call).second) calls[number] = call;
+  };
+  world->apply(scenario.second);
+  CHECK(calls.size() > 20);
+  for (const auto& [call_number, call] : calls) {
+    if (!only_reads(call)) survive_fault(scenario, Fault::KillBefore, call_number);
+    if (!only_reads(call) || call == "nodes") survive_fault(scenario, Fault::KillAfter, call_number);
+    survive_fault(scenario, Fault::LostReply, call_number);
   }
 }
 
@@ -72,6 +99,20 @@ TEST_CASE(
     survive_every_fault({old_pool(1), old_pool(1), {"cp/1", "old/1"}, [](World& world) {
                            world.api().set_readiness("old/1", Readiness::NotReady);
                            world.pass(10min);
+                         }});
+  }
+  SUBCASE("replacing the control plane") {
+    survive_every_fault({prod({control("a", 1)}), prod({control("b", 1)}), {"b/1"}});
+  }
+  SUBCASE("upgrading in place") {
+    const std::vector pools{hosts("cp", {"h1", "h2", "h3"}, Role::Control)};
+    survive_every_fault({at(older, pools), at(newer, pools), {"cp/1", "cp/2", "cp/3"}, [](World& world) {
+                           world.api().add_app({.name = "db",
+                                                .kind = "StatefulSet",
+                                                .replicas = 3,
+                                                .start_time = 1s,
+                                                .stop_time = 1s,
+                                                .local_data = true});
                          }});
   }
   SUBCASE("destroying") {

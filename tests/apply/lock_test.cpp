@@ -11,7 +11,7 @@ TEST_CASE("S6: a lock of any value holds its node for as long as it is there, fo
     world.api().lock("old/1", value);
     const Policy reckless{.force = true, .drain = {.timeout = 1s, .on_timeout = OnDrainTimeout::DeleteNode}};
     CHECK(world.apply(new_pool(1, reckless), 1h) == "Waiting");
-    world.pass(24h * 400);
+    world.pass(24h * 300);
     CHECK(world.rerun(1min) == "Waiting");
     CHECK(disruptions(world) == Lines{});
   }

@@ -87,26 +87,32 @@ TEST_CASE("a rollout whose peak does not fit the network is refused") {
 }
 
 TEST_CASE("what cannot be applied is a blocker for real machines, and a warning elsewhere") {
-  const std::vector<std::function<void(ClusterSpec&)>> edits{
-      [](ClusterSpec& cluster) {
-        cluster.version = {1, 35, 0};
-      },
-      [](ClusterSpec& cluster) { cluster.load_balancers["edge"] = "a.example.com"; }};
-  for (const auto& edit : edits) {
-    CHECK(risks_of(plan_edit(edit, Target::Real)).starts_with("blocker Unsupported"));
-    CHECK(risks_of(plan_edit(edit, Target::Sandbox)).starts_with("warning Unsupported"));
-    CHECK(risks_of(plan_edit(edit, Target::Unknown)).starts_with("warning Unsupported"));
-  }
+  const auto add_balancer = [](ClusterSpec& cluster) { cluster.load_balancers["edge"] = "a.example.com"; };
+  CHECK(risks_of(plan_edit(add_balancer, Target::Real)).starts_with("blocker Unsupported"));
+  CHECK(risks_of(plan_edit(add_balancer, Target::Sandbox)).starts_with("warning Unsupported"));
+  CHECK(risks_of(plan_edit(add_balancer, Target::Unknown)).starts_with("warning Unsupported"));
   CHECK(risks_of(plan_change(no_clusters(), prod({}), Target::Real)).starts_with("blocker Unsupported"));
 }
 
-TEST_CASE("in the sandbox, which cannot upgrade, new nodes join at the running version") {
-  const auto plan = plan_edit([](ClusterSpec& cluster) {
-    cluster.version = {1, 35, 0};
-    cluster.pools[1] = compute("web", 3);
-  });
-  REQUIRE(plan.steps.size() == 1);
-  CHECK(plan.steps[0].version == Version{1, 34, 3});
+TEST_CASE("static hosts are real machines, for the versions that repool can install") {
+  const auto risks_at = [](const Version& version, Target target) {
+    return risks_of(plan_change(no_clusters(), at(version, {hosts("cp", {"h1"}, Role::Control)}), target));
+  };
+  CHECK(risks_at({1, 31, 0}, Target::Real).empty());
+  CHECK(
+      risks_at({1, 30, 9}, Target::Real).starts_with("blocker Unsupported: repool installs Kubernetes 1.31"));
+  CHECK(risks_at({1, 30, 9}, Target::Sandbox).empty());
+}
+
+TEST_CASE("a plan of files alone shows reboots and changed settings") {
+  CHECK(steps_of(plan_edit([](ClusterSpec& cluster) { cluster.policy.reboot_token = "kernel"; })).at(0) ==
+        "upgrade-node cp/1: reboot for a new rebootToken");
+  CHECK(steps_of(plan_edit([](ClusterSpec& cluster) {
+          cluster.settings.api_endpoint = "api.example.com:6443";
+        })) == Lines{"upgrade-node cp/1: its settings changed"});
+  CHECK(plan_edit([](ClusterSpec& cluster) {
+          cluster.settings.packages.url = "https://example.com";
+        }).steps.empty());
 }
 
 TEST_CASE("a NoExecute taint on existing nodes is a warning") {

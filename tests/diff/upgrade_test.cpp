@@ -4,12 +4,6 @@
 namespace repool::test {
 namespace {
 
-Desired at(const Version& version, std::vector<Pool> pools, const Policy& policy = {}) {
-  auto desired = prod(std::move(pools), policy);
-  desired.clusters[0].version = version;
-  return desired;
-}
-
 // As "upgrade cp/2 v1.34.3"; a removal has no version.
 Lines moves(const Desired& before, const Desired& after) {
   Lines lines;
@@ -20,9 +14,6 @@ Lines moves(const Desired& before, const Desired& after) {
   }
   return lines;
 }
-
-constexpr Version older{1, 33, 4};
-constexpr Version newer{1, 34, 3};
 
 Pool balancer(const std::string& name, const std::string& pool_name, int count) {
   auto pool = compute(pool_name, count);

@@ -21,8 +21,14 @@ Machine FakeCloud::create(const MachineIdentity& identity, const MachineSpec& sp
     const auto [entry, added] =
         machines.try_emplace(identity.name, Machine{std::to_string(++serial_), identity, timeline_.now()});
     if (entry->second.identity != identity) throw Error("another machine is named " + identity.name);
-    if (added) timeline_.effects.push_back("create " + alias(identity.name));
-    if (added && spec.server_type.starts_with("broken")) broken_ids_.insert(entry->second.id);
+    if (!added) return entry->second;
+    timeline_.effects.push_back("create " + alias(identity.name));
+    if (spec.server_type.starts_with("broken")) broken_ids_.insert(entry->second.id);
+    const auto key = spec.endpoint.empty() ? "" : "ssh-ed25519 " + spec.endpoint;
+    hosts_[entry->second.id] = {.found = {{spec.endpoint}, key, addresses_[identity.name]},
+                                .prepared = false,
+                                .set_up = false,
+                                .boot_id = "boot-" + entry->second.id};
     return entry->second;
   });
 }
@@ -34,9 +40,14 @@ bool FakeCloud::exists(const Machine& machine) const {
 // Kubernetes takes a while to notice that a kubelet has stopped.
 void FakeCloud::silence(const Machine& machine) {
   const auto& name = machine.identity.name;
-  const auto entry = clusters_.find(machine.identity.cluster);
-  if (entry == clusters_.end() || !entry->second->has_node(name)) return;
-  timeline_.after(40s, [api = entry->second, was = entry->second->node(name)] {
+  hosts_.at(machine.id).contact = Contact::Silent;
+  hosts_.at(machine.id).problem = "no route to host";
+  if (!planes_.contains(machine.identity.cluster)) return;
+  const auto& plane = planes_.at(machine.identity.cluster);
+  plane.etcd->set_healthy(name, false);
+  plane.etcd->serving.erase(name);
+  if (!plane.api->has_node(name)) return;
+  timeline_.after(40s, [api = plane.api, was = plane.api->node(name)] {
     if (api->has_node(was.name) && api->node(was.name).uid == was.uid)
       api->set_readiness(was.name, Readiness::Unreachable);
   });
@@ -53,11 +64,13 @@ void FakeCloud::power_off(const Machine& machine) {
 
 void FakeCloud::check_deletion(const Machine& machine) {
   const auto& name = machine.identity.name;
-  const auto entry = clusters_.find(machine.identity.cluster);
-  if (entry == clusters_.end() || !entry->second->has_node(name)) return;
-  if (is_locked(entry->second->node(name)))
-    timeline_.violations.push_back("destroyed the locked " + alias(name));
-  for (const auto& [pod_name, pod] : entry->second->pods) {
+  if (!planes_.contains(machine.identity.cluster)) return;
+  const auto& [api, members] = planes_.at(machine.identity.cluster);
+  if (members->find(name) != nullptr && specs_.contains(machine.identity.cluster))
+    timeline_.violations.push_back("destroyed " + alias(name) + " with its etcd member");
+  if (!api->has_node(name)) return;
+  if (is_locked(api->node(name))) timeline_.violations.push_back("destroyed the locked " + alias(name));
+  for (const auto& [pod_name, pod] : api->pods) {
     const bool resident =
         pod.mirror || pod.phase == PodPhase::Finished || (pod.owner && pod.owner->kind == "DaemonSet");
     if (pod.node != name || resident || pods_may_die) continue;
@@ -81,38 +94,8 @@ void FakeCloud::erase(const Machine& machine) {
   const bool has_control = std::ranges::any_of(machines, [&](const auto& entry) {
     return entry.second.identity.cluster == identity.cluster && entry.second.identity.role == Role::Control;
   });
-  if (!has_control && clusters_.contains(identity.cluster))
-    ended_.push_back(clusters_.extract(identity.cluster).mapped());
-}
-
-std::shared_ptr<apply::Cluster> FakeCloud::connect(const std::string& cluster) {
-  return timeline_.call("connect " + cluster,
-                        [&] { return clusters_.contains(cluster) ? clusters_.at(cluster) : nullptr; });
-}
-
-void FakeCloud::initialise(const Machine& machine, const Version& /*version*/) {
-  timeline_.call("initialise " + alias(machine.identity.name), [&] {
-    if (clusters_.try_emplace(machine.identity.cluster, std::make_shared<FakeCluster>(timeline_)).second) {
-      timeline_.effects.push_back("initialise " + alias(machine.identity.name));
-    }
-  });
-}
-
-void FakeCloud::join(const Machine& machine, const Version& version, const NodeMetadata& metadata) {
-  const auto& name = machine.identity.name;
-  timeline_.call("join " + alias(name), [&] {
-    if (!exists(machine) || !clusters_.contains(machine.identity.cluster)) throw Error("cannot join " + name);
-    const auto api = clusters_.at(machine.identity.cluster);
-    if (api->has_node(name)) return;
-    timeline_.effects.push_back("join " + alias(name));
-    api->register_node(name, metadata, to_string(version));
-    if (broken_ids_.contains(machine.id)) return;
-    timeline_.after(boot_time, [this, api, machine] {
-      if (!exists(machine) || !api->has_node(machine.identity.name)) return;
-      timeline_.effects.push_back("ready " + alias(machine.identity.name));
-      api->set_readiness(machine.identity.name, Readiness::Ready);
-    });
-  });
+  if (!has_control && planes_.contains(identity.cluster))
+    ended_.push_back(planes_.extract(identity.cluster).mapped());
 }
 
 Lines FakeCloud::aliases() const {
@@ -122,11 +105,15 @@ Lines FakeCloud::aliases() const {
   return names;
 }
 
-void FakeCloud::lose(const std::string& machine_alias) {
+const Machine& FakeCloud::machine_named(const std::string& machine_alias) const {
   const auto entry =
       std::ranges::find(machines, machine_alias, [](const auto& pair) { return alias(pair.first); });
   if (entry == machines.end()) throw std::logic_error("the test names no such machine: " + machine_alias);
-  erase(Machine(entry->second));
+  return entry->second;
 }
+
+void FakeCloud::lose(const std::string& machine_alias) { erase(Machine(machine_named(machine_alias))); }
+
+void FakeCloud::cut_power(const std::string& machine_alias) { silence(machine_named(machine_alias)); }
 
 }  // namespace repool::test

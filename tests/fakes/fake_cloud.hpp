@@ -8,6 +8,7 @@
 #include "apply/ports/hosts.hpp"
 #include "apply/ports/machines.hpp"
 #include "tests/fakes/fake_cluster.hpp"
+#include "tests/fakes/fake_etcd.hpp"
 
 namespace repool::test {
 
@@ -20,29 +21,65 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   void power_off(const Machine& machine) override;
   void destroy(const Machine& machine) override;
 
+  void brief(const apply::Briefing& briefing) override;
+  HostSurvey inspect(const std::string& cluster, const std::vector<Machine>& listed) override;
   std::shared_ptr<apply::Cluster> connect(const std::string& cluster) override;
+  std::shared_ptr<apply::Etcd> connect_etcd(const std::string& cluster) override;
+  void prepare(const Machine& machine, const Version& version) override;
   void initialise(const Machine& machine, const Version& version) override;
   void join(const Machine& machine, const Version& version, const NodeMetadata& metadata) override;
+  void rewire(const std::string& cluster) override;
+  void upgrade(const Machine& machine, const Version& version) override;
+  void renew_certificates(const Machine& machine) override;
+  void reboot(const Machine& machine) override;
+  void back_up(const Machine& machine, const std::string& occasion) override;
+  void withdraw(const Machine& machine) override;
+  void reinstate(const Machine& machine) override;
 
-  FakeCluster& cluster(const std::string& name) { return *clusters_.at(name); }
+  FakeCluster& cluster(const std::string& name) { return *planes_.at(name).api; }
+  FakeEtcd& etcd(const std::string& cluster = "prod") { return *planes_.at(cluster).etcd; }
   // The aliases of all machines, sorted.
   Lines aliases() const;
-  // Deletes a machine behind repool's back.
-  void lose(const std::string& machine_alias);
 
-  std::map<std::string, Machine> machines;  // By name.
+  // What happens behind repool's back, to the machine that has this alias.
+  HostState& host(const std::string& machine_alias) { return hosts_.at(machine_named(machine_alias).id); }
+  void lose(const std::string& machine_alias);
+  void cut_power(const std::string& machine_alias);
+
+  std::map<std::string, Machine> machines;      // By name.
+  std::map<std::string, Candidate> candidates;  // By endpoint: the static hosts that are not simply free.
   Duration boot_time = 20s;
+  int failing_joins = 0;      // How many of the next joins of a control node fail half way.
   bool pods_may_die = false;  // Whether deleting a machine under its pods is what the test asks for.
 
  private:
+  struct Plane {
+    std::shared_ptr<FakeCluster> api;
+    std::shared_ptr<FakeEtcd> etcd;
+  };
+
+  const Machine& machine_named(const std::string& machine_alias) const;
   bool exists(const Machine& machine) const;
   void silence(const Machine& machine);
   void erase(const Machine& machine);
   void check_deletion(const Machine& machine);
 
+  // Wraps a call that changes a host.
+  void on_host(const std::string& verb, const Machine& machine,
+               const std::function<void(HostState&)>& effect);
+  ClusterSpec spec_of(const Machine& machine) const;
+  void set_up(const Machine& machine, const Version& version);
+  void join_etcd(const Machine& machine);
+  void become_ready(const Machine& machine);
+  void check_skew(const Machine& machine, const Version& kubelet);
+  void take_down(const Machine& machine);
+
   Timeline& timeline_;
-  std::map<std::string, std::shared_ptr<FakeCluster>> clusters_;
-  std::vector<std::shared_ptr<FakeCluster>> ended_;  // Their timers may still be due.
+  std::map<std::string, Plane> planes_;
+  std::vector<Plane> ended_;                  // Their timers may still be due.
+  std::map<std::string, HostState> hosts_;    // By machine ID.
+  std::map<std::string, ClusterSpec> specs_;  // As briefed; none for a cluster that is to be destroyed.
+  StringMap addresses_;                       // By node name, as briefed.
   std::set<std::string> broken_ids_;
   int serial_ = 0;
 };

@@ -20,6 +20,7 @@ struct FakeApp {
   Duration stop_time = 2s;
   Lines first_nodes;  // Where its first pods go, as aliases. Later ones are the scheduler's to place.
   bool fits_nowhere = false;
+  bool local_data = false;            // Each pod can only come back on the node where it first ran.
   std::set<std::string> broken_pods;  // By name; they never become Ready.
 };
 
@@ -75,6 +76,7 @@ class FakeCluster : public apply::Cluster {
   Timeline& timeline_;
   std::map<std::string, Node> nodes_;
   std::map<std::string, FakeApp> apps_;
+  StringMap homes_;  // By pod: the node that has its local data.
   int serial_ = 0;
 };
 

@@ -99,12 +99,14 @@ void FakeCluster::schedule(Pod& pod, FakeApp& app) {
       if (candidate.readiness != Readiness::Ready || candidate.unschedulable ||
           has_effect(candidate, "NoSchedule"))
         continue;
+      if (homes_.contains(pod.name) && homes_.at(pod.name) != name) continue;
       if (pod.node.empty() || rank(candidate) < rank(nodes_.at(pod.node))) pod.node = name;
     }
   }
   pod.unschedulable = pod.node.empty();
   if (pod.unschedulable) return;
   pod.phase = PodPhase::Running;
+  if (app.local_data) homes_[pod.name] = pod.node;
   timeline_.after(app.start_time, [this, &app, was = pod] {
     const bool same = pods.contains(was.name) && pods.at(was.name).uid == was.uid;
     if (same && !app.broken_pods.contains(was.name) && !app.broken_pods.contains("*"))

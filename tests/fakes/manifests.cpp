@@ -45,6 +45,12 @@ Desired prod(std::vector<Pool> pools, const Policy& policy) {
   return desired;
 }
 
+Desired at(const Version& version, std::vector<Pool> pools, const Policy& policy) {
+  auto desired = prod(std::move(pools), policy);
+  desired.clusters[0].version = version;
+  return desired;
+}
+
 Desired no_clusters(const std::set<std::string>& allow_destroy) {
   return {.manifests = {"infra"}, .allow_destroy = allow_destroy};
 }

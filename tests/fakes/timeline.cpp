@@ -40,7 +40,7 @@ void Timeline::run_together(const std::vector<std::function<void()>>& tasks) {
   if (first) std::rethrow_exception(first);
 }
 
-void Timeline::announce(const Hook& hook, const std::string& name) {
+void Timeline::announce(const Hook& hook, const std::string& name) const {
   // A copy, since a hook may replace itself.
   if (const Hook current = hook) current(name);
   if (killed) throw Killed();

@@ -51,7 +51,7 @@ class Timeline : public apply::Clock {
   Lines violations;     // Broken safety promises.
 
  private:
-  void announce(const Hook& hook, const std::string& name);
+  void announce(const Hook& hook, const std::string& name) const;
   void run_events(Time limit, bool until_woken);
 
   Time now_ = *parse_time("2030-01-01T00:00:00Z");

@@ -1,3 +1,6 @@
+#include "model/error.hpp"
+#include "model/ipv4.hpp"
+#include "model/settings.hpp"
 #include "model/source_file.hpp"
 #include "model/text.hpp"
 #include "model/version.hpp"
@@ -71,6 +74,22 @@ TEST_CASE("a budget covers the pods of its namespace that its selector matches")
   CHECK_FALSE(covered_by({{"app", Op::NotIn, {"db"}}}));
   CHECK_FALSE(covers({.ns = "shop"}, pod));
   CHECK_FALSE(covers({.ns = "other", .selector = std::vector<LabelRequirement>()}, pod));
+}
+
+TEST_CASE("the nth mesh address goes with the nth part of the pod range") {
+  CHECK(mesh_address("192.168.2.0/23", 0) == "192.168.2.1");
+  CHECK(mesh_address("192.168.2.0/23", 509) == "192.168.3.254");
+  CHECK_FALSE(mesh_address("192.168.2.0/23", 510));
+  CHECK(node_pod_range("10.244.0.0/16", "192.168.2.0/23", "192.168.2.1") == "10.244.0.0/24");
+  CHECK(node_pod_range("10.244.0.0/16", "192.168.2.0/23", "192.168.3.0") == "10.244.255.0/24");
+  for (const char* address : {"192.168.3.1", "192.168.2.0", "10.0.0.1", ""})
+    CHECK_THROWS_AS(node_pod_range("10.244.0.0/16", "192.168.2.0/23", address), Error);
+}
+
+TEST_CASE(
+    "S3: the digest of settings is empty for the defaults, and stays the same from release to release") {
+  CHECK(settings_digest({}, Role::Control).empty());
+  CHECK(settings_digest({.image_repository = "registry.example.com"}, Role::Compute) == "v1-d30517f9a38c");
 }
 
 }  // namespace repool::test

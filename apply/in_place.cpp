@@ -1,0 +1,144 @@
+#include "apply/in_place.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "apply/control_plane.hpp"
+#include "diff/marks.hpp"
+#include "model/text.hpp"
+
+namespace repool::apply {
+namespace {
+
+class InPlace {
+ public:
+  InPlace(Pass& pass, const Plant& plant, const Job& job, const DrainPolicy& policy, DrainMemory& memory)
+      : pass_(pass),
+        plant_(plant),
+        job_(job),
+        step_(*job.step),
+        node_(*job.node),
+        policy_(policy),
+        round_(pass, plant.seen().nodes, policy, memory) {}
+
+  void advance() {
+    if (!step_.service.any()) return put_back();
+    if (!node_.unschedulable || !diff::drain_started(node_) || !diff::is_in_maintenance(node_))
+      return pass_.change({[&] { cordon(); }});
+    if (const auto after = round_.with_baseline(node_); after != node_) return edit(after, "");
+    if (step_.skip_drain || is_drained()) pass_.change({[&] { work_on_host(); }});
+  }
+
+ private:
+  void edit(const Node& after, const std::string& summary) { make_edits(pass_, {{&node_, after, summary}}); }
+
+  void cordon() {
+    const auto fresh = pass_.read_unlocked(node_);
+    if (fresh && pass_.update(*fresh, diff::marked_in_maintenance(round_.with_baseline(*fresh), pass_.now())))
+      pass_.did(fmt::format("cordoned node {}: {}", node_.name, step_.reason));
+  }
+
+  bool is_drained() {
+    const DrainTarget target{node_};
+    const auto drain = round_.evict_from({target}).at(node_.name);
+    const bool leaves_pods = !drain.empty() && may_leave(drain);
+    std::optional<Wait> wait;
+    if (drain.empty() || leaves_pods) {
+      wait = round_.last_obstacle(target, leaves_pods);
+    } else {
+      const Time deadline = *diff::drain_started(node_) + policy_.timeout;
+      const bool timed_out = pass_.now() >= deadline;
+      if (!timed_out) pass_.look_again_by(deadline);
+      wait = drain_wait(node_.name, drain, timed_out ? std::optional(policy_.timeout) : std::nullopt);
+    }
+    if (wait) pass_.wait(*wait);
+    if (leaves_pods) left_ = drain.stranded;
+    return !wait;
+  }
+
+  // Pods that wait for a replica which can only come back here would wait for ever. They outlive a new
+  // kubelet, but not a reboot; and the replica could as well be waiting for another node that is cordoned.
+  bool may_leave(const NodeDrain& drain) const {
+    const bool alone = std::ranges::none_of(plant_.seen().nodes, [&](const Node& other) {
+      return other.name != node_.name && other.unschedulable && diff::removal_has_begun(other);
+    });
+    const bool reboots = !step_.service.upgrade && !step_.service.renew_certificates;
+    return alone && !reboots && drain.moving == 0 && drain.stranded.size() == drain.obstacles.size();
+  }
+
+  void work_on_host() {
+    if (!may_take_down(pass_, plant_, job_)) return;
+    const auto fresh = pass_.read_unlocked(node_);
+    if (!fresh || !fresh->unschedulable) return;
+    if (step_.skip_drain) {
+      pass_.warn(fmt::format("node {} is not drained, since no other node can take its pods", node_.name));
+    } else if (!left_.empty()) {
+      pass_.warn(fmt::format("node {} keeps {}, since another replica can run nowhere else", node_.name,
+                             list_some(left_)));
+    }
+    if (step_.service.upgrade) {
+      pass_.note(fmt::format("upgrading node {}: {}", node_.name, step_.reason));
+      plant_.hosts().upgrade(*job_.machine, step_.version);
+      pass_.did(fmt::format("upgraded node {} to {}", node_.name, to_string(step_.version)));
+    } else if (step_.service.renew_certificates) {
+      plant_.hosts().renew_certificates(*job_.machine);
+      pass_.did(fmt::format("renewed the certificates of node {}", node_.name));
+    } else {
+      pass_.note(fmt::format("rebooting node {}", node_.name));
+      plant_.hosts().reboot(*job_.machine);
+      pass_.did(fmt::format("rebooted node {}", node_.name));
+    }
+    stamp();
+  }
+
+  // The new kubelet is changing the Node just now. Without the stamp, one that is slow to report would be
+  // upgraded twice.
+  void stamp() {
+    constexpr int most_attempts = 5;
+    for (int attempt = 0; attempt < most_attempts; ++attempt) {
+      const auto fresh = pass_.api().read_node(node_.name);
+      if (!fresh || !pass_.may_go_on() || pass_.update(*fresh, stamped(*fresh))) return;
+    }
+  }
+
+  Node stamped(const Node& node) const { return diff::marked_serviced(node, {step_.version, pass_.now()}); }
+
+  // The plan holds this until the node has been Ready for long enough since its stamp.
+  void put_back() {
+    const auto serviced = diff::last_service(node_);
+    if (!serviced) return edit(stamped(node_), "");
+    if (const auto after = diff::marked_reopened(node_); after != node_)
+      return edit(after, fmt::format("uncordoned node {}", node_.name));
+    if (const auto after = round_.with_lowered_baseline(node_); after != node_) return edit(after, "");
+    std::set<std::string> later;
+    for (const auto& step : plant_.plan.steps) {
+      if (&step != &step_ && (step.service.any() || drains_node(step))) later.insert(step.node.name);
+    }
+    const Time deadline = serviced->at + policy_.timeout;
+    if (const auto* group = round_.unrecovered(node_, later, pass_.now() >= deadline)) {
+      if (pass_.now() < deadline) pass_.look_again_by(deadline);
+      return pass_.wait({node_.name, wait_reasons::recovering,
+                         fmt::format("node {} is back, and waits {}", node_.name, until_recovered(*group))});
+    }
+    edit(diff::without_marks(node_), fmt::format("node {} is back at work", node_.name));
+  }
+
+  Pass& pass_;
+  const Plant& plant_;
+  const Job& job_;
+  const Step& step_;
+  const Node& node_;
+  const DrainPolicy& policy_;
+  DrainRound round_;
+  std::vector<std::string> left_;
+};
+
+}  // namespace
+
+void serve_in_place(Pass& pass, const Plant& plant, const Job& job, const DrainPolicy& policy,
+                    DrainMemory& memory) {
+  InPlace(pass, plant, job, policy, memory).advance();
+}
+
+}  // namespace repool::apply

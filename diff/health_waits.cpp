@@ -1,0 +1,58 @@
+#include "diff/health_waits.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diff/guards.hpp"
+#include "diff/marks.hpp"
+
+namespace repool::diff {
+namespace {
+
+std::string unready_state(const Inventory& inventory, const Member& member) {
+  const auto dead_after = format_duration(inventory.policy.dead_after);
+  if (member.health == Health::Settling) {
+    const bool restarted = last_service(*member.node).has_value();
+    return fmt::format("has to {}stay Ready for {}, and lose its not-ready taint",
+                       restarted ? "report since its restart, " : "", format_duration(inventory.min_ready));
+  }
+  if (member.joined) {
+    return member.health == Health::Dead
+               ? "is dead; mend its host, or take that out of the manifest"
+               : fmt::format("is not Ready; after {} it counts as dead", dead_after);
+  }
+  if (!inventory.spec->settings.network.routed)
+    return "is not Ready yet; with podNetwork: None it needs the CNI that you install";
+  if (member.health != Health::Dead) return "is not Ready yet";
+  return fmt::format("has not become Ready in {}; mend its pool, or delete its machine to try again",
+                     dead_after);
+}
+
+}  // namespace
+
+Wait not_ready(const Inventory& inventory, const Member& member) {
+  const auto& name = member.identity.name;
+  return {name, wait_reasons::node_not_ready,
+          fmt::format("node {} {}", name, unready_state(inventory, member))};
+}
+
+std::vector<Wait> health_waits(const Inventory& inventory, const ClusterPlan& plan) {
+  auto waits = etcd_waits(inventory);
+  for (const auto& member : inventory.members) {
+    if (member.wanted_by == nullptr || !member.joined || member.node == nullptr) continue;
+    const bool dead_host = member.health == Health::Dead && is_static(*member.wanted_by) && !member.lost_etcd;
+    if (dead_host || member.health == Health::Down ||
+        (member.health == Health::Settling && !plan.steps.empty())) {
+      waits.push_back(not_ready(inventory, member));
+    } else if (member.ready() && !member.answers()) {
+      waits.push_back(*host_guard(member));
+    }
+  }
+  std::erase_if(waits, [&](const Wait& wait) {
+    return std::ranges::any_of(plan.steps, [&](const Step& step) { return step.hold == wait; });
+  });
+  return waits;
+}
+
+}  // namespace repool::diff
