@@ -42,14 +42,14 @@ Command repool_command(const Lines& arguments) {
 ProcessResult repool(const Lines& arguments) { return run_process(repool_command(arguments), hang_limit); }
 
 std::string manifest_text(const std::string& cluster, const std::vector<PoolText>& pools,
-                          const std::string& policy) {
+                          const std::string& policy, const ControlText& control) {
   const auto pool_line = [](const PoolText& pool) {
     return fmt::format(
         "      - {{name: {}, count: {}, image: {}, serverType: {}, providerSpec: {{name: cloud, region: "
         "fsn1}}, {}}}\n",
         pool.name, pool.count, pool.image, pool.server_type, pool.more);
   };
-  auto definitions = pool_line({"control"});
+  auto definitions = pool_line(control.pool);
   Lines names;
   for (const auto& pool : pools) {
     definitions += pool_line(pool);
@@ -71,13 +71,13 @@ spec:
 {}  kubernetes:
     clusters:
       - name: {}
-        version: 1.34.3
+        version: {}
         network: 192.0.2.0/24
         pools:
-          control: [control]
+          control: [{}]
           compute: [{}]
 )",
-                     policy, definitions, cluster, join(names, ", "));
+                     policy, definitions, cluster, control.version, control.pool.name, join(names, ", "));
 }
 
 const SandboxFolder& shared_sandbox() {
@@ -102,8 +102,9 @@ Project::~Project() {
   }
 }
 
-std::string Project::push(const std::vector<PoolText>& pools, const std::string& policy) {
-  return push_text(manifest_text(cluster_, pools, policy));
+std::string Project::push(const std::vector<PoolText>& pools, const std::string& policy,
+                          const ControlText& control) {
+  return push_text(manifest_text(cluster_, pools, policy, control));
 }
 
 std::string Project::push_text(const std::string& manifest) {
@@ -128,10 +129,11 @@ ProcessResult Project::run(const Lines& arguments) const {
   return run_process(command(arguments), hang_limit);
 }
 
-void Project::reconcile() const {
+std::string Project::reconcile() const {
   const auto result = run({"reconcile", "--timeout", "4m", "--detailed-exitcode"});
   INFO(result.errors, result.output);
   REQUIRE(result.exit_code == 0);
+  return result.errors;
 }
 
 std::unique_ptr<Process> Project::reconcile_until(const std::string& phrase, const Lines& flags) const {

@@ -20,10 +20,15 @@ struct PoolText {
   std::string more;  // Further fields, as in "labels: {a: b}".
 };
 
-// One cluster with a control node and these compute pools. `policy` is the RolloutPolicy's spec, without
+struct ControlText {
+  PoolText pool{"control"};
+  std::string version = "1.34.3";
+};
+
+// One cluster with a control pool and these compute pools. `policy` is the RolloutPolicy's spec, without
 // braces.
 std::string manifest_text(const std::string& cluster, const std::vector<PoolText>& pools,
-                          const std::string& policy = "");
+                          const std::string& policy = "", const ControlText& control = {});
 
 // A repository that holds one cluster, in the sandbox that all tests share.
 class Project {
@@ -32,7 +37,8 @@ class Project {
   ~Project();
 
   // Both return the commit's ID.
-  std::string push(const std::vector<PoolText>& pools, const std::string& policy = "");
+  std::string push(const std::vector<PoolText>& pools, const std::string& policy = "",
+                   const ControlText& control = {});
   std::string push_text(const std::string& manifest);
   // git, in the remote repository.
   std::string git(const Lines& arguments) const;
@@ -42,8 +48,8 @@ class Project {
   // A command with this project as its SOURCE.
   Command command(const Lines& arguments) const;
   ProcessResult run(const Lines& arguments) const;
-  // Requires that it converges.
-  void reconcile() const;
+  // Requires that it converges, and returns its log.
+  std::string reconcile() const;
   // Starts a reconcile, and returns once its log holds `phrase`.
   std::unique_ptr<Process> reconcile_until(const std::string& phrase, const Lines& flags = {}) const;
 
