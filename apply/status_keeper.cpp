@@ -62,6 +62,9 @@ void StatusKeeper::store_if_free() {
 }
 
 void StatusKeeper::record_failure(const std::string& message) {
+  // A refusal ends a run before anything can fail, so any blocker is an earlier commit's.
+  if (current_)
+    std::erase_if(current_->risks, [](const Risk& risk) { return risk.severity == Severity::Blocker; });
   set_phase(Phase::Failed, message, {});
   try {
     lease_ ? store() : store_if_free();

@@ -111,6 +111,10 @@ bool accepts_api_downtime(const Inventory& inventory) {
 }
 
 std::vector<Wait> etcd_waits(const Inventory& inventory) {
+  // Its member is expected to come and go, and the task has a wait of its own.
+  if (std::ranges::any_of(inventory.members,
+                          [](const Member& member) { return member.is_control() && member.busy(); }))
+    return {};
   if (auto doubt = etcd_doubt(inventory)) return {std::move(*doubt)};
   std::vector<Wait> waits;
   for (const auto& member : inventory.members) {

@@ -45,7 +45,7 @@ std::vector<Wait> health_waits(const Inventory& inventory, const ClusterPlan& pl
     if (dead_host || member.health == Health::Down ||
         (member.health == Health::Settling && !plan.steps.empty())) {
       waits.push_back(not_ready(inventory, member));
-    } else if (member.ready() && !member.answers()) {
+    } else if (member.busy() || (member.ready() && !member.answers())) {
       waits.push_back(*host_guard(member));
     }
   }

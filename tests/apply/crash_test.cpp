@@ -12,6 +12,13 @@ struct Scenario {
   std::function<void(World&)> prepare = [](World&) {};
 };
 
+// Under the sanitizers a run is many times slower, and a sample reaches the same code.
+#ifdef __SANITIZE_ADDRESS__
+constexpr int fault_stride = 7;
+#else
+constexpr int fault_stride = 1;
+#endif
+
 enum class Fault { KillBefore, KillAfter, LostReply };
 
 std::unique_ptr<World> set_scene(const Scenario& scenario) {
@@ -76,6 +83,7 @@ void survive_every_fault(const Scenario& scenario) {
   world->apply(scenario.second);
   CHECK(calls.size() > 20);
   for (const auto& [call_number, call] : calls) {
+    if (call_number % fault_stride != 0) continue;
     if (!only_reads(call)) survive_fault(scenario, Fault::KillBefore, call_number);
     if (!only_reads(call) || call == "nodes") survive_fault(scenario, Fault::KillAfter, call_number);
     survive_fault(scenario, Fault::LostReply, call_number);

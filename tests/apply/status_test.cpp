@@ -195,4 +195,14 @@ TEST_CASE("a source that refuses a cluster does not become its owner") {
   CHECK(world.status().source_path == ".");
 }
 
+TEST_CASE("a failure does not repeat the blocker of an earlier commit") {
+  World world(old_pool());
+  CHECK(world.apply(no_clusters()) == "Refused");
+  world.before_call = [](const std::string& call) {
+    if (call == "list prod") throw Error("no such project");
+  };
+  CHECK(world.apply(old_pool()) == "Failed");
+  CHECK(world.status().risks.empty());
+}
+
 }  // namespace repool::test
