@@ -16,6 +16,7 @@ namespace {
 
 // A name that every API server's certificate has.
 constexpr const char* api_url = "https://kubernetes.default.svc";
+constexpr int api_port = 6443;
 constexpr int etcd_client_port = 2379;
 constexpr int etcd_peer_port = 2380;
 constexpr Duration between_checks = 1s;
@@ -80,31 +81,40 @@ void ApiAccess::open_session(const Member& control) {
   checkers_.clear();
 }
 
-ApiAccess::Answer ApiAccess::ask(const Member& control, std::string& problem) {
+std::string ApiAccess::problem_at(const Member& control, int port) {
   const auto host = fleet_->host(control.endpoint);
+  auto& link = host->link();
+  http::Options transport;
   try {
-    if (!host->link().connected()) host->look_without_delay();
+    if (!link.connected()) host->look_without_delay();
+    if (const auto sight = host->sight(); sight.contact != Contact::Answers) return sight.problem;
     if (needs_new_session(control)) open_session(control);
-    auto transport = session_->api_login;
-    transport.unix_socket = host->link().forward(proxy_port);
-    auto& checker = checkers_[transport.unix_socket];
-    if (!checker) checker = std::make_unique<http::Client>(transport);
+    transport = session_->api_login;
+    transport.unix_socket = link.forward(port);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  auto& checker = checkers_[transport.unix_socket];
+  if (!checker) checker = std::make_unique<http::Client>(transport);
+  try {
     const auto response = checker->send(
         {.url = std::string(api_url) + "/readyz", .timeout = check_limit, .stop = fleet_->options().stop});
-    return http::succeeded(response) ? Answer::Ready : Answer::NotReady;
+    if (http::succeeded(response)) return "";
+    if (response.status == 401) return "the API server does not accept admin.conf, which may have expired";
+  } catch (const Unavailable& error) {
+    log::debug(fmt::format("through {}: {}", control.endpoint, error.what()));
   } catch (const Error& error) {
-    problem =
-        host->link().forbids_forwarding()
-            ? "its sshd forbids TCP forwarding, which repool needs; set AllowTcpForwarding to yes or local"
-            : error.what();
-    return Answer::None;
+    return error.what();
   }
+  return link.forbids_forwarding()
+             ? "its sshd forbids TCP forwarding, which repool needs; set AllowTcpForwarding to yes or local"
+             : "no API server is ready";
 }
 
-void ApiAccess::lead_through(const Member& control) {
-  const auto forward = fleet_->host(control.endpoint)->link().forward(proxy_port);
+void ApiAccess::lead_through(const Member& control, int port) {
+  const auto forward = fleet_->host(control.endpoint)->link().forward(port);
   if (forward != forward_) {
-    log::debug("reaching the API through " + control.endpoint);
+    log::debug(fmt::format("reaching the API through port {} of {}", port, control.endpoint));
     const auto draft = fleet_->sockets().new_path();
     std::filesystem::create_symlink(forward, draft);
     std::filesystem::rename(draft, socket_);
@@ -116,21 +126,22 @@ void ApiAccess::lead_through(const Member& control) {
 }
 
 void ApiAccess::choose_gateway(const std::vector<Member>& controls) {
-  const Member* unready = nullptr;
   std::vector<std::string> problems;
-  bool forbidden = true;
-  for (const auto& control : controls) {
-    std::string problem;
-    const auto answer = ask(control, problem);
-    if (answer == Answer::Ready) return lead_through(control);
-    if (answer == Answer::NotReady && unready == nullptr) unready = &control;
-    problems.push_back(fmt::format("through {}: {}", control.endpoint, problem));
-    forbidden &= fleet_->host(control.endpoint)->link().forbids_forwarding();
+  // Proxies that are broken or miswired are mended only by a run that reaches the API.
+  for (const int port : {proxy_port, api_port}) {
+    problems.clear();
+    for (const auto& control : controls) {
+      const auto problem = problem_at(control, port);
+      if (problem.empty()) return lead_through(control, port);
+      problems.push_back(fmt::format("through {}: {}", control.endpoint, problem));
+    }
   }
-  if (unready != nullptr) return lead_through(*unready);
   const auto message =
       fmt::format("cannot reach the API of cluster {} {}", fleet_->briefed()->cluster, join(problems, "; "));
-  if (forbidden) throw Error(message);
+  const auto forbids = [&](const Member& one) {
+    return fleet_->host(one.endpoint)->link().forbids_forwarding();
+  };
+  if (std::ranges::all_of(controls, forbids)) throw Error(message);
   throw Unavailable(message);
 }
 

@@ -32,13 +32,12 @@ class ApiAccess {
   Member gateway();
 
  private:
-  enum class Answer { None, NotReady, Ready };
-
   void choose_gateway(const std::vector<Member>& controls);
-  Answer ask(const Member& control, std::string& problem);
+  // Empty if a ready API server answers at that port of the host.
+  std::string problem_at(const Member& control, int port);
   void open_session(const Member& control);
   bool needs_new_session(const Member& control) const;
-  void lead_through(const Member& control);
+  void lead_through(const Member& control, int port);
 
   const std::shared_ptr<Fleet> fleet_;
   std::mutex mutex_;

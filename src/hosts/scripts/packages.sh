@@ -29,8 +29,8 @@ patiently() {
 update_lists() { patiently apt-get -q -o Acquire::Retries=2 update || true; }
 
 apt_install() {
-  patiently apt-get -q -y -o Acquire::Retries=2 -o Dpkg::Options::=--force-confold --no-install-recommends \
-    install "$@"
+  patiently apt-get -q -y -o Acquire::Retries=2 -o Dpkg::Options::=--force-confold -o Dpkg::Use-Pty=0 \
+    --no-install-recommends install "$@"
 }
 
 # install_missing PROGRAM:PACKAGE...
@@ -69,8 +69,11 @@ install_kubernetes() {
   local package missing=() pinned=() found
   for package; do is_at_version "$package" || missing+=("$package"); done
   if ((${#missing[@]})); then
-    add_repository
-    update_lists
+    if [[ -z ${repository_added:-} ]]; then
+      add_repository
+      update_lists
+      repository_added=yes
+    fi
     for package in "${missing[@]}"; do
       found=$(apt-cache madison "$package" | awk -v start="$version-" 'index($3, start) == 1 && !n++ { print $3 }')
       [[ -n $found ]] || die "the package repository $repository_url has no $package $version"

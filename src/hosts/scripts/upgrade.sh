@@ -1,5 +1,6 @@
 #!/bin/bash
 # A task: brings a node to a version, and to the settings that the cluster's ConfigMaps hold.
+source containers.sh
 source node.sh
 source system.sh
 
@@ -20,6 +21,28 @@ upgrade_control_plane() {
   rm -rf "$KUBERNETES"/tmp/kubeadm-backup-etcd-*
 }
 
+# Prints the control plane's containers, if they are those that the kubelet now wants.
+wanted_containers() {
+  local wanted pod id uid
+  wanted=$(admin --server "$(own_api_server)" get --raw "/api/v1/nodes/$(claimed name)/proxy/pods") || return
+  for pod in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+    id=$(running_containers "$pod" | tail -n 1)
+    [[ -n $id ]] || die "$pod does not run"
+    uid=$(ctr containers info "$id" | sed -n 's/^ *"io.kubernetes.pod.uid": \("[^"]*"\).*/\1/p')
+    [[ $wanted == *"\"uid\":$uid"* ]] || die "$pod is yet to be replaced"
+    echo "$id"
+  done
+}
+
+# A kubelet of another version may replace the static pods, some seconds after its start. If the upgrade were
+# over by then, the next control node could go down at the same time.
+control_plane_has_settled() {
+  local before
+  before=$(wanted_containers) && sleep 3 && [[ $(wanted_containers) == "$before" ]]
+}
+
+kubelet_is_up() { : </dev/tcp/127.0.0.1/10250 || : <"/dev/tcp/$(claimed mesh-address)/10250"; }
+
 require_claim "$machine"
 [[ -e $STATE/set-up ]] || die "it is not a node yet"
 put "$STATE/upgrading" 600 "$version"
@@ -31,10 +54,13 @@ disable_swap
 install_kubernetes kubelet kubectl
 systemctl daemon-reload
 systemctl restart kubelet.service
-kubelet_is_up() { : </dev/tcp/127.0.0.1/10250 || : <"/dev/tcp/$(claimed mesh-address)/10250"; }
 (wait_for 120 "the kubelet to start" kubelet_is_up) ||
   die "the kubelet does not start: $(journalctl -q -u kubelet.service -n 5 -o cat)"
-[[ $role != control ]] || finish_control_plane
+if [[ $role == control ]]; then
+  point_kubelet_at "$(own_api_server)"
+  PAUSE=2 wait_for 300 "the control plane to run under the new kubelet" control_plane_has_settled
+  await_own_api_server
+fi
 sync -f /usr/bin "$KUBERNETES" /var/lib/kubelet
 put "$STATE/settings" 600 "$settings"
 rm "$STATE/upgrading"

@@ -68,6 +68,9 @@ END
   if differs "$CNI_FILE" "$network"; then put "$CNI_FILE" 644 "$network"; fi
 }
 
+# A server that is not ready gets nothing: until it has read its RBAC rules, it forbids all that it is asked.
+# One that allows no anonymous calls answers the check with 401. The keep-alives are for the connections from
+# before a reload, whose servers are no longer checked.
 proxy_config() {
   local server
   cat <<END
@@ -76,6 +79,7 @@ global
   group nogroup
   nbthread 1
   maxconn 2000
+  max-spread-checks 1
   stats socket $1 mode 600 level user
 defaults
   mode tcp
@@ -92,20 +96,18 @@ defaults
 listen api
   bind 127.0.0.1:$proxy_port
   option httpchk GET /readyz
-  option allbackups
-  default-server tcp-ut 20s inter 2s downinter 1s rise 1 fall 3 verify none
+  http-check expect status 200,401
+  default-server check check-ssl verify none inter 2s fastinter 1s downinter 500 rise 1 fall 3
 END
   for server in $api_servers; do
-    echo "  server $server $server:6443 check check-ssl on-marked-down shutdown-sessions"
-    # While none is ready, any that listens is better than none.
-    echo "  server $server-unready $server:6443 backup"
+    echo "  server $server $server:6443 tcp-ut 20s on-marked-down shutdown-sessions"
   done
 }
 
 wire_proxy() {
   # A reload is only a signal. That a socket of this name appears shows that it has taken effect.
   local loaded haproxy
-  loaded=/run/repool-proxy/$(sha256sum <<<"$api_servers" | cut -c1-16)
+  loaded=/run/repool-proxy/$(proxy_config - | sha256sum | cut -c1-16)
   haproxy=$(command -v haproxy)
   put "$CONFIG/haproxy.cfg" 644 "$(proxy_config "$loaded")"
   install_unit repool-proxy.service "[Unit]
