@@ -13,7 +13,6 @@ struct Claim {
   Machine machine;
   std::string endpoint;  // As the manifest has it.
   std::string mesh_address;
-  bool operator==(const Claim&) const = default;
 };
 
 // The text of its file.
