@@ -178,6 +178,14 @@ std::shared_ptr<const Session> ApiAccess::require() {
   return session;
 }
 
+void ApiAccess::reconsider() {
+  try {
+    connect();
+  } catch (const Error& error) {
+    log::debug(error.what());
+  }
+}
+
 Member ApiAccess::gateway() {
   require();
   const std::lock_guard lock(mutex_);

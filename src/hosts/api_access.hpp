@@ -28,6 +28,9 @@ class ApiAccess {
   std::shared_ptr<const Session> connect();
   // Likewise, for a cluster that must have an API.
   std::shared_ptr<const Session> require();
+  // For when a host is about to go or is back, and the API may be used before the next `connect`. It does not
+  // mind if there is none.
+  void reconsider();
   // The control node that the API is reached through.
   Member gateway();
 

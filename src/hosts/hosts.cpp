@@ -14,7 +14,8 @@ namespace {
 
 class SshHosts final : public apply::Hosts {
  public:
-  explicit SshHosts(std::shared_ptr<Fleet> fleet) : fleet_(std::move(fleet)) {}
+  SshHosts(std::shared_ptr<Fleet> fleet, std::shared_ptr<ApiAccess> access)
+      : fleet_(std::move(fleet)), access_(std::move(access)) {}
 
   void brief(const apply::Briefing& briefing) override { fleet_->brief(briefing); }
 
@@ -39,13 +40,13 @@ class SshHosts final : public apply::Hosts {
 
   std::shared_ptr<apply::Cluster> connect(const std::string& cluster) override {
     fleet_->require_cluster(cluster);
-    const auto session = access_.connect();
+    const auto session = access_->connect();
     return session ? session->cluster : nullptr;
   }
 
   std::shared_ptr<apply::Etcd> connect_etcd(const std::string& cluster) override {
     fleet_->require_cluster(cluster);
-    return access_.require()->etcd;
+    return access_->require()->etcd;
   }
 
   void prepare(const Machine& machine, const Version& version) override {
@@ -74,7 +75,7 @@ class SshHosts final : public apply::Hosts {
   }
 
   void reboot(const Machine& machine) override {
-    change("reboot", machine, [&] { hosts::reboot(*fleet_, machine); });
+    change("reboot", machine, [&] { hosts::reboot(*fleet_, *access_, machine); });
   }
 
   void back_up(const Machine& machine, const std::string& occasion) override {
@@ -100,8 +101,8 @@ class SshHosts final : public apply::Hosts {
   }
 
   const std::shared_ptr<Fleet> fleet_;
-  ApiAccess access_{fleet_};
-  Builder builder_{*fleet_, access_};
+  const std::shared_ptr<ApiAccess> access_;
+  Builder builder_{*fleet_, *access_};
 };
 
 // The endpoint may be an alias that only SSH knows.
@@ -115,7 +116,8 @@ std::string public_address(const Fleet& fleet, const Member& control) {
 
 Adapters open_hosts(Options options) {
   const auto fleet = std::make_shared<Fleet>(std::move(options));
-  return {open_static_machines(fleet), std::make_unique<SshHosts>(fleet)};
+  const auto access = std::make_shared<ApiAccess>(fleet);
+  return {open_static_machines(fleet, access), std::make_unique<SshHosts>(fleet, access)};
 }
 
 std::string kubeconfig(Options options, const apply::Briefing& briefing) {

@@ -11,7 +11,8 @@ namespace {
 
 class StaticMachines final : public apply::Machines {
  public:
-  explicit StaticMachines(std::shared_ptr<Fleet> fleet) : fleet_(std::move(fleet)) {}
+  StaticMachines(std::shared_ptr<Fleet> fleet, std::shared_ptr<ApiAccess> access)
+      : fleet_(std::move(fleet)), access_(std::move(access)) {}
 
   std::vector<Machine> list(const std::string& cluster) override {
     fleet_->require_cluster(cluster);
@@ -107,16 +108,19 @@ class StaticMachines final : public apply::Machines {
   void take_away(const Member& member, const std::string& script) const {
     const auto host = fleet_->host(member.endpoint);
     const Noted leaving(host, &Notes::leaving);
+    if (member.is_control()) access_->reconsider();
     host->run_task(make_script(script, {{"machine", member.machine.id}}));
   }
 
   std::shared_ptr<Fleet> fleet_;
+  std::shared_ptr<ApiAccess> access_;
 };
 
 }  // namespace
 
-std::unique_ptr<apply::Machines> open_static_machines(std::shared_ptr<Fleet> fleet) {
-  return std::make_unique<StaticMachines>(std::move(fleet));
+std::unique_ptr<apply::Machines> open_static_machines(std::shared_ptr<Fleet> fleet,
+                                                      std::shared_ptr<ApiAccess> access) {
+  return std::make_unique<StaticMachines>(std::move(fleet), std::move(access));
 }
 
 }  // namespace repool::hosts

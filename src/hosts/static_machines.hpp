@@ -5,10 +5,11 @@
 #include <memory>
 
 #include "apply/ports/machines.hpp"
-#include "hosts/fleet.hpp"
+#include "hosts/api_access.hpp"
 
 namespace repool::hosts {
 
-std::unique_ptr<apply::Machines> open_static_machines(std::shared_ptr<Fleet> fleet);
+std::unique_ptr<apply::Machines> open_static_machines(std::shared_ptr<Fleet> fleet,
+                                                      std::shared_ptr<ApiAccess> access);
 
 }  // namespace repool::hosts

@@ -27,6 +27,31 @@ void require_another_api_server(Fleet& fleet, const Member& leaving) {
   throw Unavailable("no other API server is ready" + problems);
 }
 
+void boot_anew(Fleet& fleet, const Member& before, const std::string& token) {
+  const auto host = fleet.host(before.endpoint);
+  const auto script = make_script("reboot", {{"machine", before.machine.id},
+                                             {"role", to_string(before.machine.identity.role)},
+                                             {"boot_id", before.state().boot_id},
+                                             {"reboot_token", encode_base64(token)},
+                                             {"last_token", encode_base64(before.found().reboot_token)}});
+  const auto deadline = std::chrono::steady_clock::now() + reboot_limit;
+  for (auto now = before; !now.answers() || now.found().reboot_token != token;
+       now = fleet.member(before.machine)) {
+    if (now.state().contact == Contact::KeyChanged) throw Error(now.state().problem);
+    if (std::chrono::steady_clock::now() >= deadline)
+      throw Unavailable(fmt::format("it is not back after {}", format_duration(reboot_limit)));
+    if (now.answers() && now.state().boot_id != before.state().boot_id)
+      throw Unavailable("it has booted, but not at repool's request");
+    try {
+      if (now.answers() && !now.state().busy) host->run_task(script);
+    } catch (const Unavailable&) {
+      // The reboot may end the connection before the reply. If the request was lost, it is made again.
+    }
+    if (!pause_unless_stopped(2s, fleet.options().stop)) throw Unavailable("repool was asked to stop");
+    host->look();
+  }
+}
+
 }  // namespace
 
 void renew_certificates(Fleet& fleet, const Machine& machine) {
@@ -45,32 +70,20 @@ void renew_certificates(Fleet& fleet, const Machine& machine) {
   }
 }
 
-void reboot(Fleet& fleet, const Machine& machine) {
+void reboot(Fleet& fleet, ApiAccess& access, const Machine& machine) {
   const auto host = fleet.host(fleet.member(machine).endpoint);
   host->settle();
   const auto before = fleet.member(machine);
   const auto token = fleet.briefed()->wanted().policy.reboot_token;
   if (before.found().reboot_token == token) return;
-  const Noted leaving(host, &Notes::leaving);
-  const auto script = make_script("reboot", {{"machine", machine.id},
-                                             {"boot_id", before.state().boot_id},
-                                             {"reboot_token", encode_base64(token)},
-                                             {"last_token", encode_base64(before.found().reboot_token)}});
-  const auto deadline = std::chrono::steady_clock::now() + reboot_limit;
-  for (auto now = before; !now.answers() || now.found().reboot_token != token; now = fleet.member(machine)) {
-    if (now.state().contact == Contact::KeyChanged) throw Error(now.state().problem);
-    if (std::chrono::steady_clock::now() >= deadline)
-      throw Unavailable(fmt::format("it is not back after {}", format_duration(reboot_limit)));
-    if (now.answers() && now.state().boot_id != before.state().boot_id)
-      throw Unavailable("it has booted, but not at repool's request");
-    try {
-      if (now.answers()) host->read(script);
-    } catch (const Unavailable&) {
-      // The reboot may end the connection before the reply. If the request was lost, it is made again.
-    }
-    if (!pause_unless_stopped(2s, fleet.options().stop)) throw Unavailable("repool was asked to stop");
-    host->look();
+  {
+    const Noted leaving(host, &Notes::leaving);
+    access.reconsider();
+    boot_anew(fleet, before, token);
   }
+  if (before.is_control() && before.state().api_server && !before.state().withdrawn)
+    host->run_task(make_script("await_api"));
+  access.reconsider();
 }
 
 void withdraw(Fleet& fleet, const Machine& machine) {

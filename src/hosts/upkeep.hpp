@@ -1,12 +1,12 @@
 // What is done to a node that runs, besides upgrading it. The calls are those of the Hosts port.
 #pragma once
 
-#include "hosts/fleet.hpp"
+#include "hosts/api_access.hpp"
 
 namespace repool::hosts {
 
 void renew_certificates(Fleet& fleet, const Machine& machine);
-void reboot(Fleet& fleet, const Machine& machine);
+void reboot(Fleet& fleet, ApiAccess& access, const Machine& machine);
 void withdraw(Fleet& fleet, const Machine& machine);
 void reinstate(Fleet& fleet, const Machine& machine);
 

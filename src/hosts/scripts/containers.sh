@@ -2,6 +2,8 @@
 # Kubernetes' containers, through ctr, which every containerd comes with. Other namespaces are left alone.
 source common.sh
 
+CONTROL_PLANE=(kube-controller-manager kube-scheduler kube-apiserver etcd)
+
 ctr() { command ctr --namespace k8s.io "$@"; }
 
 # The IDs of the running containers of a static pod, such as "etcd".
@@ -25,6 +27,13 @@ end_containers() {
       sleep 0.5
     done
   done
+}
+
+# Until the kubelet is started again. In this order, none waits in vain for one that has gone or stays.
+end_control_plane() {
+  local pod
+  systemctl stop kubelet.service
+  for pod in "${CONTROL_PLANE[@]}"; do end_containers "$pod"; done
 }
 
 none_runs() { ! ctr tasks list | grep -E 'RUNNING|PAUSED'; }

@@ -7,6 +7,7 @@ flag() { [[ ! -e $2 ]] || echo "$1 yes"; }
 
 # Before the rest, so that a task that ends meanwhile is not taken for one that failed.
 flag busy "$TASK_AT_WORK"
+flag busy "$RUN/rebooting"
 boot_id=$(</proc/sys/kernel/random/boot_id)
 echo "boot-id $boot_id"
 echo "kubernetes $(kubernetes_sign)"

@@ -12,10 +12,9 @@ require_claim "$machine"
 put "$TASK_AT_WORK/kubeadm.yaml" 600 "$kubeadm_config"
 kubeadm certs renew all --config "$TASK_AT_WORK/kubeadm.yaml"
 sync -f "$KUBERNETES"
-for pod in etcd kube-apiserver kube-controller-manager kube-scheduler; do
-  end_containers "$pod"
-  PAUSE=1 wait_for 360 "$pod to start again" runs "$pod"
-  # The other two would give up on an API server that is still starting.
-  [[ $pod != kube-apiserver ]] || await_own_api_server
-done
+trap 'systemctl start kubelet.service' EXIT
+end_control_plane
+systemctl start kubelet.service
+await_own_api_server
+for pod in "${CONTROL_PLANE[@]}"; do PAUSE=1 wait_for 360 "$pod to start again" runs "$pod"; done
 rm "$STATE/renewing"

@@ -6,16 +6,13 @@
 source containers.sh
 source control_plane.sh
 
-PODS=(kube-controller-manager kube-scheduler kube-apiserver etcd)
-
 stop_control_plane() {
   local pod
-  systemctl stop kubelet.service
+  end_control_plane
   mkdir -p "$STATE/stood-down"
-  for pod in "${PODS[@]}"; do
+  for pod in "${CONTROL_PLANE[@]}"; do
     find "$MANIFESTS" "$STATE" -maxdepth 2 -name "$pod.yaml" ! -path '*/stood-down/*' \
       -exec mv -t "$STATE/stood-down" {} +
-    end_containers "$pod"
   done
   rm -rf "$STATE/withdrawn"
 }

@@ -25,7 +25,7 @@ upgrade_control_plane() {
 wanted_containers() {
   local wanted pod id uid
   wanted=$(admin --server "$(own_api_server)" get --raw "/api/v1/nodes/$(claimed name)/proxy/pods") || return
-  for pod in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+  for pod in "${CONTROL_PLANE[@]}"; do
     id=$(running_containers "$pod" | tail -n 1)
     [[ -n $id ]] || die "$pod does not run"
     uid=$(ctr containers info "$id" | sed -n 's/^ *"io.kubernetes.pod.uid": \("[^"]*"\).*/\1/p')
