@@ -8,6 +8,18 @@
 
 namespace repool::sandbox {
 
+namespace {
+
+// Here rather than in `initialise`, so that an API is never up on a machine that is not set up, even after a
+// crash.
+void finish_founding(Fleet& fleet, const std::string& cluster) {
+  for (const auto& record : fleet.list(cluster, Role::Control)) {
+    fleet.install(record.machine.id, [](Installation& installed) { installed.set_up |= installed.founder; });
+  }
+}
+
+}  // namespace
+
 ControlPlane::ControlPlane(const Runtime& runtime, Fleet& fleet, std::filesystem::path folder, Access access)
     : folder_(std::move(folder)),
       first_access_(std::move(access)),
@@ -65,6 +77,7 @@ void ControlPlane::run(const Runtime& runtime, Fleet& fleet, const std::stop_tok
         client = api.client;
         kubelets = std::make_unique<Kubelets>(*client, fleet);
       }
+      finish_founding(fleet, first_access_.cluster);
       publish(api);
       while (rest(200ms, stop)) {
         servers.require_running();

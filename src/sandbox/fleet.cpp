@@ -31,6 +31,16 @@ void Fleet::Entry::silence() {
   cut_off.request_stop();
 }
 
+Fleet::Turn::Turn(const Fleet& fleet, const std::string& id) : entry_(fleet.entry_of(id)) {
+  if (!entry_) return;
+  lock_ = std::unique_lock(entry_->at_work);
+  entry_->busy = true;
+}
+
+Fleet::Turn::~Turn() {
+  if (entry_) entry_->busy = false;
+}
+
 Fleet::Fleet(Folder folder) : folder_(std::move(folder)) {
   if (!std::filesystem::exists(folder_.machines())) return;
   for (const auto& file : std::filesystem::directory_iterator(folder_.machines())) {
@@ -146,11 +156,6 @@ std::optional<Fleet::Voice> Fleet::voice_of(const std::string& id) const {
   return voice;
 }
 
-std::shared_ptr<std::mutex> Fleet::turn_of(const std::string& id) const {
-  const auto entry = entry_of(id);
-  return entry ? std::shared_ptr<std::mutex>(entry, &entry->at_work) : std::make_shared<std::mutex>();
-}
-
 std::shared_ptr<Fleet::Entry> Fleet::entry_of(const std::string& id) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(id);
@@ -160,6 +165,7 @@ std::shared_ptr<Fleet::Entry> Fleet::entry_of(const std::string& id) const {
 MachineRecord Fleet::current(const Entry& entry) const {
   auto record = entry.record;
   record.unreachable = access(switch_of(record.machine.identity.name).c_str(), F_OK) == 0;
+  record.busy = entry.busy;
   return record;
 }
 

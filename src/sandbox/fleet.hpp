@@ -1,6 +1,7 @@
 // The sandbox's machines, one file each. Only the supervisor changes them. May be used from several threads.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -36,6 +37,20 @@ class Fleet {
     MachineRecord record_;
   };
 
+  // Held through a task on a machine, which a caller that was killed may have left running. It waits for the
+  // task before it, and the machine is busy meanwhile.
+  class Turn {
+   public:
+    Turn(const Fleet& fleet, const std::string& id);
+    ~Turn();
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+
+   private:
+    std::shared_ptr<Entry> entry_;  // Null if the machine is gone.
+    std::unique_lock<std::mutex> lock_;
+  };
+
   explicit Fleet(Folder folder);
 
   // By name.
@@ -58,8 +73,6 @@ class Fleet {
 
   // Nothing if it is off or gone.
   std::optional<Voice> voice_of(const std::string& id) const;
-  // Held through a task on the machine, which a caller that was killed may have left running.
-  std::shared_ptr<std::mutex> turn_of(const std::string& id) const;
 
  private:
   struct Entry {
@@ -69,6 +82,7 @@ class Fleet {
     MachineRecord record;  // Under the fleet's mutex.
     std::shared_timed_mutex speaking;
     std::mutex at_work;
+    std::atomic<bool> busy = false;
     std::stop_source cut_off;
   };
 

@@ -35,10 +35,7 @@ void prune_snapshots(const std::filesystem::path& folder) {
 }  // namespace
 
 HostDuties::HostDuties(Site& site, Machine machine, std::stop_token stop)
-    : site_(site),
-      machine_(std::move(machine)),
-      stop_(std::move(stop)),
-      turn_(site.fleet().turn_of(machine_.id)) {}
+    : site_(site), machine_(std::move(machine)), stop_(std::move(stop)), turn_(site.fleet(), machine_.id) {}
 
 void HostDuties::prepare() {
   reach();
@@ -50,25 +47,23 @@ void HostDuties::initialise(const Target& target) {
     throw Error(fmt::format("cannot start a control plane on {}: it is not a control machine",
                             machine_.identity.name));
   }
+  lay_out(target);
   site_.found_plane(machine_.id)->await_ready(stop_);
-  finish_setting_up(target);
 }
 
 void HostDuties::join(const Target& target, const NodeMetadata& metadata) {
   const auto record = reach();
   const auto plane = require_plane("join");
   const auto api = plane->await_ready(stop_);
-  install([&](Installation& installed) {
-    installed.prepared = true;
-    if (!installed.set_up) installed.version = target.version;
-  });
+  lay_out(target);
   if (record.machine.identity.role == Role::Control) enrol(plane->members(), site_.fleet(), record, stop_);
   {
     const auto voice = site_.fleet().voice_of(machine_.id);
     if (!voice) throw_off_or_gone(machine_);
     register_node(*api.client, *voice, metadata);
   }
-  finish_setting_up(target);
+  install([](Installation& installed) { installed.set_up = true; });
+  site_.note_change_of_peers(machine_.identity.cluster);
 }
 
 void HostDuties::upgrade(const Target& target) {
@@ -171,14 +166,13 @@ void HostDuties::configure(Installation& installed, const Target& target) const 
   if (machine_.identity.role == Role::Control) installed.certificates_expire = expiry_from_now();
 }
 
-void HostDuties::finish_setting_up(const Target& target) {
+void HostDuties::lay_out(const Target& target) {
   install([&](Installation& installed) {
     if (installed.set_up) return;
     configure(installed, target);
     installed.reboot_token = target.reboot_token;
-    installed.prepared = installed.set_up = true;
+    installed.prepared = true;
   });
-  site_.note_change_of_peers(machine_.identity.cluster);
 }
 
 void HostDuties::set_withdrawn(bool withdrawn) {

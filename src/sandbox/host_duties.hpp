@@ -31,15 +31,15 @@ class HostDuties {
 
   void install(const std::function<void(Installation&)>& change);
   void configure(Installation& installed, const Target& target) const;
-  void finish_setting_up(const Target& target);
+  // Gives a machine that has not been set up all that it begins with.
+  void lay_out(const Target& target);
   void set_withdrawn(bool withdrawn);
   void report() const;
 
   Site& site_;
   const Machine machine_;
   const std::stop_token stop_;
-  const std::shared_ptr<std::mutex> turn_;
-  const std::lock_guard<std::mutex> at_work_{*turn_};
+  const Fleet::Turn turn_;
 };
 
 }  // namespace repool::sandbox

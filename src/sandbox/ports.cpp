@@ -42,6 +42,7 @@ HostState state_of(const MachineRecord& record) {
                     .certificates_expire = installed.certificates_expire},
           .prepared = installed.prepared,
           .set_up = installed.set_up,
+          .busy = record.busy,
           .miswired = installed.miswired,
           .withdrawn = installed.withdrawn,
           .boot_id = installed.boot_id,

@@ -68,7 +68,8 @@ json encode(const MachineRecord& record) {
           {"cpuCount", record.cpu_count},
           {"memoryGb", record.memory_gb},
           {"installed", encode_installation(record.installed)},
-          {"unreachable", record.unreachable}};
+          {"unreachable", record.unreachable},
+          {"busy", record.busy}};
 }
 
 MachineRecord decode_machine(const json& record) {
@@ -89,7 +90,8 @@ MachineRecord decode_machine(const json& record) {
           .cpu_count = record.at("cpuCount"),
           .memory_gb = record.at("memoryGb"),
           .installed = decode_installation(record.at("installed")),
-          .unreachable = record.at("unreachable")};
+          .unreachable = record.at("unreachable"),
+          .busy = record.at("busy")};
 }
 
 json encode(const NodeMetadata& metadata) {

@@ -45,6 +45,7 @@ struct MachineRecord {
   int memory_gb = 0;
   Installation installed;
   bool unreachable = false;
+  bool busy = false;
 
   bool answers() const { return machine.running && !unreachable && !installed.down; }
   bool is_broken() const { return server_type.starts_with("broken"); }

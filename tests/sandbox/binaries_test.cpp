@@ -87,6 +87,9 @@ TEST_CASE("a stop ends the wait for a control plane, and the machines can still 
 
   stop.request_stop();
   CHECK_THROWS_WITH_AS(waiting.get(), "stopped waiting for the sandbox", Unavailable);
+  const auto state = hosts->inspect("a", {control}).states.at(control.identity.name);
+  CHECK(state.busy);
+  CHECK_FALSE(state.set_up);
   CHECK(machines->list("a").size() == 1);
   sandbox::down(folder.dir());
   CHECK(programs_in(folder.dir()).empty());
