@@ -27,10 +27,11 @@ std::string with_sources(const std::string& file, std::set<std::string>& include
   return text;
 }
 
-// What kubeadm adds after the cause: advice, and a stack of Go calls.
+// What kubeadm puts around the cause: its etcd client's log, advice, and a stack of Go calls.
 bool says_nothing(std::string_view line) {
-  return line.empty() || line.starts_with("To see the stack trace") || line.starts_with("k8s.io/") ||
-         line.starts_with("github.com/") || line.starts_with("[preflight] If you know what you are doing");
+  return line.empty() || line.starts_with(R"({"level")") || line.starts_with("To see the stack trace") ||
+         line.starts_with("k8s.io/") || line.starts_with("github.com/") ||
+         line.starts_with("[preflight] If you know what you are doing");
 }
 
 }  // namespace
@@ -51,12 +52,17 @@ Script make_script(const std::string& name, const StringMap& values) {
 }
 
 std::string telling_end(const std::string& output) {
-  constexpr std::size_t most_lines = 6;
+  constexpr std::size_t most_lines = 5;
   constexpr std::size_t longest_line = 400;
   std::vector<std::string> lines;
   for (const auto& whole : split(log::redact(output), '\n')) {
     const auto line = trim(whole);
-    if (!says_nothing(line)) lines.push_back(printable(line.substr(0, longest_line)));
+    if (says_nothing(line)) continue;
+    // A chain of Go errors has the activity first and the cause last.
+    const auto half = longest_line / 2;
+    lines.push_back(line.size() <= longest_line ? printable(line)
+                                                : printable(line.substr(0, half)) + " ... " +
+                                                      printable(line.substr(line.size() - half)));
   }
   if (lines.size() > most_lines) lines.erase(lines.begin(), lines.end() - most_lines);
   return lines.empty() ? "it gave no reason" : join(lines, " | ");

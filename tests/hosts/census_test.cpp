@@ -196,7 +196,8 @@ TEST_CASE("a host that comes back after its address was given away does not take
 TEST_CASE("S30: a failure quotes the end of the output as one line, without secrets or control characters") {
   log::add_secret("0123456789abcdef");
   CHECK(telling_end("1\n2\n3\n4\n5\n\x1b[2J\n\nerror: token 0123456789abcdef\nTo see the stack trace of this "
-                    "error\n") == "2 | 3 | 4 | 5 | \\x1b[2J | error: token [redacted]");
+                    "error\n") == "3 | 4 | 5 | \\x1b[2J | error: token [redacted]");
+  CHECK(telling_end("activity" + std::string(900, '.') + "cause\n{\"level\":\"warn\"}").ends_with("cause"));
 }
 
 }  // namespace

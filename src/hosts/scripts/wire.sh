@@ -97,10 +97,10 @@ listen api
   bind 127.0.0.1:$proxy_port
   option httpchk GET /readyz
   http-check expect status 200,401
-  default-server check check-ssl verify none inter 2s fastinter 1s downinter 500 rise 1 fall 3
+  default-server check check-ssl verify none inter 5s fastinter 1s downinter 1s rise 1 fall 3
 END
   for server in $api_servers; do
-    echo "  server $server $server:6443 tcp-ut 20s on-marked-down shutdown-sessions"
+    echo "  server $server $server:6443 tcp-ut 20s observe layer4 error-limit 1 on-marked-down shutdown-sessions"
   done
 }
 
