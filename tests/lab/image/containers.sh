@@ -13,13 +13,14 @@ add_blob() {
 }
 
 # finish_image ENTRYPOINT_JSON NAME...: packs $tree as one layer, uncompressed to spare the CPU, and empties it.
+# Dozens of Go programs share the host's cores, and with one thread each they waste far less in waking others.
 finish_image() {
   local layer config manifest name
   mkdir -p "$tree"/{etc,tmp}
   layer=$(tar --create --directory "$tree" . | add_blob layer.v1.tar)
   config=$(jq -nc --argjson layer "$layer" --argjson entrypoint "$1" --arg architecture "$(dpkg --print-architecture)" '
     {$architecture, os: "linux", rootfs: {type: "layers", diff_ids: [$layer.digest]},
-     config: {Env: ["PATH=/usr/local/bin:/usr/sbin:/bin"], Entrypoint: $entrypoint}}' | add_blob config.v1+json)
+     config: {Env: ["PATH=/usr/local/bin:/usr/sbin:/bin", "GOMAXPROCS=1"], Entrypoint: $entrypoint}}' | add_blob config.v1+json)
   manifest=$(jq -nc --argjson layer "$layer" --argjson config "$config" '
     {schemaVersion: 2, mediaType: "application/vnd.oci.image.manifest.v1+json", $config, layers: [$layer]}' |
     add_blob manifest.v1+json)

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # Every process of a lab is in the lab's cgroups, which is how all of them are found and ended.
-# $lab/cgroups lists the lab's folder in each hierarchy. Below it there is a group per machine, and "outside".
+# $lab/cgroups lists the lab's folder in each hierarchy. The groups below it are named by their users.
 
 make_cgroup() {
   mkdir -p "$1"
@@ -10,6 +10,7 @@ make_cgroup() {
   fi
 }
 
+# The lab weighs as much as 32 ordinary processes: starved by a build, etcd's members would lose each other.
 make_lab_cgroups() {
   local name=repool-lab-${lab##*/} controllers path folder
   if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
@@ -19,13 +20,17 @@ make_lab_cgroups() {
     for folder in /sys/fs/cgroup{,"/$name"}; do
       echo '+cpu +cpuset +memory +pids' >"$folder/cgroup.subtree_control" || fail "cannot enable controllers in $folder"
     done
+    echo 3200 >"/sys/fs/cgroup/$name/cpu.weight"
     return
   fi
   while IFS=: read -r _ controllers path; do
     folder=${controllers#name=}
     echo "/sys/fs/cgroup/${folder:-unified}${path%/}/$name"
   done </proc/self/cgroup >"$lab/cgroups"
-  while read -r folder; do make_cgroup "$folder"; done <"$lab/cgroups"
+  while read -r folder; do
+    make_cgroup "$folder"
+    [[ ! -e $folder/cpu.shares ]] || echo 32768 >"$folder/cpu.shares"
+  done <"$lab/cgroups"
 }
 
 # enter_cgroup GROUP: moves this shell there.

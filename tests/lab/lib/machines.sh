@@ -122,7 +122,7 @@ create_machine() {
 # Prints the ID of the machine's systemd, and fails if it is off.
 init_of() {
   local pid
-  pid=$(cat "$lab/machines/$1/power.pid") && grep -qs "repool-lab-${lab##*/}/host$1\b" "/proc/$pid/cgroup" &&
+  pid=$(cat "$lab/machines/$1/power.pid") && grep -qs -E "repool-lab-${lab##*/}/(power|host)$1\b" "/proc/$pid/cgroup" &&
     pid=$(pgrep --parent "$pid") && pgrep --parent "$pid" --exact systemd
 }
 
@@ -143,10 +143,9 @@ power_on() {
   local folder=$lab/machines/$1
   [[ -d $folder ]] || fail "there is no machine $1"
   ! init_of "$1" &>/dev/null || fail "machine $1 is on already"
-  remove_cgroup "host$1"
   (
-    enter_cgroup "host$1"
-    exec setsid --fork "$lab_source/machine/power" "$folder" "$1" "$outside_netns" "$subnet"
+    enter_cgroup "power$1"
+    exec setsid --fork "$lab_source/machine/power" "${lab##*/}" "$1"
   ) </dev/null &>"$folder/console.log"
   wait_until 120 "machine $1 has booted" has_booted "$1"
 }
@@ -155,6 +154,7 @@ power_on() {
 cut_power() {
   [[ -d $lab/machines/$1 ]] || fail "there is no machine $1"
   ip -netns "$outside_netns" link delete "port$1" 2>/dev/null || true
+  remove_cgroup "power$1"
   remove_cgroup "host$1"
 }
 

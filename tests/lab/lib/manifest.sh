@@ -24,14 +24,18 @@ manifest() {
 policy() {
   jq -n --arg server "$package_server" --arg registry "$registry" --arg etcd "$etcd_tag" \
     --rawfile key "$image/repositories/debian/Release.key" '
+    def probe_rarely($name): {spec: {containers: [{$name, readinessProbe: {periodSeconds: 10}}]}};
     {apiVersion: "repool.dev/v1", kind: "RolloutPolicy", metadata: {name: "lab"},
      spec: {
        minReadySeconds: 2,
        packageRepository: {url: "http://\($server)/kubernetes/v{minor}/deb/", $key},
        imageRepository: $registry,
        patches: {
-         # There is no image of CoreDNS.
-         ClusterConfiguration: {dns: {disabled: true}, etcd: {local: {imageTag: $etcd}}},
+         # There is no image of CoreDNS. On a busy host, etcd must not take a slow leader for a dead one.
+         ClusterConfiguration: {dns: {disabled: true}, etcd: {local: {imageTag: $etcd, extraArgs: [
+           {name: "heartbeat-interval", value: "300"}, {name: "election-timeout", value: "3000"}]}}},
+         # Each probe is a read by quorum. At one a second, six control nodes would take a core.
+         etcd: probe_rarely("etcd"), "kube-apiserver": probe_rarely("kube-apiserver"),
          # The disk belongs to the host, and an image that was collected could not be pulled again.
          KubeletConfiguration: {oomScoreAdj: 0, imageGCHighThresholdPercent: 100,
            evictionHard: {"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"}},

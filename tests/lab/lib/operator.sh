@@ -69,7 +69,7 @@ run_until() {
   local output
   until output=$("${@:2}" 2>&1); do
     kill -0 "$repool_pid" 2>/dev/null || fail "repool ended before $1${output:+: $output}"
-    sleep 1
+    sleep 2
   done
 }
 
