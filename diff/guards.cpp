@@ -68,7 +68,7 @@ std::optional<Wait> repair_brake(const Inventory& inventory, const Member& membe
   // With its machine gone or off, no network fault can explain it.
   if (member.machine == nullptr || !member.machine->running) return std::nullopt;
   // Nobody can power a static host off, so taking it out of the manifest says the same.
-  if (member.wanted_by == nullptr && is_host_hash(member.identity.spec_hash)) return std::nullopt;
+  if (is_host_hash(member.identity.spec_hash) && inventory.has_left_manifest(member)) return std::nullopt;
   int total = 0;
   int down = 0;
   for (const auto& other : inventory.members) {
@@ -125,40 +125,14 @@ std::vector<Wait> etcd_waits(const Inventory& inventory) {
   return waits;
 }
 
-std::optional<Wait> host_guard(const Member& member) {
+std::optional<Wait> destruction_guard(const Inventory& inventory, const Member& member) {
+  const bool api_needed = std::ranges::any_of(inventory.members, [](const Member& other) {
+    return !other.is_control() || other.locked() || other.was_locked;
+  });
+  if (!member.is_control() || !api_needed) return std::nullopt;
   const auto& name = member.identity.name;
-  if (member.busy()) {
-    return Wait{name, wait_reasons::host_busy,
-                fmt::format("node {} waits for a task that an earlier run began on its host", name)};
-  }
-  if (member.answers()) return std::nullopt;
-  return Wait{name, wait_reasons::host_unreachable,
-              fmt::format("node {} waits for its host: {}", name, member.host->problem)};
-}
-
-std::optional<Wait> wiring_guard(const Inventory& inventory, const std::string& node) {
-  const Member* deaf = inventory.cut_off;
-  if (deaf == nullptr || deaf->identity.name == node) return std::nullopt;
-  return Wait{node, wait_reasons::host_unreachable,
-              fmt::format("node {} waits, since the host of {} does not answer and could not be told of it",
-                          node, deaf->identity.name)};
-}
-
-std::optional<Wait> candidate_guard(const Inventory& inventory, const std::string& node,
-                                    const std::string& endpoint) {
-  const auto& candidates = inventory.facts.observation.hosts.candidates;
-  if (const auto own = candidates.find(endpoint);
-      own != candidates.end() && own->second.contact != Contact::Answers) {
-    return Wait{node, wait_reasons::host_unreachable,
-                fmt::format("node {} waits for its host: {}", node, own->second.problem)};
-  }
-  if (inventory.established()) return std::nullopt;
-  const auto silent = std::ranges::find_if(
-      candidates, [](const auto& entry) { return entry.second.contact != Contact::Answers; });
-  if (silent == candidates.end()) return std::nullopt;
-  return Wait{node, wait_reasons::host_unreachable,
-              fmt::format("node {} waits until host {} answers, which may hold this cluster already", node,
-                          silent->first)};
+  return Wait{name, wait_reasons::queued,
+              fmt::format("node {} waits until only unlocked control nodes are left", name)};
 }
 
 }  // namespace repool::diff

@@ -1,4 +1,4 @@
-// When a step would be unsafe for the cluster as a whole, or cannot be taken on its host.
+// When a step would be unsafe for the cluster as a whole.
 #pragma once
 
 #include <optional>
@@ -21,12 +21,7 @@ bool accepts_api_downtime(const Inventory& inventory);
 // What is wrong with etcd, where no step mends it.
 std::vector<Wait> etcd_waits(const Inventory& inventory);
 
-// Why nothing can be done on the member's host now.
-std::optional<Wait> host_guard(const Member& member);
-// Why this node may not come or go: a working node's host would not learn of it.
-std::optional<Wait> wiring_guard(const Inventory& inventory, const std::string& node);
-// Why a static host cannot be claimed; or, for a cluster that seems new, why none can be.
-std::optional<Wait> candidate_guard(const Inventory& inventory, const std::string& node,
-                                    const std::string& endpoint);
+// The API has to outlive every other node, or their locks could not be read.
+std::optional<Wait> destruction_guard(const Inventory& inventory, const Member& member);
 
 }  // namespace repool::diff

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "diff/guards.hpp"
+#include "diff/host_guards.hpp"
 #include "diff/marks.hpp"
 
 namespace repool::diff {

@@ -9,7 +9,7 @@
 #include "diff/capacity.hpp"
 #include "diff/guards.hpp"
 #include "diff/health_waits.hpp"
-#include "diff/identity.hpp"
+#include "diff/host_guards.hpp"
 #include "diff/marks.hpp"
 #include "diff/metadata.hpp"
 #include "model/text.hpp"
@@ -22,6 +22,10 @@ Wait queued(const Step& step, std::string_view until) {
 }
 
 bool is_held_by_lock(const Step& step) { return step.hold && step.hold->reason == wait_reasons::locked; }
+
+bool holds_back_upgrade(const Inventory& inventory, const Wave& wave) {
+  return leads_up_to_upgrade(wave.part) && inventory.version < inventory.target_version;
+}
 
 // Such a drain keeps its place of `maxUnavailable` to its end, even if an earlier wave opens again.
 bool is_draining(const Member& member) {
@@ -64,17 +68,17 @@ class Turns {
     step.hold = step.action == Action::CreateNode    ? creation_hold(step, member)
                 : step.action == Action::UpgradeNode ? upgrade_hold(step, member)
                                                      : removal_hold(step, *member);
-    if (step.action == Action::RemoveNode) removing_.insert(step.node.name);
-    if (holds_only_itself(step, member)) return;
+    if (step.action == Action::RemoveNode) note_removal(step, *member);
+    if (holds_only_itself(step)) return;
     if (wave_.part != Part::Chores && !open_wave_) open_wave_ = wave_;
     const bool creates = step.action == Action::CreateNode;
     if (creates) pools_starting_.insert(pool_key(step.node));
+    if (step.action == Action::UpgradeNode) {
+      upgrading_ |= !is_held_by_lock(step);
+      return;
+    }
     if (step.node.role == Role::Control && (creates || !step.hold)) control_busy_ = true;
-    const bool drains = step.action == Action::RemoveNode && step.removal == Removal::Drain && !step.hold;
-    if (drains && !is_draining(*member)) --free_drains_;
-    if (step.action != Action::UpgradeNode || is_held_by_lock(step)) return;
-    upgrading_ = true;
-    resuming_ |= member != nullptr && is_being_served(*member);
+    if (!creates && step.removal == Removal::Drain && !step.hold && !is_draining(*member)) --free_drains_;
   }
 
   // That of the wave whose turn it is, or else of the last.
@@ -89,47 +93,70 @@ class Turns {
 
   bool is_later_wave() const { return open_wave_ && *open_wave_ < wave_; }
 
+  void note_removal(Step& step, const Member& member) {
+    if (member.wanted_by != nullptr) repairs_[{pool_key(member.identity), member.identity.ordinal}] = &member;
+    // The cluster may need its API server for as long as the removal stands still.
+    step.reinstate |= step.hold && member.withdrawn() && member.etcd != nullptr && !member.busy();
+  }
+
+  // The broken member whose place the step fills. Since an upgrade in place, it may have another name.
+  const Member* predecessor(const Step& step) const {
+    const auto repair = repairs_.find({pool_key(step.node), step.node.ordinal});
+    return repair == repairs_.end() ? nullptr : repair->second;
+  }
+
   // A node that awaits a person lets later waves pass it, unless it is a control node that holds back an
   // upgrade.
-  bool holds_only_itself(const Step& step, const Member* member) const {
+  bool holds_only_itself(const Step& step) const {
     if (step.action == Action::CreateNode) {
-      if (inventory_.holder_of_host(step.node.spec_hash) != nullptr) return true;
-      return member != nullptr && member->locked() && removing_.contains(step.node.name);
+      const Member* broken = predecessor(step);
+      return inventory_.holder_of_host(step.node.spec_hash) != nullptr ||
+             (broken != nullptr && broken->locked());
     }
     const bool awaits_person = step.hold && (step.hold->reason == wait_reasons::locked ||
                                              step.hold->reason == wait_reasons::local_volume);
-    return awaits_person && !leads_up_to_upgrade(wave_.part);
+    return awaits_person && !holds_back_upgrade(inventory_, wave_);
   }
 
+  // Two nodes can have begun, if one was locked meanwhile. Both go on, since either may hold a replica that
+  // the other waits for; but a host is worked on only while all other nodes are Ready.
   std::optional<Wait> upgrade_hold(const Step& step, const Member* member) const {
-    if (member == nullptr || member->node == nullptr || !member->joined || removing_.contains(step.node.name))
+    if (member == nullptr || member->node == nullptr || !member->joined || predecessor(step) != nullptr)
       return queued(step, "it has joined");
     if (member->locked() && step.service.any() && !member->busy()) return lock_wait(step.node.name);
     const bool begun = is_in_maintenance(*member->node);
-    if (!begun && (is_later_wave() || upgrading_ || serving_))
+    // Certificates expire whatever else is stuck, so their renewal waits for control nodes alone.
+    const bool urgent = wave_.part == Part::Chores;
+    if (!begun && (is_later_wave() || upgrading_ || (serving_ && !urgent)))
       return queued(step, "the steps before it are done");
     if (auto wait = host_guard(*member)) return wait;
     if (!step.service.any())
       return member->health == Health::Healthy ? std::nullopt : std::optional(not_ready(inventory_, *member));
-    if (resuming_) return queued(step, "the steps before it are done");
-    if (!begun && free_drains_ <= 0) return queued(step, "maxUnavailable allows its drain");
+    if (auto wait = skew_hold(step)) return wait;
+    if (!begun && !urgent && free_drains_ <= 0) return queued(step, "maxUnavailable allows its drain");
     const auto is_lacking = [&](const Member& other) {
       // A compute node that is down must not hold the upgrade which its repair waits for.
       const bool counts = other.wanted_by != nullptr && other.joined && !(begun && &other == member) &&
-                          (other.is_control() || wave_.part != Part::ControlUpgrade);
+                          (other.is_control() || wave_.part == Part::Upgrade);
       return counts && (other.busy() || (other.health != Health::Healthy && !other.locked()));
     };
     if (any_member(is_lacking)) return queued(step, "all wanted nodes are Ready");
     if (auto wait = outage_guard(inventory_, *member)) return wait;
-    return control_turn(step);
+    return control_turn(step, !begun);
   }
 
-  std::optional<Wait> control_turn(const Step& step) const {
+  std::optional<Wait> skew_hold(const Step& step) const {
+    if (step.node.role != Role::Compute || step.version <= inventory_.version) return std::nullopt;
+    return queued(step, "every API server has its version");
+  }
+
+  std::optional<Wait> control_turn(const Step& step, bool takes_one_down) const {
     if (step.node.role != Role::Control) return std::nullopt;
-    const bool takes_one_down = step.action == Action::RemoveNode && step.removal == Removal::Drain;
     const auto is_changing = [&](const Member& other) {
+      const bool under_way =
+          is_being_served(other) || (step.action == Action::UpgradeNode && is_draining(other));
       return other.is_control() && other.identity.name != step.node.name &&
-             (other.busy() || (takes_one_down && is_being_served(other)));
+             (other.busy() || (takes_one_down && under_way));
     };
     if (control_busy_ || any_member(is_changing)) return queued(step, "no other control node is changing");
     return std::nullopt;
@@ -141,9 +168,8 @@ class Turns {
   }
 
   std::optional<Wait> creation_hold(Step& step, const Member* member) const {
-    if (member != nullptr && (member->wanted_by == nullptr || removing_.contains(step.node.name))) {
-      return queued(step, "the old node of that name is gone");
-    }
+    if (predecessor(step) != nullptr || (member != nullptr && member->wanted_by == nullptr))
+      return queued(step, "the old node in its place is gone");
     if (inventory_.holder_of_host(step.node.spec_hash) != nullptr)
       return queued(step, "its host has left its old pool");
     if (member != nullptr) {
@@ -154,9 +180,10 @@ class Turns {
       if (member->joined || member->host_says(&HostState::set_up)) return std::nullopt;
     }
     if (is_later_wave()) return queued(step, "the steps before it are done");
+    if (auto wait = skew_hold(step)) return wait;
     if (auto wait = candidate_guard(inventory_, step.node.name, step.machine.endpoint)) return wait;
     if (replacing_ && starts_later_pool(step)) return queued(step, "the pools before its own are Ready");
-    auto wait = control_turn(step);
+    auto wait = control_turn(step, false);
     if (step.node.role != Role::Control && !has_control_) wait = queued(step, "the control plane is up");
     // A static host is there anyway, so nothing is lost by installing on it early.
     const bool bare = member == nullptr || (member->host != nullptr && !member->host->prepared);
@@ -177,13 +204,12 @@ class Turns {
     if (member.locked()) return lock_wait(step.node.name);
     // It registers again, with its lock.
     if (member.was_locked) return std::nullopt;
-    if (auto wait = outgoing_host_hold(member)) return wait;
-    if (step.removal == Removal::Destroy) return destruction_hold(step);
+    if (auto wait = outgoing_host_guard(inventory_, member)) return wait;
+    if (step.removal == Removal::Destroy) return destruction_guard(inventory_, member);
     if (const auto& pinned = inventory_.facts.observation.pinned; pinned.contains(step.node.name))
       return pinned.at(step.node.name);
     if (member.machine == nullptr) {
-      auto wait = leftover_node_hold(member);
-      if (wait || member.etcd == nullptr) return wait;
+      if (auto wait = leftover_node_guard(member); wait || !member.is_control()) return wait;
     }
     if (step.removal == Removal::Fence) {
       if (auto wait = repair_brake(inventory_, member)) return wait;
@@ -192,43 +218,12 @@ class Turns {
       return queued(step, "all wanted nodes are Ready");
     if (is_later_wave() && !is_draining(member)) return queued(step, "the steps before it are done");
     if (auto wait = removal_guard(inventory_, member)) return wait;
-    if (auto wait = control_turn(step)) return wait;
+    if (auto wait = control_turn(step, step.removal == Removal::Drain)) return wait;
     if (member.is_control() && step.removal == Removal::Drain) {
       if (auto wait = wiring_guard(inventory_, step.node.name)) return wait;
     }
     if (step.removal == Removal::Drain && free_drains_ <= 0 && !is_draining(member))
       return queued(step, "maxUnavailable allows its drain");
-    return std::nullopt;
-  }
-
-  // A static host that does not answer cannot be reset, so it is let go only once its Node is dead too.
-  std::optional<Wait> outgoing_host_hold(const Member& member) const {
-    auto wait = host_guard(member);
-    if (!wait || member.busy()) return wait;
-    if (!is_host_hash(member.identity.spec_hash) || member.node == nullptr || member.health == Health::Dead)
-      return std::nullopt;
-    wait->message += fmt::format("; once the node has been NotReady for {}, it is removed without a reset",
-                                 format_duration(inventory_.policy.dead_after));
-    return wait;
-  }
-
-  // A kubelet that still reports contradicts the list of machines, unless it was we who deleted the machine.
-  static std::optional<Wait> leftover_node_hold(const Member& member) {
-    if (member.node == nullptr || member.node->readiness != Readiness::Ready ||
-        removal_has_begun(*member.node))
-      return std::nullopt;
-    return Wait{member.identity.name, wait_reasons::node_not_ready,
-                fmt::format("node {} has no machine, yet still reports Ready; it is replaced once it stops",
-                            member.identity.name)};
-  }
-
-  // The API has to outlive every other node, or their locks could not be read.
-  std::optional<Wait> destruction_hold(const Step& step) const {
-    const bool api_needed = any_member([](const Member& member) {
-      return member.identity.role != Role::Control || member.locked() || member.was_locked;
-    });
-    if (step.node.role == Role::Control && api_needed)
-      return queued(step, "only unlocked control nodes are left");
     return std::nullopt;
   }
 
@@ -239,19 +234,19 @@ class Turns {
   bool serving_;
   int free_drains_;
   bool control_busy_ = false;
-  std::set<std::string> removing_;
+  std::map<std::pair<PoolKey, int>, const Member*> repairs_;  // By pool and ordinal.
   std::set<PoolKey> pools_starting_;
-  bool upgrading_ = false;         // An earlier step has the turn for work in place,
-  bool resuming_ = false;          // and has begun it.
+  bool upgrading_ = false;         // An earlier step has the turn for work in place.
   Wave wave_;                      // Of the step at hand.
   std::optional<Wave> open_wave_;  // The first that has not ended.
   std::map<Wave, Capacity> capacities_;
 };
 
 // Its queued steps are not in the status, so this says what the lock costs.
-std::optional<Wait> held_upgrade(const Waves& waves, const std::vector<Step>& steps) {
+std::optional<Wait> held_upgrade(const Inventory& inventory, const Waves& waves,
+                                 const std::vector<Step>& steps) {
   const auto locked = std::ranges::find_if(steps, [&](const Step& step) {
-    return is_held_by_lock(step) && leads_up_to_upgrade(waves.of(step).part);
+    return is_held_by_lock(step) && holds_back_upgrade(inventory, waves.of(step));
   });
   if (locked == steps.end()) return std::nullopt;
   std::set<std::string_view> held;
@@ -280,7 +275,7 @@ void set_holds(const Inventory& inventory, const Waves& waves, ClusterPlan& plan
     step.repel_pods = drains_node(step) && step.removal == Removal::Drain && draining && capacity.full;
     if (drains_node(step) && step.hold) plan.waits = capacity.cordons;
   }
-  if (auto wait = held_upgrade(waves, plan.steps)) plan.waits.push_back(std::move(*wait));
+  if (auto wait = held_upgrade(inventory, waves, plan.steps)) plan.waits.push_back(std::move(*wait));
   for (auto& wait : health_waits(inventory, plan)) plan.waits.push_back(std::move(wait));
 }
 

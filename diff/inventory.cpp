@@ -47,7 +47,8 @@ Inventory::Inventory(const Facts& given) : facts(given), spec(find_spec(given.de
   for (auto& member : members) {
     assess(member);
     members_by_name_[member.identity.name] = &member;
-    if (cut_off == nullptr && member.ready() && !member.answers()) cut_off = &member;
+    has_stray |= member.is_stray();
+    if (cut_off == nullptr && (member.is_stray() || (member.ready() && !member.answers()))) cut_off = &member;
   }
   version = newest_version = running_version();
   for (const auto& member : members) {
@@ -77,10 +78,15 @@ void Inventory::collect_members() {
       members.push_back({*identity, nullptr, node});
     }
   }
-  for (const auto& etcd : facts.observation.etcd ? facts.observation.etcd->members : Membership()) {
-    const auto* record = recorded_node(etcd.name);
-    const auto is_its_own = [&](const Member& member) { return member.identity.name == etcd.name; };
-    if (record != nullptr && std::ranges::none_of(members, is_its_own)) members.push_back({record->identity});
+  const auto& etcd = facts.observation.etcd;
+  for (const auto& [name, record] : records_by_name_) {
+    if (!etcd || record->identity.role != Role::Control) continue;
+    // One that is forgotten while etcd cannot be asked would leave a member that nothing explains.
+    const bool may_have_member =
+        etcd->members.empty() ? record->joined : member_of(etcd->members, name) != nullptr;
+    const auto name_of = [](const Member& member) { return std::string_view(member.identity.name); };
+    if (may_have_member && std::ranges::count(members, name, name_of) == 0)
+      members.push_back({record->identity});
   }
   std::ranges::sort(members, {}, [](const Member& member) {
     const auto& identity = member.identity;
@@ -178,6 +184,12 @@ void Inventory::fill_static_slots(const Pool& pool) {
     } while (taken.contains(free_ordinal));
     slots.push_back({&pool, free_ordinal, nullptr, host});
   }
+}
+
+bool Inventory::has_left_manifest(const Member& member) const {
+  return std::ranges::none_of(slots, [&](const Slot& slot) {
+    return !slot.host.empty() && host_hash(slot.host) == member.identity.spec_hash;
+  });
 }
 
 bool Inventory::is_replaced_by_upgrade(const Member& member, const Pool& pool) const {

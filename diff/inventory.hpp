@@ -53,6 +53,11 @@ struct Member {
   bool withdrawn() const { return host_says(&HostState::withdrawn); }
   // Its init or join has not run to the end, whatever its Node says.
   bool unfinished() const { return host != nullptr && answers() && !host->set_up; }
+  // A working Node that only its labels show to be ours, as when the status of a static host is lost.
+  bool is_stray() const {
+    return identity.spec_hash.empty() && machine == nullptr && node != nullptr &&
+           node->readiness == Readiness::Ready;
+  }
   bool locked() const { return node != nullptr && is_locked(*node); }
   bool ready() const { return health == Health::Healthy || health == Health::Settling; }
   // Whether it may have pods.
@@ -81,6 +86,8 @@ class Inventory {
   const Pool* pool_of(const Member& member) const;
   // The outgoing member that is still on the static host with this hash.
   const Member* holder_of_host(const std::string& hash) const;
+  // For a member on a static host: whether no pool names that any more.
+  bool has_left_manifest(const Member& member) const;
   bool is_replaced_by_upgrade(const Member& member, const Pool& pool) const;
   // Whether it has, or has had, a control plane.
   bool established() const;
@@ -97,7 +104,8 @@ class Inventory {
   Version target_version;           // The manifest's.
   std::vector<Member> members;      // By role, pool and ordinal.
   std::vector<Slot> slots;          // Likewise.
-  const Member* cut_off = nullptr;  // One that is Ready, though its host does not answer.
+  const Member* cut_off = nullptr;  // One that is Ready, though its host does not answer or is unknown.
+  bool has_stray = false;
   std::optional<Time> changes_at;
 
  private:

@@ -42,6 +42,12 @@ bool has_other_schedulable_node(const Inventory& inventory, const MachineIdentit
 
 }  // namespace
 
+bool certificates_are_due(const Inventory& inventory, const Member& member) {
+  const auto& expiry = member.known.certificates_expire;
+  // An offline plan does not know the time.
+  return member.host != nullptr && expiry && *expiry < inventory.facts.observation.at + renewal_margin;
+}
+
 std::optional<Step> maintenance_step(const Inventory& inventory, const Member& member) {
   if (!member.version) return std::nullopt;
   const bool begun = is_in_maintenance(*member.node);
@@ -63,10 +69,8 @@ std::optional<Step> maintenance_step(const Inventory& inventory, const Member& m
   due(step.service.upgrade, causes.empty() && member.upgrading(), "an upgrade was cut short");
   due(step.service.upgrade, known.settings != inventory.settings_for(member.identity.role),
       "its settings changed");
-  // An offline plan does not know the time.
-  if (member.host != nullptr && known.certificates_expire) {
-    due(step.service.renew_certificates,
-        *known.certificates_expire < inventory.facts.observation.at + renewal_margin,
+  if (certificates_are_due(inventory, member)) {
+    due(step.service.renew_certificates, true,
         "renew certificates that expire on " + format_time(*known.certificates_expire).substr(0, 10));
   }
   due(step.service.reboot, !token.empty() && token != known.reboot_token, "reboot for a new rebootToken");

@@ -8,6 +8,8 @@
 
 namespace repool::diff {
 
+bool certificates_are_due(const Inventory& inventory, const Member& member);
+
 // For a wanted member that has joined and has a Node. Once begun, it has a step until it is back at work.
 std::optional<Step> maintenance_step(const Inventory& inventory, const Member& member);
 // For a node that has yet to join, at an older version than is wanted.

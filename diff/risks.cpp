@@ -7,6 +7,7 @@
 #include <set>
 
 #include "diff/guards.hpp"
+#include "diff/maintenance.hpp"
 #include "diff/metadata.hpp"
 #include "diff/quorum.hpp"
 #include "model/ipv4.hpp"
@@ -29,6 +30,7 @@ class RiskFinder {
       small_pod_range();
       taken_names();
       disruptive_maintenance();
+      expiring_certificates();
       evicting_taints();
       balancer_changes();
       unsupported_parts();
@@ -144,6 +146,17 @@ class RiskFinder {
         fmt::format(
             "no other node can take the pods of {}, so they stay while it is worked on, and may restart.",
             list_some(undrained)));
+  }
+
+  void expiring_certificates() {
+    for (const auto& member : inventory_.members) {
+      if (!certificates_are_due(inventory_, member)) continue;
+      add("CertificatesExpiring", false,
+          fmt::format(
+              "the certificates of control node {} expire on {:.10}. Unless it is renewed or removed by "
+              "then, its API server and its etcd member stop working.",
+              member.identity.name, format_time(*member.known.certificates_expire)));
+    }
   }
 
   void taken_names() {

@@ -21,11 +21,11 @@ Removal removal_for(const Inventory& inventory, const Member& member) {
   return member.health == Health::Dead ? Removal::Fence : Removal::Drain;
 }
 
-void add_host_chores(const Member& member, Step& step) {
+void add_host_chores(const Inventory& inventory, const Member& member, Step& step) {
   if (member.busy() || member.unfinished()) return;
-  step.rewire = member.host_says(&HostState::miswired) && member.machine->running;
-  step.reinstate =
-      member.withdrawn() && member.etcd != nullptr && (member.wanted_by != nullptr || member.locked());
+  // Rewiring would cut a stray node off from the mesh.
+  step.rewire = member.host_says(&HostState::miswired) && member.machine->running && !inventory.has_stray;
+  step.reinstate = member.withdrawn() && member.etcd != nullptr && member.wanted_by != nullptr;
 }
 
 Step removal_step(const Inventory& inventory, const Member& member, std::string reason) {
@@ -37,7 +37,7 @@ Step removal_step(const Inventory& inventory, const Member& member, std::string 
   const auto* pool = inventory.recorded_pool(member.identity);
   if (member.node == nullptr && pool != nullptr) step.metadata = pool->metadata;
   step.version = inventory.version;
-  if (inventory.spec != nullptr && member.wanted_by == nullptr) add_host_chores(member, step);
+  if (inventory.spec != nullptr && member.wanted_by == nullptr) add_host_chores(inventory, member, step);
   return step;
 }
 
@@ -54,10 +54,11 @@ bool needs_replacing(const Inventory& inventory, const Member& member) {
   return !member.was_locked && !repair_brake(inventory, member) && !removal_guard(inventory, member);
 }
 
-std::optional<Step> update_step(const Member& member, const NodeMetadata& wanted) {
+std::optional<Step> update_step(const Inventory& inventory, const Member& member,
+                                const NodeMetadata& wanted) {
   const Node& node = *member.node;
   Step step{.action = Action::UpdateNode, .node = member.identity};
-  add_host_chores(member, step);
+  add_host_chores(inventory, member, step);
   const bool edited = updated_node(node, wanted) != node;
   if (!edited && !step.rewire && !step.reinstate) return std::nullopt;
   const auto unmarked = without_marks(node);
@@ -76,7 +77,7 @@ void add_slot_steps(const Inventory& inventory, const Slot& slot, const NodeMeta
   const bool replace = member != nullptr && needs_replacing(inventory, *member);
   const bool keep = member != nullptr && !replace;
   if (keep && member->node != nullptr) {
-    if (auto update = update_step(*member, wanted)) steps.push_back(std::move(*update));
+    if (auto update = update_step(inventory, *member, wanted)) steps.push_back(std::move(*update));
     if (member->joined) {
       if (auto maintenance = maintenance_step(inventory, *member)) steps.push_back(std::move(*maintenance));
       return;

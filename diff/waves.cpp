@@ -51,7 +51,8 @@ Wave Waves::of(const Step& step) const {
     case Action::UpdateNode:
       return {};
     case Action::UpgradeNode:
-      return {upgrades_control_plane(step) ? Part::ControlUpgrade : Part::Upgrade};
+      if (upgrades_control_plane(step)) return {Part::ControlUpgrade};
+      return {step.service.renew_certificates ? Part::Chores : Part::Upgrade};
     case Action::CreateNode: {
       const Member* holder = inventory_.holder_of_host(step.node.spec_hash);
       return holder == nullptr ? of_creation(pool_key(step.node)) : of_removal(holder->identity);

@@ -10,7 +10,7 @@
 namespace repool::diff {
 
 enum class Part {
-  Chores,  // Updates, and removals of what does not work. They wait for no wave.
+  Chores,  // Updates, renewals, and removals of what does not work. They wait for no wave.
   // Before an upgrade, new control nodes join at the running version, and outgoing ones go.
   ControlCreation,
   ControlRolling,
@@ -19,7 +19,7 @@ enum class Part {
   Creation,
   Rolling,  // A wave for each pool that is replaced under its own name.
   Removal,
-  Upgrade,  // Of the compute nodes that keep their machines; and all reboots and renewals.
+  Upgrade,  // Of the compute nodes that keep their machines; and all reboots.
 };
 
 inline bool leads_up_to_upgrade(Part part) {

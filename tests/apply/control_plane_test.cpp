@@ -204,4 +204,25 @@ TEST_CASE("no member is removed without its snapshot") {
   CHECK(etcd_moves(world) == Lines{});
 }
 
+TEST_CASE("S22: an API server that was stopped for a removal comes back when another control node dies") {
+  World world(controlled_by("a"));
+  world.once_after("withdraw", [&] { world.cloud.cut_power("a/1"); });
+  CHECK(world.apply(controlled_by("a", 1), 2h) == "Converged");
+  CHECK(when(world, "reinstate a/3") < when(world, "remove-member a/1"));
+}
+
+TEST_CASE("S21: a control node that is gone is not forgotten while etcd cannot be asked about its member") {
+  World world(controlled_by("a"));
+  world.cloud.lose("a/3");
+  SUBCASE("with its Node") {}
+  SUBCASE("without") { world.api().remove_node("a/3"); }
+  world.before_call = [](const std::string& call) {
+    if (call == "members") throw Unavailable("no answer");
+  };
+  CHECK(world.apply(controlled_by("a", 2), 2min) == "Waiting");
+  world.before_call = nullptr;
+  CHECK(world.rerun() == "Converged");
+  CHECK(world.cloud.etcd().aliases() == Lines{"a/1", "a/2"});
+}
+
 }  // namespace repool::test

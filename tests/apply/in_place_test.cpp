@@ -209,4 +209,66 @@ TEST_CASE(
                                         "upgrade rack/2", "upgrade rack/1"});
 }
 
+TEST_CASE("S25: a node that was upgraded in place is gone before its repair, which has a new name, begins") {
+  const std::vector pools{hosts("cp", {"h1", "h2", "h3"}, Role::Control), compute("web", 2)};
+  World world(at(older, pools));
+  world.apply(at(newer, pools, {.upgrade_in_place = true}));
+  SUBCASE("static") {
+    world.cloud.etcd().forget("cp/3");
+    CHECK(world.rerun() == "Converged");
+    CHECK(world.did({"destroy", "create"}) == Lines{"destroy cp/3", "create cp/3"});
+  }
+  SUBCASE("dynamic, and locked") {
+    world.cloud.cut_power("web/2");
+    world.api().lock("web/2");
+    CHECK(world.rerun(15min) == "Waiting");
+    CHECK(world.did({"destroy", "create"}) == Lines{});
+  }
+}
+
+TEST_CASE("S7: a node that was locked in mid-drain and the one that waits for its replica both end") {
+  World world(racked(older));
+  world.api().add_app(local_database({"rack/1", "rack/2", "rack/3"}));
+  world.once_after("evict db-2", [&] { world.api().lock("rack/3"); });
+  CHECK(world.apply(racked(newer), 5min) == "Waiting");
+  world.api().unlock("rack/3");
+  CHECK(world.rerun() == "Converged");
+  CHECK(world.api().lowest_available.at("db") == 2);
+}
+
+TEST_CASE("certificates are renewed whatever holds the compute nodes, and a locked node's are warned of") {
+  World world(racked(older, 3));
+  world.api().lock("cp/2");
+  world.api().add_pod("scratch", "rack/3");
+  SUBCASE("a dead host") { world.cloud.cut_power("rack/1"); }
+  SUBCASE("a drain that is stuck") {
+    world.apply(at(older, {control("cp", 3), hosts("rack", {"h1", "h2"})}), 1min);
+  }
+  world.pass(24h * 360);
+  CHECK(world.rerun(2min) == "Waiting");
+  CHECK(world.did({"renew"}) == Lines{"renew cp/3", "renew cp/1"});
+  CHECK(world.status().risks.at(0).name == "CertificatesExpiring");
+}
+
+TEST_CASE("S7: a locked control node holds back no compute node for a change of settings alone") {
+  World world(old_pool(1));
+  world.api().lock("cp/1");
+  auto desired = old_pool(2);
+  desired.clusters[0].settings.cert_sans = {"api.example.com"};
+  CHECK(world.apply(desired, 5min) == "Waiting");
+  CHECK(world.did({"join"}) == Lines{"join old/2"});
+}
+
+TEST_CASE("S24: no worker overtakes a control node that the lost status has left without a machine") {
+  const auto led_by = [](const std::string& pool, const Version& version) {
+    return at(version, {hosts(pool, {pool + "1"}, Role::Control), hosts("rack", {"h1", "h2"})});
+  };
+  World world(led_by("a", older));
+  world.api().lock("a/1");
+  world.apply(led_by("b", older), 2min);
+  world.store.records.clear();
+  CHECK(world.apply(led_by("b", newer), 5min) == "Waiting");
+  CHECK(std::ranges::count(world.effects, "cordon rack/2") == 0);
+}
+
 }  // namespace repool::test

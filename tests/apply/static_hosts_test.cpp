@@ -134,4 +134,24 @@ TEST_CASE("the pod network cannot change, and its range has to hold the rollout'
   CHECK(world.plan(narrow).risks.at(0).name == "NetworkTooSmall");
 }
 
+TEST_CASE("S18: renaming a pool does not say that its silent hosts are off") {
+  World world(servers({"h1", "h2", "h3"}));
+  world.cloud.cut_power("rack/2");
+  CHECK(world.apply(prod({hosts("cp", {"c1"}, Role::Control), hosts("shelf", {"h1", "h2", "h3"})})) ==
+        "Waiting");
+  CHECK(world.did({"power-off", "out-of-service"}) == Lines{});
+}
+
+TEST_CASE("S12: a host that is draining when the status is lost keeps its Node and its place in the mesh") {
+  World world(servers({"h1", "h2"}));
+  world.api().add_pod("scratch", "rack/2");
+  world.apply(servers({"h1"}), 1min);
+  world.store.records.clear();
+  world.cloud.host("rack/1").miswired = true;
+  CHECK(world.rerun(2min) == "Waiting");
+  CHECK(world.did({"delete-node", "rewire"}) == Lines{});
+  CHECK(world.waits() == Containing{"put its host back in the manifest"});
+  CHECK(world.apply(servers({"h1", "h2"})) == "Converged");
+}
+
 }  // namespace repool::test

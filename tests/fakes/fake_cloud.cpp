@@ -10,7 +10,9 @@ std::vector<Machine> FakeCloud::list(const std::string& cluster) {
   return timeline_.call("list " + cluster, [&] {
     std::vector<Machine> own;
     for (const auto& [name, machine] : machines) {
-      if (machine.identity.cluster == cluster) own.push_back(machine);
+      const auto& endpoint = hosts_.at(machine.id).found.login.endpoint;
+      const bool is_known = endpoint.empty() || endpoints_.contains(endpoint);
+      if (machine.identity.cluster == cluster && is_known) own.push_back(machine);
     }
     return own;
   });
@@ -18,6 +20,11 @@ std::vector<Machine> FakeCloud::list(const std::string& cluster) {
 
 Machine FakeCloud::create(const MachineIdentity& identity, const MachineSpec& spec) {
   return timeline_.call("create " + alias(identity.name), [&] {
+    for (const auto& [name, machine] : machines) {
+      const bool same_host =
+          !spec.endpoint.empty() && hosts_.at(machine.id).found.login.endpoint == spec.endpoint;
+      if (same_host && machine.identity != identity) throw Error(spec.endpoint + " is still " + name);
+    }
     const auto [entry, added] =
         machines.try_emplace(identity.name, Machine{std::to_string(++serial_), identity, timeline_.now()});
     if (entry->second.identity != identity) throw Error("another machine is named " + identity.name);

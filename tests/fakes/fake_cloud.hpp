@@ -80,6 +80,8 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   std::map<std::string, HostState> hosts_;    // By machine ID.
   std::map<std::string, ClusterSpec> specs_;  // As briefed; none for a cluster that is to be destroyed.
   StringMap addresses_;                       // By node name, as briefed.
+  std::set<std::string>
+      endpoints_;  // No provider lists static hosts: only those that were briefed are found.
   std::set<std::string> broken_ids_;
   int serial_ = 0;
 };

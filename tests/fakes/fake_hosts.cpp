@@ -17,9 +17,16 @@ bool is_control(const Machine& machine) { return machine.identity.role == Role::
 
 void FakeCloud::brief(const apply::Briefing& briefing) {
   specs_.erase(briefing.cluster);
-  if (briefing.spec != nullptr) specs_[briefing.cluster] = *briefing.spec;
+  endpoints_.clear();
+  if (briefing.spec != nullptr) {
+    specs_[briefing.cluster] = *briefing.spec;
+    for (const auto& pool : briefing.spec->pools) endpoints_.insert(pool.hosts.begin(), pool.hosts.end());
+  }
   if (briefing.record == nullptr) return;
-  for (const auto& node : briefing.record->nodes) addresses_[node.identity.name] = node.host.mesh_address;
+  for (const auto& node : briefing.record->nodes) {
+    addresses_[node.identity.name] = node.host.mesh_address;
+    endpoints_.insert(node.host.login.endpoint);
+  }
 }
 
 ClusterSpec FakeCloud::spec_of(const Machine& machine) const {
