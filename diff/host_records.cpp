@@ -28,7 +28,12 @@ class AddressBook {
     for (const auto& member : inventory.members) taken_.insert(member.known.mesh_address);
   }
 
-  bool take(const std::string& address) { return !address.empty() && taken_.insert(address).second; }
+  // Until the cluster has started, its network can still change.
+  bool take(const std::string& address) {
+    const auto own = parse_range(address + "/32");
+    const auto network = parse_range(network_);
+    return own && network && network->overlaps(*own) && taken_.insert(address).second;
+  }
 
   // Empty if none is left.
   std::string take_lowest() {

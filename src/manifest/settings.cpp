@@ -44,9 +44,8 @@ void mind_password(const Field& url, Findings& findings) {
   const auto at = rest.rfind('@');
   const auto colon = rest.find(':');
   if (at == std::string_view::npos || colon > at || rest.find('/') < colon) return;
-  // With the user, since the log does not hide a very short password.
+  // Never the password alone, or a pull request could choose words to blank out of its own plan.
   log::add_secret(rest.substr(0, at + 1));
-  log::add_secret(rest.substr(colon + 1, at - colon - 1));
   findings.warn(url.position, url.path + " holds a password",
                 "Whoever can read the repository has it. Admit the hosts by their addresses instead.");
 }

@@ -27,6 +27,19 @@ TEST_CASE("S29: a host's key and mesh address are on record before it is claimed
   CHECK(world.status().nodes.back().host.mesh_address == "192.168.2.3");
 }
 
+TEST_CASE("S4: a network that is changed before any host was claimed gives new mesh addresses") {
+  World world;
+  world.before_call = [](const std::string& call) {
+    if (call.starts_with("create")) throw Error("its address lies in the cluster's range");
+  };
+  auto desired = servers({"h1"});
+  CHECK(world.apply(desired) == "Failed");
+  world.before_call = nullptr;
+  desired.clusters[0].network = "10.9.0.0/24";
+  CHECK(world.apply(desired) == "Converged");
+  CHECK(world.status().nodes.at(0).host.mesh_address == "10.9.0.1");
+}
+
 TEST_CASE("mesh addresses are never shared, are used again, and are found again when the status is lost") {
   World world(servers({"h1", "h2"}));
   CHECK(world.apply(servers({"h2"})) == "Converged");

@@ -95,6 +95,11 @@ TEST_CASE("S30: a password in a URL is a warning, and is shown nowhere") {
         std::string::npos);
 }
 
+TEST_CASE("S30: a password in a manifest cannot blank the words of a plan") {
+  only_warning(with_proxy("mode: on, endpoint: 'http://ada:remove@proxy.example.com'"));
+  CHECK(log::redact("3 to remove") == "3 to remove");
+}
+
 TEST_CASE("S3: spelled-out settings and logins equal the defaults") {
   CHECK(accepted(with_policy(
             "rebootToken: '', apiEndpoint: '', certSANs: [], imageRepository: registry.k8s.io, "
