@@ -3,6 +3,7 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <mutex>
@@ -93,12 +94,11 @@ std::string redact(std::string_view text) {
   const std::lock_guard lock(log_state().secrets_mutex);
   const auto& secrets = log_state().secrets;
   // Backwards, so that a secret goes before any that is a prefix of it.
-  for (auto secret = secrets.crbegin(); secret != secrets.crend(); ++secret) {
-    for (auto at = result.find(*secret); at != std::string::npos;
-         at = result.find(*secret, at + mask.size())) {
-      result.replace(at, secret->size(), mask);
+  std::for_each(secrets.crbegin(), secrets.crend(), [&](const std::string& secret) {
+    for (auto at = result.find(secret); at != std::string::npos; at = result.find(secret, at + mask.size())) {
+      result.replace(at, secret.size(), mask);
     }
-  }
+  });
   return result;
 }
 
