@@ -1,7 +1,7 @@
 # A thin layer over CMakePresets.json. Each target first installs what it needs and is missing.
 # Under `make -j`, what only computes runs at a low priority, and so fills the time in which tests wait.
 .PHONY: build test test-lab test-lab-long lint demo kubernetes clean help
-.PHONY: build-packages test-tools release-tests sanitize-tests lab-image
+.PHONY: build-packages test-tools release-tests sanitize-tests run-release-tests run-sanitize-tests lab-image
 MAKEFLAGS += --no-print-directory
 
 with_tools := scripts/setup-kubernetes scripts/setup-sshd scripts/setup-ci-tools
@@ -11,10 +11,7 @@ long_scenarios := $(filter-out $(quick_scenarios),$(notdir $(wildcard tests/lab/
 build: build/build.ninja  ## Build the optimised program, build/repool
 	cmake --build --preset release --target repool
 
-# If the lab is asked for too, it comes first: side by side, the two would starve each other's API servers.
-test: test-tools release-tests sanitize-tests $(filter test-lab%,$(MAKECMDGOALS))  ## Run all tests that need no root, also under ASan and UBSan
-	$(with_tools) ctest --preset release
-	$(with_tools) ctest --preset sanitize
+test: run-release-tests run-sanitize-tests  ## Run all tests that need no root
 
 test-lab: $(quick_scenarios:%=scenario-%)  ## As root: build, replace and upgrade real clusters over SSH
 
@@ -45,10 +42,14 @@ test-tools: kubernetes
 
 # After `build`, since one folder takes one Ninja at a time.
 release-tests: build
-	nice -n 12 cmake --build --preset release --target tests
+	nice -n 12 cmake --build --preset release --target apply_test e2e_test secrets_test
 
 sanitize-tests: build/sanitize/build.ninja
 	nice -n 15 cmake --build --preset sanitize --target tests
+
+# If the lab is asked for too, it comes first: side by side, the two would starve each other's API servers.
+run-release-tests run-sanitize-tests: run-%-tests: test-tools %-tests $(filter test-lab%,$(MAKECMDGOALS))
+	$(with_tools) ctest --preset $*
 
 lab-image:
 	@tests/lab/setup
