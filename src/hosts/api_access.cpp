@@ -25,7 +25,7 @@ constexpr Duration check_limit = 5s;
 http::Options login_from(const StringMap& lines, const std::string& server) {
   const auto part = [&](const std::string& name) {
     const auto line = lines.find(server + '-' + name);
-    const auto value = line == lines.end() ? "" : decode_base64(line->second).value_or("");
+    auto value = line == lines.end() ? "" : decode_base64(line->second).value_or("");
     if (value.empty()) throw Error(fmt::format("it has no {} for {}", name, server));
     return value;
   };
@@ -42,7 +42,8 @@ std::vector<etcd::Seat> etcd_seats(const Fleet& fleet, http::Options login) {
   for (const auto& member : fleet.census().members) {
     if (!member.is_control()) continue;
     const auto& address = member.found().mesh_address;
-    auto& seat = seats.emplace_back(member.name(), fmt::format("https://{}:{}", address, etcd_peer_port));
+    auto& seat =
+        seats.emplace_back(etcd::Seat{member.name(), fmt::format("https://{}:{}", address, etcd_peer_port)});
     if (!member.answers() || !member.machine.running || member.found().mesh_key.empty()) continue;
     try {
       login.unix_socket = fleet.host(member.endpoint)->link().forward(etcd_client_port);

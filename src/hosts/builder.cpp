@@ -80,15 +80,10 @@ void Builder::prepare(const Machine& machine, const Version& version) {
 }
 
 void Builder::enter_mesh(const Machine& machine) {
-  const auto member = fleet_.member(machine);
-  if (member.found().mesh_key.empty()) {
-    const auto brief = fleet_.briefed();
-    const auto host = fleet_.host(member.endpoint);
-    const auto& pods = brief->pod_network();
-    const auto ranges = fmt::format("{} {} {}", brief->network(), pods.pod_range, pods.service_range);
-    host->change(make_script(
-        "enlist", {{"machine", machine.id}, {"host_name", host->link().host_name()}, {"ranges", ranges}}));
-  }
+  const auto host = fleet_.host(fleet_.member(machine).endpoint);
+  host->change(make_script("enlist", {{"machine", machine.id},
+                                      {"host_name", host->link().host_name()},
+                                      {"ranges", fleet_.briefed()->ranges()}}));
   fleet_.rewire(&machine);
 }
 
@@ -161,6 +156,10 @@ void Builder::run_join(const Member& member, const Version& version) {
   const auto session = access_.require();
   std::string authorities;
   if (member.is_control()) {
+    const auto brief = fleet_.briefed();
+    const auto* pool = brief->pool_of(member.endpoint);
+    if (pool == nullptr || pool->role != Role::Control)
+      throw Error("its host is in no control pool, so it does not get the cluster's keys");
     authorities = fleet_.host(access_.gateway().endpoint)->read(make_script("authorities"));
     log::add_secret(authorities);
   }

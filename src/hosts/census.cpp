@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "diff/identity.hpp"
 #include "model/error.hpp"
+#include "model/ipv4.hpp"
 #include "model/text.hpp"
 
 namespace repool::hosts {
@@ -31,6 +33,22 @@ std::set<std::string> own_authorities(const Brief& brief, const std::map<std::st
   return authorities;
 }
 
+// Whoever is root on a host can rewrite its claim, say to that of a control node.
+bool contradicts_record(const Brief& brief, const Claim& claim) {
+  const auto agrees = [&](const NodeRecord& node) {
+    const auto& address = node.host.mesh_address;
+    return node.host.login.endpoint == claim.endpoint && node.identity == claim.machine.identity &&
+           (address.empty() || address == claim.mesh_address);
+  };
+  return recorded_at(brief, claim.endpoint) != nullptr && std::ranges::none_of(brief.record.nodes, agrees);
+}
+
+// The network has changed before the host became a node, so it has to be claimed anew.
+bool has_void_claim(const Brief& brief, const Probe& probe) {
+  return brief.pool_of(probe.claim->endpoint) != nullptr && !brief.is_in_network(probe.claim->mesh_address) &&
+         probe.claim->machine.running && !probe.state.set_up && !probe.state.busy && !probe.began_to_join;
+}
+
 // Empty for a host that is ours or free.
 std::string why_foreign(const Brief& brief, const std::string& endpoint, const Probe& probe,
                         const std::set<std::string>& authorities) {
@@ -44,6 +62,11 @@ std::string why_foreign(const Brief& brief, const std::string& endpoint, const P
     return fmt::format("{} of cluster {}", node, printable(identity.cluster));
   if (probe.claim->endpoint != endpoint)
     return fmt::format("{} already, as {}", node, printable(probe.claim->endpoint));
+  if (!probe.kubernetes_sign.empty() && !probe.began_to_init && !probe.began_to_join && !probe.state.set_up)
+    return "it was claimed, but has a Kubernetes that repool did not set up: " +
+           printable(probe.kubernetes_sign);
+  if (identity.spec_hash != diff::host_hash(endpoint) || contradicts_record(brief, *probe.claim))
+    return fmt::format("it says that {}, which is not what repool made it", node);
   // A recorded node may well have another file than its control nodes, while an authority is being rotated.
   const auto* recorded = recorded_at(brief, endpoint);
   if (recorded != nullptr && recorded->identity == identity) return "";
@@ -65,6 +88,23 @@ Member member_from(const std::string& endpoint, const Sight& sight, Machine mach
 
 }  // namespace
 
+std::string Brief::ranges() const {
+  return fmt::format("{} {} {}", network(), pod_network().pod_range, pod_network().service_range);
+}
+
+bool Brief::is_in_network(const std::string& address) const {
+  const auto range = parse_range(network());
+  const auto own = parse_range(address + "/32");
+  return range && own && range->overlaps(*own);
+}
+
+const Pool* Brief::pool_of(const std::string& endpoint) const {
+  if (!spec) return nullptr;
+  const auto found =
+      std::ranges::find_if(spec->pools, [&](const Pool& pool) { return pool.logins.contains(endpoint); });
+  return found == spec->pools.end() ? nullptr : &*found;
+}
+
 const ClusterSpec& Brief::wanted() const {
   if (!spec) throw Error(fmt::format("cluster {} is not in the manifest", cluster));
   return *spec;
@@ -78,7 +118,8 @@ Census take_census(const Brief& brief, const std::map<std::string, Sight>& sight
     const bool counts = answers || !sight.notes.let_go;
     const auto foreign = sight.probe ? why_foreign(brief, endpoint, *sight.probe, authorities) : "";
     const auto* recorded = recorded_at(brief, endpoint);
-    if (counts && sight.probe && sight.probe->claim && foreign.empty()) {
+    if (counts && sight.probe && sight.probe->claim && foreign.empty() &&
+        !has_void_claim(brief, *sight.probe)) {
       census.members.push_back(member_from(endpoint, sight, sight.probe->claim->machine, *sight.probe));
     } else if (counts && !sight.probe && recorded != nullptr) {
       const Machine machine{.id = unreachable_id(recorded->identity), .identity = recorded->identity};

@@ -23,6 +23,11 @@ struct Brief {
   const PodNetwork& pod_network() const {
     return spec && !record.initialised ? spec->settings.network : record.pod_network;
   }
+  // The network, the pods' range and the Services', with blanks between.
+  std::string ranges() const;
+  bool is_in_network(const std::string& address) const;
+  // The manifest's pool that has this host, or null.
+  const Pool* pool_of(const std::string& endpoint) const;
   // Throws once the cluster has left the manifest.
   const ClusterSpec& wanted() const;
 };

@@ -68,8 +68,9 @@ void Fleet::brief(const apply::Briefing& briefing) {
     const auto known = hosts_.find(endpoint);
     if (known != hosts_.end()) {
       const auto& link = known->second->link();
-      if (way.host_key.empty()) way.host_key = link.host_key();
-      if (way.login == link.login() && way.host_key == link.host_key()) {
+      const auto pinned = link.host_key();
+      if (way.host_key.empty()) way.host_key = pinned;
+      if (way.login == link.login() && way.host_key == pinned) {
         hosts.insert(*known);
         continue;
       }
@@ -149,7 +150,7 @@ std::shared_ptr<Host> Fleet::host(const std::string& endpoint) const {
   return found->second;
 }
 
-void Fleet::wire(const Member& member, const std::vector<Member>& members, const Brief& brief) {
+void Fleet::wire(const Member& member, const std::vector<Member>& members, const Brief& brief) const {
   const auto network = parse_range(brief.network());
   if (!network) throw Error(fmt::format("the network '{}' is not an IPv4 range", printable(brief.network())));
   const auto wiring = wiring_of(member, members, brief);

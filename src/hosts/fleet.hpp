@@ -41,7 +41,7 @@ class Fleet {
  private:
   std::vector<std::shared_ptr<Host>> all_hosts() const;
   void look_at(const std::vector<std::shared_ptr<Host>>& hosts);
-  void wire(const Member& member, const std::vector<Member>& members, const Brief& brief);
+  void wire(const Member& member, const std::vector<Member>& members, const Brief& brief) const;
 
   const Options options_;
   const SshSetup ssh_;

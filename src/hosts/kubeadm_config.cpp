@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "hosts/script.hpp"
 #include "hosts/wiring.hpp"
@@ -140,6 +141,37 @@ std::string repository_url(const NodeSetup& node) {
   return url;
 }
 
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto digits = text.substr(at + 1, 2);
+    unsigned code = 0;
+    const bool escaped = text[at] == '%' && digits.size() == 2 &&
+                         std::from_chars(digits.begin(), digits.end(), code, 16).ptr == digits.end();
+    decoded += escaped ? static_cast<char>(code) : text[at];
+    if (escaped) at += 2;
+  }
+  return decoded;
+}
+
+// Takes "USER:PASSWORD@" out of the URL, and gives it as a line of apt's auth.conf, or nothing.
+std::string take_login(std::string& url) {
+  const auto scheme_end = url.find("://");
+  if (scheme_end == std::string::npos) return "";
+  const auto start = scheme_end + 3;
+  const auto server = url.substr(start, url.find('/', start) - start);
+  const auto at = server.rfind('@');
+  if (at == std::string::npos) return "";
+  url.erase(start, at + 1);
+  const auto colon = std::min(server.find(':'), at);
+  const auto user = percent_decoded(server.substr(0, colon));
+  const auto password = percent_decoded(colon == at ? "" : server.substr(colon + 1, at - colon - 1));
+  if ((user + password).find_first_of(" \t\r\n") != std::string::npos)
+    throw Error("apt takes no blanks in the package repository's user or password");
+  return fmt::format("machine {}{} login {}{}{}", url.substr(0, start), server.substr(at + 1), user,
+                     password.empty() ? "" : " password ", password);
+}
+
 // It goes into a line of a configuration file, where these would end it or begin more.
 std::string as_one_word(std::string text, const char* what) {
   if (text.find_first_of(" \t\r\n\"'\\") != std::string::npos)
@@ -205,8 +237,11 @@ std::string kubeconfig_text(const std::string& name, const std::string& server, 
 StringMap system_values(const NodeSetup& node) {
   const auto& settings = node.settings;
   const auto kubelet = patch_for(settings, "KubeletConfiguration");
+  auto url = repository_url(node);
+  const auto login = take_login(url);
   return {{"version", to_string(node.version).substr(1)},
-          {"repository_url", as_one_word(repository_url(node), "the package repository's URL")},
+          {"repository_url", as_one_word(url, "the package repository's URL")},
+          {"repository_login", login},
           {"repository_key", settings.packages.key},
           {"repository_trusted", shell_flag(settings.packages.trusted)},
           {"proxy", as_one_word(settings.proxy.endpoint, "the proxy's address")},

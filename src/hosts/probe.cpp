@@ -97,6 +97,8 @@ Probe parse_probe(const std::string& output) {
                         .api_server = version_of_image(lines["api-server-image"])}};
   if (!lines.contains("claim-id") && !lines.contains("claim-cluster")) return probe;
   probe.claim = claim_from(lines);
+  probe.began_to_init = lines.contains("began-to-init");
+  probe.began_to_join = lines.contains("began-to-join");
   probe.preparation = lines["prepared"];
   probe.wiring = lines["wiring"];
   probe.authority = decode_base64(lines["authority"]).value_or("");

@@ -22,9 +22,11 @@ struct Probe {
   std::optional<Claim> claim;
   std::string kubernetes_sign;  // A file that only a node has, ours or not.
   HostState state;              // But for `miswired`, the login and the host key.
-  std::string preparation;      // What it was prepared for.
-  std::string wiring;           // The digest of the wiring that is in force.
-  std::string authority;        // Its cluster's certificate authority, in PEM.
+  bool began_to_init = false;
+  bool began_to_join = false;
+  std::string preparation;  // What it was prepared for.
+  std::string wiring;       // The digest of the wiring that is in force.
+  std::string authority;    // Its cluster's certificate authority, in PEM.
 };
 
 // Values that are not of their kind are left empty. Throws if it is no report, or the claim is damaged.

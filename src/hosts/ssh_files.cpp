@@ -27,7 +27,7 @@ bool has_only(std::string_view text, std::string_view besides_alphanumerics) {
 // A socket's path has to be short, and ssh gives colons, blanks and percent signs a meaning.
 std::string parent_for_sockets() {
   for (const char* variable : {"XDG_RUNTIME_DIR", "TMPDIR"}) {
-    const auto folder = environment(variable).value_or("");
+    auto folder = environment(variable).value_or("");
     if (folder.starts_with('/') && folder.size() < 56 && has_only(folder, "/._-") &&
         access(folder.c_str(), W_OK) == 0)
       return folder;

@@ -32,8 +32,12 @@ class StaticMachines final : public apply::Machines {
       machine = claimed_as(identity, spec.endpoint);
       if (machine) return;
       const Claim claim{{random_hex(12), identity, system_now()}, spec.endpoint, mesh_address_of(identity)};
-      host->change(
-          make_script("claim", {{"claim", format_claim(claim)}, {"reset_tool", make_tool("reset")}}));
+      // A host that is free can have a claim only if that is void.
+      const auto former = host->sight().probe->claim;
+      host->change(make_script("claim", {{"claim", format_claim(claim)},
+                                         {"replaces", former ? former->machine.id : ""},
+                                         {"ranges", fleet_->briefed()->ranges()},
+                                         {"reset_tool", make_tool("reset")}}));
       machine = claimed_as(identity, spec.endpoint);
       if (!machine) throw Unavailable("it did not keep its claim");
     });

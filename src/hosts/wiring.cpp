@@ -24,13 +24,13 @@ bool lost_its_address(const Member& member, const Brief& brief) {
 bool is_in_mesh(const Member& member, const Brief& brief) {
   const auto& found = member.found();
   return member.machine.running && is_mesh_key(found.mesh_key) && is_ip_address(found.mesh_endpoint) &&
-         is_ip_address(found.mesh_address) && !lost_its_address(member, brief);
+         brief.is_in_network(found.mesh_address) && !lost_its_address(member, brief);
 }
 
 }  // namespace
 
 std::string Wiring::digest() const {
-  return sha256(join(peers, "\n") + "\n\n" + join(api_servers, "\n")).substr(0, 16);
+  return sha256(ranges + "\n" + join(peers, "\n") + "\n\n" + join(api_servers, "\n")).substr(0, 16);
 }
 
 std::string own_pod_range(const Member& host, const Brief& brief) {
@@ -39,7 +39,8 @@ std::string own_pod_range(const Member& host, const Brief& brief) {
 }
 
 Wiring wiring_of(const Member& host, const std::vector<Member>& members, const Brief& brief) {
-  Wiring wiring;
+  Wiring wiring{
+      fmt::format("{} {} {}", host.found().mesh_address, brief.ranges(), brief.pod_network().routed)};
   for (const auto& member : members) {
     if (!is_in_mesh(member, brief)) continue;
     const auto& found = member.found();

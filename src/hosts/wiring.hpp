@@ -12,6 +12,7 @@ namespace repool::hosts {
 inline constexpr int proxy_port = 7445;
 
 struct Wiring {
+  std::string ranges;                    // Its own address, and the cluster's ranges.
   std::vector<std::string> peers;        // "KEY ENDPOINT RANGE,RANGE"
   std::vector<std::string> api_servers;  // Mesh addresses.
 

@@ -1,1 +1,1 @@
-repool_test(hosts repool_hosts repool_test_servers nlohmann_json::nlohmann_json)
+repool_test(hosts repool_hosts repool_diff repool_test_servers nlohmann_json::nlohmann_json)

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "diff/identity.hpp"
 #include "hosts/script.hpp"
 #include "hosts/wiring.hpp"
 #include "model/text.hpp"
@@ -17,7 +18,8 @@ std::string endpoint_of(int number) { return fmt::format("192.0.2.{}", number); 
 std::string mesh_key_of(int number) { return encode_base64(std::string(32, static_cast<char>(number))); }
 
 Claim claim_of(int number, Role role) {
-  const MachineIdentity identity{fmt::format("n{}", number), "prod", role, "pool", number, "v1-abc"};
+  const MachineIdentity identity{fmt::format("n{}", number),          "prod", role, "pool", number,
+                                 diff::host_hash(endpoint_of(number))};
   return {{fmt::format("id{}", number), identity, Time(1000s)},
           endpoint_of(number),
           fmt::format("10.0.0.{}", number)};
@@ -139,6 +141,47 @@ TEST_CASE("S26: hosts of any other cluster are foreign") {
               "it is node n6 already, as its.other.name",
               "it is part of another Kubernetes cluster: it has /var/lib/rancher/k3s/agent", "free"});
   CHECK(census.members.back().name() == "n9");
+}
+
+TEST_CASE(
+    "S26: a compute host cannot make itself a control node, or take an address, by rewriting its claim") {
+  const auto is_foreign_after = [](int number, const std::function<void(Claim&)>& rewrite) {
+    Survey survey;
+    rewrite(*survey.add(number, Role::Compute).claim);
+    return survey.census().candidates[endpoint_of(number)].foreign;
+  };
+  CHECK_FALSE(is_foreign_after(3, [](Claim&) {}));
+  CHECK(is_foreign_after(3, [](Claim& claim) { claim.machine.identity.role = Role::Control; }));
+  CHECK(is_foreign_after(3, [](Claim& claim) { claim.mesh_address = "10.0.0.1"; }));
+  CHECK(is_foreign_after(
+      4, [](Claim& claim) { claim.machine.identity = claim_of(5, Role::Control).machine.identity; }));
+}
+
+TEST_CASE("S26: a claimed host on which someone else has run kubeadm is foreign") {
+  Survey survey;
+  const auto sign = "kubernetes /etc/kubernetes/admin.conf\n";
+  survey.at(3).probe = parse_probe(report_with(claim_of(3, Role::Compute), sign));
+  CHECK(survey.census().candidates.at(endpoint_of(3)).foreign);
+  survey.at(3).probe =
+      parse_probe(report_with(claim_of(3, Role::Compute), sign + std::string("began-to-join yes\n")));
+  CHECK(survey.census().candidates.empty());
+}
+
+TEST_CASE("S4: when the network changes, a wanted host that is not yet a node is free to be claimed again") {
+  Survey survey;
+  survey.brief.record.initialised = false;
+  survey.brief.spec = {.network = "10.9.0.0/24",
+                       .pools = {{.logins = {{endpoint_of(1), {}}, {endpoint_of(2), {}}}}}};
+  survey.at(1).probe->state.set_up = survey.at(3).probe->state.set_up = false;
+  const auto census = survey.census();
+  CHECK(census.candidates == std::map<std::string, Candidate>{{endpoint_of(1), {}}});
+  CHECK(census.members.size() == 2);
+}
+
+TEST_CASE("other ranges are other wiring") {
+  Survey survey;
+  survey.brief.record.pod_network.service_range = "10.200.0.0/16";
+  CHECK(survey.miswired() == Lines{"n1", "n2", "n3"});
 }
 
 TEST_CASE("a recorded host that answers without its claim is no longer a machine") {

@@ -122,6 +122,16 @@ TEST_CASE("packages come from the version's own repository, and the cluster's ra
   CHECK(error_of([&] { system_values(node); }) == Containing{"URL may not have blanks"});
 }
 
+TEST_CASE("S30: the package repository's password is kept out of its URL") {
+  auto node = control_setup();
+  node.settings.packages.url = "https://me:p%40ss:%@mirror.example.com:8443/a@b/";
+  auto values = system_values(node);
+  CHECK(values["repository_url"] == "https://mirror.example.com:8443/a@b/");
+  CHECK(values["repository_login"] == "machine https://mirror.example.com:8443 login me password p@ss:%");
+  node.settings.packages.url = "https://mirror.example.com/a@b/";
+  CHECK(system_values(node).at("repository_login").empty());
+}
+
 TEST_CASE("only control nodes get patches for static pods") {
   auto node = control_setup();
   node.settings.patches = {{"etcd", R"({"metadata":{"labels":{"a":"b\nc"}}})"},

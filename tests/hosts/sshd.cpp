@@ -20,11 +20,11 @@ Sshd::Sshd(const std::string& settings) {
   // Run by root, sshd insists on this empty folder, which only its service would otherwise make.
   if (geteuid() == 0) std::filesystem::create_directories("/run/sshd");
   // Another program may take the port between our choice and sshd's start.
-  const auto start_somewhere = [&] {
+  for (int tries = 1;; ++tries) {
     port_ = port_of(ClosedPort().url());
-    return start("host", settings);
-  };
-  if (!start_somewhere() && !start_somewhere()) throw Error("sshd did not start: " + daemon_->errors());
+    if (start("host", settings)) break;
+    if (tries == 3) throw Error("sshd did not start: " + daemon_->errors());
+  }
   // As lax as a user's can be.
   folder_.write("ssh_config",
                 fmt::format("StrictHostKeyChecking no\nNoHostAuthenticationForLocalhost yes\n"

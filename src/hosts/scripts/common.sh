@@ -46,6 +46,8 @@ claimed() { [[ ! -e $STATE/claim ]] || sed -n "s/^$1 //p" "$STATE/claim"; }
 
 require_claim() {
   [[ $(claimed id) == "$1" ]] || die "the host is no longer this machine, so it was left alone"
+  [[ -e $STATE/began-to-init || -e $STATE/began-to-join || -e $STATE/set-up || -z $(kubernetes_sign) ]] ||
+    die "it has a Kubernetes that repool did not set up, so it was left alone; to end the claim, delete $STATE"
 }
 
 # wait_for SECONDS WHAT COMMAND...

@@ -36,7 +36,17 @@ end_control_plane() {
   for pod in "${CONTROL_PLANE[@]}"; do end_containers "$pod"; done
 }
 
-none_runs() { ! ctr tasks list | grep -E 'RUNNING|PAUSED'; }
+# Succeeds if there was none left to kill.
+kill_containers() {
+  local running id
+  running=$(ctr tasks list | awk '$3 ~ /RUNNING|PAUSED/ { print $1 }') || return
+  for id in $running; do
+    # Under cgroup v1, --all can miss even the first process. It is for those that share the host's PIDs.
+    ctr tasks kill --signal KILL "$id" || true
+    ctr tasks kill --all --signal KILL "$id" 2>/dev/null || true
+  done
+  [[ -z $running ]]
+}
 
 # Stops the kubelet and every container, so that a reboot does not bring them back either.
 stop_node() {
@@ -44,9 +54,7 @@ stop_node() {
   have containerd || return 0
   # Containers outlive containerd, and only it can end them.
   systemctl start containerd.service
-  local id
-  for id in $(ctr tasks list --quiet); do ctr tasks kill --all --signal KILL "$id" 2>/dev/null || true; done
-  wait_for 120 "the containers to end" none_runs
+  wait_for 120 "the containers to end" kill_containers
 }
 
 # etcd_flag NAME: its value in etcd's manifest, wherever that is now.

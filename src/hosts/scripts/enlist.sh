@@ -2,15 +2,11 @@
 # Gives the host its mesh key, and finds the address at which its peers reach it. $1 is SSH_CONNECTION.
 : "${machine?}" "${host_name?}" "${ranges?}"
 source common.sh
+source ranges.sh
 
 require_claim "$machine"
+require_free_ranges "$ranges" "${1:-}"
 [[ ! -e $STATE/mesh-key ]] || exit 0
-
-# Routing such a range into the mesh would cut the host off.
-for range in $ranges; do
-  taken=$(ip -o -4 address show to "$range" | awk '!n++ { print $4 " on " $2 }')
-  [[ -z $taken ]] || die "its address $taken lies in the cluster's range $range; give the cluster another"
-done
 
 read -r _ _ reached_at _ <<<"${1:-}"
 # The address that repool dials may be a public one that the host does not see, or a tunnel's near end.

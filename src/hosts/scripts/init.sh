@@ -7,10 +7,12 @@ source wipe.sh
 require_claim "$machine"
 [[ ! -e $STATE/set-up && ! -e $STATE/began-to-join ]] ||
   die "it has been part of a cluster, which is never initialised again"
+put "$STATE/began-to-init" 600 yes
 [[ -z $(kubernetes_sign) ]] || wipe_kubernetes
 write_configuration
 kubeadm init phase certs ca --config "$KUBEADM_CONFIG"
 issue_api_certificate
+systemctl --quiet enable kubelet.service
 kubeadm init --config "$KUBEADM_CONFIG" --skip-token-print
 finish_control_plane
 if [[ -n $own_pod_range ]]; then

@@ -14,6 +14,8 @@ if [[ $role == control ]]; then
   printf %s "$authorities" | base64 -d | tar -x -C "$PKI"
   issue_api_certificate
 fi
+# Beforehand, since an etcd member that already votes has to come back after a reboot.
+systemctl --quiet enable kubelet.service
 kubeadm join --config "$KUBEADM_CONFIG"
 [[ $role != control ]] || finish_control_plane
 mark_set_up "$reboot_token"

@@ -40,7 +40,6 @@ finish_control_plane() {
 
 # mark_set_up REBOOT_TOKEN
 mark_set_up() {
-  systemctl --quiet enable kubelet.service
   sync -f "$KUBERNETES" /var/lib/kubelet
   put "$STATE/settings" 600 "$settings"
   put "$STATE/reboot-token" 600 "$1"

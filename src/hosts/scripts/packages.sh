@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-: "${version?}" "${repository_url?}" "${repository_key?}" "${repository_trusted?}" "${proxy?}" "${no_proxy_list?}"
+: "${version?}" "${repository_url?}" "${repository_login?}" "${repository_key?}" "${repository_trusted?}"
+: "${proxy?}" "${no_proxy_list?}"
 source common.sh
 
 # Only downloads get the proxy: kubeadm would copy it from the environment into the control plane.
@@ -45,6 +46,8 @@ install_missing() {
 add_repository() {
   local key=/etc/apt/keyrings/repool-kubernetes.asc option
   option=signed-by=$key
+  rm -f /etc/apt/auth.conf.d/repool.conf
+  [[ -z $repository_login ]] || put /etc/apt/auth.conf.d/repool.conf 600 "$repository_login"
   [[ $repository_url != https:* ]] || install_missing update-ca-certificates:ca-certificates
   if [[ -n $repository_trusted ]]; then
     option=trusted=yes
@@ -57,7 +60,7 @@ add_repository() {
       "${repository_url%/}/Release.key" "$RUN/Release.key"
     put "$key" 644 "$(<"$RUN/Release.key")"
   fi
-  put /etc/apt/sources.list.d/repool-kubernetes.list 644 "deb [$option] $repository_url ./"
+  put /etc/apt/sources.list.d/repool-kubernetes.list 644 "deb [$option] $repository_url /"
 }
 
 is_at_version() {

@@ -5,6 +5,7 @@ source system.sh
 
 require_claim "$machine"
 [[ ! -e $STATE/set-up ]] || exit 0
+exempt_from_needrestart
 install_tools
 configure_kernel
 disable_swap

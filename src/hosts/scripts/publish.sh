@@ -7,6 +7,8 @@ require_claim "$machine"
 file=$TASK_AT_WORK/kubeadm.yaml
 put "$file" 600 "$kubeadm_config"
 kubeadm config validate --config "$file"
+# Should it stop halfway, even the former settings have to be published again.
+note_published changing
 kubeadm init phase upload-config all --config "$file"
 if [[ -n $has_kube_proxy ]]; then
   kubeadm init phase addon kube-proxy --config "$file"

@@ -28,7 +28,8 @@ remove_settings() {
   [[ ! -e $proxy_unit ]] || had_proxy=yes
   apt-mark unhold kubeadm kubelet kubectl >/dev/null 2>&1 || true
   rm -rf "$CONFIG" "$SNAPSHOTS" "$proxy_unit" /usr/local/lib/repool /usr/local/sbin/repool-restore \
-    /etc/modules-load.d/repool.conf /etc/sysctl.d/90-repool.conf \
+    /etc/modules-load.d/repool.conf /etc/sysctl.d/90-repool.conf /etc/needrestart/conf.d/repool.conf \
+    /etc/apt/auth.conf.d/repool.conf \
     /etc/apt/sources.list.d/repool-kubernetes.list /etc/apt/keyrings/repool-kubernetes.asc
   systemctl daemon-reload
   [[ -z $had_proxy ]] || systemctl try-restart containerd.service
@@ -45,6 +46,7 @@ else
   [[ ! -d $TASK_AT_WORK ]] || systemctl stop repool-task.service
 fi
 
+require_claim "$(claimed id)"
 install -d -m 700 "$RUN"
 exec 9>"$RUN/wire.lock"
 flock -w 60 9

@@ -19,9 +19,10 @@ stop_control_plane() {
 
 set_data_aside() {
   [[ -e $data/member ]] || return 0
-  rm -rf "$data/before-restore"
-  mv "$data/member" "$data/before-restore"
-  echo "etcd's former data is in $data/before-restore."
+  local aside
+  aside=$data/before-restore-$(date -u +%Y%m%dT%H%M%SZ)
+  mv -T "$data/member" "$aside"
+  echo "etcd's former data is in $aside."
 }
 
 stand_down() {
@@ -46,14 +47,22 @@ unpack() {
   fi
 }
 
-# Makes $work/data of the snapshot, with the tools in etcd's own image.
-rebuild() {
-  local image tool peer options=()
+# Sets `tool`. etcd's image has it or not, by its version and by who built it.
+find_tool() {
+  local image
   image=$(cat {"$MANIFESTS","$STATE/stood-down"}/etcd.yaml 2>/dev/null | sed -n 's/^[ -]*image: //p' || true)
   mkdir "$tools"
-  ctr images mount "$image" "$tools" >/dev/null
-  tool=$tools/usr/local/bin/etcdutl
-  [[ -x $tool ]] || tool=$tools/usr/local/bin/etcdctl
+  ctr images mount "$image" "$tools" >/dev/null || true
+  for tool in "$tools/usr/local/bin/etcdutl" etcdutl "$tools/usr/local/bin/etcdctl"; do
+    [[ $("$tool" snapshot restore --help 2>/dev/null || true) != *--initial-cluster* ]] || return 0
+  done
+  die "nothing was changed, since $image has no program that restores. Take etcdutl from that version's" \
+    "archive at https://github.com/etcd-io/etcd/releases, and put it in /usr/local/bin"
+}
+
+# Makes $work/data of the snapshot.
+rebuild() {
+  local peer options=()
   # Clients that have seen later revisions would otherwise trust their caches.
   if [[ $("$tool" snapshot restore --help) == *--bump-revision* ]]; then
     options=(--bump-revision 1000000000 --mark-compacted)
@@ -76,10 +85,8 @@ tidy() {
 }
 
 restore() {
-  work=$data/restoring tools=$RUN/etcd-image-$$
   rm -rf "$work"
-  install -d -m 700 "$work" "$RUN"
-  trap tidy EXIT
+  install -d -m 700 "$work"
   unpack "$1"
   rebuild
   stop_control_plane
@@ -98,4 +105,9 @@ restore() {
 [[ ! -d $TASK_AT_WORK ]] || die "repool is at work on this host: $(kept "$RUN/task" | cut -d' ' -f1)"
 data=$(etcd_flag data-dir)
 [[ -n $data ]] || die "this host is not a control node"
+work=$data/restoring tools=$RUN/etcd-image-$$
+install -d -m 700 "$RUN"
+trap tidy EXIT
+# Also to stand down: it must not come to light only once the other control hosts have stopped.
+find_tool
 if [[ $1 == --stand-down ]]; then stand_down; else restore "$1"; fi

@@ -2,6 +2,7 @@
 # A task: saves a snapshot of this node's etcd member as `name`.db, and keeps the last few.
 : "${machine?}" "${name?}"
 source containers.sh
+source pruning.sh
 
 require_claim "$machine"
 container=$(running_containers etcd | tail -n 1)
@@ -13,5 +14,4 @@ rm -f "$SNAPSHOTS"/*.part
 ETCDCTL_API=3 "/proc/$process/root/usr/local/bin/etcdctl" --endpoints https://127.0.0.1:2379 \
   --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/healthcheck-client.crt" --key "$PKI/etcd/healthcheck-client.key" \
   --dial-timeout 20s --command-timeout 15m snapshot save "$SNAPSHOTS/$name.db"
-find "$SNAPSHOTS" -maxdepth 1 -name '*.db' -printf '%T@ %p\0' | sort -zrn | tail -zn +6 | cut -zd' ' -f2- |
-  xargs -0r rm --
+prune_snapshots "$SNAPSHOTS" "$STATE/upgrading"

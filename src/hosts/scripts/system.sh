@@ -24,6 +24,12 @@ install_tools() {
   kernel_has_wireguard || have wireguard || install_missing wireguard-go:wireguard-go
 }
 
+# After unattended upgrades it would restart the mesh on all nodes, and end a task in the middle.
+exempt_from_needrestart() {
+  # shellcheck disable=SC2016
+  put /etc/needrestart/conf.d/repool.conf 644 '$nrconf{override_rc}{qr(^repool-)} = 0;'
+}
+
 configure_kernel() {
   put /etc/modules-load.d/repool.conf 644 $'overlay\nbr_netfilter'
   put /etc/sysctl.d/90-repool.conf 644 $'net.ipv4.ip_forward = 1\n-net.bridge.bridge-nf-call-iptables = 1'
@@ -40,7 +46,7 @@ disable_swap() {
   if [[ -n $keep_swap ]] || in_container; then return; fi
   local unit
   if [[ -e /etc/fstab ]]; then
-    sed -i --follow-symlinks -E 's/^[[:space:]]*[^#[:space:]]+[[:space:]]+[^[:space:]]+[[:space:]]+swap[[:space:]].*/# repool: &/' /etc/fstab
+    sed -i --follow-symlinks -E 's/^\s*[^# \t]+\s+\S+\s+swap(\s|$)/# repool: &/' /etc/fstab
   fi
   # systemd also finds swap by itself: on a GPT partition, or from zram.
   for unit in $(systemctl list-units --type=swap --plain --no-legend | cut -d' ' -f1); do

@@ -45,7 +45,7 @@ kubelet_is_up() { : </dev/tcp/127.0.0.1/10250 || : <"/dev/tcp/$(claimed mesh-add
 
 require_claim "$machine"
 [[ -e $STATE/set-up ]] || die "it is not a node yet"
-put "$STATE/upgrading" 600 "$version"
+[[ -e $STATE/upgrading ]] || put "$STATE/upgrading" 600 yes
 write_configuration
 install_kubernetes kubeadm
 configure_containerd

@@ -2,7 +2,10 @@
 source containers.sh
 
 # Deepest first.
-kubelet_mounts() { findmnt --raw --noheadings --output TARGET | { grep '^/var/lib/kubelet/' || true; } | sort -r; }
+kubelet_mounts() {
+  findmnt --raw --noheadings --output TARGET |
+    awk -v folder="$(realpath -m /var/lib/kubelet)/" 'index($0, folder) == 1' | sort -r
+}
 
 # To delete the kubelet's folder with a volume still mounted in it would delete the volume's data.
 unmount_volumes() {
@@ -20,7 +23,7 @@ wipe_kubernetes() {
   etcd_data=$(etcd_flag data-dir)
   stop_node
   unmount_volumes
-  rm -rf --one-file-system "${etcd_data:-/var/lib/etcd}"/{member,before-restore,restoring}
+  rm -rf --one-file-system "${etcd_data:-/var/lib/etcd}"/{member,before-restore-*,restoring}
   # With these, kubeadm would first ask the cluster, which may be gone.
   rm -f "$KUBERNETES"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf
   if have kubeadm && have containerd; then

@@ -30,9 +30,19 @@ peer_sections() {
   done <<<"$peers"
 }
 
+# The ranges can change until a first init has succeeded.
+drop_former_ranges() {
+  if [[ ! -e $CONFIG/mesh.env ]] || ! differs "$CONFIG/mesh.env" "$own_ranges"; then return; fi
+  [[ ! -e $STATE/set-up ]] ||
+    die "it was set up with another network, podRange, serviceRange or podNetwork: see $CONFIG/mesh.env there"
+  systemctl stop repool-mesh.service || true
+  ip link delete "$BRIDGE" 2>/dev/null || true
+  rm -rf "$CNI_FILE" /run/repool-pods
+}
+
 wire_mesh() {
   put "$TOOL" 755 "$mesh_tool"
-  put "$CONFIG/mesh.env" 644 "$(declare -p address service_range pod_range own_pod_range)"
+  put "$CONFIG/mesh.env" 644 "$own_ranges"
   put "$CONFIG/mesh.peers" 644 "$(peer_sections)"
   install_unit repool-mesh.service "[Unit]
 Description=repool: WireGuard mesh
@@ -50,6 +60,7 @@ RestartSec=2
 
 [Install]
 WantedBy=multi-user.target"
+  [[ -e /sys/class/net/$MESH ]] || systemctl stop repool-mesh.service
   start_or_reload repool-mesh.service
 }
 
@@ -141,6 +152,8 @@ exec 9>"$RUN/wire.lock"
 flock -w 60 9
 require_claim "$machine"
 [[ ! -e $STATE/off ]] || exit 0
+own_ranges=$(declare -p address service_range pod_range own_pod_range)
+drop_former_ranges
 rm -f "$STATE/wiring"
 wire_mesh
 wire_pods

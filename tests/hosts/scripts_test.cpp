@@ -1,4 +1,4 @@
-// containerd_config.sh works on text alone, so it can run here.
+// The scripts that work on text alone, or in a folder that they are given, and so can run here.
 #include "hosts/script.hpp"
 #include "support/process.hpp"
 #include "tests/harness/harness.hpp"
@@ -6,11 +6,15 @@
 namespace repool::test {
 namespace {
 
-std::string on_config(const std::string& text, const std::string& command) {
-  const auto script = hosts::make_script("containerd_config", {{"text", text}}).text;
+std::string output_of_script(const std::string& name, const std::string& text, const std::string& command) {
+  const auto script = hosts::make_script(name, {{"text", text}}).text;
   const auto result = run_process({{"bash", "-euo", "pipefail", "-s"}}, 90s, script + command);
   REQUIRE_MESSAGE(result.exit_code == 0, result.errors);
   return result.output;
+}
+
+std::string on_config(const std::string& text, const std::string& command) {
+  return output_of_script("containerd_config", text, command);
 }
 
 // A second edit has to change nothing, or containerd would be restarted each time.
@@ -111,6 +115,28 @@ TEST_CASE("a file with CRLF line ends gets no table twice") {
   CHECK(after.starts_with(
       "version = 2\r\n[plugins.\"io.containerd.grpc.v1.cri\"]\r\n"
       "  sandbox_image = \"mirror/pause:3.10\"\n\n[plugins.\"io.containerd.grpc.v1.cri\".containerd"));
+}
+
+TEST_CASE("a host is refused if it reaches anything in the cluster's ranges, but not for a wider route") {
+  const auto clash = [](const std::string& in_use) {
+    return output_of_script("ranges", in_use, R"(first_clash '192.168.2.0/24 10.96.0.0/12' <<<"$text")");
+  };
+  CHECK(
+      clash("192.168.3.0 a\n10.112.0.0 b\n10.95.255.255 c\n10.0.0.0/8 d\nfe80::1 e\n10.96.0.0/11 f").empty());
+  CHECK(clash("192.0.2.1 a\n10.111.255.255 its name server") ==
+        Containing{"its name server 10.111.255.255 lies in the cluster's range 10.96.0.0/12"});
+  CHECK(clash("192.168.2.0/24 its route to") == Containing{"range 192.168.2.0/24"});
+}
+
+TEST_CASE("the last five snapshots are kept, and a failing upgrade's retries push out none from before it") {
+  const TempDir folder;
+  const auto left_after = [&](const std::string& files) {
+    return output_of_script("pruning", folder.path(), R"sh(cd "$text"; for file in )sh" + files + R"sh(; do
+        touch -d "@${file%.*}" "$file"; prune_snapshots . 20.upgrading
+      done; echo *.db)sh");
+  };
+  CHECK(left_after("{11..17}.db") == "13.db 14.db 15.db 16.db 17.db\n");
+  CHECK(left_after("20.upgrading {21..29}.db") == "13.db 14.db 15.db 16.db 17.db 29.db\n");
 }
 
 }  // namespace
