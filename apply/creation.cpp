@@ -20,6 +20,8 @@ Machine machine_for(Pass& pass, const Plant& plant, const Job& job) {
 
 void create_node(Pass& pass, const Plant& plant, const Job& job) {
   const Step& step = *job.step;
+  // On a real host the next call takes minutes.
+  const bool is_host = !step.machine.endpoint.empty();
   const auto machine = machine_for(pass, plant, job);
   if (!pass.may_go_on()) return;
   if (step.hold) {
@@ -27,6 +29,7 @@ void create_node(Pass& pass, const Plant& plant, const Job& job) {
     return pass.did(fmt::format("prepared the host of {}", job.name()));
   }
   if (!pass.has_api()) {
+    if (is_host) pass.note(fmt::format("installing and starting the control plane on {}", job.name()));
     plant.hosts().initialise(machine, step.version);
     pass.did(fmt::format("started the control plane on {}", job.name()));
   } else if (!may_join(pass, plant, job)) {
@@ -36,6 +39,7 @@ void create_node(Pass& pass, const Plant& plant, const Job& job) {
   if (job.node != nullptr ? !pass.read_unlocked(*job.node) : !pass.may_go_on()) return;
   NodeMetadata theirs;
   if (step.was_locked) theirs.labels[keys::lock] = "true";
+  if (is_host && pass.has_api()) pass.note(fmt::format("joining node {}", job.name()));
   plant.hosts().join(machine, step.version, diff::with_managed(theirs, step.metadata));
   // The view may not show it yet, and the next pass would take it for missing.
   if (pass.has_api()) pass.api().read_node(job.name());

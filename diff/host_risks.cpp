@@ -49,8 +49,9 @@ std::vector<Risk> refused_hosts(const Inventory& inventory) {
     } else if (candidate.foreign) {
       risks.push_back(
           {"ForeignHost", Severity::Blocker,
-           fmt::format("host {} belongs to another cluster ({}), and repool never resets such a host. "
-                       "Take it out of that cluster first, or out of the manifest.",
+           fmt::format("host {} is in use ({}), and repool never resets such a host. If it is a node of this "
+                       "cluster under another address, write that one again. If it belongs to another "
+                       "cluster, take it out of that first, or out of the manifest.",
                        slot.host, candidate.problem)});
     }
   }

@@ -32,7 +32,8 @@ std::string real_kubeconfig(const Options& options) {
   if (!loaded.desired)
     log::warning("the manifests are not valid, so only the status is used, without the policy's apiEndpoint");
   if (spec == nullptr && record == nullptr) {
-    const auto names = diff::cluster_names(loaded.desired.value_or(Desired()), records);
+    const auto names =
+        diff::cluster_names({.clusters = loaded.desired.value_or(Desired()).clusters}, records);
     throw Error(fmt::format("there is no cluster {}; the manifests and the status have {}", name,
                             names.empty() ? "none" : list_some({names.begin(), names.end()}, 10)));
   }

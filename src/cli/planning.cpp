@@ -164,7 +164,8 @@ Planned plan_commit(const Options& options) {
   const auto checkout = source.check_out(source.fetch());
   Planned planned{
       .diagnostics = checkout.loaded.diagnostics,
-      .subject = fmt::format("{:.7} of {}, against the recorded status", checkout.commit.id, source.url())};
+      .subject = fmt::format("{:.7} of {}, against the recorded status{}", checkout.commit.id, source.url(),
+                             options.offline ? "" : " and the clusters that answer")};
   if (checkout.loaded.desired) planned.plan = plan_from_status(options, source, checkout, checkout.commit);
   return planned;
 }

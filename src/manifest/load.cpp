@@ -93,7 +93,7 @@ Loaded load(const std::vector<SourceFile>& files, const std::string& where) {
   // A document that could not be read may be the policy that moves the ranges.
   if (documents.complete) {
     for (const auto& cluster : desired.clusters)
-      check_ranges(cluster.name, shared.networks.at(cluster.name), cluster.settings.network, findings);
+      check_ranges(cluster, shared.networks.at(cluster.name), findings);
   }
 
   Loaded loaded{.diagnostics = findings.diagnostics()};

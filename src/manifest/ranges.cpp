@@ -51,6 +51,23 @@ void check_pod_capacity(const std::string& cluster, const ClusterNetwork& mesh, 
       "rollout.");
 }
 
+// Such a host is refused when it is claimed. This says so in the pull request.
+void warn_of_hosts_in_ranges(const ClusterSpec& cluster, const ClusterNetwork& mesh, Findings& findings) {
+  const auto& pods = cluster.settings.network;
+  for (const auto& pool : cluster.pools) {
+    for (const auto& host : pool.hosts) {
+      for (const auto& range : {cluster.network, pods.pod_range, pods.service_range}) {
+        if (!ranges_overlap(parse_range(host + "/32"), range)) continue;
+        return findings.warn(
+            mesh.field.position,
+            fmt::format("host {} lies in {}, a range of cluster {}", host, range, cluster.name),
+            "network, podRange and serviceRange are the cluster's own. Choose ranges that the hosts do not "
+            "use.");
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Ipv4Range> read_range(const Field& field, Findings& findings) {
@@ -79,9 +96,10 @@ PodNetwork read_pod_network(const Field& spec, Findings& findings) {
   return network;
 }
 
-void check_ranges(const std::string& cluster, const ClusterNetwork& mesh, const PodNetwork& pods,
-                  Findings& findings) {
+void check_ranges(const ClusterSpec& cluster, const ClusterNetwork& mesh, Findings& findings) {
   if (!mesh.range) return;
+  const auto& pods = cluster.settings.network;
+  warn_of_hosts_in_ranges(cluster, mesh, findings);
   const bool on_pods = ranges_overlap(mesh.range, pods.pod_range);
   if (on_pods || ranges_overlap(mesh.range, pods.service_range)) {
     const auto* user = on_pods ? "pod" : "service";
@@ -90,7 +108,7 @@ void check_ranges(const std::string& cluster, const ClusterNetwork& mesh, const 
                                on_pods ? pods.pod_range : pods.service_range),
                    fmt::format("Use another range, or give the RolloutPolicy another {}Range.", user));
   }
-  check_pod_capacity(cluster, mesh, pods.pod_range, findings);
+  check_pod_capacity(cluster.name, mesh, pods.pod_range, findings);
 }
 
 }  // namespace repool::manifest

@@ -6,6 +6,7 @@
 
 #include "manifest/field.hpp"
 #include "manifest/findings.hpp"
+#include "model/desired.hpp"
 #include "model/ipv4.hpp"
 #include "model/settings.hpp"
 
@@ -29,7 +30,6 @@ struct ClusterNetwork {
 std::optional<Ipv4Range> read_range(const Field& field, Findings& findings);
 // From a policy's `spec`. A range that is faulty comes back empty.
 PodNetwork read_pod_network(const Field& spec, Findings& findings);
-void check_ranges(const std::string& cluster, const ClusterNetwork& mesh, const PodNetwork& pods,
-                  Findings& findings);
+void check_ranges(const ClusterSpec& cluster, const ClusterNetwork& mesh, Findings& findings);
 
 }  // namespace repool::manifest

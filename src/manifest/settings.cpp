@@ -83,7 +83,8 @@ std::string read_api_endpoint(const Field& field, const std::string& cluster, Fi
   const auto address = parse_host_and_port(with_filled_in(field.text, "{cluster}", cluster));
   if (!address) {
     findings.error(field.position, field.path + " is not HOST or HOST:PORT",
-                   "Write it without https://, as in api.{cluster}.example.com or \"[2001:db8::1]:443\".");
+                   "As in api.{cluster}.example.com or \"[2001:db8::1]:443\": no https://, a port up to "
+                   "65535, and no placeholder but {cluster}.");
     return "";
   }
   const bool ipv6 = address->host.find(':') != std::string::npos;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "support/log.hpp"
+#include "support/system.hpp"
 #include "tests/manifest/samples.hpp"
 
 namespace repool::test {
@@ -98,6 +99,12 @@ TEST_CASE("S30: a password in a URL is a warning, and is shown nowhere") {
 TEST_CASE("S30: a password in a manifest cannot blank the words of a plan") {
   only_warning(with_proxy("mode: on, endpoint: 'http://ada:remove@proxy.example.com'"));
   CHECK(log::redact("3 to remove") == "3 to remove");
+}
+
+TEST_CASE("a static host in one of the cluster's own ranges is a warning") {
+  const auto example = read_file(REPOOL_SOURCE_DIR "/examples/manifests/static/manifest.yaml");
+  const auto network = accepted(example).clusters.at(0).network;
+  CHECK(only_warning(edited(example, network, "203.0.113.0/24")) == Containing{"lies in 203.0.113.0/24"});
 }
 
 TEST_CASE("S3: spelled-out settings and logins equal the defaults") {
