@@ -28,8 +28,14 @@ pod_rules() {
 add_rule() { iptables -w -t "$1" -C "${@:2}" 2>/dev/null || iptables -w -t "$1" -A "${@:2}"; }
 delete_rule() { iptables -w -t "$1" -D "${@:2}" 2>/dev/null || true; }
 
+# Without asking wg, which would take wireguard-go's socket for stale until that listens, and delete it.
+device_is_ready() {
+  [[ -e /sys/class/net/$MESH ]] || return
+  [[ ! -e /sys/class/net/$MESH/tun_flags || $(ss -xH state listening) == *"/wireguard/$MESH.sock"* ]]
+}
+
 up() {
-  wait_for 30 "the device $MESH" wg show "$MESH" listen-port
+  wait_for 30 "the device $MESH" device_is_ready
   sync_peers
   ip address replace "$address" dev "$MESH"
   ip link set "$MESH" mtu "$(<"$STATE/mesh-mtu")" up
