@@ -14,9 +14,9 @@ namespace {
 std::string unready_state(const Inventory& inventory, const Member& member) {
   const auto dead_after = format_duration(inventory.policy.dead_after);
   if (member.health == Health::Settling) {
-    const bool restarted = last_service(*member.node).has_value();
-    return fmt::format("has to {}stay Ready for {}, and lose its not-ready taint",
-                       restarted ? "report since its restart, " : "", format_duration(inventory.min_ready));
+    const auto* first = last_service(*member.node) ? "report since its restart" : "lose its not-ready taint";
+    if (inventory.min_ready == 0s) return fmt::format("has to {}", first);
+    return fmt::format("has to {}, and stay Ready for {}", first, format_duration(inventory.min_ready));
   }
   if (member.joined) {
     return member.health == Health::Dead
