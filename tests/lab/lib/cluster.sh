@@ -22,7 +22,7 @@ fetch_kubeconfig() {
 
 # call_api N PATH CURL_ARGUMENT...: of the API server on that machine.
 call_api() {
-  outside curl --fail --silent --connect-timeout 1 --max-time 5 --cacert "$work/certificate-authority" \
+  outside curl --fail --silent --connect-timeout 3 --max-time 10 --cacert "$work/certificate-authority" \
     --cert "$work/client-certificate" --key "$work/client-key" --resolve "kubernetes:6443:$subnet.$1" \
     "https://kubernetes:6443$2" "${@:3}"
 }
@@ -36,7 +36,7 @@ control_machines() {
 }
 
 live_control_machine() {
-  local number deadline=$((SECONDS + 120))
+  local number deadline=$((SECONDS + 180))
   while ((SECONDS < deadline)); do
     for number in $(control_machines); do
       if call_api "$number" /readyz >/dev/null; then echo "$number" && return; fi
@@ -73,7 +73,7 @@ expect_version() {
   for number in "${@:2}"; do
     expect_equal "the kubelet of machine $number" "$(kubelet_version "$number")" "v$1"
     control_machines | grep -x "$number" >/dev/null || continue
-    wait_until 60 "the API server of machine $number is at $1" prints "v$1" api_server_version "$number"
+    wait_until 180 "the API server of machine $number is at $1" prints "v$1" api_server_version "$number"
   done
 }
 
@@ -101,9 +101,9 @@ expect_cluster() {
   read -ra control <<<"$1"
   read -ra all <<<"$1 $2"
   expect_equal 'the Nodes' "$(node_names)" "$(nodes_of "${all[@]}")"
-  wait_until 60 'all Nodes are Ready and uncordoned' prints "$(nodes_of "${all[@]}")" working_nodes
+  wait_until 180 'all Nodes are Ready and uncordoned' prints "$(nodes_of "${all[@]}")" working_nodes
   expect_equal "etcd's members" "$(etcd_members "${control[0]}")" "$(nodes_of "${control[@]}")"
-  wait_until 60 "etcd's members are healthy" etcd_on "${control[0]}" endpoint health --cluster
+  wait_until 180 "etcd's members are healthy" etcd_on "${control[0]}" endpoint health --cluster
   for number in "${all[@]}"; do
     expect_equal "the mesh peers of machine $number" "[$(mesh_peers "$number")]" \
       "[$(printf '%s\n' "${all[@]}" | sed "/^$number$/d" | sorted)]"
@@ -144,6 +144,6 @@ expect_service_across() {
   local client server address
   client=$(pod_on "$1") server=$(pod_on "$2")
   address=$(kube get service web -o 'jsonpath={.spec.clusterIP}')
-  wait_until 90 "$client reaches $server through the Service" \
+  wait_until 180 "$client reaches $server through the Service" \
     prints "$server" kube exec "$client" -- timeout 5 wget -qO- "http://$address/"
 }

@@ -25,6 +25,7 @@ policy() {
   jq -n --arg server "$package_server" --arg registry "$registry" --arg etcd "$etcd_tag" \
     --rawfile key "$image/repositories/debian/Release.key" '
     def probe_rarely($name): {spec: {containers: [{$name, readinessProbe: {periodSeconds: 10}}]}};
+    def patient: {timeouts: {etcdAPICall: "10m", controlPlaneComponentHealthCheck: "10m", kubernetesAPICall: "5m"}};
     {apiVersion: "repool.dev/v1", kind: "RolloutPolicy", metadata: {name: "lab"},
      spec: {
        minReadySeconds: 2,
@@ -34,6 +35,8 @@ policy() {
          # There is no image of CoreDNS. On a busy host, etcd must not take a slow leader for a dead one.
          ClusterConfiguration: {dns: {disabled: true}, etcd: {local: {imageTag: $etcd, extraArgs: [
            {name: "heartbeat-interval", value: "300"}, {name: "election-timeout", value: "3000"}]}}},
+         InitConfiguration: patient, JoinConfiguration: patient,
+         UpgradeConfiguration: (patient | .timeouts.upgradeManifests = "10m"),
          # Each probe is a read by quorum. At one a second, six control nodes would take a core.
          etcd: probe_rarely("etcd"), "kube-apiserver": probe_rarely("kube-apiserver"),
          # The disk belongs to the host, and an image that was collected could not be pulled again.

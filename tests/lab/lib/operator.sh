@@ -7,7 +7,7 @@ set_up_operator() {
   unset "${!REPOOL_@}" "${!GIT_@}" SSH_AUTH_SOCK {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
   export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
   export REPOOL_REPO=$work/infra.git REPOOL_CACHE_DIR=$work/cache REPOOL_SECRETS=$lab/secrets
-  export REPOOL_SSH_CONFIG=$lab/ssh_config KUBECONFIG=$work/kubeconfig KUBECACHEDIR=$work/kubectl
+  export REPOOL_SSH_CONFIG=$lab/ssh_config REPOOL_TIMEOUT=20m KUBECONFIG=$work/kubeconfig KUBECACHEDIR=$work/kubectl
   mkdir -p "$work/bin"
   cp "$1" "$work/bin/repool" # So that a build meanwhile changes nothing.
   PATH=$work/bin:$image/bin:$PATH
@@ -35,7 +35,7 @@ push() {
 # start_repool ARGUMENT...: a `reconcile` in the background. What this run logs is in last_log.
 start_repool() {
   log_offset=$(stat -c %s "$work/repool.log")
-  exec_outside repool reconcile -v --detailed-exitcode --timeout 20m "$@" </dev/null &>>"$work/repool.log" &
+  exec_outside repool reconcile -v --detailed-exitcode "$@" </dev/null &>>"$work/repool.log" &
   repool_pid=$!
 }
 

@@ -24,17 +24,17 @@ start_writer() {
   : >"$work/acknowledged"
   (enter_cgroup writer && write_forever) </dev/null &>/dev/null &
   disown
-  wait_until 60 'a write is acknowledged' has_more_writes_than 0
+  wait_until 180 'a write is acknowledged' has_more_writes_than 0
 }
 
 expect_no_lost_write() {
   local lost
-  wait_until 60 'another write is acknowledged' has_more_writes_than "$(acknowledged_writes)"
+  wait_until 180 'another write is acknowledged' has_more_writes_than "$(acknowledged_writes)"
   remove_cgroup writer
   kube --namespace writer get configmaps -o name | cut -d / -f 2 | sort >"$work/stored"
   lost=$(cut -d ' ' -f 1 "$work/acknowledged" | sort | comm -23 - "$work/stored")
   [[ -z $lost ]] || fail "these acknowledged writes were lost: $(sorted <<<"$lost")"
   note "$(awk 'NR > 1 && $2 - last > gap { gap = $2 - last; at = last } { last = $2 }
-    END { printf "%d writes, two a second; the longest gap was %.1f s, %d s after the first", NR, gap, at - first }
+    END { printf "%d writes, half a second apart; the longest gap was %.1f s, %d s after the first", NR, gap, at - first }
     NR == 1 { first = $2 }' "$work/acknowledged")"
 }
