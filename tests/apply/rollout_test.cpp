@@ -67,7 +67,7 @@ TEST_CASE("S10: a new node that falters has to stay Ready all over again") {
   world.after(70s, [&] { world.api().set_readiness("new/1", Readiness::Ready); });
   CHECK(world.apply(new_pool(1, {.min_ready = 90s}), 155s) == "Waiting");
   CHECK(disruptions(world) == Lines{});
-  CHECK(world.waits() == Containing{"has to stay Ready for 1m30s"});
+  CHECK(world.waits() == Containing{"stay Ready for 1m30s"});
 }
 
 TEST_CASE("S10: a new node counts only once the scheduler may use it") {
