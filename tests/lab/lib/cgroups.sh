@@ -47,7 +47,7 @@ try_to_remove_cgroup() {
   while read -r folder; do
     [[ -d $folder/$1 ]] || continue
     find "$folder/$1" -name cgroup.procs -print0 | xargs -0 cat | xargs -r kill -KILL || true
-    find "$folder/$1" -depth -type d -exec rmdir {} + || return
+    find "$folder/$1" -depth -type d -exec rmdir {} + || return 1 # In a trap, a bare return may give 0.
   done <"$lab/cgroups"
 }
 
