@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "apply/creation.hpp"
 #include "apply/deletion.hpp"
@@ -122,7 +123,7 @@ class ClusterRun {
   Time take_lease() {
     if (now() < lease_retry_at_) return lease_retry_at_;
     record_is_from_look_ = false;
-    lease_holder_ = status_.take_lease();
+    const auto earlier_holder = std::exchange(lease_holder_, status_.take_lease());
     // Whatever was seen before may be another run's doing, and for a newer commit.
     observer_.forget();
     if (!lease_holder_) {
@@ -130,7 +131,9 @@ class ClusterRun {
       return take_pass();
     }
     source_.check(false);
-    log_.update({lease_wait(*lease_holder_)}, false, now());
+    // Said again, it would push the other waits out of the log's memory, and have them repeated too.
+    if (!earlier_holder || earlier_holder->name != lease_holder_->name)
+      log_.update({lease_wait(*lease_holder_)}, false, now());
     lease_retry_at_ = now() + lease_retry;
     return lease_retry_at_;
   }

@@ -122,6 +122,17 @@ TEST_CASE(
   CHECK(world.rerun() == "Converged");
 }
 
+TEST_CASE("a run that waits for the lease and for a host says each once") {
+  World world(old_pool(1));
+  give_lease_to_another(world, 10min);
+  world.cloud.host("old/1").contact = Contact::Silent;
+  world.run(1min);
+  for (const char* phrase : {"holds the lease", "waits for its host"}) {
+    CHECK(world.log == Containing{phrase});
+    CHECK(world.log.find(phrase) == world.log.rfind(phrase));
+  }
+}
+
 TEST_CASE("S28: a run that waited for the lease does not apply its commit over a newer one") {
   World world(old_pool(1));
   give_lease_to_another(world, 3s);
