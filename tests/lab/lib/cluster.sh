@@ -120,7 +120,7 @@ expect_reset() {
         /etc/cni/net.d/* "/sys/class/net/$1"; do
         [[ ! -e $path ]] || echo "$path"
       done
-      pgrep --list-name "^(kube|etcd|wireguard)"
+      for name in kube etcd wireguard; do pgrep --list-name "^$name"; done
       echo nothing' - "$mesh")" nothing
   done
 }
