@@ -1,7 +1,5 @@
 #include "diff/steps.hpp"
 
-#include <utility>
-
 #include "diff/guards.hpp"
 #include "diff/identity.hpp"
 #include "diff/maintenance.hpp"
@@ -112,7 +110,9 @@ std::vector<Step> list_steps(const Inventory& inventory) {
   const Pool* pool = nullptr;
   NodeMetadata wanted;
   for (const auto& slot : inventory.slots) {
-    if (std::exchange(pool, slot.pool) != slot.pool) wanted = wanted_metadata(*inventory.spec, *pool);
+    const Pool& own = *slot.pool;
+    if (pool == nullptr || pool != &own) wanted = wanted_metadata(*inventory.spec, own);
+    pool = &own;
     add_slot_steps(inventory, slot, wanted, steps);
   }
   for (const auto& member : inventory.members) {

@@ -40,8 +40,9 @@ void expect_for_pool(const ClusterSpec& cluster, const Pool& pool, const Cluster
   add(Action::CreateNode, size - kept);
   add(Action::RemoveNode, had - kept);
   if (old != nullptr && old->metadata != pool.metadata) add(Action::UpdateNode, kept);
-  if (bump && pool.role != Role::LoadBalancer)
-    add(Action::UpgradeNode, pool.role == Role::Control ? size : kept);
+  const bool new_proxy = was != nullptr && was->settings.proxy != cluster.settings.proxy;
+  if ((bump || new_proxy) && pool.role != Role::LoadBalancer)
+    add(Action::UpgradeNode, bump && pool.role == Role::Control ? size : kept);
 }
 
 Tally expected_steps(const Desired& before, const Desired& after) {
