@@ -131,9 +131,7 @@ class ClusterRun {
       return take_pass();
     }
     source_.check(false);
-    // Said again, it would push the other waits out of the log's memory, and have them repeated too.
-    if (!earlier_holder || earlier_holder->name != lease_holder_->name)
-      log_.update({lease_wait(*lease_holder_)}, false, now());
+    if (!earlier_holder || earlier_holder->name != lease_holder_->name) log_.add(lease_wait(*lease_holder_));
     lease_retry_at_ = now() + lease_retry;
     return lease_retry_at_;
   }

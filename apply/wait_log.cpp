@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "model/text.hpp"
 
@@ -37,6 +38,10 @@ void WaitLog::update(const std::vector<Wait>& waits, bool idle, Time now) {
   const auto notice = idle ? operator_notice(waits) : std::nullopt;
   if (notice && notice != operator_notice_) reporter_.note(cluster_, *notice);
   operator_notice_ = notice;
+}
+
+void WaitLog::add(const Wait& wait) {
+  if (!std::exchange(entries_[wait.message].logged, true)) reporter_.note(cluster_, wait.message);
 }
 
 Time WaitLog::next_due() const {

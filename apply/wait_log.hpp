@@ -18,6 +18,8 @@ class WaitLog {
 
   // `idle` says that no step can be taken.
   void update(const std::vector<Wait>& waits, bool idle, Time now);
+  // Notes one more at once, and leaves the others standing.
+  void add(const Wait& wait);
   // When a wait that has not been logged yet will have lasted long enough.
   Time next_due() const;
 
