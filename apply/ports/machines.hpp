@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/cloud.hpp"
 #include "model/machine.hpp"
 
 namespace repool::apply {
@@ -19,6 +20,15 @@ class Machines {
   // Both go by the machine's ID, return once it is done, and succeed if that machine is gone.
   virtual void power_off(const Machine& machine) = 0;
   virtual void destroy(const Machine& machine) = 0;
+
+  // The rest is for clouds, which ration their calls and hold more than machines.
+
+  // `list` may repeat a recent answer, with the changes made through this port. After this call it asks anew.
+  virtual void forget() {}
+  // What the providers of the cluster, which has just been listed, have and offer.
+  virtual CloudSurvey survey(const std::string& /*cluster*/) { return {}; }
+  // Deletes what was made for the cluster's machines, such as disks and firewalls, and is no longer used.
+  virtual void tidy(const std::string& /*cluster*/) {}
 };
 
 }  // namespace repool::apply

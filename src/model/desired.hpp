@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/cloud.hpp"
 #include "model/host.hpp"
 #include "model/machine.hpp"
 #include "model/node_metadata.hpp"
@@ -27,6 +28,7 @@ struct Pool {
   std::vector<std::string> hosts;  // The endpoints of a static pool.
   std::string balancer;
   std::map<std::string, HostLogin> logins;  // Of its hosts, by endpoint.
+  std::string custom_templates;  // Its provider's template repository, unless that is the stock one.
   bool operator==(const Pool&) const = default;
 };
 
@@ -45,6 +47,7 @@ struct ClusterSpec {
   StringMap load_balancers;  // By name: its DNS names and roles, in words.
   Policy policy;
   Settings settings;
+  CloudProviders providers;  // Those of its control and compute pools.
   bool operator==(const ClusterSpec&) const = default;
 };
 

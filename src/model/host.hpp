@@ -35,6 +35,7 @@ struct HostRecord {
   std::string settings;                     // The `settings_digest` that it was last configured with.
   std::string reboot_token;                 // The one under which it joined, or was last rebooted.
   std::optional<Time> certificates_expire;  // The first of a control node's.
+  std::string server_id;                    // A cloud machine's. Its login names no secret.
   bool operator==(const HostRecord&) const = default;
 };
 
@@ -57,6 +58,8 @@ struct HostState {
   bool withdrawn = false;  // Its API server is out of the proxies.
   std::string boot_id;     // As the kubelet reports it.
   std::optional<Version> api_server;
+  // Whether it answers, and this is so.
+  bool says(bool HostState::*fact) const { return contact == Contact::Answers && this->*fact; }
   bool operator==(const HostState&) const = default;
 };
 

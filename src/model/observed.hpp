@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/cloud.hpp"
 #include "model/etcd.hpp"
 #include "model/host.hpp"
 #include "model/machine.hpp"
@@ -22,6 +23,7 @@ struct ClusterObservation {
   std::map<std::string, Wait> pinned;  // By name: the nodes found to hold data that would die with them.
   HostSurvey hosts;
   std::optional<EtcdView> etcd;  // Nothing if it was not asked.
+  CloudSurvey cloud;
 };
 
 // Where the machines of a plan would be.
@@ -35,6 +37,7 @@ struct Observed {
   Target target = Target::Unknown;
   // A cluster that is not here was not asked, and is taken to be as its record says.
   std::map<std::string, ClusterObservation> clusters;
+  std::map<std::string, CloudSurvey> clouds;  // Of such clusters, if their providers at least were asked.
 };
 
 }  // namespace repool

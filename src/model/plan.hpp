@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/cloud.hpp"
 #include "model/machine.hpp"
 #include "model/node_metadata.hpp"
 #include "model/version.hpp"
@@ -45,10 +46,11 @@ struct Step {
   bool was_locked = false;  // Its Node is gone, but was locked when it was last seen.
   Version version;          // At which it joins, or to which it is upgraded.
   Service service;
-  bool skip_drain = false;  // It is upgraded under its pods, since no other node could take them.
-  bool prepare = false;     // While its creation is held, its host is claimed and gets its packages.
-  bool rewire = false;      // An update that includes its host's mesh peers and proxy,
-  bool reinstate = false;   // or putting its API server back.
+  bool skip_drain = false;    // It is upgraded under its pods, since no other node could take them.
+  bool may_stop_api = false;  // Its control node is worked on, though those that remain are no quorum.
+  bool prepare = false;       // While its creation is held, its host is claimed and gets its packages.
+  bool rewire = false;        // An update that includes its host's mesh peers and proxy,
+  bool reinstate = false;     // or putting its API server back.
 };
 
 // Whether the step moves the pods off a Node that exists, for good.
@@ -79,6 +81,7 @@ struct ClusterPlan {
   std::vector<Wait> waits;  // What keeps it from converging, though no step mends it yet.
   MachineCounts machines;
   std::optional<Time> changes_at;  // When the same facts will give another plan.
+  std::optional<Cost> cost;        // Nothing if no price is known.
 };
 
 struct Plan {

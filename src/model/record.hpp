@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/cloud.hpp"
 #include "model/host.hpp"
 #include "model/machine.hpp"
 #include "model/node_metadata.hpp"
@@ -81,6 +82,7 @@ struct ClusterRecord {
   // As in ClusterSpec. repool builds none, so only a record that stands for a base manifest has any.
   StringMap load_balancers;
   PodNetwork pod_network;
+  CloudProviders providers;  // Written before anything is made at them.
   bool operator==(const ClusterRecord&) const = default;
 };
 

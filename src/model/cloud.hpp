@@ -1,0 +1,88 @@
+// The providers of dynamic pools: how each is reached, and what it offers.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/host.hpp"
+#include "model/machine.hpp"
+
+namespace repool {
+
+// A provider's entry in the RolloutPolicy. The JSON has sorted keys, and is empty if nothing is given.
+struct ModuleSettings {
+  std::string source;          // "./FOLDER" from the repository's root, or an OpenTofu module address.
+  std::string backend_type;    // Where its state is kept, such as "s3",
+  std::string backend_config;  // and that backend's arguments, as a JSON object.
+  std::string settings;        // For the module itself, as a JSON object.
+  bool operator==(const ModuleSettings&) const = default;
+};
+
+// It holds no secret, and is kept in the status for as long as there may be anything of ours at it.
+struct CloudProvider {
+  std::string name;
+  std::string type;
+  SecretRef secret;
+  ModuleSettings module;
+  bool operator==(const CloudProvider&) const = default;
+};
+
+using CloudProviders = std::map<std::string, CloudProvider>;  // By name.
+
+// Served without a module.
+inline bool is_native(const CloudProvider& provider) { return provider.type == "hetzner"; }
+// Its own, or the one that repool ships.
+inline bool has_module(const CloudProvider& provider) {
+  return !is_native(provider) && (!provider.module.source.empty() || provider.type == "aws");
+}
+inline bool is_usable(const CloudProvider& provider) {
+  return is_native(provider) || (has_module(provider) && !provider.module.backend_type.empty());
+}
+
+// In millionths of the currency's unit, before tax.
+using Money = std::int64_t;
+
+// Of one machine, with its disk and its address.
+struct Price {
+  std::string currency;  // Such as "EUR".
+  Money hourly = 0;
+  Money monthly = 0;
+  bool operator==(const Price&) const = default;
+};
+
+// What a provider says to a machine spec. The texts are sentences that name the cause and how to mend it.
+struct Offer {
+  std::vector<std::string> problems;  // Why no such machine can be made.
+  std::vector<std::string> warnings;  // Such as a deprecation, or no stock just now.
+  std::optional<Price> price;
+  bool operator==(const Offer&) const = default;
+};
+
+// Servers that somebody else made for a cluster of this name.
+struct ForeignServers {
+  std::string provider;
+  std::string owner;  // "Claudie", or "repool" for another manifest's.
+  std::vector<std::string> names;
+  bool operator==(const ForeignServers&) const = default;
+};
+
+struct CloudSurvey {
+  std::vector<ForeignServers> foreign;
+  std::map<std::string, Offer> offers;  // By spec hash. One that is missing was not asked for.
+  std::string key_problem;              // Why there is no SSH key for the machines, though one is needed.
+};
+
+// Of a cluster's cloud machines whose price is known.
+struct Cost {
+  std::string currency;
+  Money monthly_before = 0;
+  Money monthly_after = 0;
+  Money hourly_at_peak = 0;                 // If the steps are taken in their order.
+  std::vector<std::string> unpriced_pools;  // The dynamic pools that it leaves out.
+  bool operator==(const Cost&) const = default;
+};
+
+}  // namespace repool

@@ -1,0 +1,1 @@
+#include "providers/hetzner/hetzner.hpp"

@@ -1,0 +1,1 @@
+repool_library(opentofu PUBLIC repool_providers PRIVATE repool_support nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+#include "providers/opentofu/opentofu.hpp"

@@ -1,0 +1,56 @@
+// Where cloud servers come from. One object serves one cluster at one provider. Calls may come from several
+// threads, and throw on failure: Unavailable for what may pass.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/cloud.hpp"
+#include "model/node_metadata.hpp"
+
+namespace repool::providers {
+
+struct Order {
+  MachineIdentity identity;
+  MachineSpec spec;
+  StringMap labels;        // See ownership.hpp.
+  std::string public_key;  // "TYPE BASE64", for root. The user data has it too.
+  std::string user_data;   // For cloud-init. It is secret, and differs from one order to the next.
+};
+
+struct Server {
+  std::string id;  // The provider's own.
+  std::string name;
+  StringMap labels;     // At least those of the order that made it.
+  std::string address;  // The IP address at which repool and other nodes reach it. Empty while it has none.
+  // The paths at which its data disk may appear on it; the first that exists is taken.
+  std::vector<std::string> disk_paths;
+  Time created{};
+  bool running = true;  // False only once it is off; one that is starting counts as running.
+};
+
+struct Listing {
+  std::vector<Server> servers;            // Those that `identity_in` finds to be this cluster's, by name.
+  std::vector<std::string> claudie_made;  // The names of those that Claudie made for a cluster of this name.
+};
+
+class Provider {
+ public:
+  virtual ~Provider() = default;
+
+  // Never a part of them. It changes nothing at the provider.
+  virtual Listing list() = 0;
+  // Returns once the server has been started, and has its address and its disk. If one of this identity
+  // exists, it finishes and returns that one, with the labels that it has. Throws if another holds the name.
+  virtual Server create(const Order& order) = 0;
+  // Both go by the ID, return once it is done, and succeed if that server is gone. They throw, with nothing
+  // changed, if it no longer has our labels.
+  virtual void power_off(const Server& server) = 0;
+  virtual void destroy(const Server& server) = 0;  // With the disk that was made for it, and no other.
+  // Deletes all else that was made for this cluster and that none of its servers uses. No order is under way.
+  virtual void tidy() = 0;
+  // Empty if this provider cannot tell.
+  virtual Offer offer(const MachineSpec& spec) = 0;
+};
+
+}  // namespace repool::providers

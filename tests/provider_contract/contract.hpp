@@ -1,0 +1,97 @@
+// What every provider of cloud servers promises. Each provider's suite runs it on a Rig of its own.
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "model/error.hpp"
+#include "providers/ownership.hpp"
+#include "providers/provider.hpp"
+
+namespace repool::test {
+
+// An empty cloud account, with ways to break it.
+class ProviderRig {
+ public:
+  virtual ~ProviderRig() = default;
+
+  // As a new run would, with nothing remembered.
+  virtual std::unique_ptr<providers::Provider> open(const std::string& cluster) = 0;
+  virtual MachineSpec spec() const = 0;  // One with a disk.
+  // The next server is made, but whoever asked for it never hears of it.
+  virtual void lose_next_creation() = 0;
+  // While it is set, a part of what makes up a list cannot be read.
+  virtual void break_a_page(bool broken) = 0;
+  // Asked of the cloud itself, and sorted: its servers' names, and all that repool has made, in words.
+  virtual std::vector<std::string> server_names() = 0;
+  virtual std::vector<std::string> everything() = 0;
+};
+
+inline providers::Order order_of(const std::string& cluster, const std::string& pool, int ordinal,
+                                 const MachineSpec& spec, Role role = Role::Compute) {
+  const auto name = cluster + '-' + pool + "-abc123-" + std::to_string(ordinal);
+  const MachineIdentity identity{name, cluster, role, pool, ordinal, "v1-0123456789ab-01234567"};
+  return {identity, spec, providers::machine_labels(identity),
+          "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8g",
+          "#cloud-config\n{}\n"};
+}
+
+// One story, since some providers take seconds for each call.
+inline void check_provider_contract(ProviderRig& rig) {
+  using Names = std::vector<std::string>;
+  const auto order = order_of("prod", "web", 1, rig.spec());
+  const auto lost = order_of("prod", "web", 2, rig.spec());
+  const auto theirs = order_of("prod-web", "web", 1, rig.spec());
+  const auto neighbour = rig.open("prod-web");
+  const auto their_server = neighbour->create(theirs);
+  const auto their_things = rig.everything();
+
+  INFO("to create twice gives one machine, which keeps its first labels");
+  auto provider = rig.open("prod");
+  auto first_order = order;
+  first_order.labels["repool.dev/host-key"] = "first";
+  const auto server = provider->create(first_order);
+  CHECK_FALSE(server.address.empty());
+  CHECK_FALSE(server.disk_paths.empty());
+  provider = rig.open("prod");
+  const auto again = provider->create(order);
+  CHECK(again.id == server.id);
+  CHECK(std::ranges::includes(again.labels, first_order.labels));
+
+  INFO("S25: a lost reply leaves no orphan");
+  rig.lose_next_creation();
+  try {
+    provider->create(lost);
+  } catch (const Error&) {
+    provider = rig.open("prod");
+    provider->list();
+    provider->create(lost);
+  }
+  REQUIRE(rig.server_names() == Names{order.identity.name, lost.identity.name, theirs.identity.name});
+  const auto listed = provider->list().servers;
+  REQUIRE(listed.size() == 2);
+  CHECK(listed[0].id == server.id);
+  CHECK(providers::identity_in("prod", listed[1].name, listed[1].labels) == lost.identity);
+
+  INFO("S26: a failed page fails the list");
+  rig.break_a_page(true);
+  CHECK_THROWS_AS(rig.open("prod")->list(), Error);
+  rig.break_a_page(false);
+
+  INFO("deleting what is gone succeeds");
+  for (const auto& one : listed) provider->destroy(one);
+  provider->destroy(server);
+  provider->power_off(server);
+  provider->tidy();
+  CHECK(provider->list().servers.empty());
+
+  INFO("S26: a similarly named cluster keeps all that it has, and nothing else is left");
+  CHECK(rig.everything() == their_things);
+  neighbour->destroy(their_server);
+  neighbour->tidy();
+  CHECK(rig.everything() == Names{});
+}
+
+}  // namespace repool::test
