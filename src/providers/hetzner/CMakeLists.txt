@@ -1,1 +1,1 @@
-repool_library(hetzner PUBLIC repool_providers PRIVATE repool_support nlohmann_json::nlohmann_json)
+repool_library(hetzner PUBLIC repool_providers PRIVATE repool_manifest repool_support nlohmann_json::nlohmann_json)
