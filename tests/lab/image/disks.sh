@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# The two disks that machines start from: a fresh server's, and one that is stocked with Debian's part of a node.
+# The disks that machines start from: a fresh server's, one that is stocked with Debian's part of a node, and a layer
+# that makes a cloud's image of the latter.
 
 # make_fresh_disk FOLDER REPOSITORIES
 make_fresh_disk() {
@@ -18,16 +19,35 @@ make_fresh_disk() {
     e2scrub_reap.service ssh.socket
 }
 
-# make_stocked_disk FOLDER FRESH REPOSITORIES
-make_stocked_disk() {
+# install_on_disk FOLDER REPOSITORIES PACKAGE...
+install_on_disk() {
   local root=$1
-  cp -a "$2" "$root"
-  cp -al "$3/debian" "$root/mnt/debian"
+  mkdir "$root/mnt/debian"
   echo 'deb [trusted=yes] file:/mnt/debian /' >"$root/mnt/sources.list"
   install <(printf '#!/bin/sh\nexit 101\n') "$root/usr/sbin/policy-rc.d" # No service starts meanwhile.
-  local apt=(unshare --net chroot "$root" env DEBIAN_FRONTEND=noninteractive LC_ALL=C apt-get -qq
+  # shellcheck disable=SC2016
+  local apt=(unshare --net --mount sh -c 'mount --bind "$0" "$1/mnt/debian" && exec chroot "$@"' "$2/debian" "$root"
+    env DEBIAN_FRONTEND=noninteractive LC_ALL=C apt-get -qq
     -o Dir::Etc::SourceList=/mnt/sources.list -o Dpkg::Options::=--force-confold -o Dpkg::Use-Pty=0)
-  { "${apt[@]}" update && "${apt[@]}" install --yes --no-install-recommends "${node_packages[@]}"; } &>"$root/mnt/log" ||
-    fail "cannot install the packages of a node: $(tail "$root/mnt/log")"
+  { "${apt[@]}" update && "${apt[@]}" install --yes --no-install-recommends "${@:3}"; } &>"$root/mnt/log" ||
+    fail "cannot install ${*:3}: $(tail "$root/mnt/log")"
   rm -rf "${root:?}"/mnt/* "$root/usr/sbin/policy-rc.d" "$root"/var/lib/apt/lists/_mnt_*
+}
+
+# make_stocked_disk FOLDER FRESH REPOSITORIES
+make_stocked_disk() {
+  cp -a "$2" "$1"
+  install_on_disk "$1" "$3" "${node_packages[@]}"
+}
+
+# make_cloud_layer FOLDER STOCKED REPOSITORIES SCRATCH
+make_cloud_layer() {
+  local root=$4/cloud
+  mkdir "$1" "$root" "$root.work"
+  # In a namespace, so that no mount outlasts a failure.
+  # shellcheck disable=SC2016
+  unshare --mount bash -ec "$(declare -f fail install_on_disk)"'
+    mount -t overlay overlay -o "$0" "$1"
+    install_on_disk "$@"' "lowerdir=$2,upperdir=$1,workdir=$root.work,volatile" "$root" "$3" "${cloud_packages[@]}"
+  install -Dm644 "$lab_source/image/files/cloud.cfg" "$1/etc/cloud/cloud.cfg.d/99-lab.cfg"
 }

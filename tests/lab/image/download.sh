@@ -5,6 +5,7 @@ mirror=${REPOOL_DEBIAN_MIRROR:-http://deb.debian.org/debian}
 fresh_packages=systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,procps,kmod
 node_packages=(containerd runc containernetworking-plugins wireguard-tools wireguard-go haproxy nftables iptables
   conntrack ethtool socat curl ca-certificates openssl)
+cloud_packages=(cloud-init e2fsprogs)
 other_packages=(busybox-static tinyproxy-bin etcd-client gpg age jq)
 
 # debian_apt SCRATCH ROOT SUITE ARGUMENT...: apt-get for what ROOT lacks, with all of its state in SCRATCH.
@@ -30,7 +31,7 @@ fill_debian() {
 
   debian_apt "$scratch" "$root" bookworm update
   debian_apt "$scratch" "$root" bookworm install --yes --download-only --no-install-recommends \
-    "${node_packages[@]}" "${other_packages[@]}"
+    "${node_packages[@]}" "${cloud_packages[@]}" "${other_packages[@]}"
   mkdir "$draft/debs"
   mv "$scratch"/bookworm/archives/*.deb "$draft/debs/"
 

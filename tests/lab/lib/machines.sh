@@ -69,9 +69,14 @@ END
   (exec_outside setsid "$image/bin/busybox" httpd -p "$package_server" -h "$image/repositories") </dev/null &>"$lab/httpd.log"
 }
 
+# release_volume FILE: loop devices belong to the host. One that is still mounted goes when it is unmounted.
+release_volume() { [[ ! -e $1 ]] || losetup --associated "$1" --noheadings --output NAME | xargs -r losetup --detach; }
+
 lab_down() {
   [[ -d $lab ]] || return 0
   remove_cgroup ''
+  local file
+  for file in "$lab"/volumes/*; do release_volume "$file"; done
   [[ ! -e /run/netns/$outside_netns ]] || ip netns delete "$outside_netns"
   rm -rf --one-file-system "$lab"
 }
@@ -94,6 +99,18 @@ add_sudo_user() {
     systemctl restart ssh'
 }
 
+# make_machine N DISK: what every kind of machine has, before its first boot.
+make_machine() {
+  local folder=$lab/machines/$1
+  [[ ! -e $folder ]] || fail "machine $1 exists already"
+  install -d "$folder"/disk/{,etc}
+  ln -s "$image/$2" "$folder/image"
+  preload_images "$folder/containerd"
+  echo "host$1" >"$folder/disk/etc/hostname"
+  printf '127.0.0.1 localhost\n127.0.1.1 host%s\n' "$1" >"$folder/disk/etc/hosts"
+  tr -d - </proc/sys/kernel/random/uuid >"$folder/disk/etc/machine-id"
+}
+
 # create_machine N [fresh] [sudo]: unless it is fresh, it has Debian's part of a node's packages already.
 create_machine() {
   local number=$1 folder=$lab/machines/$1 disk=stocked sudo=false option
@@ -105,14 +122,9 @@ create_machine() {
       *) fail "a machine can be 'fresh' or 'sudo', not '$option'" ;;
     esac
   done
-  [[ ! -e $folder ]] || fail "machine $number exists already"
-  install -d "$folder"/disk/{,etc,etc/ssh}
+  make_machine "$number" "$disk"
+  install -d "$folder/disk/etc/ssh"
   install -d -m 700 "$folder"/disk/root{,/.ssh}
-  ln -s "$image/$disk" "$folder/image"
-  preload_images "$folder/containerd"
-  echo "host$number" >"$folder/disk/etc/hostname"
-  printf '127.0.0.1 localhost\n127.0.1.1 host%s\n' "$number" >"$folder/disk/etc/hosts"
-  tr -d - </proc/sys/kernel/random/uuid >"$folder/disk/etc/machine-id"
   cp "$lab/authorized_keys" "$folder/disk/root/.ssh/"
   ssh-keygen -q -t ed25519 -N '' -C "host$number" -f "$folder/disk/etc/ssh/ssh_host_ed25519_key"
   power_on "$number"
@@ -139,7 +151,8 @@ has_booted() {
   on "$1" systemctl is-active multi-user.target && on "$1" systemctl is-active ssh
 }
 
-power_on() {
+# Returns before the machine has booted.
+switch_on() {
   local folder=$lab/machines/$1
   [[ -d $folder ]] || fail "there is no machine $1"
   ! init_of "$1" &>/dev/null || fail "machine $1 is on already"
@@ -147,6 +160,10 @@ power_on() {
     enter_cgroup "power$1"
     exec setsid --fork "$lab_source/machine/power" "${lab##*/}" "$1"
   ) </dev/null &>"$folder/console.log"
+}
+
+power_on() {
+  switch_on "$1"
   wait_until 120 "machine $1 has booted" has_booted "$1"
 }
 

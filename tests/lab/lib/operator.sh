@@ -4,7 +4,7 @@
 # set_up_operator PROGRAM
 set_up_operator() {
   # None of the caller's settings may send a test to a real repository, cluster or proxy.
-  unset "${!REPOOL_@}" "${!GIT_@}" SSH_AUTH_SOCK {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
+  unset "${!REPOOL_@}" "${!GIT_@}" "${!HCLOUD_@}" SSH_AUTH_SOCK {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
   export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
   export REPOOL_REPO=$work/infra.git REPOOL_CACHE_DIR=$work/cache REPOOL_SECRETS=$lab/secrets
   export REPOOL_SSH_CONFIG=$lab/ssh_config REPOOL_TIMEOUT=20m KUBECONFIG=$work/kubeconfig KUBECACHEDIR=$work/kubectl
@@ -17,12 +17,22 @@ set_up_operator() {
   touch "$work/repool.log"
 }
 
+# From now on $work/arguments gets the argument list of repool and of each program that it starts.
+record_arguments() {
+  mv "$work/bin/repool" "$work/repool"
+  # With --daemonize, repool itself is the process that the scenario waits for and kills.
+  printf '#!/bin/bash\nexec strace %s --output %q %q "$@"\n' \
+    '--daemonize -f --seccomp-bpf -qqq -e trace=execve,execveat -e signal=none -s 1000000 -A' \
+    "$work/arguments" "$work/repool" >"$work/bin/repool"
+  chmod +x "$work/bin/repool"
+}
+
 # describe VERSION CONTROL_POOLS COMPUTE_POOLS: writes the manifest.
 describe() { manifest "$@" >"$work/infra/manifest.json"; }
 
-# edit manifest|policy JQ_FILTER
+# edit manifest|policy JQ_ARGUMENT...
 edit() {
-  jq "$2" "$work/infra/$1.json" >"$work/edited"
+  jq "${@:2}" "$work/infra/$1.json" >"$work/edited"
   mv "$work/edited" "$work/infra/$1.json"
 }
 

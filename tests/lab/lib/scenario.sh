@@ -13,6 +13,8 @@ export LC_ALL=C
 . "$lab_source/lib/cluster.sh"
 # shellcheck source=tests/lab/lib/writer.sh
 . "$lab_source/lib/writer.sh"
+# shellcheck source=tests/lab/lib/cloud.sh
+. "$lab_source/lib/cloud.sh"
 
 scenario=${0##*/}
 program=${LAB_REPOOL:-$project/build/repool}
@@ -63,6 +65,7 @@ save_logs() {
   rm -rf "$logs"
   mkdir -p "$logs"
   cp "$work/repool.log" "$logs/"
+  [[ ! -e $lab/cloud.log ]] || { cat "$lab/cloud.log" && cloud requests | jq -r '.requests[] | "\(.status) \(.request)"'; } >"$logs/cloud.log"
   git -C "$REPOOL_REPO" log --patch repool/status >"$logs/status.log" 2>&1
   for number in $(machines); do
     cp "$lab/machines/$number/console.log" "$logs/host$number.log"
