@@ -1,10 +1,11 @@
 # A thin layer over CMakePresets.json. Each target first installs what it needs and is missing.
 # Under `make -j`, what only computes runs at a low priority, and so fills the time in which tests wait.
 .PHONY: build test test-lab test-lab-long lint demo kubernetes clean help
-.PHONY: build-packages test-tools release-tests sanitize-tests run-release-tests run-sanitize-tests lab-image
+.PHONY: build-packages sanitize-packages test-tools lab-image release-tests sanitize-tests
+.PHONY: run-release-tests run-sanitize-tests run-pure-release-tests run-pure-sanitize-tests
 MAKEFLAGS += --no-print-directory
 
-with_tools := scripts/setup-kubernetes scripts/setup-sshd scripts/setup-ci-tools
+with_tools := scripts/setup-kubernetes scripts/setup-sshd scripts/setup-ci-tools scripts/setup-opentofu
 quick_scenarios := tests/lab/scenarios/replace tests/lab/scenarios/upgrade
 long_scenarios := $(filter-out $(quick_scenarios),$(wildcard tests/lab/scenarios/*))
 # One after the other, since six control planes alone need two cores.
@@ -13,7 +14,7 @@ run_each = @status=0; for scenario in $(1); do $$scenario || status=1; done; exi
 build: build/build.ninja  ## Build the optimised program, build/repool
 	cmake --build --preset release --target repool
 
-test: run-release-tests run-sanitize-tests  ## Run all tests that need no root
+test: run-pure-release-tests run-pure-sanitize-tests run-release-tests run-sanitize-tests  ## Run all tests that need no root
 
 test-lab: lab-image build  ## As root: build, replace and upgrade real clusters over SSH
 	$(call run_each,$(quick_scenarios))
@@ -21,7 +22,7 @@ test-lab: lab-image build  ## As root: build, replace and upgrade real clusters 
 test-lab-long: lab-image build  ## As root: the lab's other scenarios
 	$(call run_each,$(long_scenarios))
 
-lint:  ## Run clang-format, shellcheck and clang-tidy
+lint:  ## Run clang-format, shellcheck, flake8 and clang-tidy
 	@scripts/setup-packages build lint
 	nice -n 19 scripts/lint
 
@@ -40,6 +41,9 @@ help:  ## List these targets
 build-packages:
 	@scripts/setup-packages build
 
+sanitize-packages:
+	@scripts/setup-packages build sanitize
+
 test-tools: kubernetes
 	@scripts/setup-packages build test
 	@$(with_tools)
@@ -51,9 +55,13 @@ release-tests: build
 sanitize-tests: build/sanitize/build.ninja
 	nice -n 15 cmake --build --preset sanitize --target tests
 
+# The suites that start no server need not wait for the lab, and give way to those that do.
+run-pure-release-tests run-pure-sanitize-tests: run-pure-%-tests: %-tests
+	nice -n 19 ctest --preset $* --label-regex pure
+
 # If the lab is asked for too, it comes first: side by side, the two would starve each other's API servers.
 run-release-tests run-sanitize-tests: run-%-tests: test-tools %-tests $(filter test-lab%,$(MAKECMDGOALS))
-	$(with_tools) ctest --preset $*
+	$(with_tools) ctest --preset $* --label-exclude pure
 
 lab-image:
 	@tests/lab/setup
@@ -62,5 +70,5 @@ lab-image:
 build/build.ninja: CMakePresets.json | build-packages
 	cmake --preset release
 
-build/sanitize/build.ninja: CMakePresets.json | build-packages
-	cmake --preset sanitize
+build/sanitize/build.ninja: CMakePresets.json | sanitize-packages
+	cmake --preset sanitize --fresh

@@ -118,7 +118,8 @@ test_conda_forge_comes_before_the_releases_and_a_failing_tool_is_passed_over() {
 test_only_missing_packages_of_the_groups_are_installed_through_sudo() {
   debian_with ca-certificates
   program "$system/bin/sudo" 'echo -n "sudo " >>"$CALLS"; exec "$@"'
-  program "$system/bin/clang-tidy" ''
+  program "$system/bin/clang-tidy-22" ''
+  program "$system/bin/flake8" ''
   expect 0 '' "$scripts/setup-packages" download
   [[ ! -e $system/calls ]]
   expect 0 'installing Debian packages: clang-format shellcheck libwrap0' "$scripts/setup-packages" lint sshd
