@@ -41,9 +41,14 @@ std::uint64_t number_field(const json& object, const char* name) {
 [[noreturn]] void throw_refusal(const std::string& url, int status, const json& refusal) {
   // These come with the status of a final refusal, or with another in each release.
   constexpr std::array passing{"not enough started members", "in sync with leader", "not leader"};
+  constexpr std::array electing{"leader changed", "no leader", "request timed out"};
   const auto message = text_field(refusal, "message");
   const auto text = fmt::format("cannot call {}: {}", url,
                                 message.empty() ? fmt::format("HTTP status {}", status) : printable(message));
+  if (std::ranges::any_of(electing,
+                          [&](const char* part) { return message.find(part) != std::string::npos; })) {
+    throw Electing(text);
+  }
   if (status >= 500 || status == 408 || status == 429 ||
       std::ranges::any_of(passing, [&](const char* end) { return message.ends_with(end); })) {
     throw Unavailable(text);

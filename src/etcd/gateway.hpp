@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "etcd/client.hpp"
+#include "model/error.hpp"
 
 namespace repool::etcd {
 
@@ -19,6 +20,12 @@ struct MemberStatus {
   std::uint64_t term = 0;
   bool learner = false;
   bool troubled = false;  // It has no leader, or an alarm is raised, which stops writes on every member.
+};
+
+// The call met an election, which is over in a second or two if there is a quorum.
+class Electing : public Unavailable {
+ public:
+  using Unavailable::Unavailable;
 };
 
 // What may pass, etcd's own "not now" included, is thrown as Unavailable, and the rest as Error.

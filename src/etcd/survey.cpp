@@ -6,6 +6,7 @@
 #include <future>
 #include <map>
 #include <set>
+#include <thread>
 #include <tuple>
 
 #include "model/error.hpp"
@@ -14,20 +15,38 @@
 namespace repool::etcd {
 namespace {
 
-void ask_seat(Answer& answer) {
+// Whether it met an election. All is then to be asked again, since the leader that it named may be the old
+// one.
+bool ask_seat(Answer& answer) {
   try {
     const auto status = answer.gateway->status();
     answer.status = status;
     if (status.learner) throw Unavailable("it is a learner");
     // Even a list that is out of date tells which seats its cluster has.
     answer.listed = answer.gateway->list_members();
-    if (status.leader == 0) throw Unavailable("it has no leader");
+    if (status.leader == 0) throw Electing("it has no leader");
     answer.gateway->prove_quorum();
     answer.listed = answer.gateway->list_members();
     answer.has_quorum = true;
+  } catch (const Electing& error) {
+    answer.problem = error.what();
+    return true;
   } catch (const Error& error) {
     answer.problem = error.what();
   }
+  return false;
+}
+
+// Returns those that met an election.
+std::vector<Answer*> ask_at_once(const std::vector<Answer*>& answers) {
+  std::vector<std::future<bool>> asking;
+  asking.reserve(answers.size());
+  for (auto* answer : answers) asking.push_back(std::async(std::launch::async, ask_seat, std::ref(*answer)));
+  std::vector<Answer*> electing;
+  for (std::size_t index = 0; index < answers.size(); ++index) {
+    if (asking[index].get()) electing.push_back(answers[index]);
+  }
+  return electing;
 }
 
 const Seat* seat_at(const std::vector<Answer>& answers, const std::string& peer_url) {
@@ -72,15 +91,23 @@ std::uint64_t main_cluster(const std::vector<Answer>& answers) {
 }  // namespace
 
 void ask_seats(std::vector<Answer>& answers) {
-  std::vector<std::future<void>> asking;
+  const auto deadline = std::chrono::steady_clock::now() + Gateway::short_limit;
+  std::vector<Answer*> open;
   for (auto& answer : answers) {
     if (answer.gateway) {
-      asking.push_back(std::async(std::launch::async, ask_seat, std::ref(answer)));
+      open.push_back(&answer);
     } else {
       answer.problem = "it cannot be reached";
     }
   }
-  for (auto& task : asking) task.get();
+  open = ask_at_once(open);
+  while (!open.empty() && std::chrono::steady_clock::now() < deadline) {
+    // Once any has a quorum the election is over, and one that knows no leader even then is cut off.
+    const bool decided = std::ranges::any_of(answers, &Answer::has_quorum);
+    std::this_thread::sleep_for(100ms);
+    open = ask_at_once(open);
+    if (decided) return;
+  }
 }
 
 Survey judge(const std::vector<Answer>& answers) {

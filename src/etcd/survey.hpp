@@ -17,7 +17,8 @@ struct Answer {
   std::string problem;             // Why it has none.
 };
 
-// Fills in the answers from their gateways, all at once.
+// Fills in the answers from their gateways, all at once. It waits out an election, for as long as one read
+// may take.
 void ask_seats(std::vector<Answer>& answers);
 
 struct Survey {

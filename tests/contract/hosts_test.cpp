@@ -48,7 +48,7 @@ class HostsOf {
   apply::Etcd& etcd() { return *(etcd_ = rig_.hosts().connect_etcd(cluster_)); }
 
   EtcdMember member(const Machine& machine) {
-    const auto members = etcd().members();
+    const auto members = persist([&] { return etcd().members(); });
     const auto found = std::ranges::find(members, machine.identity.name, &EtcdMember::name);
     REQUIRE(found != members.end());
     return *found;
@@ -154,20 +154,20 @@ TEST_CASE_TEMPLATE("S20, S21, S22: each control node has a member, which only th
   REQUIRE(on.members_become("1 9:learner:unhealthy"));
   const auto leftover = on.member(failed);
   REQUIRE(on.succeeds([&] { on.etcd().remove_member(leftover); }));
-  CHECK_NOTHROW(on.etcd().remove_member(leftover));
+  CHECK(on.succeeds([&] { on.etcd().remove_member(leftover); }));
   rig.machines().destroy(failed);
 
   const auto second = on.make(Role::Control, 2);
   const auto third = on.make(Role::Control, 3);
   for (const auto& machine : {second, third}) {
-    hosts.join(machine, older, {});
+    persist([&] { hosts.join(machine, older, {}); });
     CHECK_FALSE(on.member(machine).learner);
     REQUIRE(on.is_ready_as(machine, older));
   }
   REQUIRE(on.members_become("1 2 3"));
 
   on.cordon(third);
-  hosts.back_up(first, "test");
+  persist([&] { hosts.back_up(first, "test"); });
   const auto expiry = on.state(third).found.certificates_expire;
   REQUIRE(expiry);
   CHECK(rig.comes_true([&] {
@@ -181,8 +181,10 @@ TEST_CASE_TEMPLATE("S20, S21, S22: each control node has a member, which only th
 
   hosts.withdraw(first);
   REQUIRE(on.members_become("1 2 3"));
-  REQUIRE(on.succeeds([&] { on.etcd().move_leader(on.member(second)); }));
-  CHECK(on.member(second).leader);
+  REQUIRE(on.succeeds([&] {
+    on.etcd().move_leader(on.member(second));
+    if (!on.member(second).leader) throw Unavailable("another member leads");
+  }));
   const auto outgoing = on.member(first);
   REQUIRE(on.succeeds([&] { on.etcd().remove_member(outgoing); }));
   rig.machines().destroy(first);
@@ -193,6 +195,7 @@ TEST_CASE_TEMPLATE("S20, S21, S22: each control node has a member, which only th
 
   rig.machines().power_off(third);
   CHECK_NOTHROW(hosts.withdraw(third));
+  CHECK(rig.comes_true([&] { return error_of([&] { on.etcd().members(); }) == Containing{"quorum"}; }));
   CHECK_THROWS_AS(on.etcd().members(), Unavailable);
   rig.machines().destroy(third);
   CHECK_THROWS_AS(on.etcd().members(), Unavailable);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/fakes/world.hpp"
+#include "tests/harness/retry.hpp"
 #include "tests/sandbox_fixture/fixture.hpp"
 
 namespace repool::test {
@@ -39,7 +40,9 @@ class InSandbox {
  public:
   static apply::Machines& machines() { return cluster().machines(); }
   static apply::Hosts& hosts() { return cluster().hosts(); }
-  static bool comes_true(const std::function<bool()>& condition) { return eventually(condition); }
+  static bool comes_true(const std::function<bool()>& condition) {
+    return eventually([&] { return persist(condition); });
+  }
   static void add_stateful_set(const std::string& name) {
     cluster().create_stateful_set({.name = name, .node = cluster().node_name(1)});
     cluster().wait_ready(name, 1);

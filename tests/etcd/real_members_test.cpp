@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "etcd/gateway.hpp"
 #include "model/text.hpp"
 #include "sandbox/component.hpp"
 #include "sandbox/loopback.hpp"
-#include "tests/harness/harness.hpp"
+#include "tests/harness/retry.hpp"
 #include "tests/servers/authority.hpp"
 #include "tests/servers/surroundings.hpp"
 
@@ -27,8 +28,7 @@ class RealMembers {
   }
 
   etcd::Seat& add_seat(const std::string& name) {
-    const auto any_url = [] { return sandbox::loopback_url(sandbox::free_port()); };
-    return seats[name] = {name, any_url(), etcd::Endpoint{any_url(), transport_}};
+    return seats[name] = {name, unused_url(), etcd::Endpoint{unused_url(), transport_}};
   }
 
   // One new etcd cluster.
@@ -36,7 +36,7 @@ class RealMembers {
     Lines peers;
     for (const auto& name : names) peers.push_back(name + '=' + add_seat(name).peer_url);
     for (const auto& name : names) start(name, peers, flags);
-    for (const auto& name : names) REQUIRE(succeeds([&] { gateway(name).prove_quorum(); }));
+    for (const auto& name : names) persist([&] { gateway(name).prove_quorum(); });
   }
 
   void start(const std::string& name, const Lines& peers, Lines flags) {
@@ -67,8 +67,7 @@ class RealMembers {
   }
 
   EtcdMember member(const std::string& name) const {
-    std::vector<EtcdMember> all;
-    REQUIRE(succeeds([&] { all = port->members(); }));
+    const auto all = persist([&] { return port->members(); });
     const auto found = std::ranges::find(all, name, &EtcdMember::name);
     REQUIRE(found != all.end());
     return *found;
@@ -90,18 +89,6 @@ class RealMembers {
     return met;
   }
 
-  // An Error ends the test; only what may pass is tried again.
-  static bool succeeds(const std::function<void()>& action) {
-    return eventually([&] {
-      try {
-        action();
-        return true;
-      } catch (const Unavailable&) {
-        return false;
-      }
-    });
-  }
-
   std::map<std::string, etcd::Seat> seats;
   std::shared_ptr<apply::Etcd> port = etcd::open_etcd([this] {
     std::vector<etcd::Seat> all;
@@ -111,6 +98,15 @@ class RealMembers {
   });
 
  private:
+  // A port looks free until its member has started.
+  std::string unused_url() {
+    while (true) {
+      const int number = sandbox::free_port();
+      if (ports_.insert(number).second) return sandbox::loopback_url(number);
+    }
+  }
+
+  std::set<int> ports_;
   TempDir folder_;
   Authority authority_;
   http::Options transport_;
@@ -125,9 +121,11 @@ TEST_CASE_FIXTURE(
   REQUIRE(become("a b c"));
   CHECK(member("b").peer_url == seats.at("b").peer_url);
   for (const char* name : {"c", "a"}) {
-    REQUIRE(succeeds([&] { port->move_leader(member(name)); }));
-    CHECK(gateway(name).status().leader == member(name).id);
-    CHECK(std::ranges::count(port->members(), true, &EtcdMember::leader) == 1);
+    persist([&] {
+      port->move_leader(member(name));
+      if (gateway(name).status().leader != member(name).id) throw Unavailable("another member leads");
+      CHECK(std::ranges::count(port->members(), true, &EtcdMember::leader) == 1);
+    });
   }
 
   const auto seat_of_c = seats.extract("c").mapped();
@@ -143,20 +141,22 @@ TEST_CASE_FIXTURE(
   seats["c"] = seat_of_c;
 
   const auto peer_url = add_seat("d").peer_url;
-  REQUIRE(succeeds([&] { gateway("a").add_learner(peer_url); }));
+  persist([&] { gateway("a").add_learner(peer_url); });
   CHECK(become("a b c d:learner:unhealthy"));
   Lines peers;
   for (const auto& [name, seat] : seats) peers.push_back(name + '=' + seat.peer_url);
   start("d", peers, {"--initial-cluster-state=existing"});
-  REQUIRE(succeeds([&] { gateway("d").status(); }));
+  persist([&] { gateway("d").status(); });
   CHECK(become("a b c d:learner:unhealthy"));
-  CHECK(failure_of([&] { port->move_leader(member("d")); }) == Containing{"it is not a healthy voter"});
+  CHECK(is_refused_with({"it is not a healthy voter"}, [&] { port->move_leader(member("d")); }));
   const auto learner = member("d");
-  REQUIRE(succeeds([&] { port->remove_member(learner); }));
-  CHECK_NOTHROW(port->remove_member(learner));
-  CHECK_NOTHROW(gateway("a").remove(learner.id));
+  persist([&] { port->remove_member(learner); });
+  CHECK_NOTHROW(persist([&] { port->remove_member(learner); }));
+  CHECK_NOTHROW(persist([&] { gateway("a").remove(learner.id); }));
   CHECK(become("a b c"));
-  CHECK(failure_of([&] { port->move_leader(learner); }) == Containing{"Error: cannot make etcd member"});
+  CHECK(eventually([&] {
+    return failure_of([&] { port->move_leader(learner); }) == Containing{"Error: cannot make etcd member"};
+  }));
 
   kill("c");
   REQUIRE(become("a b c:unhealthy"));
@@ -166,11 +166,17 @@ TEST_CASE_FIXTURE(
         http::Client(endpoint("a").transport).send({.url = endpoint("a").url + "/metrics"}).body;
     return text == Containing{fmt::format("Remote=\"{:x}\"}} 0", member("c").id)};
   }));
-  REQUIRE(succeeds([&] { port->move_leader(member("a")); }));
-  const auto refusal = failure_of([&] { port->remove_member(member("b")); });
+  const auto needed = member("b");
+  std::string refusal;
+  eventually([&] {
+    persist([&] { port->move_leader(member("a")); });
+    refusal = failure_of([&] { port->remove_member(needed); });
+    return refusal == Containing{"unhealthy cluster"} || !refusal.starts_with("Unavailable");
+  });
   CHECK(refusal == Containing{"Unavailable: cannot remove etcd member"});
   CHECK(refusal == Containing{"unhealthy cluster"});
-  REQUIRE(succeeds([&] { port->remove_member(member("c")); }));
+  const auto dead = member("c");
+  persist([&] { port->remove_member(dead); });
   REQUIRE(become("a b"));
 
   kill("b");
@@ -191,7 +197,7 @@ TEST_CASE_FIXTURE(
   CHECK(snapshot.size() % 512 == 32);  // How etcd itself tells that the checksum is there.
   CHECK(snapshot.find("needle-in-the-snapshot") != std::string::npos);
 
-  CHECK(failure_of([&] { port->remove_member(member("a")); }) == Containing{"it is the only one"});
+  CHECK(is_refused_with({"it is the only one"}, [&] { port->remove_member(member("a")); }));
   REQUIRE(become("a"));
   REQUIRE(post("a", "/v3/maintenance/alarm",
                fmt::format(R"({{"action":"ACTIVATE","memberID":"{}","alarm":"NOSPACE"}})", member("a").id)) ==
@@ -199,7 +205,8 @@ TEST_CASE_FIXTURE(
   CHECK(become("a:unhealthy"));
 
   found({"b"});
-  CHECK(failure_of([&] { port->members(); }) == Containing{"are in different etcd clusters"});
+  CHECK(eventually(
+      [&] { return failure_of([&] { port->members(); }) == Containing{"are in different etcd clusters"}; }));
 }
 
 }  // namespace

@@ -2,6 +2,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <atomic>
+
 #include "etcd/gateway.hpp"
 #include "model/text.hpp"
 #include "support/base64.hpp"
@@ -29,6 +32,22 @@ Handler scripted_member(std::uint64_t id, int read_status = 200) {
     exchange.reply(200, fmt::format(R"({{"members":[{{"ID":"{}","name":"b","peerURLs":["peer-b"]}},
                                                     {{"ID":"{}","name":"a","peerURLs":["peer-a"]}}]}})",
                                     second_id, first_id));
+  };
+}
+
+// Until it has been asked for its status so many times, it names `leader` and refuses reads with `refusal`.
+Handler member_in_election(std::uint64_t id, int rounds, std::uint64_t leader, const std::string& refusal) {
+  return [=, asked = std::make_shared<std::atomic<int>>()](Exchange& exchange) {
+    const auto path = exchange.request().path();
+    if (path == "/v3/maintenance/status" && ++*asked <= rounds) {
+      return exchange.reply(
+          200,
+          fmt::format(R"({{"header":{{"cluster_id":"7","member_id":"{}"}},"leader":"{}"}})", id, leader));
+    }
+    if (path == "/v3/kv/range" && *asked <= rounds) {
+      return exchange.reply(503, fmt::format(R"({{"code":14,"message":"etcdserver: {}"}})", refusal));
+    }
+    scripted_member(id)(exchange);
   };
 }
 
@@ -62,6 +81,27 @@ TEST_CASE("S19: a member that names a leader is not believed until a read has go
   const HttpServer cut_off(scripted_member(second_id, 503));
   CHECK_FALSE(open_pair(a, cut_off)->members().at(1).healthy);
   CHECK_THROWS_AS(open_pair(cut_off, cut_off)->members(), Unavailable);
+}
+
+TEST_CASE("S19: an election is waited out, and the leader that is reported is the one after it") {
+  const std::pair<std::uint64_t, std::string> signs[]{
+      {second_id, "leader changed"}, {second_id, "no leader"}, {second_id, "request timed out"}, {0, ""}};
+  for (const auto& sign : signs) {
+    CAPTURE(sign.second);
+    const HttpServer a(member_in_election(first_id, 1, sign.first, sign.second));
+    const HttpServer b(member_in_election(second_id, 2, sign.first, sign.second));
+    const auto members = open_pair(a, b)->members();
+    CHECK(std::ranges::count(members, true, &EtcdMember::healthy) == 2);
+    CHECK(members.at(0).leader);
+  }
+}
+
+TEST_CASE("S29: a member that never finds a leader is given up, and soon if another has a quorum") {
+  const HttpServer a(scripted_member(first_id));
+  const HttpServer lost(member_in_election(second_id, 1'000'000, 0, ""));
+  CHECK_FALSE(open_pair(a, lost)->members().at(1).healthy);
+  CHECK(std::ranges::count(lost.requests(), "/v3/maintenance/status", &Received::path) <= 2);
+  CHECK(failure_of([&] { open_pair(lost, lost)->members(); }) == Containing{"a: it has no leader"});
 }
 
 TEST_CASE("S29: a member that hangs, or a server that is not etcd, is only not healthy") {

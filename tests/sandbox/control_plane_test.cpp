@@ -9,16 +9,11 @@
 #include "model/text.hpp"
 #include "sandbox/folder.hpp"
 #include "support/process.hpp"
+#include "tests/harness/retry.hpp"
 #include "tests/sandbox/shared.hpp"
 
 namespace repool::test {
 namespace {
-
-pid_t process_of(const std::filesystem::path& dir, const std::string& program) {
-  const auto programs = programs_in(dir);
-  REQUIRE(programs.count(program) == 1);
-  return programs.find(program)->second;
-}
 
 std::string flag_of(pid_t process, const std::string& flag) {
   for (const auto& word : split(read_file("/proc/" + std::to_string(process) + "/cmdline"), '\0')) {
@@ -40,11 +35,6 @@ Descriptor occupy_port_of(const std::string& url) {
   }));
   REQUIRE(listen(listener.get(), 1) == 0);
   return listener;
-}
-
-void crash_supervisor(const std::filesystem::path& dir) {
-  kill(supervisor_of(dir), SIGKILL);
-  REQUIRE(eventually([&] { return programs_in(dir).empty(); }));
 }
 
 }  // namespace
@@ -122,6 +112,7 @@ TEST_CASE("a program that dies is started again, and the cluster goes on") {
       return now.contains(old.first) && now.find(old.first)->second != old.second;
     });
   }));
+  REQUIRE(persist([&] { return cluster.client().send({.path = "/readyz"}); }).status == 200);
   cluster.create_deployment({.name = "after", .replicas = 2});
   cluster.wait_ready("after", 2);
   cluster.clear_workloads();
@@ -159,7 +150,7 @@ TEST_CASE("a control plane moves if its port is taken, and lives until its last 
   const auto after = cluster.hosts().connect("brief");
   CHECK(after != before);
 
-  CHECK_FALSE(after->read_node("none"));
+  CHECK_FALSE(persist([&] { return after->read_node("none"); }));
   machines.power_off(first);
   CHECK(cluster.hosts().connect("brief") == after);
 

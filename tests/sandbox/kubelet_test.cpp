@@ -217,7 +217,11 @@ TEST_CASE_FIXTURE(OnCluster, "stop-after holds a terminating pod, but not beyond
 TEST_CASE_FIXTURE(OnCluster, "an annotation that is not a duration counts as 0, and an Event says so") {
   cluster.create_pod({.name = "typo", .annotations = {{sandbox::ready_after_annotation, "5 minutes"}}});
   cluster.wait_ready("typo", 1);
-  const auto events = cluster.get("/api/v1/namespaces/default/events?fieldSelector=reason=InvalidAnnotation");
+  json events;
+  eventually([&] {
+    events = cluster.get("/api/v1/namespaces/default/events?fieldSelector=reason=InvalidAnnotation");
+    return !events.at("items").empty();
+  });
   REQUIRE(events.at("items").size() == 1);
   CHECK(text_at(events.at("items").at(0), {"message"}) == Containing{"ready-after is not a duration"});
 }

@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <csignal>
 
 #include "sandbox/folder.hpp"
+#include "tests/harness/retry.hpp"
 #include "tests/sandbox/shared.hpp"
 
 namespace repool::test {
@@ -40,7 +40,7 @@ TEST_CASE(
   std::vector<Machine> control;
   for (int ordinal = 1; ordinal <= 3; ++ordinal) {
     control.push_back(cluster.machines().create(identity_of("trio", Role::Control, ordinal), {}));
-    hosts.join(control.back(), SandboxCluster::version, {});
+    persist([&] { hosts.join(control.back(), SandboxCluster::version, {}); });
   }
   const auto etcd = hosts.connect_etcd("trio");
   const auto healthy_become = [&](int count) {
@@ -51,11 +51,11 @@ TEST_CASE(
   };
   REQUIRE(takes_write(cluster, "before"));
 
-  kill(supervisor_of(folder.dir()), SIGKILL);
-  REQUIRE(eventually([&] { return programs_in(folder.dir()).empty(); }));
+  crash_supervisor(folder.dir());
   folder.up();
   REQUIRE(healthy_become(3));
-  const auto api_server = programs_in(folder.dir()).find("kube-apiserver")->second;
+  REQUIRE(persist([&] { return hosts.connect("trio"); }) != nullptr);
+  const auto api_server = process_of(folder.dir(), "kube-apiserver");
 
   const auto& annotated = control[2].identity.name;
   cluster.set_unreachable(annotated, true);
@@ -63,7 +63,7 @@ TEST_CASE(
   CHECK(state(control[2]).contact == Contact::Silent);
   CHECK(takes_write(cluster, "with-two"));
   const auto spare = cluster.machines().create(identity_of("trio", Role::Control, 4), {});
-  CHECK(error_of([&] { hosts.join(spare, SandboxCluster::version, {}); }) == Containing{"unhealthy cluster"});
+  CHECK(is_refused_with({"unhealthy cluster"}, [&] { hosts.join(spare, SandboxCluster::version, {}); }));
   CHECK(error_of([&] { hosts.initialise(spare, SandboxCluster::version); }) == Containing{"has one already"});
   cluster.machines().destroy(spare);
 
@@ -80,7 +80,7 @@ TEST_CASE(
 
   hosts.reboot(control[0]);
   CHECK(healthy_become(3));
-  for (const char* occasion : {"a", "b", "c", "../d"}) hosts.back_up(control[0], occasion);
+  for (const char* occasion : {"a", "b", "c", "../d"}) persist([&] { hosts.back_up(control[0], occasion); });
   Lines occasions;
   for (const auto& file : std::filesystem::directory_iterator(layout.clusters() / "trio/snapshots")) {
     const auto name = file.path().filename().string();
@@ -89,7 +89,7 @@ TEST_CASE(
   }
   std::ranges::sort(occasions);
   CHECK(occasions == Lines{"..%2Fd.db", "b.db", "c.db"});
-  CHECK(programs_in(folder.dir()).find("kube-apiserver")->second == api_server);
+  CHECK(process_of(folder.dir(), "kube-apiserver") == api_server);
 }
 
 }  // namespace repool::test

@@ -2,6 +2,8 @@
 
 #include <sys/socket.h>
 
+#include <csignal>
+
 #include "model/text.hpp"
 #include "sandbox/channel.hpp"
 #include "sandbox/folder.hpp"
@@ -32,6 +34,12 @@ std::multimap<std::string, pid_t> programs_in(const std::filesystem::path& dir) 
   return found;
 }
 
+pid_t process_of(const std::filesystem::path& dir, const std::string& program) {
+  const auto programs = programs_in(dir);
+  REQUIRE(programs.count(program) == 1);
+  return programs.find(program)->second;
+}
+
 pid_t supervisor_of(const std::filesystem::path& dir) {
   const auto connection = sandbox::connect_to(sandbox::require_folder(dir).socket());
   ucred peer{};
@@ -40,6 +48,11 @@ pid_t supervisor_of(const std::filesystem::path& dir) {
     throw_system_error("find the supervisor of " + dir.string());
   }
   return peer.pid;
+}
+
+void crash_supervisor(const std::filesystem::path& dir) {
+  kill(supervisor_of(dir), SIGKILL);
+  REQUIRE(eventually([&] { return !sandbox::is_up(dir) && programs_in(dir).empty(); }));
 }
 
 }  // namespace repool::test

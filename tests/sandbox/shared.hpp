@@ -13,7 +13,11 @@ SandboxCluster& shared_cluster();
 
 // The living processes whose working directory is below `dir`, by program name.
 std::multimap<std::string, pid_t> programs_in(const std::filesystem::path& dir);
+// Requires that exactly one runs.
+pid_t process_of(const std::filesystem::path& dir, const std::string& program);
 // The process that listens on the sandbox's socket.
 pid_t supervisor_of(const std::filesystem::path& dir);
+// Returns once it and all its programs are gone.
+void crash_supervisor(const std::filesystem::path& dir);
 
 }  // namespace repool::test

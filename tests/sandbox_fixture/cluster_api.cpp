@@ -15,6 +15,9 @@ namespace {
 constexpr const char* pods_path = "/api/v1/namespaces/default/pods";
 constexpr const char* budgets_path = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
 
+// A test's own calls outlast an election in etcd, or a restart of the API server.
+constexpr kube::Tuning patient{.retry_for = 90s, .longest_pause = 500ms};
+
 std::string apps_path(const std::string& kind) { return "/apis/apps/v1/namespaces/default/" + kind; }
 
 void await_state(const std::string& what, const std::function<bool()>& condition) {
@@ -60,7 +63,7 @@ ClusterApi::ClusterApi(const SandboxFolder& sandbox, const std::string& cluster)
     : kubeconfig_file_(
           sandbox.scratch().write(cluster + ".kubeconfig", sandbox::kubeconfig(sandbox.dir(), cluster))),
       connection_(kube::load_kubeconfig({.file = kubeconfig_file_})),
-      client_(std::make_unique<kube::Client>(connection_)) {}
+      client_(std::make_unique<kube::Client>(connection_, patient)) {}
 
 json ClusterApi::get(const std::string& path) { return client().expect({.path = path}); }
 
