@@ -62,9 +62,21 @@ void ActionWatch::await(std::vector<Action> actions) {
   waiters_.erase(waiter);
 }
 
+std::vector<Id> ActionWatch::running_ids() const {
+  std::vector<Id> ids;
+  for (const auto& waiter : waiters_) {
+    for (const auto& action : waiter.actions) {
+      if (action.state == Action::State::Running) ids.push_back(action.id);
+    }
+  }
+  return ids;
+}
+
 // It holds the lock again when it returns or throws. After a failure another waiter takes over.
 void ActionWatch::poll(std::unique_lock<std::mutex>& lock) {
-  const auto pause = backoff(std::ranges::min_element(waiters_, {}, &Waiter::polls)->polls);
+  // A second more for each further request, which is what the rate limit gives back.
+  const Duration pause = backoff(std::ranges::min_element(waiters_, {}, &Waiter::polls)->polls) +
+                         1s * static_cast<int>(running_ids().size() / actions_per_poll);
   const auto unlocked = [&](const std::function<void()>& action) {
     polling_ = true;
     lock.unlock();
@@ -81,14 +93,11 @@ void ActionWatch::poll(std::unique_lock<std::mutex>& lock) {
   };
 
   unlocked([&] { api_.pace().sleep(pause); });
-  std::vector<Id> ids;
   for (auto& waiter : waiters_) {
     ++waiter.polls;
     waiter.waited += pause;
-    for (const auto& action : waiter.actions) {
-      if (action.state == Action::State::Running) ids.push_back(action.id);
-    }
   }
+  const auto ids = running_ids();
   std::vector<Action> news;
   unlocked([&] { news = fetch(ids); });
   for (auto& waiter : waiters_) {

@@ -39,6 +39,7 @@ class ActionWatch {
     Duration waited{};
   };
 
+  std::vector<Id> running_ids() const;
   void poll(std::unique_lock<std::mutex>& lock);
   std::vector<Action> fetch(const std::vector<Id>& ids);
 

@@ -13,6 +13,7 @@ namespace repool::hetzner {
 namespace {
 
 constexpr int most_tries = 5;
+constexpr int most_tries_while_busy = 14;  // About a minute.
 constexpr int most_rate_limited_tries = 20;
 constexpr int most_pages = 400;
 
@@ -48,6 +49,12 @@ std::string checked_endpoint(std::string_view endpoint) {
                 checked_endpoint(""));
   }
   return std::string(endpoint);
+}
+
+int tries_allowed(const Error& error) {
+  // `send` has been patient with the rate limit already.
+  if (!is_worth_retrying(error) || has_code(error, "rate_limit_exceeded")) return 1;
+  return has_code(error, "locked") || has_code(error, "resource_in_use") ? most_tries_while_busy : most_tries;
 }
 
 // Throws unless the page is what it says of itself. Returns whether another follows.
@@ -115,8 +122,7 @@ void Api::retrying(const std::function<void()>& action) const {
     try {
       return action();
     } catch (const Error& error) {
-      // `send` has been patient with the rate limit already.
-      if (tries == most_tries || !is_worth_retrying(error) || has_code(error, "rate_limit_exceeded")) throw;
+      if (tries >= tries_allowed(error)) throw;
       log::debug(std::string(error.what()) + "; trying again");
     }
     pace_.back_off(tries - 1);

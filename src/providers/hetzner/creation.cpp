@@ -19,6 +19,23 @@ bool has_action(const std::vector<Action>& history, std::string_view command, Ac
       history, [&](const Action& action) { return action.command == command && action.state == state; });
 }
 
+bool is_whole(const std::vector<Action>& history) {
+  return std::ranges::count(history, "create_server", &Action::command) > 0;
+}
+
+bool is_misbuilt(const std::vector<Action>& history) {
+  const auto never_worked = [&](std::string_view command) {
+    return has_action(history, command, Action::State::Failed) &&
+           !has_action(history, command, Action::State::Succeeded);
+  };
+  return is_whole(history) && (never_worked("create_server") || never_worked("apply_firewall"));
+}
+
+std::vector<Action> still_running(std::vector<Action> history) {
+  std::erase_if(history, [](const Action& action) { return action.state != Action::State::Running; });
+  return history;
+}
+
 class Creation {
  public:
   Creation(Project& project, Fixtures& fixtures, const providers::Order& order)
@@ -53,22 +70,16 @@ class Creation {
   // Nothing if it was beyond saving, and is gone now.
   std::optional<Server> resume(const Server& server) {
     if (!is_ordered(server)) throw_name_taken("server", server);
-    std::vector<Action> history;
-    if (server.status != "deleting") {
-      for (const auto& action : project_.api.list(project_.servers.path(server.id) + "/actions", "actions")) {
-        history.push_back(parse_action(action));
-      }
-    }
-    if (server.status == "deleting" || has_action(history, "create_server", Action::State::Failed)) {
+    const auto history =
+        server.status == "deleting" ? std::vector<Action>{} : project_.servers.history(server.id);
+    if (server.status == "deleting" || is_misbuilt(history)) {
       destroy_server(project_, server.id, name_);
       return std::nullopt;
     }
     // Only its own history can show that a server has never run, and so holds nothing.
-    const bool is_new = server.status != "running" &&
-                        std::ranges::count(history, "create_server", &Action::command) > 0 &&
+    const bool is_new = server.status != "running" && is_whole(history) &&
                         !has_action(history, "start_server", Action::State::Succeeded);
-    std::erase_if(history, [](const Action& action) { return action.state != Action::State::Running; });
-    return finish(server.id, history, is_new);
+    return finish(server.id, still_running(history), is_new);
   }
 
   Server finish(Id id, const std::vector<Action>& actions, bool is_new) {
@@ -157,8 +168,8 @@ class Creation {
                     {"location", order_.spec.region},
                     {"labels", order_.labels}};
     auto made = project_.volumes.make(body);
-    if (!is_ordered(made.item) && project_.owns_machine_part(made.item)) {
-      remove_volume(project_, name_);  // Left over from a machine of another spec.
+    if (!made.actions && project_.owns_machine_part(made.item) && !is_reusable(made.item)) {
+      remove_volume(project_, name_);
       made = project_.volumes.make(body);
     }
     if (!is_ordered(made.item)) throw_name_taken("volume", made.item);
@@ -170,11 +181,18 @@ class Creation {
     return made.item.id;
   }
 
+  // One that was left over may be for another spec, or may never have been finished.
+  bool is_reusable(const Volume& volume) const {
+    return is_ordered(volume) &&
+           !has_action(project_.volumes.history(volume.id), "create_volume", Action::State::Failed);
+  }
+
   void await_free_volume(Id id) {
-    project_.api.pace().wait_until("its volume to be ready", [&] {
+    project_.actions.await(still_running(project_.volumes.history(id)));
+    project_.api.pace().wait_until("its volume to be detached", [&] {
       const auto volume = project_.volumes.by_id(id);
       if (!volume) throw Unavailable("its volume was deleted while it was being made");
-      if (!volume->server) return volume->status != "creating";
+      if (!volume->server) return true;
       const auto user = project_.servers.by_id(*volume->server);
       if (!user || user->status == "deleting") return false;
       if (user->name == name_) return true;  // An earlier order came through after all.

@@ -103,7 +103,6 @@ void remove_volume(Project& project, const std::string& name) {
       return true;
     }
     if (!volume->server) {
-      if (volume->status == "creating") return false;
       project.volumes.remove(volume->id);
       return true;
     }

@@ -25,10 +25,7 @@ void read_details(const Json& value, Server& server) {
   server.volumes = ids_at(value, "volumes");
 }
 
-void read_details(const Json& value, Volume& volume) {
-  volume.status = text_at(value, "status");
-  volume.server = number_at(value, "server");
-}
+void read_details(const Json& value, Volume& volume) { volume.server = number_at(value, "server"); }
 
 void read_details(const Json& value, Firewall& firewall) {
   for (const auto& target : field(value, "applied_to")) {
@@ -112,6 +109,14 @@ Made<Item> Collection<Item>::make(const Json& body, const Lookup& look) const {
 template <class Item>
 std::vector<Action> Collection<Item>::remove(Id id) const {
   return actions_in(api_.call_if_there("DELETE", path(id)));
+}
+
+template <class Item>
+std::vector<Action> Collection<Item>::history(Id id) const {
+  std::vector<Action> actions;
+  for (const auto& action : api_.list(path(id) + "/actions", "actions"))
+    actions.push_back(parse_action(action));
+  return actions;
 }
 
 template class Collection<Server>;

@@ -23,13 +23,12 @@ struct Server : Resource {
   static constexpr const char* kind = "server";
   std::string status;
   std::string address;
-  Time created{};
+  Time created;
   std::vector<Id> volumes;  // Whoever attached them.
 };
 
 struct Volume : Resource {
   static constexpr const char* kind = "volume";
-  std::string status;
   std::optional<Id> server;
 };
 
@@ -69,6 +68,8 @@ class Collection {
   // A creation has no idempotency key. So after any failure it asks `look`, by default for the body's name,
   // and sends the request again only if that finds nothing.
   Made<Item> make(const Json& body, const Lookup& look = {}) const;
+  // Its actions, oldest first. Hetzner may have forgotten old ones.
+  std::vector<Action> history(Id id) const;
   // What is gone already counts as deleted.
   std::vector<Action> remove(Id id) const;
   std::string path(Id id) const { return path() + '/' + std::to_string(id); }
