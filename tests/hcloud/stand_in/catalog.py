@@ -86,4 +86,5 @@ def pricing(types: list[Json]) -> Json:
         "primary_ips": [{"type": "ipv4", "prices": [rent(place, Decimal("0.5")) for place in EVERYWHERE]}],
         "volume": {"price_per_gb_month": price("0.044")}, "image": {"price_per_gb_month": price("0.011")},
         "server_backup": {"percentage": "20.000000"}, "floating_ips": [], "load_balancer_types": [],
+        "floating_ip": {"price_monthly": price("3")},
     }
