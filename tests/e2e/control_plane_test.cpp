@@ -3,6 +3,7 @@
 #include "sandbox/folder.hpp"
 #include "tests/e2e/user.hpp"
 #include "tests/e2e/witnesses.hpp"
+#include "tests/harness/retry.hpp"
 
 namespace repool::test {
 namespace {
@@ -34,6 +35,8 @@ class ControlScene {
     CHECK_FALSE(project_.is_cordoned(locked));
     writer.await_write();
 
+    // So that the run has to move the leadership, whoever won the elections so far.
+    persist([&] { etcd_->move_leader(members().back()); });
     project_.set_label(locked, keys::lock, nullptr);
     const auto exit_code = run->wait(3min);
     INFO(run->errors());
@@ -49,22 +52,23 @@ class ControlScene {
 
   void replace_dead_member() {
     const auto dead = project_.node("new", 2);
-    const auto id = etcd_->members().at(1).id;
+    const auto id = members().at(1).id;
     project_.api().set_unreachable(dead, true);
     project_.push({web_}, "deadAfter: 1s", control_);
     const auto log = project_.reconcile();
     INFO(log);
     CHECK(tells_in_order(log, {"removed etcd member", "joined node " + dead}));
     REQUIRE(members_become(new_nodes()));
-    CHECK(etcd_->members().at(1).id != id);
+    CHECK(members().at(1).id != id);
   }
 
   void change_nothing_without_quorum() {
     const auto machines = project_.machines();
-    const auto members = etcd_->members();
+    const auto before = members();
     const auto switches = sandbox::require_folder(shared_sandbox().dir()).unreachable();
     const Lines stopped{project_.node("new", 1), project_.node("new", 3)};
     for (const auto& name : stopped) write_file(switches / name, "");
+    REQUIRE(eventually([&] { return error_of([&] { etcd_->members(); }) == Containing{"quorum"}; }));
     project_.push({web_}, "deadAfter: 1s", {{"next", 3}});
     const auto result = project_.run({"reconcile", "--timeout", "1s", "--detailed-exitcode"});
     INFO(result.errors);
@@ -75,7 +79,7 @@ class ControlScene {
 
     for (const auto& name : stopped) std::filesystem::remove(switches / name);
     REQUIRE(members_become(new_nodes()));
-    CHECK(std::ranges::equal(etcd_->members(), members, {}, &EtcdMember::id, &EtcdMember::id));
+    CHECK(std::ranges::equal(members(), before, {}, &EtcdMember::id, &EtcdMember::id));
   }
 
  private:
@@ -83,13 +87,16 @@ class ControlScene {
     return {project_.node("new", 1), project_.node("new", 2), project_.node("new", 3)};
   }
 
+  std::vector<EtcdMember> members() const {
+    return persist([&] { return etcd_->members(); });
+  }
+
   // Whether these come to be all the members, and healthy.
   bool members_become(const Lines& names) const {
     return eventually([&] {
-      std::vector<EtcdMember> members;
-      error_of([&] { members = etcd_->members(); });
-      return std::ranges::equal(members, names, {}, &EtcdMember::name) &&
-             std::ranges::all_of(members, &EtcdMember::healthy);
+      const auto now = members();
+      return std::ranges::equal(now, names, {}, &EtcdMember::name) &&
+             std::ranges::all_of(now, &EtcdMember::healthy);
     });
   }
 

@@ -13,6 +13,10 @@ class DrainScene {
   DrainScene() : node(cluster().add_node().identity.name) {
     cluster().clear_workloads();
     cordon_spare(true);
+    // The scheduler learns of the cordon as late as the controller that turns it into a taint.
+    REQUIRE(eventually([] {
+      return cluster().get(node_path("plain-node-1"))["spec"]["taints"].dump() == Containing{"unschedulable"};
+    }));
   }
   ~DrainScene() {
     error_of([&] { cluster().remove(node_path(node)); });
@@ -62,6 +66,7 @@ TEST_CASE(
   CHECK(result.exit_code == 0);
   CHECK(result.output == scene.node + ": drained\n");
   CHECK(api.get("/api/v1/pods?fieldSelector=spec.nodeName%3D" + scene.node)["items"].empty());
+  eventually([&] { return history.departures("db").size() >= 3; });
   CHECK(history.departures("db") == Lines{"db-2", "db-1", "db-0"});
   CHECK(history.lowest_ready("db") == 2);
 }

@@ -140,7 +140,7 @@ std::unique_ptr<Process> Project::reconcile_until(const std::string& phrase, con
   Lines arguments{"reconcile"};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
   auto process = std::make_unique<Process>(command(arguments));
-  eventually([&] { return process->errors() == Containing{phrase} || process->wait(0s); });
+  eventually([&] { return process->errors() == Containing{phrase} || process->wait(0s); }, hang_limit);
   REQUIRE(process->errors() == Containing{phrase});
   return process;
 }
