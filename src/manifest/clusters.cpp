@@ -77,6 +77,11 @@ void add_pool(const PoolDefinition& definition, Role role, const std::string& ba
   if (role != Role::Compute) pool.machine.storage_disk_gb = 0;
   // A load balancer's machines are no Nodes.
   if (role == Role::LoadBalancer) pool.metadata = {};
+  const auto provider = scope.providers.entries.find(pool.machine.provider);
+  if (role != Role::LoadBalancer && !is_static(pool) && provider != scope.providers.entries.end()) {
+    cluster.providers[provider->first] = {provider->first, pool.machine.provider_type,
+                                          provider->second.secret};
+  }
   const auto place = std::ranges::upper_bound(cluster.pools, pool_key(pool), {},
                                               [](const Pool& other) { return pool_key(other); });
   cluster.pools.insert(place, std::move(pool));

@@ -103,7 +103,7 @@ class Converter {
       const auto child_shape = shape.child(*key).value();
       Field child{.key = *key, .path = path_below(field, *key), .key_position = entry.key->position};
       auto converted = value(*entry.value, child_shape, child);
-      json[*key] = is_null && free_keys ? Json("") : std::move(converted);
+      json[*key] = is_null && free_keys && child_shape.type() == "string" ? Json("") : std::move(converted);
       if (const auto& instead = child_shape["deprecationMessage"]; instead.is_string()) {
         findings_.warn(child.key_position, child.path + " is retired", instead.get<std::string>());
       }

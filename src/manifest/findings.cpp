@@ -13,7 +13,7 @@ namespace {
 
 // Credentials do get pasted into manifests, as a field of their own or in a URL.
 bool may_show_credentials(std::string_view text) {
-  const auto lower = lower_case(text);
+  auto lower = lower_case(text);
   if (const auto url = lower.find("://");
       url != std::string::npos && lower.find('@', url) != std::string::npos) {
     return true;
@@ -21,6 +21,7 @@ bool may_show_credentials(std::string_view text) {
   for (const auto& word : split(lower, ' ')) {
     if (word.find('@', word.find(':')) != std::string::npos) return true;
   }
+  std::erase(lower, '_');
   constexpr std::array words{"password",  "token",     "credential", "privatekey", "private key",
                              "secretkey", "accesskey", "apikey",     "apisecret",  "clientsecret"};
   return std::ranges::any_of(words, [&](const char* word) { return lower.find(word) != std::string::npos; });
@@ -30,7 +31,12 @@ int characters_in(std::string_view text) {
   return static_cast<int>(std::ranges::count_if(text, [](char byte) { return !continues_character(byte); }));
 }
 
-void add_source_line(Diagnostic& diagnostic, const Position& where) {
+bool is_among(int line, const std::vector<std::pair<int, int>>& parts) {
+  return std::ranges::any_of(parts,
+                             [&](const auto& part) { return part.first <= line && line <= part.second; });
+}
+
+void add_source_line(Diagnostic& diagnostic, const Position& where, bool hidden) {
   constexpr std::size_t reach = 100;  // Bytes that are shown on each side of the caret.
   constexpr std::size_t searched = 4096;
   const std::string_view text = where.source->text;
@@ -39,9 +45,6 @@ void add_source_line(Diagnostic& diagnostic, const Position& where) {
   const auto caret = where.offset - start;
   diagnostic.column = 1 + characters_in(line.substr(0, caret));
 
-  const bool hidden = std::ranges::any_of(where.source->hidden_lines, [&](const auto& lines) {
-    return lines.first <= where.line && where.line <= lines.second;
-  });
   if (hidden || may_show_credentials(line.substr(caret - std::min(caret, searched), 2 * searched))) return;
 
   auto first = caret - std::min(caret, reach);
@@ -73,7 +76,11 @@ std::vector<Diagnostic> Findings::diagnostics() const {
                    .line = finding.where.line,
                    .message = std::get<2>(key),
                    .hint = finding.hint});
-    if (finding.where.line > 0) add_source_line(all.back(), finding.where);
+    const auto& where = finding.where;
+    const auto withheld = hidden_.find(where.source);
+    const bool hidden = is_among(where.line, where.source->hidden_lines) ||
+                        (withheld != hidden_.end() && is_among(where.line, withheld->second));
+    if (where.line > 0) add_source_line(all.back(), where, hidden);
   }
   for (const auto level : {Diagnostic::Warning, Diagnostic::Error}) {
     if (left_out_.at(level) == 0) continue;

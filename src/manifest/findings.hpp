@@ -23,6 +23,9 @@ class Findings {
     add(Diagnostic::Warning, where, std::move(message), std::move(hint));
   }
 
+  // No diagnostic will show these lines.
+  void hide(const Position& from, int last_line) { hidden_[from.source].emplace_back(from.line, last_line); }
+
   bool has_errors() const { return kept_[Diagnostic::Error] > 0; }
   // Further errors are only counted, so they are not worth much work.
   bool full() const { return kept_[Diagnostic::Error] >= most_of_a_level; }
@@ -39,6 +42,7 @@ class Findings {
 
   // By path, offset and message.
   std::map<std::tuple<std::string, std::size_t, std::string>, Finding> findings_;
+  std::map<const Source*, std::vector<std::pair<int, int>>> hidden_;
   std::array<std::size_t, 2> kept_{};
   std::array<std::size_t, 2> left_out_{};
 };

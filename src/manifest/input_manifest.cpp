@@ -55,6 +55,7 @@ void read_input_manifest(const Field& document, Shared& shared, Desired& desired
     check_network_size(cluster, scope.findings);
     desired.clusters.push_back(std::move(cluster.spec));
   }
+  shared.providers.try_emplace(document["metadata"]["name"].text, std::move(scope.providers));
 }
 
 }  // namespace repool::manifest

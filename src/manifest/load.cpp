@@ -54,13 +54,15 @@ bool read_manifests(const Documents& documents, Shared& shared, Desired& desired
   return all_named;
 }
 
-void read_policies(const Documents& documents, bool manifests_known, Desired& desired, Findings& findings) {
+void read_policies(const Documents& documents, bool manifests_known, Shared& shared, Desired& desired) {
+  auto& findings = shared.findings;
   Claims names;
   ApiEndpoints api_endpoints;
   for (const auto* node : documents.policies) {
     const auto document = check_schema(*node, SchemaName::RolloutPolicy, findings);
-    read_rollout_policy(document, *node, api_endpoints, desired, findings);
     const auto& name = document["metadata"]["name"];
+    const auto* providers = desired.manifests.contains(name.text) ? &shared.providers.at(name.text) : nullptr;
+    read_rollout_policy(document, *node, providers, api_endpoints, desired, findings);
     if (!name) continue;
     names.claim(name.text, name.position, "the RolloutPolicy name " + in_quotes(name.text),
                 "An InputManifest has at most one policy. Merge them.", findings);
@@ -89,7 +91,7 @@ Loaded load(const std::vector<SourceFile>& files, const std::string& where) {
   Desired desired;
   Shared shared{findings, documents.secrets};
   const bool manifests_known = read_manifests(documents, shared, desired);
-  read_policies(documents, manifests_known, desired, findings);
+  read_policies(documents, manifests_known, shared, desired);
   // A document that could not be read may be the policy that moves the ranges.
   if (documents.complete) {
     for (const auto& cluster : desired.clusters)

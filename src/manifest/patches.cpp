@@ -6,10 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cmath>
 #include <map>
 
-#include "manifest/conversion.hpp"
+#include "manifest/free_form.hpp"
 #include "manifest/spelling.hpp"
 #include "model/text.hpp"
 
@@ -93,99 +92,55 @@ void check_validity_period(const YamlNode& period, const std::string& path, Find
                  "Certificates are renewed 60 days before they expire. Give 2160h or more.");
 }
 
-template <typename Number, typename Format>
-std::optional<Number> number_from(std::string_view text, Format format) {
-  Number number{};
-  const auto read = std::from_chars(text.data(), text.data() + text.size(), number, format);
-  if (read.ec != std::errc() || read.ptr != text.data() + text.size()) return std::nullopt;
-  return number;
+bool is_argument_list(const nlohmann::json& list) {
+  return list.is_array() && std::all_of(list.begin(), list.end(), [](const nlohmann::json& item) {
+           return item.contains("name") && item.at("name").is_string() &&
+                  item.value("value", nlohmann::json("")).is_string();
+         });
 }
 
-// YAML 1.1's numbers, in which 0644 is octal. Null for anything else.
-nlohmann::json plain_number(std::string_view text) {
-  const int sign = text.starts_with('-') ? -1 : 1;
-  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  if (text.find_first_of(".0123456789") != 0) return nullptr;
-  std::string digits(text);
-  std::erase(digits, '_');
-  const int marked = digits.starts_with("0x")   ? 16
-                     : digits.starts_with("0o") ? 8
-                     : digits.starts_with("0b") ? 2
-                                                : 0;
-  const auto whole = marked != 0 ? number_from<std::int64_t>(digits.substr(2), marked)
-                                 : number_from<std::int64_t>(digits, digits.starts_with('0') ? 8 : 10);
-  if (whole && *whole >= 0) return sign * *whole;
-  const auto real = number_from<double>(digits, std::chars_format::general);
-  if (!real) return nullptr;
-  constexpr double exact_below = 9e15;
-  if (*real < exact_below && std::floor(*real) == *real) return sign * static_cast<std::int64_t>(*real);
-  return sign * *real;
+// Older guides write them as a map, which kubeadm would refuse only once a node is drained.
+void check_arguments(const YamlNode& node, const nlohmann::json& json, const std::string& path,
+                     Findings& findings) {
+  for (const auto& entry : node.entries) {
+    const auto& key = entry.key->text;
+    if (!json.contains(key)) continue;
+    const auto& value = json.at(key);
+    const auto below = path + "." + shortened(key);
+    if (key != "extraArgs" && key != "kubeletExtraArgs") {
+      check_arguments(*entry.value, value, below, findings);
+    } else if (!value.is_null() && !is_argument_list(value)) {
+      findings.error(entry.value->position, below + " must be a list of names and values that are text",
+                     "Write each as `- {name: v, value: \"2\"}`, with numbers and booleans in quotes.");
+    }
+  }
 }
 
-class PatchReader {
- public:
-  explicit PatchReader(Findings& findings) : findings_(findings) {}
+void check_pod_patch(const Field& target, const nlohmann::json& patch, Findings& findings) {
+  if (target.key.ends_with("Configuration") || patch.contains("spec") || patch.contains("metadata")) return;
+  findings.warn(target.key_position, target.path + " has neither spec nor metadata, so it changes nothing",
+                "It patches a Pod: put containers and volumes under spec. For flags, use extraArgs in the "
+                "patch of ClusterConfiguration.");
+}
 
-  nlohmann::json value(const YamlNode& node, const std::string& path) {
-    if (node.custom_tag) {
-      findings_.error(node.position, path + " has a YAML tag, which is not supported",
-                      "Quote text that starts with !.");
-    }
-    if (node.type == YamlNode::Type::Scalar) return scalar(node, path);
-    if (node.type == YamlNode::Type::Map) return map(node, path);
-    if (node.type == YamlNode::Type::Null) return nullptr;
-    auto list = nlohmann::json::array();
-    for (const auto* item : node.items)
-      list.push_back(value(*item, fmt::format("{}[{}]", path, list.size())));
-    return list;
-  }
-
- private:
-  nlohmann::json scalar(const YamlNode& node, const std::string& path) {
-    if (node.quoted) return node.text;
-    if (const auto flag = parse_flag(node.text)) return *flag;
-    auto number = plain_number(node.text);
-    if (number.is_null()) return node.text;
-    if (number.is_number_float() && number.dump() != node.text) {
-      findings_.warn(node.position, fmt::format("{} is read as the number {}", path, number.dump()),
-                     "If it is text, quote it.");
-    }
-    return number;
-  }
-
-  nlohmann::json map(const YamlNode& node, const std::string& path) {
-    auto json = nlohmann::json::object();
-    for (const auto& entry : node.entries) {
-      const auto& key = entry.key->text;
-      if (entry.key->type != YamlNode::Type::Scalar) {
-        findings_.error(entry.key->position, fmt::format("a key in {} is not text", path),
-                        "Write `key: value`, with the key in quotes if it is null or starts with a bracket.");
-        continue;
-      }
-      const auto below = path + "." + shortened(key);
-      json[key] = value(*entry.value, below);
-      if (key == "extraArgs" || key == "kubeletExtraArgs") check_arguments(*entry.value, json[key], below);
-    }
-    return json;
-  }
-
-  // Older guides write them as a map, which kubeadm would refuse only once a node is drained.
-  void check_arguments(const YamlNode& node, const nlohmann::json& list, const std::string& path) {
-    const auto is_argument = [](const nlohmann::json& item) {
-      return item.contains("name") && item.at("name").is_string() &&
-             item.value("value", nlohmann::json("")).is_string();
-    };
-    if (list.is_null() || (list.is_array() && std::all_of(list.begin(), list.end(), is_argument))) return;
-    findings_.error(node.position, path + " must be a list of names and values that are text",
-                    "Write each as `- {name: v, value: \"2\"}`, with numbers and booleans in quotes.");
-  }
-
-  Findings& findings_;
-};
+// A warning, since pods on the host's network count towards maxPods and take no address.
+void check_max_pods(const YamlNode& node, const nlohmann::json& most, const std::string& path,
+                    Findings& findings) {
+  // All of a /24 but its first, its last and the bridge's.
+  constexpr int pod_addresses = 253;
+  if (!most.is_number() || most.get<double>() <= pod_addresses) return;
+  findings.warn(
+      node.position,
+      fmt::format("{} is {}, but a node's /24 has addresses for {} pods", path, most.dump(), pod_addresses),
+      fmt::format("Further pods would be scheduled there and never start, unless they use the host's "
+                  "network. Give {} or less.",
+                  pod_addresses));
+}
 
 }  // namespace
 
-StringMap read_patches(const Field& field, const YamlNode& source, Findings& findings) {
+StringMap read_patches(const Field& field, const YamlNode& source, const PodNetwork& network,
+                       Findings& findings) {
   StringMap patches;
   for (const auto& target : field.children) {
     const auto& patch = source[target.key];
@@ -198,9 +153,12 @@ StringMap read_patches(const Field& field, const YamlNode& source, Findings& fin
       for (const auto* key : {"certificateValidityPeriod", "caCertificateValidityPeriod"})
         check_validity_period(patch[key], target.path + "." + key, findings);
     }
-    patches[target.key] = PatchReader(findings)
-                              .value(patch, target.path)
-                              .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    const auto json = read_free_form(patch, target.path, findings);
+    check_arguments(patch, json, target.path, findings);
+    check_pod_patch(target, json, findings);
+    if (target.key == "KubeletConfiguration" && network.routed && json.contains("maxPods"))
+      check_max_pods(patch["maxPods"], json.at("maxPods"), target.path + ".maxPods", findings);
+    patches[target.key] = compact_json(json);
   }
   return patches;
 }

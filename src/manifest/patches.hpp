@@ -4,12 +4,13 @@
 #include "manifest/field.hpp"
 #include "manifest/findings.hpp"
 #include "manifest/yaml_tree.hpp"
-#include "model/node_metadata.hpp"
+#include "model/settings.hpp"
 
 namespace repool::manifest {
 
 // As Settings::patches. No schema says what is in them, so they are read from `source`, the same map as it
 // was written, and each scalar has the type that kubeadm would give it. An empty one is left out.
-StringMap read_patches(const Field& field, const YamlNode& source, Findings& findings);
+StringMap read_patches(const Field& field, const YamlNode& source, const PodNetwork& network,
+                       Findings& findings);
 
 }  // namespace repool::manifest

@@ -115,7 +115,8 @@ PoolDefinition read_dynamic_pool(const Field& field, Scope& scope) {
   const auto* provider = scope.providers.resolve(place["name"], scope.findings);
   if (provider && provider->type) {
     pool.machine.provider_type = provider->type->name;
-    pool.template_revision = provider->template_revision;
+    pool.template_revision = provider->templates.revision;
+    pool.custom_templates = provider->templates.custom_repository;
     check_provider_needs(field, pool.machine, *provider->type, scope.findings);
   }
   return definition;

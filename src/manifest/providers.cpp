@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "manifest/sections.hpp"
 #include "manifest/spelling.hpp"
@@ -12,45 +11,15 @@ namespace {
 
 constexpr std::size_t claudie_provider_name = 15;
 
-constexpr std::array<ProviderType, 13> provider_types{{
-    {.name = "aws", .secret_keys = "accesskey secretkey", .dns = true, .spot = true},
-    {.name = "azure",
-     .secret_keys = "clientid clientsecret subscriptionid tenantid",
-     .dns = true,
-     .spot = true},
-    {.name = "cloudflare", .secret_keys = "apitoken accountid", .machines = false, .dns = true},
-    {.name = "cloudrift", .secret_keys = "token"},
-    {.name = "exoscale", .secret_keys = "apikey apisecret", .dns = true},
-    {.name = "gcp", .secret_keys = "credentials gcpproject", .dns = true, .spot = true},
-    {.name = "genesiscloud",
-     .secret_keys = "apitoken",
-     .retired = "Nothing replaced it. Move its pools to another provider."},
-    {.name = "hetzner", .secret_keys = "credentials", .dns = true},
-    {.name = "hetznerdns",
-     .secret_keys = "apitoken",
-     .machines = false,
-     .dns = true,
-     .retired = "It was replaced by hetzner, which also does DNS."},
-    {.name = "oci",
-     .secret_keys = "privatekey keyfingerprint tenancyocid userocid compartmentocid",
-     .dns = true,
-     .spot = true},
-    {.name = "openstack",
-     .secret_keys = "authurl domainid projectid applicationcredentialid applicationcredentialsecret"},
-    {.name = "ovh", .secret_keys = "clientid clientsecret servicename", .dns = true},
-    {.name = "verda", .secret_keys = "clientid clientsecret", .spot = true},
-}};
-
 }  // namespace
 
 void read_providers(const Field& providers, Scope& scope) {
   const auto& name_space = scope.document["metadata"]["namespace"].text;
   for (const auto& field : scope.providers.items_of(providers)) {
-    Provider provider{.template_revision =
-                          scope.shared.templates.revision_of(field, name_space, scope.findings)};
+    Provider provider{.templates = scope.shared.templates.of(field, name_space, scope.findings),
+                      .secret = {field["secretRef"]["name"].text, field["secretRef"]["namespace"].text}};
     const auto& type_name = field["providerType"];
-    const auto* type = std::ranges::find(provider_types, type_name.text, &ProviderType::name);
-    if (type != provider_types.end()) {
+    if (const auto* type = find_provider_type(type_name.text)) {
       provider.type = type;
       check_secret_keys(field["secretRef"], type->secret_keys, scope);
       if (!type->retired.empty()) {

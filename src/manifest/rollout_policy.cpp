@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "manifest/modules.hpp"
 #include "manifest/patches.hpp"
 #include "manifest/ranges.hpp"
 #include "manifest/settings.hpp"
@@ -81,16 +82,29 @@ void claim_api_endpoint(const Field& field, const std::string& endpoint, const s
       "Give each its own. {cluster} stands for a cluster's name, as in api.{cluster}.example.com.");
 }
 
+// Sorted, so that the order of the policies makes no difference. An empty entry is the same as none.
+void add_module(const ModuleSettings& added, std::vector<ModuleSettings>& modules) {
+  if (added == ModuleSettings()) return;
+  const auto order = [](const ModuleSettings& each) {
+    return std::tie(each.source, each.backend_type, each.backend_config, each.settings);
+  };
+  modules.insert(std::ranges::upper_bound(modules, order(added), {}, order), added);
+}
+
 }  // namespace
 
-void read_rollout_policy(const Field& document, const YamlNode& source, ApiEndpoints& api_endpoints,
-                         Desired& desired, Findings& findings) {
+void read_rollout_policy(const Field& document, const YamlNode& source, const Providers* providers,
+                         ApiEndpoints& api_endpoints, Desired& desired, Findings& findings) {
   const auto& spec = document["spec"];
   const auto policy = read_policy_spec(spec, findings);
-  const Settings common{.packages = read_package_repository(spec["packageRepository"], findings),
-                        .image_repository = read_image_repository(spec["imageRepository"], findings),
-                        .network = read_pod_network(spec, findings),
-                        .patches = read_patches(spec["patches"], source["spec"]["patches"], findings)};
+  const auto modules = read_modules(spec["providers"], source["spec"]["providers"], providers, findings);
+  for (const auto& entry : modules) add_module(entry.second, desired.modules);
+  const auto network = read_pod_network(spec, findings);
+  const Settings common{
+      .packages = read_package_repository(spec["packageRepository"], findings),
+      .image_repository = read_image_repository(spec["imageRepository"], findings),
+      .network = network,
+      .patches = read_patches(spec["patches"], source["spec"]["patches"], network, findings)};
   // Faults show even where the manifest has no cluster. Findings keeps one of those that repeat.
   read_api_names(spec, "cluster", findings);
   for (auto& cluster : desired.clusters) {
@@ -101,6 +115,10 @@ void read_rollout_policy(const Field& document, const YamlNode& source, ApiEndpo
     std::tie(settings.api_endpoint, settings.cert_sans) = read_api_names(spec, cluster.name, findings);
     claim_api_endpoint(spec["apiEndpoint"], settings.api_endpoint, cluster.name, api_endpoints, findings);
     cluster.settings = std::move(settings);
+    check_package_minor(spec["packageRepository"]["url"], cluster, findings);
+    for (auto& [name, provider] : cluster.providers) {
+      if (modules.contains(name)) provider.module = modules.at(name);
+    }
   }
   for (const auto& name : spec["allowDestroy"].children) {
     if (!name) continue;

@@ -8,6 +8,7 @@
 #include "manifest/addresses.hpp"
 #include "manifest/documents.hpp"
 #include "manifest/names.hpp"
+#include "manifest/providers.hpp"
 #include "manifest/ranges.hpp"
 #include "manifest/templates.hpp"
 #include "model/desired.hpp"
@@ -25,20 +26,7 @@ struct Shared {
   Claims host_names;
   std::size_t node_metadata_bytes = 0;
   std::map<std::string, ClusterNetwork> networks;  // By cluster.
-};
-
-struct ProviderType {
-  std::string_view name;
-  std::string_view secret_keys;  // The required ones, separated by spaces.
-  bool machines = true;
-  bool dns = false;
-  bool spot = false;
-  std::string_view retired;  // What to do instead.
-};
-
-struct Provider {
-  const ProviderType* type = nullptr;  // Null if it is faulty.
-  std::string template_revision;
+  std::map<std::string, Providers> providers;      // By manifest.
 };
 
 // A dynamic or a static pool, as the manifest defines it.
@@ -64,7 +52,7 @@ struct Scope {
   Shared& shared;
   Findings& findings;
   const Field& document;
-  Catalog<Provider> providers{"provider", "spec.providers"};
+  Providers providers{"provider", "spec.providers"};
   Catalog<PoolDefinition> pools{"pool", "spec.nodePools"};
   Catalog<ClusterDefinition> clusters{"cluster", "spec.kubernetes.clusters"};
   Claims static_pool_uses;

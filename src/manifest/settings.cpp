@@ -14,6 +14,7 @@ namespace repool::manifest {
 namespace {
 
 constexpr int default_api_port = 6443;
+constexpr int first_minor_with_own_repository = 24;
 constexpr std::string_view kubeadm_image_repository = "registry.k8s.io";
 // None means anything within quotes to a shell, to systemd or to apt.
 constexpr std::string_view url_signs = "-._~:/%+@=,![]";
@@ -154,6 +155,29 @@ PackageRepository read_package_repository(const Field& field, Findings& findings
                    "Use https, give the key, or set `trusted: true` if the repository is not signed.");
   }
   return repository;
+}
+
+void check_package_minor(const Field& url, const ClusterSpec& cluster, Findings& findings) {
+  // A version that is faulty has been reported.
+  if (url.text.find("{minor}") != std::string::npos || cluster.version == Version()) return;
+  const auto rest = after_scheme(url.text);
+  std::string path(rest.substr(std::min(rest.find('/'), rest.size())));
+  std::ranges::replace_if(
+      path, [](char sign) { return sign == '-' || sign == '_' || sign == ':'; }, '/');
+  std::optional<int> other;
+  for (const auto& word : split(path, '/')) {
+    const auto version = parse_version(word).value_or(parse_version(word + ".0").value_or(Version()));
+    if (version.major != 1) continue;
+    if (version.minor == cluster.version.minor) return;
+    // A lower number is more likely the mirror's own.
+    if (version.minor >= first_minor_with_own_repository) other = version.minor;
+  }
+  if (!other) return;
+  findings.warn(
+      url.position,
+      fmt::format("{} is fixed to 1.{}, but cluster {} is at {}", url.path, *other, in_quotes(cluster.name),
+                  to_string(cluster.version)),
+      "No node can join or be upgraded unless it has that version's packages. Write {minor} for the number.");
 }
 
 std::string read_image_repository(const Field& field, Findings& findings) {

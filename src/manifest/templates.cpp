@@ -32,7 +32,18 @@ std::string canonical_repository(std::string_view url) {
   return repository;
 }
 
-std::string canonical_revision(std::string_view url, std::string_view name) {
+// These spellings stay in the revision, since spec hashes are made of it.
+bool is_stock(std::string_view repository) {
+  if (repository.starts_with("www.") || repository.starts_with("ssh.")) repository.remove_prefix(4);
+  if (repository.ends_with(".git")) repository.remove_suffix(4);
+  auto parts = split(repository, '/');
+  for (const std::string_view port : {":22", ":80", ":443"}) {
+    if (!parts.empty() && parts[0].ends_with(port)) parts[0].resize(parts[0].size() - port.size());
+  }
+  return join(parts, "/") == stock_repository;
+}
+
+Templates canonical_templates(std::string_view url, std::string_view name) {
   name = trim(name);
   for (const std::string_view prefix : {"refs/tags/", "refs/heads/"}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
@@ -43,8 +54,9 @@ std::string canonical_revision(std::string_view url, std::string_view name) {
     revision = lower_case(name);
   }
   auto repository = canonical_repository(url);
-  if (repository == stock_repository) return revision;
-  return revision.empty() ? repository : fmt::format("{}@{}", repository, revision);
+  if (repository == stock_repository) return {revision};
+  return {revision.empty() ? repository : fmt::format("{}@{}", repository, revision),
+          is_stock(repository) ? "" : repository};
 }
 
 }  // namespace
@@ -54,12 +66,12 @@ void TemplateReferences::add(const Field& document, Findings& findings) {
   if (!name) return;
   const auto& spec = document["spec"];
   Reference added{document["metadata"]["namespace"].text,
-                  canonical_revision(spec["endpoint"]["url"].text, spec["commit"].text), name.position};
+                  canonical_templates(spec["endpoint"]["url"].text, spec["commit"].text), name.position};
   auto& namesakes = by_name_[name.text];
   const auto twin = std::ranges::find(namesakes, added.name_space, &Reference::name_space);
   if (twin == namesakes.end()) {
     namesakes.push_back(std::move(added));
-  } else if (twin->revision != added.revision) {
+  } else if (twin->templates.revision != added.templates.revision) {
     findings.error(name.position,
                    fmt::format("TemplateGitReference {} is also on {}, with another revision",
                                in_quotes(name.text), describe(twin->position, name.position)),
@@ -67,15 +79,15 @@ void TemplateReferences::add(const Field& document, Findings& findings) {
   }
 }
 
-std::string TemplateReferences::revision_of(const Field& provider, const std::string& manifest_namespace,
-                                            Findings& findings) const {
+Templates TemplateReferences::of(const Field& provider, const std::string& manifest_namespace,
+                                 Findings& findings) const {
   const auto& given = provider["templatesRef"]["name"];
   if (const auto& templates = provider["templates"]) {
     if (!given.text.empty()) {
       findings.error(templates.key_position, provider.path + " has both templates and templatesRef",
                      "Keep templatesRef.");
     }
-    return canonical_revision(templates["repository"].text, templates["tag"].text);
+    return canonical_templates(templates["repository"].text, templates["tag"].text);
   }
 
   auto name = given.text.empty() ? default_reference : given.text;
@@ -84,19 +96,20 @@ std::string TemplateReferences::revision_of(const Field& provider, const std::st
   if (const auto namesakes = by_name_.find(name); namesakes != by_name_.end()) {
     for (const auto& reference : namesakes->second) {
       if (reference.name_space == (name_space.empty() ? manifest_namespace : name_space))
-        return reference.revision;
+        return reference.templates;
       // Files often leave the namespace to kubectl or kustomize.
       if (name_space.empty() || reference.name_space.empty()) candidates.push_back(&reference);
     }
   }
-  if (std::ranges::any_of(candidates,
-                          [&](const auto* each) { return each->revision != candidates[0]->revision; })) {
+  if (std::ranges::any_of(candidates, [&](const auto* each) {
+        return each->templates.revision != candidates[0]->templates.revision;
+      })) {
     findings.error(provider.position,
                    fmt::format("several namespaces have a TemplateGitReference {}", in_quotes(name)),
                    "Say which is meant with templatesRef.namespace.");
   }
-  if (!candidates.empty()) return candidates.front()->revision;
-  if (name == default_reference) return "";
+  if (!candidates.empty()) return candidates.front()->templates;
+  if (name == default_reference) return {};
 
   const auto meant =
       std::ranges::find_if(by_name_, [&](const auto& entry) { return is_near(name, entry.first); });
@@ -109,7 +122,7 @@ std::string TemplateReferences::revision_of(const Field& provider, const std::st
   findings.warn(given.position,
                 fmt::format("TemplateGitReference {} is not among the files", in_quotes(name)),
                 std::move(hint));
-  return name;
+  return {name};
 }
 
 }  // namespace repool::manifest

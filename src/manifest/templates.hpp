@@ -10,19 +10,23 @@
 
 namespace repool::manifest {
 
+struct Templates {
+  // "v0.12.0" in the stock repository, "host/path@v0.12.0" in another, the reference's name if its document
+  // is not at hand, and empty for the stock templates at no named revision.
+  std::string revision;
+  std::string custom_repository;  // "host/path". Empty for the stock one, and where it is not known.
+};
+
 class TemplateReferences {
  public:
   void add(const Field& document, Findings& findings);
 
-  // "v0.12.0" in the stock repository, "host/path@v0.12.0" in another, the reference's name if its document
-  // is not at hand, and empty for the stock templates at no named revision.
-  std::string revision_of(const Field& provider, const std::string& manifest_namespace,
-                          Findings& findings) const;
+  Templates of(const Field& provider, const std::string& manifest_namespace, Findings& findings) const;
 
  private:
   struct Reference {
     std::string name_space;
-    std::string revision;
+    Templates templates;
     Position position;
   };
   std::map<std::string, std::vector<Reference>> by_name_;

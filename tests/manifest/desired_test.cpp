@@ -51,6 +51,7 @@ TEST_CASE("a manifest becomes clusters with resolved pools, control first and th
                 pool("db", Role::Compute, "nbg1", "cpx42", "ubuntu-24.04", 2),
                 pool("web", Role::Compute, "fsn1", "cpx32", "ubuntu-22.04", 12)};
   prod.pools[2].metadata.labels = {{"tier", "front"}};
+  prod.providers = {{"cloud", {"cloud", "hetzner", {"login", "infra"}}}};
   CHECK(accepted(loaded) == Desired{{"shop"}, {prod}, {"control", "db", "web"}});
 }
 
@@ -144,6 +145,33 @@ TEST_CASE("S30: another repository is another revision, without the login in its
   CHECK(only_warning(text).find("hunter2") == std::string::npos);
 }
 
+TEST_CASE("a pool names its template repository only if that is not the stock one") {
+  const auto custom = [](const std::string& text) {
+    return accepted(text).clusters.at(0).pools.at(0).custom_templates;
+  };
+  for (const auto* stock :
+       {"HTTP://GitHub.com/Berops/Claudie-Config.GIT/", "git@github.com:berops/claudie-config.git",
+        "git@github.com:/berops/claudie-config", "ssh://git@github.com:22/berops/claudie-config",
+        "https://bot:hunter2@www.github.com:443/berops/claudie-config"}) {
+    CAPTURE(stock);
+    CHECK(custom(with_templates(stock, "v1")) == "");
+  }
+  CHECK(custom(with_templates("https://bot:hunter2@git.example.com/t.git", "v1")) == "git.example.com/t");
+  CHECK(custom(with_templates("github.com/berops/claudie-config-2", "")) ==
+        "github.com/berops/claudie-config-2");
+
+  const auto referring = with_provider_field("templatesRef: {name: t}");
+  const auto reference = reference_document("name: t", "main");
+  CHECK(custom(referring) == "");
+  CHECK(custom(referring + reference) == "");
+  CHECK(custom(referring + edited(reference, "berops", "fork")) == "github.com/fork/claudie-config");
+}
+
+TEST_CASE("S3: a rare spelling of the stock repository keeps the revision that its nodes were made with") {
+  CHECK(revision_in(with_templates("https://www.github.com/berops/claudie-config", "v1")) ==
+        "www.github.com/berops/claudie-config@v1");
+}
+
 TEST_CASE("a template reference is found by name and namespace, and its name stands in if it is absent") {
   const auto two =
       reference_document("name: t, namespace: a", "one") + reference_document("name: t, namespace: b", "two");
@@ -197,7 +225,7 @@ TEST_CASE("every example loads without a diagnostic") {
     CHECK_FALSE(accepted(loaded).clusters.empty());
     ++examples;
   }
-  CHECK(examples >= 6);
+  CHECK(examples >= 8);
 }
 
 }  // namespace

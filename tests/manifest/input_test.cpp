@@ -12,7 +12,8 @@ namespace {
 const std::string small_json = R"({
 	"apiVersion": "claudie.io\/v1beta1", "kind": "InputManifest", "metadata": {"name": "shop"},
 	"spec": {
-		"providers": [{"name": "cloud", "providerType": "hetzner", "secretRef": {"name": "login"}}],
+		"providers": [{"name": "cloud", "providerType": "hetzner",
+			"secretRef": {"name": "login", "namespace": "infra"}}],
 		"nodePools": {"static": null, "dynamic": [
 			{"name":"control","providerSpec":{"name":"cloud","region":"fsn1"},"serverType":"cpx22",
 			 "image":"ubuntu-24.04","count":1},

@@ -209,8 +209,8 @@ TEST_CASE("S5: a patch is JSON with sorted keys and YAML's types") {
           {"KubeletConfiguration",
            R"({"p":"größe","q":[16,1000,false,{}],"r":"1.2.3","s":"100Mi","t":null,"u":"true","v":true,"w":-3,"x":420,"y":1.5,"z":"1.30"})"},
           {"etcd", R"({"spec":{"priority":1}})"}});
-  CHECK(only_warning(with_policy("patches: {etcd: {a: 1.30}}")) ==
-        Containing{"patches.etcd.a is read as the number 1.3"});
+  CHECK(only_warning(with_policy("patches: {etcd: {spec: {a: 1.30}}}")) ==
+        Containing{"patches.etcd.spec.a is read as the number 1.3"});
 }
 
 TEST_CASE("a patch of what repool owns is refused, with the field to use instead") {
@@ -233,7 +233,7 @@ TEST_CASE("a patch of what repool owns is refused, with the field to use instead
        {patch("InitConfiguration", "localAPIEndpoint: {bindPort: 1}"), "localAPIEndpoint is repool's"},
        {patch("JoinConfiguration", "discovery: {}"), "discovery is repool's"},
        {patch("KubeletConfiguration", "kind: KubeletConfiguration"), "kind is repool's"},
-       {patch("etcd", "apiVersion: v1"), "apiVersion is repool's"}});
+       {patch("etcd", "apiVersion: v1, spec: {}"), "apiVersion is repool's"}});
   CHECK(settings_from(cluster("networking: {dnsDomain: a}, certificateValidityPeriod: 2160h0m0s, apiServer: "
                               "{extraArgs: [{name: v, value: '2'}]}"))
             .patches.size() == 1);
@@ -243,10 +243,36 @@ TEST_CASE("a patch of the wrong form gives one error") {
   check_policy_errors(
       {{"patches: {KubletConfiguration: {a: 1}}", "Did you mean \"KubeletConfiguration\"?"},
        {"patches: {etcd: [a]}", "patches.etcd must be a map, not a list"},
-       {"patches: {etcd: {a: 1, a: 2}}", "key \"a\" is repeated"},
-       {"patches: {etcd: {a: !Ref b}}", "patches.etcd.a has a YAML tag"},
+       {"patches: {etcd: {spec: {a: 1, a: 2}}}", "key \"a\" is repeated"},
+       {"patches: {etcd: {spec: !Ref b}}", "patches.etcd.spec has a YAML tag"},
        {"patches: {ClusterConfiguration: {apiServer: {extraArgs: {v: '2'}}}}", "must be a list of names"},
        {"patches: {ClusterConfiguration: {apiServer: {extraArgs: [{name: v, value: 2}]}}}", "in quotes"}});
+}
+
+TEST_CASE("a package repository that is fixed to another minor is a warning") {
+  const auto at = [](const std::string& url) {
+    return with_policy("packageRepository: {url: '" + url + "'}");
+  };
+  for (const auto* url : {"https://pkgs.k8s.io/core:/stable:/v1.33/deb/", "file:///srv/k8s-1.33.5"})
+    CHECK(only_warning(at(url)) == Containing{R"(is fixed to 1.33, but cluster "prod" is at v1.34.3)"});
+  for (const auto* url :
+       {"https://m.example/v1.34/", "https://m.example/1.30/{minor}/", "https://m.example/api/v1.0/",
+        "https://m.example/1.33-1.34/", "https://m.example/2.33/", "https://k8s-1.33-a.example/"})
+    CHECK(rendered(load_text(at(url))) == "");
+}
+
+TEST_CASE("a static pod's patch with neither spec nor metadata is a warning") {
+  CHECK(only_warning(with_policy("patches: {kube-apiserver: {containers: []}}")) ==
+        Containing{"patches.kube-apiserver has neither spec nor metadata"});
+  CHECK(rendered(load_text(with_policy("patches: {etcd: {metadata: {labels: {a: b}}}}"))) == "");
+}
+
+TEST_CASE("more pods than a node has addresses for is a warning, unless a CNI of one's own routes them") {
+  const std::string patch = "patches: {KubeletConfiguration: {maxPods: 254}}";
+  CHECK(only_warning(with_policy(patch)) ==
+        Containing{"maxPods is 254, but a node's /24 has addresses for 253"});
+  CHECK(rendered(load_text(with_policy(edited(patch, "254", "253")))) == "");
+  CHECK(rendered(load_text(with_policy("podNetwork: None, " + patch))) == "");
 }
 
 }  // namespace
