@@ -9,15 +9,6 @@
 namespace repool::secrets {
 namespace {
 
-// A form that takes only one line makes people write "\n". No key has a backslash of its own.
-std::string with_line_breaks(std::string text) {
-  for (const auto* escape : {"\\r\\n", "\\n"}) {
-    for (auto at = text.find(escape); at != std::string::npos; at = text.find(escape, at))
-      text.replace(at, std::string_view(escape).size(), "\n");
-  }
-  return text;
-}
-
 bool has_passphrase(const std::vector<std::string>& lines) {
   // "openssh-key-v1", and then the cipher "none".
   constexpr std::string_view unlocked_start = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmU";
@@ -26,6 +17,14 @@ bool has_passphrase(const std::vector<std::string>& lines) {
 }
 
 }  // namespace
+
+std::string with_line_breaks(std::string text) {
+  for (const auto* escape : {"\\r\\n", "\\n"}) {
+    for (auto at = text.find(escape); at != std::string::npos; at = text.find(escape, at))
+      text.replace(at, std::string_view(escape).size(), "\n");
+  }
+  return text;
+}
 
 std::optional<std::string> tidy_lines(std::string_view bytes) {
   manifest::Source source;
@@ -44,12 +43,14 @@ std::optional<std::string> tidy_lines(std::string_view bytes) {
 }
 
 std::string tidy_private_key(std::string_view bytes) {
+  // A form that takes only one line makes people write "\n". No key has a backslash of its own.
   auto text = tidy_lines(with_line_breaks(tidy_lines(bytes).value_or(""))).value_or("");
   const auto lines = split(text, '\n');
   const auto has_mark = [](const std::string& line, std::string_view start) {
     return line.starts_with(start) && line.ends_with("PRIVATE KEY-----");
   };
-  if (text.starts_with("ssh-") || text.starts_with("ecdsa-"))
+  if (text.starts_with("ssh-") || text.starts_with("ecdsa-") ||
+      (!lines.empty() && lines[0].find(" PUBLIC KEY") != std::string::npos))
     throw Error("is a public key; give the private one");
   if (text.starts_with("PuTTY"))
     throw Error("is in PuTTY's format; convert it with puttygen -O private-openssh");
@@ -61,6 +62,20 @@ std::string tidy_private_key(std::string_view bytes) {
     throw Error("does not end with a private key's END line; it may be cut short");
   if (has_passphrase(lines)) throw Error("has a passphrase; take it off a copy with ssh-keygen -p");
   return text;
+}
+
+std::string tidy_credential(std::string_view bytes, bool may_be_long) {
+  manifest::Source source;
+  try {
+    manifest::decode(bytes, source);
+  } catch (const manifest::Unreadable&) {
+    throw Error("is not text");
+  }
+  const auto text = trim(source.text);
+  if (text.empty()) throw Error("is empty");
+  if (text.find('\n') == std::string_view::npos) return std::string(text);
+  if (!may_be_long) throw Error("has more than one line");
+  return std::string(text) + '\n';
 }
 
 }  // namespace repool::secrets

@@ -59,4 +59,18 @@ std::vector<std::string> unmet(const Needs& needs, Resolver& resolver) {
   return problems;
 }
 
+std::vector<std::string> unmet(const CloudProviders& providers, Resolver& resolver) {
+  std::vector<std::string> problems;
+  for (const auto& [name, provider] : providers) {
+    try {
+      resolver.credentials(provider);
+    } catch (const Unavailable&) {
+      throw;
+    } catch (const Error& error) {
+      problems.push_back(fmt::format("{}. It is needed for provider {}.", error.what(), name));
+    }
+  }
+  return problems;
+}
+
 }  // namespace repool::secrets

@@ -1,4 +1,4 @@
-// The SSH keys that a run will need, and who needs each.
+// The SSH keys and credentials that a run will need, and who needs each.
 #pragma once
 
 #include <map>
@@ -22,5 +22,7 @@ Needs recorded_needs(const ClusterRecord* record);
 
 // A sentence for each that does not resolve to a private key.
 std::vector<std::string> unmet(const Needs& needs, Resolver& resolver);
+// A sentence for each whose credentials do not resolve.
+std::vector<std::string> unmet(const CloudProviders& providers, Resolver& resolver);
 
 }  // namespace repool::secrets

@@ -10,7 +10,9 @@
 #include <string>
 #include <vector>
 
+#include "model/cloud.hpp"
 #include "model/host.hpp"
+#include "model/node_metadata.hpp"
 #include "secrets/folder.hpp"
 #include "secrets/variables.hpp"
 
@@ -43,8 +45,15 @@ class Resolver {
   std::string value(const SecretRef& secret, const std::string& key);
   // Its `privatekey`, in the form that ssh reads.
   std::string private_key(const SecretRef& secret);
+  // The keys of its type's Secret, with those of the optional ones that are there. A value of one line has no
+  // line break at its end. Throws Error, naming every key that is missing.
+  StringMap credentials(const CloudProvider& provider);
 
  private:
+  std::optional<Found> look_up(const SecretRef& secret, const std::string& key,
+                               std::vector<std::string>& looked);
+  [[noreturn]] void throw_missing(const SecretRef& secret, const std::vector<std::string>& keys,
+                                  const std::vector<std::string>& looked);
   Found find(const SecretRef& secret, const std::string& key);
   std::optional<Found> search(const SecretRef& secret, const std::string& key,
                               std::vector<std::string>& looked);
@@ -58,6 +67,9 @@ class Resolver {
   std::optional<std::string> identity_;
   std::map<std::pair<SecretRef, std::string>, Found> found_;
 };
+
+// The file of --ssh-key, as `Resolver::private_key` would give it. It may be a pipe, so read it once.
+std::string read_private_key(const std::filesystem::path& file);
 
 // "NAMESPACE/NAME", or the name alone.
 std::string to_string(const SecretRef& secret);
