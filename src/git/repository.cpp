@@ -159,6 +159,17 @@ std::vector<SourceFile> Repository::read_files(const Commit& commit, const std::
   return files;
 }
 
+std::vector<SourceFile> Repository::read_tree(const Commit& commit, const std::string& folder) {
+  const auto normal = normalise_path(folder);
+  std::vector<SourceFile> files;
+  with_activity(fmt::format("read {} at commit {:.12} of {}", normal, commit.id, display_url()), [&] {
+    with_commits(*remote_, {commit.id}, [&](const Store& store) {
+      files = read_all_files(store, store.tree_of(commit.id), normal);
+    });
+  });
+  return files;
+}
+
 bool Repository::has_path(const Commit& commit, const std::string& path) {
   const auto normal = normalise_path(path);
   bool found = false;

@@ -64,6 +64,10 @@ class Repository {
   // The file at `path`, or the source files in and below that folder, sorted by their path from the
   // repository's root. Throws if there is no such path.
   std::vector<SourceFile> read_files(const Commit& commit, const std::string& path);
+  // Every file in and below `folder`, whatever its name, sorted by its path from that folder. No path leads
+  // out of it. A symbolic link, a submodule, a file in Git LFS and one over 16 MiB each have a `problem`.
+  // Throws if there is no such folder, or if it holds more than 10,000 entries or 64 MiB.
+  std::vector<SourceFile> read_tree(const Commit& commit, const std::string& folder);
   // Whether there is anything at `path`. A broken link or a submodule counts, so that `read_files` tells of
   // it.
   bool has_path(const Commit& commit, const std::string& path);

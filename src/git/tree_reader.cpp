@@ -7,6 +7,7 @@
 #include <set>
 
 #include "git/store.hpp"
+#include "git/wording.hpp"
 #include "model/text.hpp"
 
 namespace repool::git {
@@ -16,6 +17,8 @@ namespace {
 constexpr std::size_t most_tree_entries = 1'000'000;
 constexpr std::size_t most_source_bytes = std::size_t{256} * 1024 * 1024;
 constexpr std::size_t longest_tree_path = 4096;
+constexpr std::size_t most_folder_entries = 10'000;
+constexpr std::size_t most_folder_bytes = std::size_t{64} * 1024 * 1024;
 constexpr int most_link_hops = 40;
 
 struct TreeEntry {
@@ -42,6 +45,12 @@ TreeEntry copy_of(const git_tree_entry* entry) {
   return {git_tree_entry_name(entry), git_tree_entry_filemode(entry), *git_tree_entry_id(entry)};
 }
 
+// Git's own commands commit no other, but a tree can be written by other means.
+bool is_safe_to_write(const std::string& name) {
+  return !name.empty() && name != "." && name != ".." && lower_case(name) != ".git" &&
+         name.find('/') == std::string::npos;
+}
+
 class TreeReader {
  public:
   explicit TreeReader(const Store& store) : store_(store) {}
@@ -61,6 +70,21 @@ class TreeReader {
       } else {
         list(next);
       }
+    }
+    std::ranges::sort(files_, {}, &SourceFile::path);
+    return std::move(files_);
+  }
+
+  std::vector<SourceFile> read_all(const git_oid& root, const std::string& folder) {
+    const auto start = follow({.trail = {{.oid = root}}}, folder);
+    if (!start.problem.empty()) throw Error(start.problem);
+    if (!start.is_folder()) throw Error("it is a file, not a folder");
+    entries_ = 0;
+    std::deque<TreeEntry> folders{{.oid = start.entry().oid}};  // Each is named by its path and a slash.
+    for (; !folders.empty(); folders.pop_front()) {
+      const auto tree = store_.tree(folders.front().oid);
+      for (std::size_t index = 0; index < git_tree_entrycount(tree.get()); ++index)
+        take(folders.front().name, copy_of(git_tree_entry_byindex(tree.get(), index)), folders);
     }
     std::ranges::sort(files_, {}, &SourceFile::path);
     return std::move(files_);
@@ -156,6 +180,24 @@ class TreeReader {
     }
   }
 
+  void take(const std::string& prefix, const TreeEntry& entry, std::deque<TreeEntry>& folders) {
+    const auto path = prefix + entry.name;
+    if (++entries_ > most_folder_entries) throw Error("it holds more than 10,000 files and folders");
+    if (path.size() > longest_tree_path) throw Error("its folders are nested too deeply");
+    if (!is_safe_to_write(entry.name))
+      throw Error(fmt::format("it holds {}, which Git would not check out", printable(path)));
+    if (entry.mode == GIT_FILEMODE_TREE) {
+      folders.push_back({.name = path + '/', .oid = entry.oid});
+    } else if (entry.mode == GIT_FILEMODE_LINK) {
+      files_.push_back({.path = path, .problem = "it is a symbolic link; commit the file itself"});
+    } else if (entry.mode == GIT_FILEMODE_COMMIT) {
+      files_.push_back({.path = path, .problem = "it is a submodule, and those are not fetched"});
+    } else {
+      files_.push_back(load(path, entry.oid));
+      if (bytes_ > most_folder_bytes) throw Error("it holds more than 64 MiB");
+    }
+  }
+
   SourceFile load(const std::string& path, const git_oid& oid) {
     const auto size = store_.size_of(oid);
     if (size > largest_source_file) {
@@ -188,6 +230,10 @@ class TreeReader {
 
 std::vector<SourceFile> read_source_files(const Store& store, const git_oid& tree, const std::string& path) {
   return TreeReader(store).read(tree, path);
+}
+
+std::vector<SourceFile> read_all_files(const Store& store, const git_oid& tree, const std::string& folder) {
+  return TreeReader(store).read_all(tree, folder);
 }
 
 bool tree_has_path(const Store& store, const git_oid& tree, const std::string& path) {

@@ -15,6 +15,9 @@ class Store;
 // that several paths lead to is read once.
 std::vector<SourceFile> read_source_files(const Store& store, const git_oid& tree, const std::string& path);
 
+// As Repository::read_tree; `folder` is normalised.
+std::vector<SourceFile> read_all_files(const Store& store, const git_oid& tree, const std::string& folder);
+
 // As Repository::has_path; `path` is normalised.
 bool tree_has_path(const Store& store, const git_oid& tree, const std::string& path);
 
