@@ -1,5 +1,6 @@
-// What a status file says of hosts. Whoever can push to the status branch can write it, and it goes on to ssh
-// and to the hosts, so every value has to have its shape. For this folder only.
+// What a status file says of hosts and their providers. Whoever can push to the status branch can write it,
+// and it goes on to ssh, to OpenTofu and to the hosts, so every value has to have its shape. For this folder
+// only.
 #pragma once
 
 #include "report/json_forms.hpp"
@@ -12,6 +13,9 @@ HostRecord read_host(const Json& json);
 
 Json pod_network_json(const PodNetwork& network);
 PodNetwork read_pod_network(const Json& json);
+
+Json provider_json(const CloudProvider& provider);
+CloudProvider read_provider(const Json& json);
 
 // Throws, naming the field but not its value.
 void check_host_values(const ClusterRecord& record);

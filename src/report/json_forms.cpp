@@ -110,6 +110,7 @@ Json record_json(const ClusterRecord& record) {
   json["dismantled"] = record.dismantled;
   json["nodes"] = array_of(record.nodes, node_json);
   json["pools"] = array_of(record.pools, pool_json);
+  for (const auto& [name, provider] : record.providers) json["providers"].push_back(provider_json(provider));
   return json;
 }
 

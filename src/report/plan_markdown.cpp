@@ -6,6 +6,7 @@
 #include <map>
 
 #include "model/text.hpp"
+#include "report/cost.hpp"
 #include "report/markdown.hpp"
 #include "report/plan_summary.hpp"
 
@@ -86,6 +87,12 @@ Section totals_section(const Plan& plan) {
   return section;
 }
 
+Section cost_section(const Plan& plan) {
+  Section section{"cost"};
+  for (const auto& line : cost_lines(plan, code_span)) section.lines.push_back("\n" + line);
+  return section;
+}
+
 // The steps that disturb pods are named outside the folded list too.
 Section groups_section(const Plan& plan, Action action, const char* noun, const char* title) {
   Section section{noun, fmt::format("\n**{}**\n\n", title)};
@@ -138,6 +145,7 @@ Section steps_section(const Plan& plan) {
 
 std::string plan_markdown(const Plan& plan, const MarkdownOptions& options) {
   const auto totals = totals_section(plan);
+  const auto cost = cost_section(plan);
   const auto removals = groups_section(plan, Action::RemoveNode, "removal", "Removals");
   const auto in_place = groups_section(plan, Action::UpgradeNode, "in-place change", "In place");
   const auto blockers = risks_section(plan, Severity::Blocker);
@@ -145,8 +153,9 @@ std::string plan_markdown(const Plan& plan, const MarkdownOptions& options) {
   const auto notes = diagnostics_section("In the manifest", options.warnings, manifest::Diagnostic::Warning);
   const auto steps = steps_section(plan);
   return assemble(heading(plan_verdict(plan), options),
-                  {&totals, &removals, &in_place, &blockers, &warnings, &notes, &steps},
-                  {&blockers, &removals, &totals, &warnings, &in_place, &notes, &steps}, options.limit);
+                  {&totals, &cost, &removals, &in_place, &blockers, &warnings, &notes, &steps},
+                  {&blockers, &cost, &removals, &totals, &warnings, &in_place, &notes, &steps},
+                  options.limit);
 }
 
 std::string refusal_markdown(const std::string& verdict, const std::vector<manifest::Diagnostic>& diagnostics,

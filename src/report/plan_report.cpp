@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "report/cost.hpp"
 #include "report/json_forms.hpp"
 #include "report/notes.hpp"
 #include "report/plan_summary.hpp"
@@ -74,6 +75,7 @@ std::string signed_name(Action action, const std::string& name, Style style) {
 
 std::string plan_text(const Plan& plan, Style style) {
   auto text = totals_text(plan, style) + "\n";
+  for (const auto& line : cost_lines(plan, printable)) text += line + "\n";
   for (const auto& cluster : plan.clusters) {
     if (has_work(cluster) || !cluster.risks.empty()) text += cluster_text(cluster, style);
   }
@@ -90,6 +92,7 @@ std::string plan_json(const Plan& plan) {
                         {"risks", risks_json(cluster.risks)},
                         {"waitingFor", waits_json(cluster.waits)},
                         {"peakMachines", cluster.machines.peak}});
+    if (cluster.cost) clusters.back()["cost"] = cost_json(*cluster.cost);
   }
   return versioned_document({{"clusters", clusters}});
 }

@@ -112,6 +112,10 @@ ClusterRecord read_record(const Json& json) {
   if (json.contains("lastChangeTime")) record.last_change = parsed_at(json, "lastChangeTime", parse_time);
   record.nodes = list_at(json, "nodes", [&](const Json& node) { return read_node(node, record.name); });
   if (json.contains("podNetwork")) record.pod_network = read_pod_network(json.at("podNetwork"));
+  if (json.contains("providers")) {
+    for (const auto& provider : list_at(json, "providers", read_provider))
+      record.providers[provider.name] = provider;
+  }
   check_host_values(record);
   return record;
 }

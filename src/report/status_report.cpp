@@ -46,11 +46,19 @@ std::string cluster_summary(const ClusterRecord& record, Style style) {
 }
 
 std::string node_table(const ClusterRecord& record, Style style) {
+  const bool in_cloud =
+      std::ranges::any_of(record.nodes, [](const NodeRecord& node) { return !node.host.server_id.empty(); });
+  const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
+  Row heading{"NODE", "ROLE", "POOL", "STATE"};
+  if (in_cloud) heading.insert(heading.end() - 1, {"ADDRESS", "SERVER"});
   Rows rows;
   for (const auto& node : record.nodes) {
-    rows.push_back({node.identity.name, to_string(node.identity.role), node.identity.pool, node_state(node)});
+    Row row{node.identity.name, to_string(node.identity.role), node.identity.pool, node_state(node)};
+    if (in_cloud)
+      row.insert(row.end() - 1, {or_dash(node.host.login.endpoint), or_dash(node.host.server_id)});
+    rows.push_back(std::move(row));
   }
-  return table("  ", {"NODE", "ROLE", "POOL", "STATE"}, rows, style);
+  return table("  ", heading, rows, style);
 }
 
 std::string readme_details(const ClusterRecord& record) {

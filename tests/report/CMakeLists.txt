@@ -1,1 +1,1 @@
-repool_test(report repool_report)
+repool_test(report repool_report repool_support)

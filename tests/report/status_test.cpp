@@ -1,5 +1,6 @@
 #include "report/status_file.hpp"
 #include "report/status_report.hpp"
+#include "support/system.hpp"
 #include "tests/harness/harness.hpp"
 
 namespace repool::test {
@@ -48,7 +49,57 @@ ClusterRecord record_with_host() {
   return record;
 }
 
+ClusterRecord record_in_cloud() {
+  auto record = full_record();
+  record.providers = {{"cloud",
+                       {"cloud",
+                        "gcp",
+                        {"login", "infra"},
+                        {"./modules/gcp", "gcs", R"({"bucket":"007"})", R"({"a":[1.5,null],"b":"größe"})"}}},
+                      {"plain", {"plain", "hetzner", {"api"}}}};
+  record.nodes[0].host = {.login = {"203.0.113.7"}, .server_id = "zones/a/4711"};
+  return record;
+}
+
 }  // namespace
+
+TEST_CASE("providers and server IDs are read back whole, and left out where there are none") {
+  const auto text = report::encode_record(record_in_cloud());
+  CHECK(report::decode_record(text, "prod.json") == record_in_cloud());
+  CHECK(text == Containing{R"("bucket": "007")"});
+  const auto without = report::encode_record(record_with_host());
+  CHECK(without.find("\"providers\"") == std::string::npos);
+  CHECK(without.find("serverId") == std::string::npos);
+}
+
+TEST_CASE("a status file from before there were providers is read, and written again byte for byte") {
+  const auto text = read_file(REPOOL_SOURCE_DIR "/tests/report/static_status.json");
+  CHECK(report::encode_record(report::decode_record(text, "prod.json")) == text);
+}
+
+TEST_CASE("S30: a provider in a status file that the policy could not have given is refused") {
+  for (const auto& edit : std::vector<Lines>{{"./modules/gcp", "./a/../..", "module of provider cloud"},
+                                             {"./modules/gcp", "/srv/gcp", "module"},
+                                             {"gcs", "gcs {", "backend.type"},
+                                             {"login", "../login", "secretRef"},
+                                             {"plain", "../plain", "name"},
+                                             {"hetzner", "a/b", "providerType"},
+                                             {R"("settings": {)", R"("settings": 1, "other": {)", "settings"},
+                                             {"4711", "47\\n11", "host.serverId"}}) {
+    auto text = report::encode_record(record_in_cloud());
+    text.replace(text.find(edit[0]), edit[0].size(), edit[1]);
+    CHECK(error_of([&] { report::decode_record(text, "prod.json"); }) ==
+          Containing{"is damaged (" + edit[2]});
+  }
+}
+
+TEST_CASE("the status gives a cloud node's address and server ID") {
+  CHECK(report::status_text({{"prod", record_in_cloud()}}, {}) == Containing{R"(
+  NODE   ROLE     POOL  ADDRESS      SERVER        STATE
+  web-1  compute  web   203.0.113.7  zones/a/4711  Ready, outgoing, cordoned, locked
+  cp-1   control  cp    -            -             planned
+)"});
+}
 
 TEST_CASE("hosts and the pod network are read back whole, and left out where there is nothing to say") {
   CHECK(report::decode_record(report::encode_record(record_with_host()), "prod.json") == record_with_host());
