@@ -34,7 +34,8 @@ plan:
     - .repool-bin/repool plan --repo . --comment
 
 # The runner has to reach your static hosts over SSH. For the secretRef ssh-key, put their key in the protected variable
-# REPOOL_SECRET_SSH_KEY_PRIVATEKEY (docs/secrets.md).
+# REPOOL_SECRET_SSH_KEY_PRIVATEKEY (docs/secrets.md). For dynamic pools, pass the providers' credentials likewise, and
+# add --ssh-key FILE.
 reconcile:
   extends: .repool
   rules:

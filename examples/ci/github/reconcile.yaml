@@ -4,6 +4,7 @@
 #
 # The runner has to reach your static hosts over SSH. Put their key in the secret HOSTS_SSH_KEY of an environment named
 # production that only main may use. The last step passes it on as the secretRef ssh-key (docs/secrets.md).
+# For dynamic pools, pass the providers' credentials likewise, and add --ssh-key FILE.
 name: repool reconcile
 
 on:
