@@ -14,6 +14,7 @@
 #include "apply/source_watch.hpp"
 #include "apply/status.hpp"
 #include "apply/status_keeper.hpp"
+#include "apply/tidier.hpp"
 #include "apply/volumes.hpp"
 #include "apply/wait_log.hpp"
 #include "diff/diff.hpp"
@@ -40,6 +41,7 @@ class ClusterRun {
         policy_(spec_ == nullptr ? Policy() : spec_->policy),
         observer_(ports),
         status_(ports, assignment.origin, name, stored),
+        tidier_(ports, status_, spec_),
         source_(assignment, ports.clock),
         log_(ports.reporter, name) {}
 
@@ -105,6 +107,7 @@ class ClusterRun {
     const auto work = ready_work(plan_, observation());
     if (!work.empty() && status_.lease() == nullptr) return take_lease();
     if (source_.check(!work.empty())) return now();
+    if (status_.lease() != nullptr) tidier_.after_earlier_runs(plan_);
 
     Pass pass(sighting_.api.get(), ports_.clock, status_.lease(), ports_.reporter, name_,
               [&](const std::string& what) { status_.add_action(what); });
@@ -127,6 +130,7 @@ class ClusterRun {
     // Whatever was seen before may be another run's doing, and for a newer commit.
     observer_.forget();
     if (!lease_holder_) {
+      ports_.machines.forget();
       source_.ask_next_time();
       return take_pass();
     }
@@ -191,9 +195,10 @@ class ClusterRun {
       status_.set_phase(Phase::Converged,
                         counted(status_.current()->nodes.size(), "node") + ", as the manifest asks", {});
     }
-    if (gone ? status_.stored() != nullptr : !status_.is_stored()) {
+    if (gone ? status_.stored() != nullptr : !status_.is_stored() || tidier_.has_retired_provider(plan_)) {
       if (status_.lease() == nullptr) return take_lease();
       if (source_.check(false)) return now();
+      tidier_.conclude(plan_);
     }
     destroyed_ = gone && status_.stored() != nullptr;
     gone ? status_.erase() : status_.store();
@@ -209,7 +214,10 @@ class ClusterRun {
       if (!record_is_from_look_) return;
     }
     const bool only_status_left = is_refused(plan_) || !has_work(plan_);
-    if (only_status_left && status_.lease() != nullptr && !source_.has_moved()) {
+    // A stop would cut the tidying short.
+    const bool can_conclude =
+        only_status_left && !(tidier_.applies_to(plan_) && ports_.clock.stop_requested());
+    if (can_conclude && status_.lease() != nullptr && !source_.has_moved()) {
       conclude();
       if (finished_) return;
     }
@@ -225,6 +233,7 @@ class ClusterRun {
   Policy policy_;
   Observer observer_;
   StatusKeeper status_;
+  Tidier tidier_;
   SourceWatch source_;
   WaitLog log_;
   DrainMemory drain_memory_;

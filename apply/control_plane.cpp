@@ -96,7 +96,7 @@ class EtcdChange {
 bool serves_api(const Job& job) {
   const auto* host = job.host;
   return job.machine != nullptr && job.machine->running && host != nullptr &&
-         host->contact == Contact::Answers && host->set_up && !host->withdrawn;
+         host->says(&HostState::set_up) && !host->withdrawn;
 }
 
 }  // namespace
@@ -122,9 +122,9 @@ bool leave_control_plane(Pass& pass, const Plant& plant, const Job& job) {
 bool may_take_down(Pass& pass, const Plant& plant, const Job& job) {
   EtcdChange change(pass, plant, job);
   if (!change.concerns_etcd()) return true;
-  const bool accepted = std::ranges::count(plant.plan.risks, diff::api_downtime_risk, &Risk::name) > 0;
+
   const auto rule = [&](const diff::Membership& members, const std::string& node) {
-    return diff::outage_quorum(members, node, accepted);
+    return diff::outage_quorum(members, node, job.step->may_stop_api);
   };
   if (job.step->service.upgrade) {
     if (!change.is_allowed(rule)) return false;

@@ -8,9 +8,14 @@
 namespace repool::apply {
 namespace {
 
+bool is_cloud_server(const Job& job) { return job.host != nullptr && !job.host->found.server_id.empty(); }
+
 Machine machine_for(Pass& pass, const Plant& plant, const Job& job) {
-  if (job.machine != nullptr) return *job.machine;
   const Step& step = *job.step;
+  // A run that was killed may have left a server off, or without its disk.
+  if (is_cloud_server(job) && !job.host->says(&HostState::prepared))
+    return plant.machines().create(step.node, step.machine);
+  if (job.machine != nullptr) return *job.machine;
   auto machine = plant.machines().create(step.node, step.machine);
   pass.did(step.machine.endpoint.empty()
                ? fmt::format("created machine {}: {}", job.name(), step.reason)
@@ -21,9 +26,9 @@ Machine machine_for(Pass& pass, const Plant& plant, const Job& job) {
 void create_node(Pass& pass, const Plant& plant, const Job& job) {
   const Step& step = *job.step;
   // On a real host the next call takes minutes.
-  const bool is_host = !step.machine.endpoint.empty();
+  const bool is_host = !step.machine.endpoint.empty() || is_cloud_server(job);
   const auto machine = machine_for(pass, plant, job);
-  if (!pass.may_go_on()) return;
+  if (!pass.may_go_on() || machine.booting) return;
   if (step.hold) {
     plant.hosts().prepare(machine, step.version);
     return pass.did(fmt::format("prepared the host of {}", job.name()));

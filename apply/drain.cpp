@@ -43,6 +43,23 @@ Node DrainRound::with_baseline(const Node& node) const {
   return replicas_.with_baseline(node, paced);
 }
 
+void DrainRound::cordon(const Node& node, Node (*mark)(Node, Time), const std::string& reason) {
+  const auto fresh = pass_.read_unlocked(node);
+  if (fresh && pass_.update(*fresh, mark(with_baseline(*fresh), pass_.now())))
+    pass_.did(fmt::format("cordoned node {}: {}", node.name, reason));
+}
+
+bool DrainRound::has_timed_out(const Node& node) {
+  const Time deadline = *diff::drain_started(node) + policy_.timeout;
+  if (pass_.now() >= deadline) return true;
+  pass_.look_again_by(deadline);
+  return false;
+}
+
+Wait DrainRound::wait_of(const Node& node, const NodeDrain& drain) {
+  return drain_wait(node.name, drain, has_timed_out(node) ? std::optional(policy_.timeout) : std::nullopt);
+}
+
 std::map<std::string, NodeDrain> DrainRound::evict_from(const std::vector<DrainTarget>& targets) {
   auto choice = choose_evictions(targets, {workloads_, replicas_, memory_, policy_, pass_.now()});
   if (choice.changes_at) pass_.look_again_by(*choice.changes_at);

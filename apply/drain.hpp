@@ -24,6 +24,13 @@ class DrainRound {
   // For a node that is open again, whose new pods are no part of its drain.
   Node with_lowered_baseline(const Node& node) const { return replicas_.with_baseline(node, {}); }
 
+  // Reads its lock, and then cordons it with `mark`, which is given the Node with its baseline.
+  void cordon(const Node& node, Node (*mark)(Node, Time), const std::string& reason);
+  // Whether this node's drain has run out of time. If not, the pass looks again when it does.
+  bool has_timed_out(const Node& node);
+  // What it waits for while it is not empty.
+  Wait wait_of(const Node& node, const NodeDrain& drain);
+
   // Evicts from these cordoned nodes, reading a node's lock before each of its pods.
   std::map<std::string, NodeDrain> evict_from(const std::vector<DrainTarget>& targets);
   bool evicted_from(const std::string& node) const { return evicted_from_.contains(node); }

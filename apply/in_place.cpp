@@ -25,7 +25,7 @@ class InPlace {
   void advance() {
     if (!step_.service.any()) return put_back();
     if (!node_.unschedulable || !diff::drain_started(node_) || !diff::is_in_maintenance(node_))
-      return pass_.change({[&] { cordon(); }});
+      return pass_.change({[&] { round_.cordon(node_, diff::marked_in_maintenance, step_.reason); }});
     if (const auto after = round_.with_baseline(node_); after != node_) return edit(after, "");
     if (step_.skip_drain || is_drained()) pass_.change({[&] { work_on_host(); }});
   }
@@ -33,25 +33,12 @@ class InPlace {
  private:
   void edit(const Node& after, const std::string& summary) { make_edits(pass_, {{&node_, after, summary}}); }
 
-  void cordon() {
-    const auto fresh = pass_.read_unlocked(node_);
-    if (fresh && pass_.update(*fresh, diff::marked_in_maintenance(round_.with_baseline(*fresh), pass_.now())))
-      pass_.did(fmt::format("cordoned node {}: {}", node_.name, step_.reason));
-  }
-
   bool is_drained() {
     const DrainTarget target{node_};
     const auto drain = round_.evict_from({target}).at(node_.name);
     const bool leaves_pods = !drain.empty() && may_leave(drain);
-    std::optional<Wait> wait;
-    if (drain.empty() || leaves_pods) {
-      wait = round_.last_obstacle(target, leaves_pods);
-    } else {
-      const Time deadline = *diff::drain_started(node_) + policy_.timeout;
-      const bool timed_out = pass_.now() >= deadline;
-      if (!timed_out) pass_.look_again_by(deadline);
-      wait = drain_wait(node_.name, drain, timed_out ? std::optional(policy_.timeout) : std::nullopt);
-    }
+    const auto wait = drain.empty() || leaves_pods ? round_.last_obstacle(target, leaves_pods)
+                                                   : round_.wait_of(node_, drain);
     if (wait) pass_.wait(*wait);
     if (leaves_pods) left_ = drain.stranded;
     return !wait;

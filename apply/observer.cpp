@@ -19,7 +19,8 @@ bool api_went_with_us(const ClusterRecord& record, const std::vector<Machine>& m
   return record.dismantled && one_is_gone;
 }
 
-bool is_at_work(const HostState& state) { return state.contact == Contact::Answers && state.busy; }
+// How long a new machine is expected to answer at any moment.
+constexpr Duration boot_span = 5min;
 
 }  // namespace
 
@@ -30,11 +31,12 @@ Sighting Observer::observe(const Briefing& briefing) {
     fresh_ = false;
     ports_.hosts.brief(briefing);
     machines_ = ports_.machines.list(cluster);
+    cloud_ = ports_.machines.survey(cluster);
     hosts_ = ports_.hosts.inspect(cluster, machines_);
     etcd_.reset();
     etcd_view_.reset();
   }
-  Sighting sighting{{.machines = machines_, .hosts = hosts_}};
+  Sighting sighting{{.machines = machines_, .hosts = hosts_, .cloud = cloud_}};
   try {
     sighting.api = ports_.hosts.connect(cluster);
     // A cluster that is being destroyed needs no quorum.
@@ -73,8 +75,15 @@ void Observer::measure_etcd(const std::string& cluster) {
 }
 
 Duration Observer::shelf_life() const {
-  if (std::ranges::any_of(hosts_.states, [](const auto& entry) { return is_at_work(entry.second); }))
-    return 2s;
+  const auto changes_soon = [&](const Machine& machine) {
+    const auto state = hosts_.states.find(machine.identity.name);
+    if (state == hosts_.states.end()) return false;
+    const auto& host = state->second;
+    return host.contact == Contact::Answers
+               ? host.busy
+               : !host.found.server_id.empty() && ports_.clock.now() < machine.created + boot_span;
+  };
+  if (std::ranges::any_of(machines_, changes_soon)) return 2s;
   const bool etcd_ails = etcd_view_ && (etcd_view_->members.empty() ||
                                         !std::ranges::all_of(etcd_view_->members, &EtcdMember::healthy));
   return etcd_ails ? 5s : 15s;
@@ -86,7 +95,7 @@ void Observer::explain_outage(const std::string& cluster, const Unavailable& err
     const auto& name = machine.identity.name;
     const auto state = hosts_.states.find(name);
     if (machine.identity.role != Role::Control || state == hosts_.states.end()) continue;
-    if (is_at_work(state->second))
+    if (state->second.says(&HostState::busy))
       throw ApiRestarting(fmt::format("the API is down while a task is at work on the host of {}", name));
     if (state->second.contact != Contact::Answers)
       causes += fmt::format("; control node {}: {}", name, state->second.problem);

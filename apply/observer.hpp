@@ -39,6 +39,7 @@ class Observer {
 
   Ports ports_;
   std::vector<Machine> machines_;
+  CloudSurvey cloud_;
   HostSurvey hosts_;
   std::shared_ptr<Etcd> etcd_;
   std::optional<EtcdView> etcd_view_;

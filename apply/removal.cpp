@@ -42,7 +42,8 @@ class Remover {
   bool prepare(const Job& job) {
     const Node& node = *job.node;
     if (!node.unschedulable || !diff::drain_started(node)) {
-      tasks_.emplace_back([this, &job] { cordon(job); });
+      tasks_.emplace_back(
+          [this, &job] { round_.cordon(*job.node, diff::marked_draining, job.step->reason); });
     } else if (job.step->removal == Removal::Fence && job.machine->running) {
       if (!waits_for_unmanaged_pod(job)) tasks_.emplace_back([this, &job] { power_off(job); });
     } else if (auto after =
@@ -53,13 +54,6 @@ class Remover {
       return true;
     }
     return false;
-  }
-
-  void cordon(const Job& job) {
-    const auto fresh = pass_.read_unlocked(*job.node);
-    if (!fresh || !pass_.update(*fresh, diff::marked_draining(round_.with_baseline(*fresh), pass_.now())))
-      return;
-    pass_.did(fmt::format("cordoned node {}: {}", job.name(), job.step->reason));
   }
 
   // Only a machine that is off can be said to have let go of its volumes.
@@ -83,9 +77,7 @@ class Remover {
   }
 
   void finish(const Job& job, const NodeDrain& drain) {
-    const Time deadline = *diff::drain_started(*job.node) + policy_.drain.timeout;
-    const bool timed_out = pass_.now() >= deadline;
-    if (!timed_out) pass_.look_again_by(deadline);
+    const bool timed_out = round_.has_timed_out(*job.node);
     const bool gives_up = timed_out && policy_.drain.on_timeout == OnDrainTimeout::DeleteNode;
     if (gives_up && round_.evicted_from(job.name())) {
       // It is moving after all: the time went by while no run was at work.
@@ -94,10 +86,7 @@ class Remover {
     }
     const bool stuck = has_seen_it_stuck(job, drain);
     const bool abandon = gives_up && stuck;
-    if (!drain.empty() && !abandon) {
-      return pass_.wait(
-          drain_wait(job.name(), drain, timed_out ? std::optional(policy_.drain.timeout) : std::nullopt));
-    }
+    if (!drain.empty() && !abandon) return pass_.wait(round_.wait_of(*job.node, drain));
     if (auto wait = round_.recovery_wait(*job.node, timed_out); wait && !gives_up) return pass_.wait(*wait);
     if (auto wait = round_.last_obstacle(target_of(job), abandon, &policy_)) return pass_.wait(*wait);
     tasks_.emplace_back([this, &job] { delete_machine(pass_, plant_, job); });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diff/cost.hpp"
 #include "diff/holds.hpp"
 #include "diff/order.hpp"
 #include "diff/records.hpp"
@@ -28,7 +29,9 @@ ClusterPlan plan_cluster(const Facts& facts) {
     set_holds(inventory, waves, result);
   }
   result.machines = count_machines(inventory, result.steps);
-  if (!is_refused(result)) result.risks = risks_of(inventory, result);
+  if (is_refused(result)) return result;
+  result.cost = cost_of(inventory, result.steps);
+  result.risks = risks_of(inventory, result);
   return result;
 }
 
@@ -37,7 +40,8 @@ Plan plan(const Desired& desired, const Recorded& recorded, const Observed& obse
   for (const auto& name : cluster_names(desired, recorded)) {
     const auto* record = find_record(recorded, name);
     const bool asked = observed.clusters.contains(name);
-    const auto assumed = assumed_observation(asked ? nullptr : record);
+    auto assumed = assumed_observation(asked ? nullptr : record);
+    if (observed.clouds.contains(name)) assumed.cloud = observed.clouds.at(name);
     auto cluster =
         plan_cluster({name, desired, record, asked ? observed.clusters.at(name) : assumed, observed.target});
     const auto taken = hosts_of_other_clusters(cluster, recorded);

@@ -149,6 +149,31 @@ void add_network_changes(const Inventory& inventory, std::vector<Risk>& risks) {
   compare("podNetwork", before.routed ? "Mesh" : "None", after.routed ? "Mesh" : "None");
 }
 
+// What the status says of a provider is the only way to the machines that were made there.
+std::vector<Risk> provider_changes(const Inventory& inventory) {
+  std::vector<Risk> risks;
+  if (inventory.facts.record == nullptr) return risks;
+  const auto wanted = inventory.spec == nullptr ? CloudProviders() : inventory.spec->providers;
+  for (const auto& [name, before] : inventory.facts.record->providers) {
+    const auto after = wanted.find(name);
+    if (after != wanted.end() && after->second.type != before.type) {
+      risks.push_back(
+          blocker("ProviderChange",
+                  fmt::format("provider {} cannot change from {} to {}. Give the new one another name.", name,
+                              before.type, after->second.type)));
+    } else if (after == wanted.end() && !is_native(before) &&
+               std::ranges::count(inventory.facts.desired.modules, before.module) == 0) {
+      risks.push_back(blocker(
+          "ProviderChange",
+          fmt::format(
+              "provider {0} may still have machines of this cluster. Keep it, and providers.{0} in the "
+              "RolloutPolicy as it was, until a run has removed them.",
+              name)));
+    }
+  }
+  return risks;
+}
+
 }  // namespace
 
 std::vector<Risk> forbidden_changes(const Inventory& inventory) {
@@ -157,7 +182,7 @@ std::vector<Risk> forbidden_changes(const Inventory& inventory) {
     return {blocker("NewerFormat", fmt::format("machine {} was made by a newer repool. Upgrade this one.",
                                                member.identity.name))};
   }
-  if (inventory.spec == nullptr) return {};
+  if (auto risks = provider_changes(inventory); inventory.spec == nullptr || !risks.empty()) return risks;
   if (has_lost_control_plane(inventory)) {
     return {
         blocker("ClusterLost",
@@ -174,6 +199,7 @@ std::vector<Risk> forbidden_changes(const Inventory& inventory) {
   }
   if (auto risk = version_jump(inventory)) risks.push_back(std::move(*risk));
   add_network_changes(inventory, risks);
+
   return risks;
 }
 

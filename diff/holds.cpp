@@ -41,6 +41,13 @@ bool is_being_served(const Member& member) {
          (!member.locked() || member.busy());
 }
 
+// A run was killed while it made this server, which will not answer until its creation is taken up again.
+bool is_half_made(const Member& member) {
+  const auto& known = member.known;
+  return !known.server_id.empty() && known.mesh_key.empty() && !member.joined && !member.answers() &&
+         member.machine != nullptr && (!member.machine->running || known.login.endpoint.empty());
+}
+
 // Walks the steps in order, each taking its turn from what the earlier ones have left.
 class Turns {
  public:
@@ -174,7 +181,7 @@ class Turns {
       return queued(step, "its host has left its old pool");
     if (member != nullptr) {
       if (member->node != nullptr && !member->unfinished()) return not_ready(inventory_, *member);
-      if (auto wait = host_guard(*member)) return wait;
+      if (auto wait = host_guard(*member); wait && !is_half_made(*member)) return wait;
       if (member->locked()) return lock_wait(step.node.name);
       // It only has to register its Node.
       if (member->joined || member->host_says(&HostState::set_up)) return std::nullopt;

@@ -14,7 +14,9 @@ std::string pinned_key(const Inventory& inventory, const std::string& endpoint) 
   if (endpoint.empty()) return "";
   if (inventory.facts.record != nullptr) {
     for (const auto& node : inventory.facts.record->nodes) {
-      if (node.host.login.endpoint == endpoint && !node.host.host_key.empty()) return node.host.host_key;
+      const auto& host = node.host;
+      if (host.login.endpoint == endpoint && host.server_id.empty() && !host.host_key.empty())
+        return host.host_key;
     }
   }
   const auto& candidates = inventory.facts.observation.hosts.candidates;
@@ -72,14 +74,17 @@ void give_addresses(const Inventory& inventory, const ClusterPlan& plan,
 
 HostRecord known_host(const NodeRecord* record, const HostState* state) {
   HostRecord known = record == nullptr ? HostRecord() : record->host;
-  if (state == nullptr || state->contact != Contact::Answers) return known;
+  if (state == nullptr) return known;
   const auto& found = state->found;
+  // A provider tells of its server even while that is silent.
+  if (state->contact != Contact::Answers && found.server_id.empty()) return known;
+  if (!known.server_id.empty() && known.server_id != found.server_id) known = {};
   for (const auto field : {&HostRecord::host_key, &HostRecord::mesh_address, &HostRecord::mesh_key,
-                           &HostRecord::mesh_endpoint}) {
+                           &HostRecord::mesh_endpoint, &HostRecord::server_id}) {
     if (!(found.*field).empty()) known.*field = found.*field;
   }
   if (!found.login.endpoint.empty()) known.login = found.login;
-  if (!state->set_up) return known;
+  if (!state->says(&HostState::set_up)) return known;
   known.settings = found.settings;
   known.reboot_token = found.reboot_token;
   known.certificates_expire = found.certificates_expire;

@@ -47,7 +47,7 @@ struct Member {
 
   bool is_control() const { return identity.role == Role::Control; }
   bool answers() const { return host == nullptr || host->contact == Contact::Answers; }
-  bool host_says(bool HostState::*flag) const { return host != nullptr && answers() && host->*flag; }
+  bool host_says(bool HostState::*flag) const { return host != nullptr && host->says(flag); }
   bool busy() const { return host_says(&HostState::busy); }
   bool upgrading() const { return host_says(&HostState::upgrading); }
   bool withdrawn() const { return host_says(&HostState::withdrawn); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diff/guards.hpp"
 #include "diff/marks.hpp"
 #include "diff/metadata.hpp"
 #include "diff/reasons.hpp"
@@ -78,6 +79,7 @@ std::optional<Step> maintenance_step(const Inventory& inventory, const Member& m
   step.reason = causes.empty() ? "put it back to work" : join(causes, ", ");
   step.skip_drain =
       step.service.any() && !has_other_schedulable_node(inventory, member.identity, member.node->metadata);
+  step.may_stop_api = step.service.any() && member.is_control() && accepts_api_downtime(inventory);
   return step;
 }
 
@@ -88,7 +90,8 @@ Step later_upgrade_step(const Inventory& inventory, const Pool& pool, const Mach
           .reason = version_change(from, inventory.target_version),
           .version = inventory.target_version,
           .service = {.upgrade = true},
-          .skip_drain = !has_other_schedulable_node(inventory, node, wanted_metadata(*inventory.spec, pool))};
+          .skip_drain = !has_other_schedulable_node(inventory, node, wanted_metadata(*inventory.spec, pool)),
+          .may_stop_api = node.role == Role::Control && accepts_api_downtime(inventory)};
 }
 
 }  // namespace repool::diff

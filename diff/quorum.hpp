@@ -13,9 +13,6 @@ namespace repool::diff {
 
 using Membership = std::vector<EtcdMember>;
 
-// The warning by which a plan says that the API will be down for a while.
-inline constexpr std::string_view api_downtime_risk = "ApiDowntime";
-
 // Null if the node has none.
 const EtcdMember* member_of(const Membership& members, const std::string& node);
 

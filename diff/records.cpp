@@ -113,6 +113,9 @@ ClusterRecord updated_record(const Facts& facts, const ClusterPlan& plan) {
     record.network = inventory.spec->network;
     record.pod_network = inventory.spec->settings.network;
     record.dismantled = false;
+    for (const auto& [name, provider] : inventory.spec->providers) {
+      if (facts.target == Target::Real && is_usable(provider)) record.providers[name] = provider;
+    }
   }
   return record;
 }

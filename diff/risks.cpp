@@ -6,10 +6,8 @@
 #include <cstdint>
 #include <set>
 
-#include "diff/guards.hpp"
 #include "diff/maintenance.hpp"
 #include "diff/metadata.hpp"
-#include "diff/quorum.hpp"
 #include "model/ipv4.hpp"
 #include "model/text.hpp"
 
@@ -19,7 +17,7 @@ namespace {
 class RiskFinder {
  public:
   RiskFinder(const Inventory& inventory, const ClusterPlan& plan)
-      : inventory_(inventory), steps_(plan.steps), machines_(plan.machines) {}
+      : inventory_(inventory), plan_(plan), steps_(plan.steps), machines_(plan.machines) {}
 
   std::vector<Risk> find() && {
     if (inventory_.spec == nullptr) {
@@ -34,8 +32,8 @@ class RiskFinder {
       evicting_taints();
       balancer_changes();
       unsupported_parts();
+      for (auto& risk : cloud_risks(inventory_, plan_)) risks_.push_back(std::move(risk));
     }
-    unsupported_providers();
     std::ranges::stable_sort(risks_, {}, &Risk::severity);
     return std::move(risks_);
   }
@@ -131,13 +129,13 @@ class RiskFinder {
 
   void disruptive_maintenance() {
     std::vector<std::string> undrained;
-    bool stops_control_node = false;
+    bool stops_api = false;
     for (const auto& step : steps_) {
       if (step.skip_drain) undrained.push_back(step.node.name);
-      stops_control_node |= step.service.any() && step.node.role == Role::Control;
+      stops_api |= step.may_stop_api;
     }
-    if (stops_control_node && accepts_api_downtime(inventory_)) {
-      add(api_downtime_risk, false,
+    if (stops_api) {
+      add("ApiDowntime", false,
           "with fewer than three control nodes, the API is down while one of them restarts. Pods keep "
           "running.");
     }
@@ -205,7 +203,8 @@ class RiskFinder {
                               in_sandbox ? "" : "; the plan covers its machines, but not its roles or DNS"));
     }
     const bool installs = std::ranges::any_of(steps_, [](const Step& step) {
-      const bool on_host = step.service.upgrade || !step.machine.endpoint.empty();
+      const bool on_host =
+          step.service.upgrade || (step.action == Action::CreateNode && step.node.role != Role::LoadBalancer);
       return on_host && step.version.minor < oldest_installable_minor;
     });
     if (installs && !in_sandbox)
@@ -218,19 +217,8 @@ class RiskFinder {
     }
   }
 
-  void unsupported_providers() {
-    if (inventory_.facts.target == Target::Sandbox) return;
-    std::set<std::string> types;
-    for (const auto& step : steps_) {
-      if (step.action == Action::CreateNode && step.machine.endpoint.empty())
-        types.insert(step.machine.provider_type);
-    }
-    if (types.empty()) return;
-    unsupported(fmt::format("repool makes {} machines only in its sandbox (--sandbox DIR).",
-                            join({types.begin(), types.end()}, ", ")));
-  }
-
   const Inventory& inventory_;
+  const ClusterPlan& plan_;
   const std::vector<Step>& steps_;
   MachineCounts machines_;
   std::vector<Risk> risks_;

@@ -13,6 +13,10 @@
 namespace repool::cli {
 namespace {
 
+void group(const char* heading, std::initializer_list<CLI::Option*> options) {
+  for (auto* option : options) option->group(heading);
+}
+
 void add_output(FlagSet& flags, Options& options,
                 const std::vector<std::string>& formats = {"text", "json"}) {
   flags.add(
@@ -29,70 +33,65 @@ void add_detailed_exit_code(FlagSet& flags, Options& options) {
 
 void add_source(FlagSet& flags, SourceOptions& source) {
   auto& remote = source.remote;
-  for (auto* option : {
-           flags.text("--repo", "URL", remote.url,
-                      "The Git repository: a path, or a file, HTTP(S) or SSH URL"),
-           flags.text("--ref", "REF", source.ref,
-                      "A branch, tag or commit (default: the remote's default branch)"),
-           flags.text("--path", "PATH", source.path,
-                      "The manifests' file or folder in it (default: the root)"),
-           flags.text("--cluster", "NAME", source.cluster, "Only this cluster"),
-           flags.text("--sandbox", "DIR", source.sandbox, "Use this sandbox's machines, and its status"),
-       }) {
-    option->group("Source");
-  }
-  for (auto* option : {
-           flags.text("--git-user", "NAME", remote.username, "The user name for HTTP(S)"),
-           flags.text("--git-token-file", "FILE", source.token_file,
-                      "The token for HTTP(S); or set REPOOL_GIT_TOKEN"),
-           flags.text("--git-ca-file", "FILE", remote.ca_file,
-                      "The authorities for HTTPS (default: the system's)"),
-           flags.text("--git-ssh-key", "FILE", remote.ssh_key,
-                      "The key for SSH (default: as ssh would choose)"),
-           flags.text("--git-known-hosts", "FILE", remote.known_hosts,
-                      "The host keys for SSH (default: ssh's own)"),
-           flags.duration("--git-timeout", remote.timeout, "How long the remote may be silent"),
-           flags.text("--cache-dir", "DIR", remote.cache_dir, "Where fetched objects are kept between runs"),
-       }) {
-    option->group("Git");
-  }
+  group("Source",
+        {
+            flags.text("--repo", "URL", remote.url,
+                       "The Git repository: a path, or a file, HTTP(S) or SSH URL"),
+            flags.text("--ref", "REF", source.ref,
+                       "A branch, tag or commit (default: the remote's default branch)"),
+            flags.text("--path", "PATH", source.path,
+                       "The manifests' file or folder in it (default: the root)"),
+            flags.text("--cluster", "NAME", source.cluster, "Only this cluster"),
+            flags.text("--sandbox", "DIR", source.sandbox, "Use this sandbox's machines, and its status"),
+        });
+  group("Git",
+        {
+            flags.text("--git-user", "NAME", remote.username, "The user name for HTTP(S)"),
+            flags.text("--git-token-file", "FILE", source.token_file,
+                       "The token for HTTP(S); or set REPOOL_GIT_TOKEN"),
+            flags.text("--git-ca-file", "FILE", remote.ca_file,
+                       "The authorities for HTTPS (default: the system's)"),
+            flags.text("--git-ssh-key", "FILE", remote.ssh_key,
+                       "The key for SSH (default: as ssh would choose)"),
+            flags.text("--git-known-hosts", "FILE", remote.known_hosts,
+                       "The host keys for SSH (default: ssh's own)"),
+            flags.duration("--git-timeout", remote.timeout, "How long the remote may be silent"),
+            flags.text("--cache-dir", "DIR", remote.cache_dir, "Where fetched objects are kept between runs"),
+        });
 }
 
 void add_hosts(FlagSet& flags, Options& options) {
   auto& secrets = options.secrets;
-  for (auto* option : {
-           flags.text("--secrets", "DIR", secrets.folder, "Secrets, as DIR/NAME/KEY or as Secret documents"),
-           flags.text("--age-identity", "FILE", secrets.age_identity,
-                      "The key for secrets/NAME/KEY.age in the repository"),
-           flags.text("--ssh-config", "FILE", options.ssh_config,
-                      "The SSH configuration for hosts (default: ssh's own)"),
-       }) {
-    option->group("Hosts");
-  }
+  group("Hosts",
+        {
+            flags.text("--secrets", "DIR", secrets.folder, "Secrets, as DIR/NAME/KEY or as Secret documents"),
+            flags.text("--age-identity", "FILE", secrets.age_identity,
+                       "The key for secrets/NAME/KEY.age in the repository"),
+            flags.text("--ssh-key", "FILE", options.ssh_key, "The private SSH key for cloud machines"),
+            flags.text("--ssh-config", "FILE", options.ssh_config,
+                       "The SSH configuration for hosts (default: ssh's own)"),
+        });
 }
 
 void add_backups(FlagSet& flags, Options& options) {
-  for (auto* option : {
-           flags.text("--backup-dir", "DIR", options.backup_dir,
-                      "Copy etcd's snapshots and the PKI here, encrypted"),
-           flags.list("--backup-recipient", "KEY", options.backup_recipients,
-                      "An age recipient; may be repeated (default: the host's SSH login key)"),
-       }) {
-    option->group("Hosts");
-  }
+  group("Hosts", {
+                     flags.text("--backup-dir", "DIR", options.backup_dir,
+                                "Copy etcd's snapshots and the PKI here, encrypted"),
+                     flags.list("--backup-recipient", "KEY", options.backup_recipients,
+                                "An age recipient; may be repeated (default: the host's SSH login key)"),
+                 });
 }
 
 void add_forge(FlagSet& flags, Options& options) {
   auto& forge = options.forge;
-  for (auto* option : {
-           flags.text("--forge", "KIND", forge.kind, "github, gitlab, gitea or forgejo"),
-           flags.text("--forge-url", "URL", forge.api_url, "Its API, or its front page"),
-           flags.text("--forge-project", "NAME", forge.project, "OWNER/NAME, or GitLab's path or ID"),
-           flags.text("--forge-token-file", "FILE", options.forge_token_file,
-                      "Its token; or set REPOOL_FORGE_TOKEN"),
-       }) {
-    option->group("Forge (default: as the CI's variables say)");
-  }
+  group("Forge (default: as the CI's variables say)",
+        {
+            flags.text("--forge", "KIND", forge.kind, "github, gitlab, gitea or forgejo"),
+            flags.text("--forge-url", "URL", forge.api_url, "Its API, or its front page"),
+            flags.text("--forge-project", "NAME", forge.project, "OWNER/NAME, or GitLab's path or ID"),
+            flags.text("--forge-token-file", "FILE", options.forge_token_file,
+                       "Its token; or set REPOOL_FORGE_TOKEN"),
+        });
 }
 
 class CommandLine {

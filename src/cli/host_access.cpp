@@ -3,8 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "model/error.hpp"
+#include "providers/hetzner/hetzner.hpp"
+#include "providers/opentofu/opentofu.hpp"
 #include "secrets/age.hpp"
+#include "secrets/needs.hpp"
 #include "support/system.hpp"
 
 namespace repool::cli {
@@ -51,18 +56,73 @@ HostAccess::HostAccess(const Options& options, Source& source)
 }
 
 void HostAccess::use(const git::Commit& commit, const manifest::Loaded& loaded) {
+  commit_ = commit;
+  modules_ = loaded.desired ? loaded.desired->modules : std::vector<ModuleSettings>();
   resolver_.use(
       {folders_with_secrets(source_.path()),
        [this, commit](const std::string& path) { return committed_file(source_.repository(), commit, path); },
        loaded.secret_names});
 }
 
-hosts::Options HostAccess::host_options(Reach reach) {
-  return {.private_key = [this](const SecretRef& secret) { return resolver_.private_key(secret); },
+std::string HostAccess::ssh_key() {
+  if (options_.ssh_key.empty())
+    throw Error(
+        "cloud machines need an SSH key: give --ssh-key FILE, with a private key that has no passphrase");
+  const std::lock_guard lock(mutex_);
+  if (!ssh_key_) ssh_key_ = secrets::read_private_key(options_.ssh_key);
+  return *ssh_key_;
+}
+
+std::optional<std::string> HostAccess::lack_of_ssh_key(const ClusterRecord* record) {
+  const auto is_server = [](const NodeRecord& node) { return !node.host.server_id.empty(); };
+  try {
+    if (record != nullptr && std::ranges::any_of(record->nodes, is_server)) ssh_key();
+  } catch (const Error& error) {
+    return std::string(error.what()) + '.';
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<providers::Provider> HostAccess::open_provider(const std::string& cluster,
+                                                               const CloudProvider& provider,
+                                                               const std::stop_token& stop) {
+  auto credentials = resolver_.credentials(provider);
+  if (is_native(provider)) {
+    return hetzner::open_provider(
+        {cluster, credentials.at("credentials"), environment("HCLOUD_ENDPOINT").value_or(""), stop});
+  }
+  if (std::ranges::count(modules_, provider.module) == 0)
+    throw Error("the RolloutPolicy no longer has the module and the backend that the status names");
+  const auto read_folder = [this, commit = commit_](const std::string& folder) {
+    return source_.repository().read_tree(commit, folder);
+  };
+  return opentofu::open_provider({cluster, provider, std::move(credentials), read_folder, stop});
+}
+
+providers::CloudOptions HostAccess::cloud_options(Reach reach, const std::stop_token& stop) {
+  const bool only_looks = reach == Reach::RecordedHosts;
+  const auto open = [this, only_looks, stop](const std::string& cluster, const CloudProvider& provider) {
+    const bool passed_over =
+        only_looks && (!is_native(provider) ||
+                       !secrets::unmet(CloudProviders{{provider.name, provider}}, resolver_).empty());
+    return passed_over ? nullptr : open_provider(cluster, provider, stop);
+  };
+  std::error_code no_such_path;
+  const auto folder = std::filesystem::canonical(source_.url(), no_such_path);
+  return {open, no_such_path ? source_.url() : folder.string(), only_looks};
+}
+
+hosts::Options HostAccess::host_options(Reach reach, const std::stop_token& stop) {
+  const auto private_key = [this](const SecretRef& secret) {
+    return secret.name.empty() ? ssh_key() : resolver_.private_key(secret);
+  };
+  return {.private_key = private_key,
           .ssh_config = absolute_unless_empty(options_.ssh_config),
           .recorded_hosts_only = reach == Reach::RecordedHosts,
           .backup_dir = absolute_unless_empty(options_.backup_dir),
-          .backup_recipients = options_.backup_recipients};
+          .backup_recipients = options_.backup_recipients,
+          .clouds = cloud_options(reach, stop),
+          .stop = stop};
 }
 
 void check_backup_options(const Options& options) {

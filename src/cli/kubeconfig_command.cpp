@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "cli/host_access.hpp"
 #include "cli/terminal.hpp"
@@ -20,6 +22,11 @@ void require_a_key(const secrets::Needs& needs, secrets::Resolver& resolver) {
   if (problems.size() == needs.size()) throw Error(join(problems, " "));
 }
 
+bool has_recorded_hosts(const ClusterRecord* record) {
+  const auto has_host = [](const NodeRecord& node) { return !node.host.login.endpoint.empty(); };
+  return record != nullptr && std::ranges::any_of(record->nodes, has_host);
+}
+
 std::string real_kubeconfig(const Options& options) {
   const auto& name = options.cluster;
   Source source(options, remote_of(options.source));
@@ -37,14 +44,18 @@ std::string real_kubeconfig(const Options& options) {
     throw Error(fmt::format("there is no cluster {}; the manifests and the status have {}", name,
                             names.empty() ? "none" : list_some({names.begin(), names.end()}, 10)));
   }
-  auto needs = secrets::recorded_needs(record);
-  const auto reach = needs.empty() ? Reach::AllHosts : Reach::RecordedHosts;
-  if (reach == Reach::AllHosts) needs = secrets::needs_of(spec, nullptr);
-  if (needs.empty())
+  const apply::Briefing briefing{name, spec, record};
+  const auto reach = has_recorded_hosts(record) ? Reach::RecordedHosts : Reach::AllHosts;
+  const auto needs =
+      reach == Reach::RecordedHosts ? secrets::recorded_needs(record) : secrets::needs_of(spec, nullptr);
+  // A cluster that is only in a sandbox has providers too.
+  const bool may_have_servers =
+      !providers::providers_of(briefing).empty() && (record != nullptr || !options.ssh_key.empty());
+  if (needs.empty() && !may_have_servers)
     throw Error(fmt::format("cluster {} has no hosts; if it is in a sandbox, give --sandbox DIR", name));
   access.use(commit, loaded);
-  require_a_key(needs, access.resolver());
-  return hosts::kubeconfig(access.host_options(reach), {name, spec, record});
+  if (!may_have_servers) require_a_key(needs, access.resolver());
+  return hosts::kubeconfig(access.host_options(reach), briefing);
 }
 
 }  // namespace

@@ -44,6 +44,7 @@ struct Options {
   std::filesystem::path forge_token_file;
 
   secrets::Options secrets;  // plan, reconcile, kubeconfig
+  std::filesystem::path ssh_key;
   std::filesystem::path ssh_config;
 
   std::string cluster;  // kubeconfig

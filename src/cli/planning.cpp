@@ -27,18 +27,37 @@ Plan plan_from_base(const Options& options, Desired desired, const std::optional
 }
 
 // By cluster: why not all of its recorded hosts can be asked.
-StringMap lack_of_secrets(const Recorded& recorded, secrets::Resolver& resolver) {
+StringMap lack_of_secrets(const Recorded& recorded, HostAccess& access) {
   StringMap failures;
   for (const auto& [name, record] : recorded) {
-    const auto problems = secrets::unmet(secrets::recorded_needs(&record), resolver);
+    auto problems = secrets::unmet(secrets::recorded_needs(&record), access.resolver());
+    if (auto problem = access.lack_of_ssh_key(&record)) problems.push_back(std::move(*problem));
     if (!problems.empty()) failures[name] = join(problems, " ");
   }
   return failures;
 }
 
-// Encrypted secrets come from `trusted` alone.
-apply::Survey survey_clusters(const Options& options, Source& source, const Checkout& checkout,
-                              const git::Commit& trusted) {
+// Of the providers that there are credentials for. It throws if one cannot be listed, since the plan would
+// then pass for checked.
+std::map<std::string, CloudSurvey> survey_clouds(const Options& options, HostAccess& access,
+                                                 const Desired& desired, const Recorded& recorded) {
+  std::map<std::string, CloudSurvey> surveys;
+  if (options.offline || !options.source.sandbox.empty()) return surveys;
+  for (const auto& name : diff::cluster_names(desired, recorded)) {
+    const apply::Briefing briefing{name, diff::find_spec(desired, name), find_record(recorded, name)};
+    auto native = providers::providers_of(briefing, true);
+    std::erase_if(native, [](const auto& entry) { return !is_native(entry.second); });
+    for (const auto& problem : secrets::unmet(native, access.resolver()))
+      log::info(fmt::format("{}: machines are not checked or priced: {}", name, problem));
+    providers::Clouds clouds(access.cloud_options(Reach::RecordedHosts));
+    clouds.list(briefing);
+    surveys[name] = clouds.survey(briefing);
+  }
+  return surveys;
+}
+
+apply::Survey survey_clusters(const Options& options, Source& source, HostAccess& access,
+                              const Checkout& checkout) {
   const auto target = apply::target_of(checkout.origin);
   auto desired = *checkout.loaded.desired;
   auto recorded = checkout.recorded;
@@ -49,21 +68,20 @@ apply::Survey survey_clusters(const Options& options, Source& source, const Chec
       survey.failures[name] = "the sandbox is not up";
     return survey;
   }
-  HostAccess access(options, source);
-  access.use(trusted, checkout.loaded);
-  auto unreachable = target == Target::Sandbox ? StringMap() : lack_of_secrets(recorded, access.resolver());
+  auto clouds = survey_clouds(options, access, desired, recorded);
+  auto unreachable = target == Target::Sandbox ? StringMap() : lack_of_secrets(recorded, access);
   diff::keep_clusters([&](const std::string& name) { return !unreachable.contains(name); }, desired,
                       recorded);
   Progress progress;
   Wiring wiring(options.source, access.host_options(Reach::RecordedHosts), source.journal(), progress);
   survey = apply::survey(wiring.fleet(), desired, recorded, target);
   survey.failures.merge(unreachable);
+  survey.observed.clouds = std::move(clouds);
   return survey;
 }
 
-Plan plan_from_status(const Options& options, Source& source, const Checkout& checkout,
-                      const git::Commit& trusted) {
-  const auto survey = survey_clusters(options, source, checkout, trusted);
+Plan plan_from_status(const Options& options, Source& source, HostAccess& access, const Checkout& checkout) {
+  const auto survey = survey_clusters(options, source, access, checkout);
   auto plan = diff::plan(*checkout.loaded.desired, checkout.recorded, survey.observed);
   for (auto& cluster : plan.clusters) {
     if (!survey.failures.contains(cluster.name)) continue;
@@ -85,7 +103,8 @@ Planned conflict(const std::string& subject, const std::vector<std::string>& pat
 }
 
 // For a cluster that repool does not run, the base's manifests are all that tells what exists.
-Plan plan_against_manifests(Source& source, const git::Commit& base, Desired desired,
+Plan plan_against_manifests(const Options& options, Source& source, HostAccess& access,
+                            const git::Commit& base, Desired desired,
                             const std::function<bool(const std::string&)>& keep) {
   auto& repository = source.repository();
   const auto files = repository.has_path(base, source.path()) ? repository.read_files(base, source.path())
@@ -93,7 +112,7 @@ Plan plan_against_manifests(Source& source, const git::Commit& base, Desired des
   const auto before = manifest::load(files, source.path());
   auto recorded = before.desired ? diff::converged_records(*before.desired) : Recorded();
   diff::keep_clusters(keep, desired, recorded);
-  auto plan = diff::plan(desired, recorded, {});
+  auto plan = diff::plan(desired, recorded, {.clouds = survey_clouds(options, access, desired, recorded)});
   if (before.desired || !before.has_manifest) return plan;
   for (auto& cluster : plan.clusters) {
     cluster.risks.push_back(
@@ -123,12 +142,16 @@ Planned plan_merge(const Options& options, Source& source, const git::Commit& he
       return (only.empty() || name == only) && with_status.contains(name) == has_status;
     };
   };
-  auto clusters = plan_against_manifests(source, base, *checkout.loaded.desired, chosen(false)).clusters;
+  // Encrypted secrets come from the base alone.
+  HostAccess access(options, source);
+  access.use(base, checkout.loaded);
+  auto clusters =
+      plan_against_manifests(options, source, access, base, *checkout.loaded.desired, chosen(false)).clusters;
   diff::keep_clusters(chosen(true), *checkout.loaded.desired, checkout.recorded);
   planned.subject += checkout.recorded.empty() ? ", against the manifests there"
                      : clusters.empty()        ? ", against the recorded status"
                                         : ", against each cluster's status, or else the manifests there";
-  for (auto& cluster : plan_from_status(options, source, checkout, base).clusters)
+  for (auto& cluster : plan_from_status(options, source, access, checkout).clusters)
     clusters.push_back(std::move(cluster));
   if (clusters.empty() && !only.empty()) throw Error("neither the merge nor its base has a cluster " + only);
   std::ranges::sort(clusters, {}, &ClusterPlan::name);
@@ -166,7 +189,10 @@ Planned plan_commit(const Options& options) {
       .diagnostics = checkout.loaded.diagnostics,
       .subject = fmt::format("{:.7} of {}, against the recorded status{}", checkout.commit.id, source.url(),
                              options.offline ? "" : " and the clusters that answer")};
-  if (checkout.loaded.desired) planned.plan = plan_from_status(options, source, checkout, checkout.commit);
+  if (!checkout.loaded.desired) return planned;
+  HostAccess access(options, source);
+  access.use(checkout.commit, checkout.loaded);
+  planned.plan = plan_from_status(options, source, access, checkout);
   return planned;
 }
 

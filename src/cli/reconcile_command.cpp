@@ -68,7 +68,8 @@ class Reconciler {
     access_.use(commit_, checkout.loaded);
     if (auto refusal = refuse_for_missing_secrets(checkout)) return std::move(*refusal);
     Progress progress;
-    Wiring wiring(options_.source, access_.host_options(Reach::AllHosts), source_.journal(), progress, stop_);
+    Wiring wiring(options_.source, access_.host_options(Reach::AllHosts, stop_), source_.journal(), progress,
+                  stop_);
     const apply::Assignment assignment{std::move(*checkout.loaded.desired), checkout.origin, deadline_,
                                        [&] { return source_.has_moved(commit_); }};
     return {apply::reconcile(wiring.fleet(), assignment, checkout.recorded)};
@@ -86,6 +87,14 @@ class Reconciler {
     return Risk{"UntrustedCommit", Severity::Blocker, message};
   }
 
+  std::vector<std::string> missing_secrets(const apply::Briefing& cluster) {
+    auto problems = secrets::unmet(secrets::needs_of(cluster.spec, cluster.record), access_.resolver());
+    for (auto& problem : secrets::unmet(providers::providers_of(cluster), access_.resolver()))
+      problems.push_back(std::move(problem));
+    if (auto problem = access_.lack_of_ssh_key(cluster.record)) problems.push_back(std::move(*problem));
+    return problems;
+  }
+
   // No cluster is changed, and the status of those that lack one says so.
   std::optional<Attempt> refuse_for_missing_secrets(const Checkout& checkout) {
     if (!options_.source.sandbox.empty()) return std::nullopt;
@@ -93,8 +102,7 @@ class Reconciler {
     std::optional<Attempt> refusal;
     for (const auto& name : diff::cluster_names(desired, checkout.recorded)) {
       const auto* record = find_record(checkout.recorded, name);
-      const auto problems =
-          secrets::unmet(secrets::needs_of(diff::find_spec(desired, name), record), access_.resolver());
+      const auto problems = missing_secrets({name, diff::find_spec(desired, name), record});
       if (problems.empty()) continue;
       for (const auto& problem : problems) log::error(fmt::format("{}: refused: {}", name, problem));
       auto own = refuse({{name, record_or_blank(record, name)}},
@@ -107,7 +115,8 @@ class Reconciler {
 
   Attempt refuse(const Recorded& recorded, const Risk& blocker) {
     Progress progress;
-    Wiring wiring(options_.source, access_.host_options(Reach::AllHosts), source_.journal(), progress, stop_);
+    Wiring wiring(options_.source, access_.host_options(Reach::AllHosts, stop_), source_.journal(), progress,
+                  stop_);
     return {apply::refuse_commit(wiring.fleet(), source_.origin_of(commit_), recorded, blocker), true};
   }
 

@@ -24,9 +24,9 @@ apply::Ports Wiring::ports_of(const std::string& cluster) {
   if (!own.hosts && sandbox_.empty()) {
     auto options = real_;
     options.on_change = [&own] { own.clock.wake(); };
-    options.stop = stop_;
+
     auto adapters = hosts::open_hosts(std::move(options));
-    own.machines = std::move(adapters.static_machines);
+    own.machines = std::move(adapters.machines);
     own.hosts = std::move(adapters.hosts);
   } else if (!own.hosts) {
     own.machines = sandbox::open_machines(sandbox_, stop_);

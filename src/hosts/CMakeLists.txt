@@ -1,6 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
-repool_library(hosts PUBLIC repool_support PRIVATE repool_diff repool_kube repool_etcd OpenSSL::Crypto)
+repool_library(hosts PUBLIC repool_providers repool_support PRIVATE repool_diff repool_kube repool_etcd OpenSSL::Crypto)
 
 # Every script, and a table of them by file name for script.cpp.
 file(GLOB scripts CONFIGURE_DEPENDS scripts/*.sh)

@@ -55,6 +55,16 @@ std::vector<etcd::Seat> etcd_seats(const Fleet& fleet, http::Options login) {
   return seats;
 }
 
+bool may_hold_control_plane(const Member& member, const ClusterRecord& record) {
+  if (!member.is_control()) return false;
+  if (member.answers()) return member.state().set_up;
+  // A new cluster's servers are silent while they start, and one that never does has to be able to go.
+  const bool is_new = member.server && !record.initialised && !member.probe.began_to_init &&
+                      member.found().mesh_key.empty() &&
+                      std::ranges::count(record.nodes, member.machine.identity, &NodeRecord::identity) > 0;
+  return !is_new;
+}
+
 bool is_staying(const Member& control) { return !control.leaving && !control.state().withdrawn; }
 
 }  // namespace
@@ -148,12 +158,13 @@ void ApiAccess::choose_gateway(const std::vector<Member>& controls) {
 
 std::shared_ptr<const Session> ApiAccess::connect() {
   const std::lock_guard lock(mutex_);
+  const auto brief = fleet_->briefed();
   std::vector<Member> live;
   std::vector<std::string> out_of_reach;
   for (auto& member : fleet_->census().members) {
     if (member.is_live_control()) {
       live.push_back(std::move(member));
-    } else if (member.is_control() && (!member.answers() || member.state().set_up)) {
+    } else if (may_hold_control_plane(member, brief->record)) {
       out_of_reach.push_back(fmt::format("{} ({})", member.endpoint,
                                          member.answers() ? "it is stopped" : member.state().problem));
     }
@@ -161,7 +172,7 @@ std::shared_ptr<const Session> ApiAccess::connect() {
   if (live.empty() && out_of_reach.empty()) return session_ = nullptr;
   if (live.empty()) {
     throw Unavailable(fmt::format("cannot reach the API of cluster {}, since no control host can be used: {}",
-                                  fleet_->briefed()->cluster, list_some(out_of_reach)));
+                                  brief->cluster, list_some(out_of_reach)));
   }
   const auto is_gateway = [&](const Member& one) {
     return gateway_ && gateway_->machine.id == one.machine.id;

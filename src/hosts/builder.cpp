@@ -56,7 +56,18 @@ Member Builder::settled(const Machine& machine) {
   fleet_.host(fleet_.member(machine).endpoint)->settle();
   auto member = fleet_.member(machine);
   if (!member.machine.running) throw Error("it has been stopped for good");
-  return member;
+  if (!member.server || member.probe.past_first_boot) return member;
+  finish_first_boot(member);
+  return fleet_.member(machine);
+}
+
+void Builder::finish_first_boot(const Member& member) {
+  if (!member.answers()) throw Unavailable(member.state().problem);
+  if (!is_ip_address(member.found().mesh_address)) throw Error("its labels give no mesh address");
+  if (!member.probe.claim) fleet_.claim({member.machine, member.endpoint, member.found().mesh_address});
+  fleet_.host(member.endpoint)
+      ->run_task(make_script("first_boot", {{"machine", member.machine.id},
+                                            {"disk_paths", repool::join(member.server->disk_paths, "\n")}}));
 }
 
 Script Builder::node_script(const std::string& name, const Member& member, const Version& version,
@@ -158,7 +169,7 @@ void Builder::run_join(const Member& member, const Version& version) {
   if (member.is_control()) {
     const auto brief = fleet_.briefed();
     const auto* pool = brief->pool_of(member.endpoint);
-    if (pool == nullptr || pool->role != Role::Control)
+    if (!member.server && (pool == nullptr || pool->role != Role::Control))
       throw Error("its host is in no control pool, so it does not get the cluster's keys");
     authorities = fleet_.host(access_.gateway().endpoint)->read(make_script("authorities"));
     log::add_secret(authorities);

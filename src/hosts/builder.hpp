@@ -20,6 +20,7 @@ class Builder {
  private:
   // Once no task is at work on it.
   Member settled(const Machine& machine);
+  void finish_first_boot(const Member& member);
   Script node_script(const std::string& name, const Member& member, const Version& version, StringMap values);
   void require_new_cluster();
   void enter_mesh(const Machine& machine);

@@ -15,14 +15,18 @@ namespace {
 
 const NodeRecord* recorded_at(const Brief& brief, const std::string& endpoint) {
   const auto found = std::ranges::find_if(brief.record.nodes, [&](const NodeRecord& node) {
-    return node.exists && node.host.login.endpoint == endpoint;
+    return node.exists && node.host.server_id.empty() && node.host.login.endpoint == endpoint;
   });
   return found == brief.record.nodes.end() ? nullptr : &*found;
 }
 
 // Those of the recorded control nodes. Another repository may have a cluster of the same name.
-std::set<std::string> own_authorities(const Brief& brief, const std::map<std::string, Sight>& sights) {
+std::set<std::string> own_authorities(const Brief& brief, const Census& servers,
+                                      const std::map<std::string, Sight>& sights) {
   std::set<std::string> authorities;
+  for (const auto& member : servers.members) {
+    if (member.is_control() && !member.probe.authority.empty()) authorities.insert(member.probe.authority);
+  }
   for (const auto& [endpoint, sight] : sights) {
     const auto* node = recorded_at(brief, endpoint);
     if (node == nullptr || node->identity.role != Role::Control || !sight.probe) continue;
@@ -86,6 +90,47 @@ Member member_from(const std::string& endpoint, const Sight& sight, Machine mach
   return {std::move(machine), endpoint, std::move(probe), sight.notes.leaving};
 }
 
+// Its provider says who it is, and where. What its host says cannot change that.
+Member member_from(const Brief& brief, const providers::CloudServer& listed, Sight sight) {
+  const auto* recorded = brief.record_of(listed);
+  if (sight.probe && sight.probe->claim && sight.probe->claim->machine.id != listed.machine.id) {
+    sight = {.problem = "its host says that it is another machine; was its image made from a node?",
+             .login = sight.login};
+  }
+  // Early in its first boot a server may show a key of its image's, so that is waited out like silence.
+  if (sight.contact == Contact::KeyChanged) sight.contact = Contact::Silent;
+  if (!listed.machine.running) {
+    sight.contact = Contact::Silent;
+    sight.problem = "its server is off";
+  } else if (!sight.probe && (recorded == nullptr || recorded->host.mesh_key.empty())) {
+    sight.problem = "its server is starting, or cannot be reached: " + sight.problem;
+  }
+  const Probe unseen{.state = {.found = recorded == nullptr ? HostRecord() : recorded->host}};
+  auto member = member_from(listed.server.address, sight, listed.machine, sight.probe.value_or(unseen));
+  auto& found = member.probe.state.found;
+  found.login = cloud_login(listed.server.address);
+  found.server_id = listed.server.id;
+  found.mesh_address = listed.mesh_address;
+  if (found.host_key.empty()) found.host_key = brief.host_key_of(listed);
+  // Some clouds give a server another address when it starts again.
+  if (!found.mesh_key.empty() && is_ip_address(listed.server.address))
+    found.mesh_endpoint = listed.server.address;
+  member.server = listed.server;
+  return member;
+}
+
+void add_servers(const Brief& brief, std::map<std::string, Sight>& sights, Census& census) {
+  for (const auto& listed : brief.servers) {
+    const auto& address = listed.server.address;
+    Sight sight{.problem = address.empty() ? "it has no address" : "its SSH host key is not known"};
+    if (auto seen = sights.extract(address)) sight = std::move(seen.mapped());
+    census.members.push_back(member_from(brief, listed, std::move(sight)));
+    if (brief.pool_of(address) == nullptr) continue;
+    census.candidates[address] = {.foreign = true,
+                                  .problem = "it is machine " + listed.machine.identity.name};
+  }
+}
+
 }  // namespace
 
 std::string Brief::ranges() const {
@@ -110,9 +155,27 @@ const ClusterSpec& Brief::wanted() const {
   return *spec;
 }
 
-Census take_census(const Brief& brief, const std::map<std::string, Sight>& sights) {
-  const auto authorities = own_authorities(brief, sights);
+std::string Brief::mesh_address_of(const MachineIdentity& identity) const {
+  const auto node = std::ranges::find(record.nodes, identity, &NodeRecord::identity);
+  if (node == record.nodes.end() || !is_ip_address(node->host.mesh_address))
+    throw Error("the status has no mesh address for it");
+  return node->host.mesh_address;
+}
+
+const NodeRecord* Brief::record_of(const providers::CloudServer& server) const {
+  const auto node = std::ranges::find(record.nodes, server.machine.identity, &NodeRecord::identity);
+  return node != record.nodes.end() && node->host.server_id == server.server.id ? &*node : nullptr;
+}
+
+std::string Brief::host_key_of(const providers::CloudServer& server) const {
+  const auto* node = record_of(server);
+  return node == nullptr || node->host.host_key.empty() ? server.host_key : node->host.host_key;
+}
+
+Census take_census(const Brief& brief, std::map<std::string, Sight> sights) {
   Census census;
+  add_servers(brief, sights, census);
+  const auto authorities = own_authorities(brief, census, sights);
   for (const auto& [endpoint, sight] : sights) {
     const bool answers = sight.contact == Contact::Answers;
     const bool counts = answers || !sight.notes.let_go;

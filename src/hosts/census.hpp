@@ -9,15 +9,19 @@
 #include "hosts/probe.hpp"
 #include "model/desired.hpp"
 #include "model/record.hpp"
+#include "providers/clouds.hpp"
 
 namespace repool::hosts {
 
-// A Briefing's content.
+// A Briefing's content, and the cloud servers.
 struct Brief {
   std::string cluster;
   std::optional<ClusterSpec> spec;
   ClusterRecord record;
+  std::vector<providers::CloudServer> servers;  // As last listed.
 
+  // It refers to this.
+  apply::Briefing briefing() const { return {cluster, spec ? &*spec : nullptr, &record}; }
   // Those that the cluster was built with, whatever the manifest says by now.
   const std::string& network() const { return spec && !record.initialised ? spec->network : record.network; }
   const PodNetwork& pod_network() const {
@@ -30,7 +34,16 @@ struct Brief {
   const Pool* pool_of(const std::string& endpoint) const;
   // Throws once the cluster has left the manifest.
   const ClusterSpec& wanted() const;
+  // Throws if the status has none.
+  std::string mesh_address_of(const MachineIdentity& identity) const;
+  // Null unless the status has this very server.
+  const NodeRecord* record_of(const providers::CloudServer& server) const;
+  // The pinned one, else the one that it was made with.
+  std::string host_key_of(const providers::CloudServer& server) const;
 };
+
+inline HostLogin cloud_login(const std::string& address) { return {.endpoint = address, .port = 22}; }
+inline bool is_cloud_login(const HostLogin& login) { return login == cloud_login(login.endpoint); }
 
 // What this process has done, or is doing, to a host, and the host cannot be asked.
 struct Notes {
@@ -54,6 +67,7 @@ struct Member {
   std::string endpoint;
   Probe probe;  // If it does not answer, what was last seen or recorded.
   bool leaving = false;
+  std::optional<providers::Server> server;  // Unless it is on a static host.
 
   const std::string& name() const { return machine.identity.name; }
   const HostState& state() const { return probe.state; }
@@ -72,6 +86,6 @@ struct Census {
 inline std::string unreachable_id(const MachineIdentity& identity) { return "unreachable:" + identity.name; }
 
 // `sights` are by endpoint.
-Census take_census(const Brief& brief, const std::map<std::string, Sight>& sights);
+Census take_census(const Brief& brief, std::map<std::string, Sight> sights);
 
 }  // namespace repool::hosts

@@ -15,12 +15,14 @@ namespace {
 
 constexpr Duration probes_last = 15s;
 
-// By endpoint; only the login and the host key are set.
-std::map<std::string, HostRecord> ways_in(const Brief& brief, bool recorded_only) {
-  std::map<std::string, HostRecord> ways;
+// By endpoint; only the login, the host key and the server's ID are set.
+using Ways = std::map<std::string, HostRecord>;
+
+Ways ways_to_static_hosts(const Brief& brief, bool recorded_only) {
+  Ways ways;
   for (const auto& node : brief.record.nodes) {
     const auto& host = node.host;
-    if (host.login.endpoint.empty()) continue;
+    if (host.login.endpoint.empty() || !host.server_id.empty()) continue;
     auto& way = ways[host.login.endpoint];
     way.login = host.login;
     if (!host.host_key.empty()) way.host_key = host.host_key;
@@ -31,6 +33,34 @@ std::map<std::string, HostRecord> ways_in(const Brief& brief, bool recorded_only
     for (const auto& [endpoint, login] : pool.logins) ways[endpoint].login = login;
   }
   return ways;
+}
+
+// No cloud server is ever trusted at first sight.
+Ways ways_in(const Brief& brief, bool recorded_only) {
+  auto ways = ways_to_static_hosts(brief, recorded_only);
+  for (const auto& listed : brief.servers) {
+    const auto& address = listed.server.address;
+    const auto key = brief.host_key_of(listed);
+    ways.erase(address);
+    if (address.empty() || key.empty() || (recorded_only && brief.record_of(listed) == nullptr)) continue;
+    ways[address] = {.login = cloud_login(address), .host_key = key, .server_id = listed.machine.id};
+  }
+  return ways;
+}
+
+// A deleted server's address is given to the next one at once, and a list may still have both.
+void clear_doubtful_addresses(std::vector<providers::CloudServer>& servers) {
+  std::map<std::string, providers::Server*> holders;
+  for (auto& listed : servers) {
+    auto* server = &listed.server;
+    if (!is_ip_address(server->address)) {
+      server->address.clear();
+      continue;
+    }
+    auto*& holder = holders[server->address];
+    if (holder == nullptr || holder->created <= server->created) std::swap(holder, server);
+    if (server != nullptr) server->address.clear();
+  }
 }
 
 // Throws the first failure, once all have ended.
@@ -44,32 +74,37 @@ void for_each_in_parallel(const std::vector<Item>& items, const Action& action) 
 
 }  // namespace
 
-void as_activity(const std::string& activity, const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Unavailable& error) {
-    throw Unavailable(fmt::format("cannot {}: {}", activity, error.what()));
-  } catch (const Error& error) {
-    throw Error(fmt::format("cannot {}: {}", activity, error.what()));
-  }
-}
-
 Fleet::Fleet(Options options)
     : options_(std::move(options)), ssh_{options_.private_key, options_.ssh_config, options_.stop} {}
 
 void Fleet::brief(const apply::Briefing& briefing) {
-  auto brief = std::make_shared<Brief>(
-      Brief{.cluster = briefing.cluster, .record = record_or_blank(briefing.record, briefing.cluster)});
-  if (briefing.spec != nullptr) brief->spec = *briefing.spec;
+  revise([&](Brief& brief) {
+    brief.cluster = briefing.cluster;
+    brief.record = record_or_blank(briefing.record, briefing.cluster);
+    brief.spec = briefing.spec == nullptr ? std::nullopt : std::optional(*briefing.spec);
+  });
+}
+
+void Fleet::set_servers(std::vector<providers::CloudServer> servers) {
+  clear_doubtful_addresses(servers);
+  revise([&](Brief& brief) { brief.servers = std::move(servers); });
+}
+
+void Fleet::revise(const std::function<void(Brief&)>& edit) {
   // Declared before the lock, so that hosts which are dropped end their connections after it is released.
   std::map<std::string, std::shared_ptr<Host>> hosts;
   const std::lock_guard lock(mutex_);
+  auto brief = std::make_shared<Brief>(brief_ ? *brief_ : Brief());
+  edit(*brief);
+  StringMap server_ids;
   for (auto& [endpoint, way] : ways_in(*brief, options_.recorded_hosts_only)) {
+    server_ids[endpoint] = way.server_id;
     const auto known = hosts_.find(endpoint);
-    if (known != hosts_.end()) {
+    if (known != hosts_.end() && server_ids_[endpoint] == way.server_id) {
       const auto& link = known->second->link();
       const auto pinned = link.host_key();
-      if (way.host_key.empty()) way.host_key = pinned;
+      // A server's own key is learnt here, and so is newer than any in the record.
+      if (way.host_key.empty() || !way.server_id.empty()) way.host_key = pinned;
       if (way.login == link.login() && way.host_key == pinned) {
         hosts.insert(*known);
         continue;
@@ -78,6 +113,7 @@ void Fleet::brief(const apply::Briefing& briefing) {
     hosts[endpoint] = std::make_shared<Host>(ssh_, way.login, way.host_key, options_.on_change);
   }
   hosts_.swap(hosts);
+  server_ids_ = std::move(server_ids);
   brief_ = std::move(brief);
 }
 
@@ -124,10 +160,38 @@ void Fleet::look_at_due() {
   if (!hosts.empty()) look_at(hosts);
 }
 
+std::vector<std::string> Fleet::answering(const std::vector<NodeRecord>& nodes) const {
+  std::mutex mutex;
+  std::vector<std::string> names;
+  for_each_in_parallel(nodes, [&](const NodeRecord& node) {
+    if (node.host.login.endpoint.empty() || node.host.host_key.empty()) return;
+    Host host(ssh_, node.host.login, node.host.host_key, {});
+    host.look();
+    const std::lock_guard lock(mutex);
+    if (host.sight().contact == Contact::Answers) names.push_back(node.identity.name);
+  });
+  if (options_.stop.stop_requested()) throw Unavailable("cannot ask the hosts: repool was asked to stop");
+  std::ranges::sort(names);
+  return names;
+}
+
+void Fleet::claim(const Claim& claim, const std::string& replaces) const {
+  host(claim.endpoint)
+      ->change(make_script("claim", {{"claim", format_claim(claim)},
+                                     {"replaces", replaces},
+                                     {"ranges", briefed()->ranges()},
+                                     {"reset_tool", make_tool("reset")}}));
+}
+
 Census Fleet::census() const {
+  briefed();
   std::map<std::string, Sight> sights;
-  for (const auto& host : all_hosts()) sights[host->link().login().endpoint] = host->sight();
-  return take_census(*briefed(), sights);
+  // Both at once, or a new server could be taken for a static host.
+  std::unique_lock lock(mutex_);
+  const auto brief = brief_;
+  for (const auto& [endpoint, host] : hosts_) sights[endpoint] = host->sight();
+  lock.unlock();
+  return take_census(*brief, std::move(sights));
 }
 
 std::optional<Member> Fleet::find(const Machine& machine) const {

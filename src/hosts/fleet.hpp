@@ -8,6 +8,7 @@
 
 #include "hosts/host.hpp"
 #include "hosts/hosts.hpp"
+#include "support/activity.hpp"
 
 namespace repool::hosts {
 
@@ -19,6 +20,7 @@ class Fleet {
   SocketFolder& sockets() const { return *ssh_.sockets; }
 
   void brief(const apply::Briefing& briefing);
+  void set_servers(std::vector<providers::CloudServer> servers);
   std::shared_ptr<const Brief> briefed() const;
   // Throws unless it is the one that was briefed.
   void require_cluster(const std::string& cluster) const;
@@ -28,6 +30,8 @@ class Fleet {
   // Both probe hosts in parallel: all of them, or those whose last probe may be out of date.
   void look_at_all();
   void look_at_due();
+  // The names of those that can be logged in to, at the address and with the key in their record.
+  std::vector<std::string> answering(const std::vector<NodeRecord>& nodes) const;
 
   // These ask nobody.
   Census census() const;
@@ -35,10 +39,13 @@ class Fleet {
   Member member(const Machine& machine) const;  // Throws if it is gone.
   std::shared_ptr<Host> host(const std::string& endpoint) const;
 
+  // `replaces` may be the ID of a claim that has to make way. The caller looks whether it stands.
+  void claim(const Claim& claim, const std::string& replaces = "") const;
   // Throws if a host that answers cannot be wired, and is `needed` or none is named.
   void rewire(const Machine* needed = nullptr);
 
  private:
+  void revise(const std::function<void(Brief&)>& edit);
   std::vector<std::shared_ptr<Host>> all_hosts() const;
   void look_at(const std::vector<std::shared_ptr<Host>>& hosts);
   void wire(const Member& member, const std::vector<Member>& members, const Brief& brief) const;
@@ -49,10 +56,8 @@ class Fleet {
   mutable std::mutex mutex_;
   std::shared_ptr<const Brief> brief_;
   std::map<std::string, std::shared_ptr<Host>> hosts_;  // By endpoint.
+  StringMap server_ids_;                                // Likewise, of those that are cloud servers.
   std::chrono::steady_clock::duration last_look_took_{};
 };
-
-// Runs `action`, and puts "cannot ACTIVITY: " before the message of what it throws.
-void as_activity(const std::string& activity, const std::function<void()>& action);
 
 }  // namespace repool::hosts

@@ -107,6 +107,7 @@ void Host::look() {
   sight_.contact = answer ? Contact::Answers : contact;
   sight_.problem = answer ? "" : problem;
   if (!answer) return;
+  if (is_cloud_login(link_.login()) && !answer->own_host_key.empty()) link_.pin(answer->own_host_key);
   sight_.probe = std::move(answer);
   sight_.notes.left_off = sight_.notes.let_go = false;
 }

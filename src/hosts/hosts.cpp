@@ -4,7 +4,7 @@
 
 #include "hosts/backup.hpp"
 #include "hosts/builder.hpp"
-#include "hosts/static_machines.hpp"
+#include "hosts/cloud_machines.hpp"
 #include "hosts/upkeep.hpp"
 #include "hosts/wiring.hpp"
 #include "support/base64.hpp"
@@ -117,17 +117,17 @@ std::string public_address(const Fleet& fleet, const Member& control) {
 Adapters open_hosts(Options options) {
   const auto fleet = std::make_shared<Fleet>(std::move(options));
   const auto access = std::make_shared<ApiAccess>(fleet);
-  return {open_static_machines(fleet, access), std::make_unique<SshHosts>(fleet, access)};
+  return {open_machines(fleet, access), std::make_unique<SshHosts>(fleet, access)};
 }
 
 std::string kubeconfig(Options options, const apply::Briefing& briefing) {
   const auto fleet = std::make_shared<Fleet>(std::move(options));
   fleet->brief(briefing);
-  fleet->look_at_all();
-  ApiAccess access(fleet);
-  const auto login = access.require()->api_login;
+  const auto access = std::make_shared<ApiAccess>(fleet);
+  open_machines(fleet, access)->list(briefing.cluster);
+  const auto login = access->require()->api_login;
   auto address = briefing.spec != nullptr ? briefing.spec->settings.api_endpoint : "";
-  if (address.empty()) address = public_address(*fleet, access.gateway());
+  if (address.empty()) address = public_address(*fleet, access->gateway());
   return kubeconfig_text(briefing.cluster, "https://" + address, login.ca_pem,
                          {{"client-certificate-data", encode_base64(login.client_certificate_pem)},
                           {"client-key-data", encode_base64(login.client_key_pem)}});

@@ -10,11 +10,13 @@
 
 #include "apply/ports/hosts.hpp"
 #include "apply/ports/machines.hpp"
+#include "providers/clouds.hpp"
 
 namespace repool::hosts {
 
 struct Options {
-  // Throws if there is none. May be called from several threads.
+  // That of cloud machines if the secret has no name. Throws if there is none. May be called from several
+  // threads.
   std::function<std::string(const SecretRef&)> private_key;
   std::filesystem::path ssh_config;  // Empty: the user's own.
   // For a plan, whose manifest anyone may have written: only the hosts in the record are asked, with the
@@ -22,13 +24,14 @@ struct Options {
   bool recorded_hosts_only = false;
   std::filesystem::path backup_dir;            // Empty: snapshots stay on their hosts.
   std::vector<std::string> backup_recipients;  // age's. None: the SSH key of the host that is backed up.
-  std::function<void()> on_change;             // Handed to kube::open_cluster.
-  std::stop_token stop;                        // Calls that wait then end with Unavailable.
+  providers::CloudOptions clouds;
+  std::function<void()> on_change;  // Handed to kube::open_cluster.
+  std::stop_token stop;             // Calls that wait then end with Unavailable.
 };
 
 // One cluster's. They share their connections.
 struct Adapters {
-  std::unique_ptr<apply::Machines> static_machines;
+  std::unique_ptr<apply::Machines> machines;
   std::unique_ptr<apply::Hosts> hosts;
 };
 

@@ -7,6 +7,7 @@
 
 #include <memory>
 
+#include "hosts/ssh_files.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "support/base64.hpp"
@@ -99,6 +100,8 @@ Probe parse_probe(const std::string& output) {
   probe.claim = claim_from(lines);
   probe.began_to_init = lines.contains("began-to-init");
   probe.began_to_join = lines.contains("began-to-join");
+  probe.past_first_boot = lines.contains("first-boot");
+  probe.own_host_key = plain_host_key(lines["own-host-key"]);
   probe.preparation = lines["prepared"];
   probe.wiring = lines["wiring"];
   probe.authority = decode_base64(lines["authority"]).value_or("");

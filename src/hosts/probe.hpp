@@ -24,9 +24,11 @@ struct Probe {
   HostState state;              // But for `miswired`, the login and the host key.
   bool began_to_init = false;
   bool began_to_join = false;
-  std::string preparation;  // What it was prepared for.
-  std::string wiring;       // The digest of the wiring that is in force.
-  std::string authority;    // Its cluster's certificate authority, in PEM.
+  bool past_first_boot = false;  // Only of a cloud's server, like the next.
+  std::string own_host_key;      // The one that it made itself.
+  std::string preparation;       // What it was prepared for.
+  std::string wiring;            // The digest of the wiring that is in force.
+  std::string authority;         // Its cluster's certificate authority, in PEM.
 };
 
 // Values that are not of their kind are left empty. Throws if it is no report, or the claim is damaged.

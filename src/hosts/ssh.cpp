@@ -90,6 +90,11 @@ std::string SshLink::host_key() const {
   return host_key_;
 }
 
+void SshLink::pin(std::string host_key) {
+  const std::lock_guard lock(mutex_);
+  host_key_ = std::move(host_key);
+}
+
 std::shared_ptr<SshLink::Master> SshLink::live_master() const {
   const std::lock_guard lock(mutex_);
   return master_ && !master_->process.wait(0ms) ? master_ : nullptr;
@@ -143,8 +148,8 @@ void SshLink::fail_to_connect(const std::string& errors, bool saw_key) const {
                                             : "its SSH host key is not the one that was pinned");
   }
   if (saw_key && mentions(errors, "Permission denied")) {
-    throw Unavailable(fmt::format("it does not let {} log in with the key in secret {}",
-                                  printable(login_.username), printable(login_.secret.name)));
+    throw Unavailable(fmt::format("it does not let {} log in with the key in {}", printable(login_.username),
+                                  place_of_key(login_.secret.name)));
   }
   throw Unavailable(ssh_complaint(errors));
 }

@@ -50,6 +50,8 @@ class SshLink {
   bool connected() const;
   const HostLogin& login() const { return login_; }
   std::string host_key() const;
+  // For the connections after this one.
+  void pin(std::string host_key);
   // What the SSH configuration makes of the endpoint.
   std::string host_name() const;
 

@@ -69,13 +69,17 @@ std::string SocketFolder::new_path() {
   return folder_ / std::to_string(++count_);
 }
 
+std::string place_of_key(const std::string& secret) {
+  return secret.empty() ? "--ssh-key" : "secret " + printable(secret);
+}
+
 std::string public_key_of(const std::string& private_key, const std::string& secret) {
   const MemoryFile file(private_key);
   const auto result = run_process({{"ssh-keygen", "-y", "-P", "", "-f", file.path()}}, 60s);
   const auto words = split(trim(result.output), ' ');
   if (result.exit_code == 0 && words.size() >= 2) return words[0] + ' ' + words[1];
   const bool locked = result.errors.find("passphrase") != std::string::npos;
-  throw Error(fmt::format("cannot use the SSH key in secret {}: {}", printable(secret),
+  throw Error(fmt::format("cannot use the SSH key in {}: {}", place_of_key(secret),
                           locked ? "it has a passphrase; make a copy without one (ssh-keygen -p)"
                                  : "it is not a private key in OpenSSH's or the PEM format"));
 }

@@ -38,6 +38,9 @@ class SocketFolder {
   std::atomic<int> count_ = 0;
 };
 
+// For messages. The key of cloud machines is in no secret.
+std::string place_of_key(const std::string& secret);
+
 // "TYPE BASE64". Throws for a key that is malformed or has a passphrase; `secret` names it then.
 std::string public_key_of(const std::string& private_key, const std::string& secret);
 

@@ -31,13 +31,12 @@ class StaticMachines final : public apply::Machines {
       host->settle();
       machine = claimed_as(identity, spec.endpoint);
       if (machine) return;
-      const Claim claim{{random_hex(12), identity, system_now()}, spec.endpoint, mesh_address_of(identity)};
+      const Claim claim{{random_hex(12), identity, system_now()},
+                        spec.endpoint,
+                        fleet_->briefed()->mesh_address_of(identity)};
       // A host that is free can have a claim only if that is void.
       const auto former = host->sight().probe->claim;
-      host->change(make_script("claim", {{"claim", format_claim(claim)},
-                                         {"replaces", former ? former->machine.id : ""},
-                                         {"ranges", fleet_->briefed()->ranges()},
-                                         {"reset_tool", make_tool("reset")}}));
+      fleet_->claim(claim, former ? former->machine.id : "");
       machine = claimed_as(identity, spec.endpoint);
       if (!machine) throw Unavailable("it did not keep its claim");
     });
@@ -85,14 +84,6 @@ class StaticMachines final : public apply::Machines {
     if (candidate.contact != Contact::Answers) throw Unavailable(candidate.problem);
     if (candidate.foreign) throw Error(candidate.problem);
     return std::nullopt;
-  }
-
-  std::string mesh_address_of(const MachineIdentity& identity) const {
-    const auto brief = fleet_->briefed();
-    const auto node = std::ranges::find(brief->record.nodes, identity, &NodeRecord::identity);
-    if (node == brief->record.nodes.end() || !is_ip_address(node->host.mesh_address))
-      throw Error("the status has no mesh address for it");
-    return node->host.mesh_address;
   }
 
   // Nothing if it is gone.

@@ -57,6 +57,7 @@ struct Machine {
   MachineIdentity identity;
   Time created{};
   bool running = true;
+  bool booting = false;  // Only from `create`: its host does not answer yet.
 };
 
 // A node's name is CLUSTER-POOL-HASH-ORDINAL, and has to fit in a host name.

@@ -10,6 +10,7 @@ struct Scenario {
   Desired second;
   Lines machines_after;
   std::function<void(World&)> prepare = [](World&) {};
+  bool real_servers = false;
 };
 
 // Under the sanitizers a run is many times slower, and a sample reaches the same code.
@@ -22,8 +23,10 @@ constexpr int fault_stride = 1;
 enum class Fault { KillBefore, KillAfter, LostReply };
 
 std::unique_ptr<World> set_scene(const Scenario& scenario) {
-  auto world = scenario.first ? std::make_unique<World>(*scenario.first) : std::make_unique<World>();
+  auto world = std::make_unique<World>();
+  if (scenario.real_servers) world->use_real_servers();
   world->cloud.boot_time = 1s;
+  if (scenario.first) world->begin_with(*scenario.first);
   scenario.prepare(*world);
   return world;
 }
@@ -57,6 +60,7 @@ void survive_fault(const Scenario& scenario, Fault fault, int call_number) {
   std::ranges::sort(made);
   CHECK(std::ranges::adjacent_find(made) == made.end());
   CHECK(world.violations == Lines{});
+  CHECK(world.cloud.leftovers.empty());
   if (scenario.machines_after.empty()) return;
   CHECK(world.cloud.etcd().is_whole());
   CHECK(world.cloud.etcd().size() == world.cloud.etcd().serving.size());
@@ -122,6 +126,15 @@ TEST_CASE(
                                                 .stop_time = 1s,
                                                 .local_data = true});
                          }});
+  }
+  SUBCASE("replacing a cloud's servers") {
+    survive_every_fault({.first = old_pool(1),
+                         .second = new_pool(1),
+                         .machines_after = {"cp/1", "new/1"},
+                         .real_servers = true});
+  }
+  SUBCASE("destroying a cloud's servers") {
+    survive_every_fault({.first = old_pool(1), .second = no_clusters({"prod"}), .real_servers = true});
   }
   SUBCASE("destroying") {
     survive_every_fault({prod({control("cp", 3), compute("web", 1)}), no_clusters({"prod"}), {}});

@@ -28,7 +28,7 @@ Machine FakeCloud::create(const MachineIdentity& identity, const MachineSpec& sp
     const auto [entry, added] =
         machines.try_emplace(identity.name, Machine{std::to_string(++serial_), identity, timeline_.now()});
     if (entry->second.identity != identity) throw Error("another machine is named " + identity.name);
-    if (!added) return entry->second;
+    if (!added) return silent_for && !entry->second.running ? start(entry->second) : entry->second;
     timeline_.effects.push_back("create " + alias(identity.name));
     if (spec.server_type.starts_with("broken")) broken_ids_.insert(entry->second.id);
     const auto key = spec.endpoint.empty() ? "" : "ssh-ed25519 " + spec.endpoint;
@@ -36,7 +36,29 @@ Machine FakeCloud::create(const MachineIdentity& identity, const MachineSpec& sp
                                 .prepared = false,
                                 .set_up = false,
                                 .boot_id = "boot-" + entry->second.id};
-    return entry->second;
+    return silent_for && spec.endpoint.empty() ? start(entry->second) : entry->second;
+  });
+}
+
+Machine FakeCloud::start(Machine& server) {
+  auto& host = hosts_.at(server.id);
+  server.running = true;
+  host.found.server_id = server.id;
+  host.contact = Contact::Silent;
+  host.problem = "its server is starting";
+  timeline_.after(*silent_for, [this, server] {
+    if (exists(server) && machines.at(server.identity.name).running)
+      hosts_.at(server.id).contact = Contact::Answers;
+  });
+  auto booting = server;
+  booting.booting = true;
+  return booting;
+}
+
+void FakeCloud::tidy(const std::string& cluster) {
+  timeline_.call("tidy " + cluster, [&] {
+    if (!leftovers.empty()) timeline_.effects.emplace_back("tidy");
+    leftovers.clear();
   });
 }
 
@@ -90,6 +112,7 @@ void FakeCloud::destroy(const Machine& machine) {
     if (!exists(machine)) return;
     check_deletion(machine);
     timeline_.effects.push_back("destroy " + alias(machine.identity.name));
+    if (silent_for) leftovers.insert(alias(machine.identity.name));
     erase(machine);
   });
 }

@@ -20,6 +20,9 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   Machine create(const MachineIdentity& identity, const MachineSpec& spec) override;
   void power_off(const Machine& machine) override;
   void destroy(const Machine& machine) override;
+  void forget() override { ++lists_forgotten; }
+  CloudSurvey survey(const std::string& /*cluster*/) override { return surveyed; }
+  void tidy(const std::string& cluster) override;
 
   void brief(const apply::Briefing& briefing) override;
   HostSurvey inspect(const std::string& cluster, const std::vector<Machine>& listed) override;
@@ -48,6 +51,11 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
 
   std::map<std::string, Machine> machines;      // By name.
   std::map<std::string, Candidate> candidates;  // By endpoint: the static hosts that are not simply free.
+  CloudSurvey surveyed;
+  std::set<std::string> leftovers;  // The aliases of deleted machines, until what they used is tidied away.
+  int lists_forgotten = 0;
+  // If set, machines are a cloud's servers, whose hosts answer only after so long.
+  std::optional<Duration> silent_for;
   Duration boot_time = 20s;
   int failing_joins = 0;      // How many of the next joins of a control node fail half way.
   bool pods_may_die = false;  // Whether deleting a machine under its pods is what the test asks for.
@@ -60,6 +68,7 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
 
   const Machine& machine_named(const std::string& machine_alias) const;
   bool exists(const Machine& machine) const;
+  Machine start(Machine& server);
   void silence(const Machine& machine);
   void erase(const Machine& machine);
   void check_deletion(const Machine& machine);

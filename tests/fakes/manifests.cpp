@@ -42,6 +42,11 @@ Desired prod(std::vector<Pool> pools, const Policy& policy) {
                        .network = "192.168.2.0/24",
                        .pools = std::move(pools),
                        .policy = policy}};
+  for (const auto& pool : desired.clusters[0].pools) {
+    const auto& machine = pool.machine;
+    if (!is_static(pool))
+      desired.clusters[0].providers[machine.provider] = {machine.provider, machine.provider_type, {"token"}};
+  }
   return desired;
 }
 

@@ -6,7 +6,7 @@
 
 namespace repool::test {
 
-World::World(const Desired& first) {
+void World::begin_with(const Desired& first) {
   push(first);
   for (const auto& [name, record] : run().records) REQUIRE(record.phase == Phase::Converged);
   effects.clear();
@@ -16,6 +16,11 @@ World::World(const Desired& first) {
 }
 
 World::~World() { CHECK(violations == Lines{}); }
+
+void World::use_real_servers() {
+  sandbox_.clear();
+  cloud.silent_for = 3s;
+}
 
 void World::push(const Desired& desired) {
   desired_ = desired;
@@ -29,7 +34,8 @@ apply::Fleet World::fleet() {
 apply::Outcome World::run(Duration timeout) {
   const apply::Assignment assignment{
       desired_,
-      {"commit" + std::to_string(commit_), "A Tester <tester@example.com>", "Change the pools", ".", "box"},
+      {"commit" + std::to_string(commit_), "A Tester <tester@example.com>", "Change the pools", ".",
+       sandbox_},
       now() + timeout,
       [this, commit = commit_] { return call("source", [&] { return commit != commit_; }); }};
   return apply::reconcile(fleet(), assignment, store.records);

@@ -11,10 +11,13 @@ namespace repool::test {
 class World : public Timeline, public apply::Reporter {
  public:
   World() = default;
-  // With this manifest applied, and the effects and the log of that forgotten.
-  explicit World(const Desired& first);
+  explicit World(const Desired& first) { begin_with(first); }
   ~World() override;
 
+  // Before the first push: the machines are a cloud's, and not the sandbox's.
+  void use_real_servers();
+  // Applies this manifest, and forgets the effects and the log of that.
+  void begin_with(const Desired& first);
   // Makes this the newest commit.
   void push(const Desired& desired);
   // One run on the newest commit, as the command would make it.
@@ -39,10 +42,12 @@ class World : public Timeline, public apply::Reporter {
   FakeCloud cloud{*this};
   JournalStore store;
   FakeJournal journal{*this, store};
+
   std::string log;
   std::set<std::string> shown;  // Every "alias: state" that was ever on display.
 
  private:
+  std::string sandbox_ = "box";
   Desired desired_;
   int commit_ = 0;
 };

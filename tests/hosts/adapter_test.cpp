@@ -1,4 +1,5 @@
 // The ports on hosts that are only asked, or do not answer. What changes a host is tested in tests/lab.
+#include "diff/identity.hpp"
 #include "hosts/hosts.hpp"
 #include "tests/hosts/sshd.hpp"
 #include "tests/servers/http_server.hpp"
@@ -26,14 +27,15 @@ struct Site {
 
   std::vector<Machine> list() {
     adapters.hosts->brief({"prod", &spec, &record});
-    return adapters.static_machines->list("prod");
+    return adapters.machines->list("prod");
   }
 
   HostSurvey inspect() { return adapters.hosts->inspect("prod", list()); }
 
   Sshd server;
   ClosedPort closed;
-  MachineIdentity identity{"prod-control-1", "prod", Role::Control, "control", 1};
+  MachineIdentity identity{"prod-control-1", "prod", Role::Control,
+                           "control",        1,      diff::host_hash("127.0.0.1")};
   ClusterSpec spec{.name = "prod", .network = "192.168.2.0/24"};
   ClusterRecord record{.name = "prod"};
   hosts::Adapters adapters;
@@ -90,9 +92,9 @@ TEST_CASE("a silent host can be powered off and let go") {
   const auto machine = site.list().at(0);
   CHECK(machine.running);
   site.adapters.hosts->withdraw(machine);
-  site.adapters.static_machines->power_off(machine);
+  site.adapters.machines->power_off(machine);
   CHECK_FALSE(site.list().at(0).running);
-  site.adapters.static_machines->destroy(machine);
+  site.adapters.machines->destroy(machine);
   CHECK(site.list().empty());
 }
 
@@ -118,9 +120,9 @@ TEST_CASE("S30: a plan goes only where the record says, and changes nothing") {
 
   const auto machine = site.list().at(0);
   const Containing refusal{"may not change any host"};
-  CHECK(error_of([&] { site.adapters.static_machines->create(site.identity, {.endpoint = "127.0.0.1"}); }) ==
+  CHECK(error_of([&] { site.adapters.machines->create(site.identity, {.endpoint = "127.0.0.1"}); }) ==
         refusal);
-  CHECK(error_of([&] { site.adapters.static_machines->destroy(machine); }) == refusal);
+  CHECK(error_of([&] { site.adapters.machines->destroy(machine); }) == refusal);
   CHECK(error_of([&] { site.adapters.hosts->upgrade(machine, {1, 34, 3}); }) == refusal);
   CHECK(error_of([&] { site.adapters.hosts->rewire("prod"); }) == refusal);
 }

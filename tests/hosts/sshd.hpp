@@ -28,6 +28,7 @@ class Sshd {
   HostLogin login() const;
   hosts::SshSetup setup() const;
   int logins();
+  int port() const { return port_; }
 
  private:
   bool start(const std::string& host_key, const std::string& settings);

@@ -14,8 +14,8 @@ echo "kubernetes $(kubernetes_sign)"
 [[ -e $STATE/claim ]] || exit 0
 
 sed 's/^/claim-/' "$STATE/claim"
-for name in began-to-{init,join} set-up upgrading withdrawn off; do flag "$name" "$STATE/$name"; done
-for name in prepared settings mesh-key mesh-endpoint reboot-token; do report "$name" "$STATE/$name"; done
+for name in began-to-{init,join} set-up upgrading withdrawn off first-boot; do flag "$name" "$STATE/$name"; done
+for name in prepared settings mesh-key mesh-endpoint reboot-token own-host-key; do report "$name" "$STATE/$name"; done
 # A later line wins: the token of a reboot counts once the host has booted.
 if [[ -e $STATE/reboot ]] && read -r before token <"$STATE/reboot" && [[ $before != "$boot_id" ]]; then
   echo "reboot-token $token"

@@ -1,0 +1,45 @@
+#include "apply/tidier.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/error.hpp"
+
+namespace repool::apply {
+
+bool Tidier::applies_to(const ClusterPlan& plan) const {
+  return !is_refused(plan) && !status_.current()->providers.empty();
+}
+
+bool Tidier::is_retired(const std::string& provider) const {
+  return spec_ == nullptr || !spec_->providers.contains(provider);
+}
+
+bool Tidier::has_retired_provider(const ClusterPlan& plan) const {
+  return applies_to(plan) && std::ranges::any_of(status_.current()->providers,
+                                                 [&](const auto& entry) { return is_retired(entry.first); });
+}
+
+void Tidier::after_earlier_runs(const ClusterPlan& plan) {
+  const auto* stored = status_.stored();
+  const bool was_cut_short =
+      stored != nullptr && stored->phase != Phase::Converged && !stored->providers.empty();
+  if (std::exchange(has_begun_, true) || !was_cut_short) return;
+  status_.lease()->confirm();
+  try {
+    ports_.machines.tidy(plan.name);
+  } catch (const Error& error) {
+    ports_.reporter.warn(plan.name, error.what());
+  }
+}
+
+void Tidier::conclude(const ClusterPlan& plan) {
+  if (!applies_to(plan)) return;
+  status_.lease()->confirm();
+  ports_.machines.tidy(plan.name);
+  auto record = *status_.current();
+  std::erase_if(record.providers, [&](const auto& entry) { return is_retired(entry.first); });
+  status_.set(std::move(record));
+}
+
+}  // namespace repool::apply
