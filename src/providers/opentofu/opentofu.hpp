@@ -19,6 +19,8 @@ struct Options {
   // All files under a folder of the commit that is being applied, with paths from that folder.
   std::function<std::vector<SourceFile>(const std::string& folder)> read_folder;
   std::stop_token stop;
+  // For how long `list` goes by the record of a pool before it has the module look at the cloud again.
+  Duration recheck_after = 2min;
 };
 
 // Runs nothing yet. Every call of what it returns may run the module, so no plan may use it.

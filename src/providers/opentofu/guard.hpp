@@ -1,0 +1,23 @@
+// Decides whether a plan may be applied. A change passes only if it is known to spare every machine that
+// stays: what cannot be told from a machine or a disk counts as one.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "providers/opentofu/module_plan.hpp"
+#include "providers/opentofu/record.hpp"
+
+namespace repool::opentofu {
+
+// Why not; nothing if it may. The machines of `wanted` that are Made are to stay as they are, except that
+// those in `stopping` may be stopped or deleted.
+std::vector<std::string> objections(const ModulePlan& plan, const PoolEntry& wanted,
+                                    const std::set<std::string>& stopping);
+
+// The same, for what the plan says that the module's output will be.
+std::vector<std::string> output_objections(const ModulePlan& plan, const PoolEntry& wanted,
+                                           const std::set<std::string>& stopping);
+
+}  // namespace repool::opentofu

@@ -1,0 +1,60 @@
+// Takes one pool from its record to what is asked of it: plan, judge, write ahead, apply, record.
+#pragma once
+
+#include <exception>
+#include <map>
+#include <set>
+#include <string>
+
+#include "providers/opentofu/ledger.hpp"
+#include "providers/opentofu/module.hpp"
+
+namespace repool::opentofu {
+
+// By machine name. What earlier applies left unfinished is removed as well, unless it is ordered again.
+struct Wishes {
+  std::map<std::string, providers::Order> orders;  // For machines that are not Made.
+  std::set<std::string> stopping;
+  std::set<std::string> leaving;
+};
+
+using Failures = std::map<std::string, std::exception_ptr>;  // By machine name.
+
+std::exception_ptr foreign_machine(const std::string& name);
+
+class PoolChange {
+ public:
+  // `pool` is in the ledger, and is kept equal to what is saved there.
+  PoolChange(const Options& options, Module& module, Ledger& ledger, PoolEntry& pool)
+      : options_(options), module_(module), ledger_(ledger), pool_(pool) {}
+
+  // Returns the wishes that failed. With no wish at all, it throws instead.
+  Failures carry_out(Wishes wishes);
+
+ private:
+  void attempt();
+  void adopt_leftovers();
+  void converge();
+  SavedPlan acceptable_plan();
+  bool revive(const ModulePlan& plan);
+  bool learn(const PoolEntry& seen);
+  void apply(const SavedPlan& plan);
+  void record_results();
+  std::string breach_of_contract(const MachineEntry& machine, const ModuleState& state) const;
+  void fail(const std::string& name, const std::exception_ptr& failure);
+  std::set<std::string> wished_for() const;
+  PoolEntry wanted() const;
+  StringMap user_data() const;
+  void save(const PoolEntry& pool);
+  [[noreturn]] void refuse(const std::vector<std::string>& objections) const;
+
+  const Options& options_;
+  Module& module_;
+  Ledger& ledger_;
+  PoolEntry& pool_;
+  Wishes wishes_;
+  Failures failures_;
+  std::set<std::string> unfinished_;  // The addresses that the last apply did not get done.
+};
+
+}  // namespace repool::opentofu

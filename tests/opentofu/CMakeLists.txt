@@ -1,0 +1,1 @@
+repool_test(opentofu repool_opentofu_fixture nlohmann_json::nlohmann_json)
