@@ -34,7 +34,7 @@ struct Origin {
 struct Assignment {
   Desired desired;
   Origin origin;
-  Time deadline{};
+  Time deadline;
   // Whether the ref that `origin.commit` came from has moved on. It asks the remote, and may be called from
   // any thread.
   std::function<bool()> source_has_moved;

@@ -244,7 +244,7 @@ class ClusterRun {
   ClusterPlan plan_;
   std::vector<Wait> step_waits_;  // Of the steps that the last pass took.
   std::optional<LeaseHolder> lease_holder_;
-  Time lease_retry_at_{};
+  Time lease_retry_at_;
   bool record_is_from_look_ = false;
   bool finished_ = false;
   bool destroyed_ = false;

@@ -14,9 +14,9 @@ Machine machine_for(Pass& pass, const Plant& plant, const Job& job) {
   const Step& step = *job.step;
   // A run that was killed may have left a server off, or without its disk.
   if (is_cloud_server(job) && !job.host->says(&HostState::prepared))
-    return plant.machines().create(step.node, step.machine);
+    return plant.machines().create(step.node, step.machine, pass.only_while());
   if (job.machine != nullptr) return *job.machine;
-  auto machine = plant.machines().create(step.node, step.machine);
+  auto machine = plant.machines().create(step.node, step.machine, pass.only_while());
   pass.did(step.machine.endpoint.empty()
                ? fmt::format("created machine {}: {}", job.name(), step.reason)
                : fmt::format("claimed host {} as {}", step.machine.endpoint, job.name()));

@@ -21,7 +21,7 @@ bool may_delete(Pass& pass, const Job& job) {
 }
 
 void destroy_machine(Pass& pass, const Plant& plant, const Job& job) {
-  plant.machines().destroy(*job.machine);
+  plant.machines().destroy(*job.machine, pass.only_while([&] { return may_delete(pass, job); }));
   const bool is_host = diff::is_host_hash(job.step->node.spec_hash);
   pass.did(fmt::format("{} {}: {}", is_host ? "released the host of" : "deleted machine", job.name(),
                        job.step->reason));

@@ -19,9 +19,6 @@ bool api_went_with_us(const ClusterRecord& record, const std::vector<Machine>& m
   return record.dismantled && one_is_gone;
 }
 
-// How long a new machine is expected to answer at any moment.
-constexpr Duration boot_span = 5min;
-
 }  // namespace
 
 Sighting Observer::observe(const Briefing& briefing) {

@@ -43,7 +43,7 @@ class Observer {
   HostSurvey hosts_;
   std::shared_ptr<Etcd> etcd_;
   std::optional<EtcdView> etcd_view_;
-  Time expires_{};
+  Time expires_;
   std::atomic<bool> fresh_ = false;
 };
 

@@ -12,6 +12,8 @@ namespace {
 // For a view to catch up with what the server has just said. Its event usually wakes us sooner.
 constexpr Duration view_lag = 100ms;
 
+struct Withdrawn {};
+
 }  // namespace
 
 Pass::Pass(Cluster* api, Clock& clock, Lease* lease, Reporter& reporter, std::string cluster,
@@ -29,7 +31,11 @@ void Pass::change(const Tasks& tasks) {
   Tasks guarded;
   for (const auto& task : tasks) {
     guarded.emplace_back([this, &task] {
-      if (may_go_on()) task();
+      try {
+        if (may_go_on()) task();
+      } catch (const Withdrawn&) {
+        // Whatever said no has left a wait, or a time to look again.
+      }
     });
   }
   clock_.run_together(guarded);
@@ -38,6 +44,12 @@ void Pass::change(const Tasks& tasks) {
 bool Pass::may_go_on() {
   if (lease_ != nullptr) lease_->check();
   return !clock_.stop_requested();
+}
+
+Recheck Pass::only_while(std::function<bool()> allowed) {
+  return [this, allowed = std::move(allowed)] {
+    if (!allowed() || !may_go_on()) throw Withdrawn();
+  };
 }
 
 Pass::Reading Pass::read_node(const std::string& name) {

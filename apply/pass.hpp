@@ -11,6 +11,7 @@
 #include "apply/ports/cluster.hpp"
 #include "apply/ports/journal.hpp"
 #include "apply/ports/reporter.hpp"
+#include "model/machine.hpp"
 #include "model/wait.hpp"
 
 namespace repool::apply {
@@ -34,6 +35,8 @@ class Pass {
   void change(const Tasks& tasks);
   // For a task that makes a second change after a slow first one.
   bool may_go_on();
+  // For a task's call that may be held up. If that or `allowed` says no by then, the task ends there.
+  Recheck only_while(std::function<bool()> allowed = [] { return true; });
 
   // The Node as the server has it now, if it may be disrupted. If it is locked, or cannot be read, that is
   // recorded as a wait; if it is gone or is another Node by now, the plan is out of date.

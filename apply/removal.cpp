@@ -58,9 +58,12 @@ class Remover {
 
   // Only a machine that is off can be said to have let go of its volumes.
   void power_off(const Job& job) {
-    const auto fresh = pass_.read_unlocked(*job.node);
-    if (!fresh || fresh->readiness == Readiness::Ready) return;
-    plant_.machines().power_off(*job.machine);
+    const auto is_still_dead = [&] {
+      const auto fresh = pass_.read_unlocked(*job.node);
+      return fresh && fresh->readiness != Readiness::Ready;
+    };
+    if (!is_still_dead()) return;
+    plant_.machines().power_off(*job.machine, pass_.only_while(is_still_dead));
     const bool is_host = diff::is_host_hash(job.step->node.spec_hash);
     pass_.did(fmt::format("{} {}", is_host ? "gave up the dead host of" : "powered off machine", job.name()));
   }

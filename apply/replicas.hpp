@@ -19,17 +19,17 @@ struct DrainMemory {
   struct Refusal {
     std::string message;
     std::string budget_version;  // A change to the budget ends the refusal early.
-    Time retry_at{};
+    Time retry_at;
     bool passing = false;  // The server shed load or did not answer, which says nothing about the pod.
   };
   // An operator's workload states no size, and looks whole between a pod's end and its successor's creation.
   struct Size {
     int replicas = 0;
-    Time until{};
+    Time until;
   };
   struct Recheck {
     Wait wait;
-    Time at{};
+    Time at;
   };
   std::set<std::string> evicted;            // Pod UIDs.
   std::map<std::string, Refusal> refused;   // By pod UID.

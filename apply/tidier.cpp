@@ -24,7 +24,11 @@ void Tidier::after_earlier_runs(const ClusterPlan& plan) {
   const auto* stored = status_.stored();
   const bool was_cut_short =
       stored != nullptr && stored->phase != Phase::Converged && !stored->providers.empty();
-  if (std::exchange(has_begun_, true) || !was_cut_short) return;
+  // The disk of a server that somebody deleted may be all that is left of a locked node's data.
+  const bool has_lost_machine = std::ranges::any_of(status_.current()->nodes, [](const NodeRecord& node) {
+    return (node.joined || node.locked) && !node.exists;
+  });
+  if (std::exchange(has_begun_, true) || !was_cut_short || has_lost_machine) return;
   status_.lease()->confirm();
   try {
     ports_.machines.tidy(plan.name);

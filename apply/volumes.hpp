@@ -32,7 +32,7 @@ class LocalDataSurvey {
  private:
   struct Answer {
     std::optional<Wait> wait;
-    Time expires{};
+    Time expires;
   };
   std::map<std::string, Answer> answers_;
 };

@@ -13,7 +13,8 @@ namespace {
 // These are the normal course of a rollout, and worth a line only when they last.
 bool is_routine(const Wait& wait) {
   return wait.reason == wait_reasons::draining || wait.reason == wait_reasons::recovering ||
-         wait.reason == wait_reasons::node_not_ready || wait.reason == wait_reasons::host_busy;
+         wait.reason == wait_reasons::node_not_ready || wait.reason == wait_reasons::host_busy ||
+         wait.reason == wait_reasons::server_starting;
 }
 
 }  // namespace

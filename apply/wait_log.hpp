@@ -25,7 +25,7 @@ class WaitLog {
 
  private:
   struct Entry {
-    Time due{};
+    Time due;
     bool logged = false;
   };
 

@@ -162,12 +162,12 @@ std::vector<Risk> provider_changes(const Inventory& inventory) {
                   fmt::format("provider {} cannot change from {} to {}. Give the new one another name.", name,
                               before.type, after->second.type)));
     } else if (after == wanted.end() && !is_native(before) &&
-               std::ranges::count(inventory.facts.desired.modules, before.module) == 0) {
+               entry_of(inventory.facts.desired.modules, before) == nullptr) {
       risks.push_back(blocker(
           "ProviderChange",
           fmt::format(
               "provider {0} may still have machines of this cluster. Keep it, and providers.{0} in the "
-              "RolloutPolicy as it was, until a run has removed them.",
+              "RolloutPolicy with the same backend, until a run has removed them.",
               name)));
     }
   }

@@ -16,6 +16,10 @@ std::optional<Wait> host_guard(const Member& member) {
                 fmt::format("node {} waits for a task that an earlier run began on its host", name)};
   }
   if (member.answers()) return std::nullopt;
+  if (member.starting) {
+    return Wait{name, wait_reasons::server_starting,
+                fmt::format("node {} waits for its server to start: {}", name, member.host->problem)};
+  }
   return Wait{name, wait_reasons::host_unreachable,
               fmt::format("node {} waits for its host: {}", name, member.host->problem)};
 }

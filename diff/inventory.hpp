@@ -37,6 +37,7 @@ struct Member {
   const Node* node = nullptr;
   Health health = Health::Healthy;
   bool joined = false;
+  bool starting = false;            // It is a new cloud server that does not answer yet.
   bool was_locked = false;          // Its Node is gone, and took a lock with it.
   std::optional<Version> version;   // Its kubelet's.
   const Pool* wanted_by = nullptr;  // Null if it is outgoing.

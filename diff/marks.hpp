@@ -24,7 +24,7 @@ Node marked_in_maintenance(Node node, Time now);
 
 struct LastService {
   Version version;
-  Time at{};
+  Time at;
 };
 // Its host has been worked on, and its kubelet is to report this version.
 Node marked_serviced(Node node, const LastService& service);

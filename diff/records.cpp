@@ -19,6 +19,7 @@ PoolRecord pool_record(const ClusterSpec& cluster, const Pool& pool) {
 
 std::vector<NodeRecord> node_records(const Inventory& inventory, const ClusterPlan& plan) {
   std::vector<NodeRecord> nodes;
+  nodes.reserve(inventory.members.size());
   for (const auto& member : inventory.members) {
     nodes.push_back({.identity = member.identity,
                      .exists = member.machine != nullptr,

@@ -47,11 +47,20 @@ class RiskFinder {
     add("Unsupported", inventory_.facts.target == Target::Real, std::move(message));
   }
 
+  std::size_t recorded_servers() const {
+    if (inventory_.facts.record == nullptr) return 0;
+    const auto is_server = [](const NodeRecord& node) { return !node.host.server_id.empty(); };
+    return static_cast<std::size_t>(std::ranges::count_if(inventory_.facts.record->nodes, is_server));
+  }
+
   void destruction() {
-    if (steps_.empty()) return;
     const auto& name = inventory_.facts.name;
-    const auto size = counted(steps_.size(), "node");
-    if (inventory_.facts.desired.allow_destroy.contains(name)) {
+    const bool allowed = inventory_.facts.desired.allow_destroy.contains(name);
+    // With a wrong token none is listed, and only the status would be destroyed.
+    const auto nodes = std::max(steps_.size(), allowed ? 0 : recorded_servers());
+    if (nodes == 0) return;
+    const auto size = counted(nodes, "node");
+    if (allowed) {
       add("ClusterDestroyed", false,
           fmt::format(
               "cluster {} will be destroyed, with its {} and all data on them. Its pods are not drained.",

@@ -32,7 +32,7 @@ class Lease {
 
 struct LeaseHolder {
   std::string name;
-  Time expires{};
+  Time expires;
 };
 
 class Journal {

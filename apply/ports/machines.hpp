@@ -15,11 +15,15 @@ class Machines {
 
   // All machines whose ownership labels name exactly this cluster, by name. Never a part of them.
   virtual std::vector<Machine> list(const std::string& cluster) = 0;
+  // Where one of the next three can be held up, it calls `recheck` just before its change.
   // If a machine of this identity exists, returns that one. Throws if another holds the name.
-  virtual Machine create(const MachineIdentity& identity, const MachineSpec& spec) = 0;
+  virtual Machine create(
+      const MachineIdentity& identity, const MachineSpec& spec, const Recheck& recheck = [] {}) = 0;
   // Both go by the machine's ID, return once it is done, and succeed if that machine is gone.
-  virtual void power_off(const Machine& machine) = 0;
-  virtual void destroy(const Machine& machine) = 0;
+  virtual void power_off(
+      const Machine& machine, const Recheck& recheck = [] {}) = 0;
+  virtual void destroy(
+      const Machine& machine, const Recheck& recheck = [] {}) = 0;
 
   // The rest is for clouds, which ration their calls and hold more than machines.
 

@@ -26,9 +26,12 @@ void read_from(const std::string& origin, const std::function<void(const std::st
 
 CLI::Option* FlagSet::add(const std::string& name, const std::string& kind, const std::string& help,
                           const std::function<void(const std::string&)>& read) {
-  auto* option = app_.add_option_function<std::string>(
+  auto* option = app_.add_option(
       name,
-      [name, read](const std::string& given) { read_from(name.substr(name.find(',') + 1), read, given); },
+      [name, read](const CLI::results_t& given) {
+        read_from(name.substr(name.find(',') + 1), read, given.at(0));
+        return true;
+      },
       help);
   if (name.starts_with('-')) entries_.push_back({option, read});
   return option->type_name(kind);

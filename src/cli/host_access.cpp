@@ -57,7 +57,7 @@ HostAccess::HostAccess(const Options& options, Source& source)
 
 void HostAccess::use(const git::Commit& commit, const manifest::Loaded& loaded) {
   commit_ = commit;
-  modules_ = loaded.desired ? loaded.desired->modules : std::vector<ModuleSettings>();
+  modules_ = loaded.desired ? loaded.desired->modules : ModuleEntries();
   resolver_.use(
       {folders_with_secrets(source_.path()),
        [this, commit](const std::string& path) { return committed_file(source_.repository(), commit, path); },
@@ -91,12 +91,14 @@ std::unique_ptr<providers::Provider> HostAccess::open_provider(const std::string
     return hetzner::open_provider(
         {cluster, credentials.at("credentials"), environment("HCLOUD_ENDPOINT").value_or(""), stop});
   }
-  if (std::ranges::count(modules_, provider.module) == 0)
-    throw Error("the RolloutPolicy no longer has the module and the backend that the status names");
+  const auto* entry = entry_of(modules_, provider);
+  if (entry == nullptr)
+    throw Error("the RolloutPolicy no longer has its entry, with the backend that the status names");
+  const CloudProvider as_committed{provider.name, provider.type, provider.secret, *entry};
   const auto read_folder = [this, commit = commit_](const std::string& folder) {
     return source_.repository().read_tree(commit, folder);
   };
-  return opentofu::open_provider({cluster, provider, std::move(credentials), read_folder, stop});
+  return opentofu::open_provider({cluster, as_committed, std::move(credentials), read_folder, stop});
 }
 
 providers::CloudOptions HostAccess::cloud_options(Reach reach, const std::stop_token& stop) {

@@ -37,7 +37,7 @@ class HostAccess {
   Source& source_;
   secrets::Resolver resolver_;
   git::Commit commit_;
-  std::vector<ModuleSettings> modules_;
+  ModuleEntries modules_;
   std::mutex mutex_;
   std::optional<std::string> ssh_key_;
 };

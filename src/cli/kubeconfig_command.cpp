@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/commands.hpp"
 #include "cli/host_access.hpp"
 #include "cli/terminal.hpp"
@@ -19,12 +17,15 @@ namespace {
 // Any one control node will do, so only a lack of all their keys is an error.
 void require_a_key(const secrets::Needs& needs, secrets::Resolver& resolver) {
   const auto problems = secrets::unmet(needs, resolver);
-  if (problems.size() == needs.size()) throw Error(join(problems, " "));
+  if (!needs.empty() && problems.size() == needs.size()) throw Error(join(problems, " "));
 }
 
-bool has_recorded_hosts(const ClusterRecord* record) {
-  const auto has_host = [](const NodeRecord& node) { return !node.host.login.endpoint.empty(); };
-  return record != nullptr && std::ranges::any_of(record->nodes, has_host);
+// No other host is of use, so none has to be asked, or to have its key at hand.
+ClusterRecord with_control_hosts_only(ClusterRecord record) {
+  std::erase_if(record.nodes, [](const NodeRecord& node) {
+    return node.identity.role != Role::Control || node.host.login.endpoint.empty();
+  });
+  return record;
 }
 
 std::string real_kubeconfig(const Options& options) {
@@ -44,18 +45,21 @@ std::string real_kubeconfig(const Options& options) {
     throw Error(fmt::format("there is no cluster {}; the manifests and the status have {}", name,
                             names.empty() ? "none" : list_some({names.begin(), names.end()}, 10)));
   }
-  const apply::Briefing briefing{name, spec, record};
-  const auto reach = has_recorded_hosts(record) ? Reach::RecordedHosts : Reach::AllHosts;
-  const auto needs =
-      reach == Reach::RecordedHosts ? secrets::recorded_needs(record) : secrets::needs_of(spec, nullptr);
+  access.use(commit, loaded);
+  if (const auto known = with_control_hosts_only(record_or_blank(record, name)); !known.nodes.empty()) {
+    if (const auto problem = access.lack_of_ssh_key(&known)) throw Error(*problem);
+    require_a_key(secrets::recorded_needs(&known), access.resolver());
+    auto recorded_hosts = access.host_options(Reach::RecordedHosts);
+    recorded_hosts.clouds.open = [](const std::string&, const CloudProvider&) { return nullptr; };
+    return hosts::kubeconfig(std::move(recorded_hosts), {name, spec, &known});
+  }
+  const auto needs = secrets::needs_of(spec, nullptr);
   // A cluster that is only in a sandbox has providers too.
-  const bool may_have_servers =
-      !providers::providers_of(briefing).empty() && (record != nullptr || !options.ssh_key.empty());
+  const bool may_have_servers = spec != nullptr && !spec->providers.empty() && !options.ssh_key.empty();
   if (needs.empty() && !may_have_servers)
     throw Error(fmt::format("cluster {} has no hosts; if it is in a sandbox, give --sandbox DIR", name));
-  access.use(commit, loaded);
-  if (!may_have_servers) require_a_key(needs, access.resolver());
-  return hosts::kubeconfig(access.host_options(reach), briefing);
+  require_a_key(needs, access.resolver());
+  return hosts::kubeconfig(access.host_options(Reach::AllHosts), {name, spec, record});
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ class Remote {
   Duration timeout_;
   std::stop_token stop_;
   std::unique_ptr<Transport> transport_;
-  mutable std::atomic<Duration> last_push_{};  // How long it took.
+  mutable std::atomic<Duration> last_push_;  // How long it took.
 };
 
 }  // namespace repool::git

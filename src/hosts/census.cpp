@@ -102,8 +102,6 @@ Member member_from(const Brief& brief, const providers::CloudServer& listed, Sig
   if (!listed.machine.running) {
     sight.contact = Contact::Silent;
     sight.problem = "its server is off";
-  } else if (!sight.probe && (recorded == nullptr || recorded->host.mesh_key.empty())) {
-    sight.problem = "its server is starting, or cannot be reached: " + sight.problem;
   }
   const Probe unseen{.state = {.found = recorded == nullptr ? HostRecord() : recorded->host}};
   auto member = member_from(listed.server.address, sight, listed.machine, sight.probe.value_or(unseen));

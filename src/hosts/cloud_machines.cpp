@@ -8,6 +8,7 @@
 #include "diff/identity.hpp"
 #include "hosts/static_machines.hpp"
 #include "model/text.hpp"
+#include "support/log.hpp"
 
 namespace repool::hosts {
 namespace {
@@ -26,34 +27,34 @@ class CloudMachines final : public apply::Machines {
     fleet_->require_cluster(cluster);
     const auto brief = fleet_->briefed();
     const auto servers = clouds_.list(brief->briefing());
-    if (!fleet_->options().recorded_hosts_only) require_unlisted_gone(brief->record, servers);
+    require_unlisted_gone(brief->record, servers);
     tell_fleet();
     return static_->list(cluster);
   }
 
-  Machine create(const MachineIdentity& identity, const MachineSpec& spec) override {
+  Machine create(const MachineIdentity& identity, const MachineSpec& spec, const Recheck& recheck) override {
     if (is_on_static_host(identity)) return static_->create(identity, spec);
     fleet_->require_changes_allowed();
     fleet_->require_cluster(identity.cluster);
     Machine machine;
     as_activity("create machine " + identity.name, [&] {
       const auto address = fleet_->briefed()->mesh_address_of(identity);
-      machine = clouds_.create(identity, spec, address, public_key()).machine;
+      machine = clouds_.create(identity, spec, address, public_key(), recheck).machine;
     });
     tell_fleet();
     machine.booting = !fleet_->member(machine).answers();
     return machine;
   }
 
-  void power_off(const Machine& machine) override {
+  void power_off(const Machine& machine, const Recheck& recheck) override {
     if (is_on_static_host(machine.identity)) return static_->power_off(machine);
-    take_away("power off", machine, [&] { clouds_.power_off(machine); });
+    take_away("power off", machine, [&] { clouds_.power_off(machine, recheck); });
   }
 
-  void destroy(const Machine& machine) override {
+  void destroy(const Machine& machine, const Recheck& recheck) override {
     if (is_on_static_host(machine.identity)) return static_->destroy(machine);
     const auto member = fleet_->find(machine);
-    take_away("delete", machine, [&] { clouds_.destroy(machine); });
+    take_away("delete", machine, [&] { clouds_.destroy(machine, recheck); });
     const std::lock_guard lock(mutex_);
     if (member) gone_.insert({member->name(), member->found().server_id});
   }
@@ -123,11 +124,17 @@ class CloudMachines final : public apply::Machines {
     if (const auto alive = fleet_->answering(unlisted); !alive.empty()) {
       clouds_.forget();
       throw Unavailable(fmt::format(
-          "the providers do not list {}, though repool can still log in there. A token may be another "
+          "the providers do not list {}, which can still be reached. A token may be another "
           "project's, a state backend may have changed, or a server may have lost its name or its labels",
           list_some(alive)));
     }
-    for (const auto& node : unlisted) gone_.insert({node.identity.name, node.host.server_id});
+    for (const auto& node : unlisted) {
+      gone_.insert({node.identity.name, node.host.server_id});
+      if (node.outgoing && node.cordoned) continue;
+      log::warning(
+          fmt::format("server {} of machine {} is not listed and does not answer, so it counts as deleted",
+                      node.host.server_id, node.identity.name));
+    }
   }
 
   const std::shared_ptr<Fleet> fleet_;

@@ -165,10 +165,15 @@ std::vector<std::string> Fleet::answering(const std::vector<NodeRecord>& nodes) 
   std::vector<std::string> names;
   for_each_in_parallel(nodes, [&](const NodeRecord& node) {
     if (node.host.login.endpoint.empty() || node.host.host_key.empty()) return;
-    Host host(ssh_, node.host.login, node.host.host_key, {});
-    host.look();
+    try {
+      SshLink(ssh_, node.host.login, node.host.host_key).run("", 30s);
+    } catch (const LoginRefused&) {
+      // It has shown its key, and that is proof enough.
+    } catch (const Unavailable&) {
+      return;
+    }
     const std::lock_guard lock(mutex);
-    if (host.sight().contact == Contact::Answers) names.push_back(node.identity.name);
+    names.push_back(node.identity.name);
   });
   if (options_.stop.stop_requested()) throw Unavailable("cannot ask the hosts: repool was asked to stop");
   std::ranges::sort(names);

@@ -30,7 +30,7 @@ class Fleet {
   // Both probe hosts in parallel: all of them, or those whose last probe may be out of date.
   void look_at_all();
   void look_at_due();
-  // The names of those that can be logged in to, at the address and with the key in their record.
+  // The names of those that show the host key in their record, at the address in it.
   std::vector<std::string> answering(const std::vector<NodeRecord>& nodes) const;
 
   // These ask nobody.

@@ -148,8 +148,8 @@ void SshLink::fail_to_connect(const std::string& errors, bool saw_key) const {
                                             : "its SSH host key is not the one that was pinned");
   }
   if (saw_key && mentions(errors, "Permission denied")) {
-    throw Unavailable(fmt::format("it does not let {} log in with the key in {}", printable(login_.username),
-                                  place_of_key(login_.secret.name)));
+    throw LoginRefused(fmt::format("it does not let {} log in with the key in {}", printable(login_.username),
+                                   place_of_key(login_.secret.name)));
   }
   throw Unavailable(ssh_complaint(errors));
 }

@@ -21,6 +21,12 @@ class HostKeyChanged : public Unavailable {
   using Unavailable::Unavailable;
 };
 
+// It is the host that it is known to be, but does not take our key.
+class LoginRefused : public Unavailable {
+ public:
+  using Unavailable::Unavailable;
+};
+
 struct SshSetup {
   std::function<std::string(const SecretRef&)> private_key;
   std::filesystem::path config;  // Empty: the user's own.

@@ -1,7 +1,6 @@
 #include "hosts/ssh_files.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,14 +45,6 @@ std::string_view take_wire_field(std::string_view& data) {
 }
 
 }  // namespace
-
-MemoryFile::MemoryFile(std::string_view content) : descriptor_(memfd_create("repool", MFD_CLOEXEC)) {
-  if (!descriptor_ || fchmod(descriptor_.get(), 0600) != 0 ||
-      write(descriptor_.get(), content.data(), content.size()) != static_cast<ssize_t>(content.size()))
-    throw_system_error("make a file in memory");
-  path_ =
-      fmt::format("/proc/{}/fd/{}", std::filesystem::read_symlink("/proc/self").string(), descriptor_.get());
-}
 
 SocketFolder::~SocketFolder() {
   std::error_code ignored;

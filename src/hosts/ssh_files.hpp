@@ -7,20 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "support/system.hpp"
+#include "support/memory_file.hpp"
 
 namespace repool::hosts {
-
-// A file in memory, which this user's other processes can open for as long as it exists.
-class MemoryFile {
- public:
-  explicit MemoryFile(std::string_view content = {});
-  const std::string& path() const { return path_; }
-
- private:
-  Descriptor descriptor_;
-  std::string path_;
-};
 
 // A private folder for sockets, made on first use.
 class SocketFolder {

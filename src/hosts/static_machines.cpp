@@ -22,7 +22,8 @@ class StaticMachines final : public apply::Machines {
     return machines;
   }
 
-  Machine create(const MachineIdentity& identity, const MachineSpec& spec) override {
+  Machine create(const MachineIdentity& identity, const MachineSpec& spec,
+                 const Recheck& /*recheck*/) override {
     fleet_->require_changes_allowed();
     fleet_->require_cluster(identity.cluster);
     std::optional<Machine> machine;
@@ -43,7 +44,7 @@ class StaticMachines final : public apply::Machines {
     return *machine;
   }
 
-  void power_off(const Machine& machine) override {
+  void power_off(const Machine& machine, const Recheck& /*recheck*/) override {
     as_activity("stop machine " + machine.identity.name, [&] {
       const auto member = as_it_is_now(machine);
       if (!member) return;
@@ -52,7 +53,7 @@ class StaticMachines final : public apply::Machines {
     });
   }
 
-  void destroy(const Machine& machine) override {
+  void destroy(const Machine& machine, const Recheck& /*recheck*/) override {
     as_activity("reset machine " + machine.identity.name, [&] {
       const auto member = as_it_is_now(machine);
       if (!member) return;

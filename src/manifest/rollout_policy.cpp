@@ -82,15 +82,6 @@ void claim_api_endpoint(const Field& field, const std::string& endpoint, const s
       "Give each its own. {cluster} stands for a cluster's name, as in api.{cluster}.example.com.");
 }
 
-// Sorted, so that the order of the policies makes no difference. An empty entry is the same as none.
-void add_module(const ModuleSettings& added, std::vector<ModuleSettings>& modules) {
-  if (added == ModuleSettings()) return;
-  const auto order = [](const ModuleSettings& each) {
-    return std::tie(each.source, each.backend_type, each.backend_config, each.settings);
-  };
-  modules.insert(std::ranges::upper_bound(modules, order(added), {}, order), added);
-}
-
 }  // namespace
 
 void read_rollout_policy(const Field& document, const YamlNode& source, const Providers* providers,
@@ -98,7 +89,9 @@ void read_rollout_policy(const Field& document, const YamlNode& source, const Pr
   const auto& spec = document["spec"];
   const auto policy = read_policy_spec(spec, findings);
   const auto modules = read_modules(spec["providers"], source["spec"]["providers"], providers, findings);
-  for (const auto& entry : modules) add_module(entry.second, desired.modules);
+  for (const auto& entry : modules) {
+    if (entry.second != ModuleSettings()) desired.modules.insert(entry);
+  }
   const auto network = read_pod_network(spec, findings);
   const Settings common{
       .packages = read_package_repository(spec["packageRepository"], findings),

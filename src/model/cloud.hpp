@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,7 @@ struct ModuleSettings {
   std::string backend_type;    // Where its state is kept, such as "s3",
   std::string backend_config;  // and that backend's arguments, as a JSON object.
   std::string settings;        // For the module itself, as a JSON object.
-  bool operator==(const ModuleSettings&) const = default;
+  auto operator<=>(const ModuleSettings&) const = default;
 };
 
 // It holds no secret, and is kept in the status for as long as there may be anything of ours at it.
@@ -31,6 +32,12 @@ struct CloudProvider {
 };
 
 using CloudProviders = std::map<std::string, CloudProvider>;  // By name.
+
+using ModuleEntries = std::set<std::pair<std::string, ModuleSettings>>;  // Each with its provider's name.
+
+// The entry that leads to this provider's machines: its own, else one of its name and backend. Null if there
+// is none.
+const ModuleSettings* entry_of(const ModuleEntries& entries, const CloudProvider& provider);
 
 // Served without a module.
 inline bool is_native(const CloudProvider& provider) { return provider.type == "hetzner"; }

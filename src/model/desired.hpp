@@ -57,7 +57,7 @@ struct Desired {
   std::set<std::string> pool_names;  // All that are defined, used or not.
   std::set<std::string> allow_destroy;
   // All that the policies name, used or not. No other may run: the status branch is not as well guarded.
-  std::vector<ModuleSettings> modules;
+  ModuleEntries modules;
   // The nodes of clusters that this run does not answer for, by spec hash. Only those on static hosts.
   std::map<std::string, MachineIdentity> hosts_elsewhere;
   bool operator==(const Desired&) const = default;

@@ -54,8 +54,9 @@ std::string node_pod_range(const std::string& pod_range, const std::string& netw
   const auto index = mesh && address ? std::int64_t{address->first} - mesh->first - 1 : -1;
   if (index < 0 || index >= pod_range_capacity(pod_range))
     throw Error(fmt::format("the pod range {} has no part for mesh address '{}'", pod_range, mesh_address));
-  return format_range({parse_range(pod_range)->first + static_cast<std::uint32_t>(index * addresses_per_node),
-                       node_pod_prefix});
+  return format_range(
+      {parse_range(pod_range).value().first + static_cast<std::uint32_t>(index * addresses_per_node),
+       node_pod_prefix});
 }
 
 }  // namespace repool

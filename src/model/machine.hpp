@@ -1,6 +1,7 @@
 // Machines: what they are made of, and how repool knows its own.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -55,10 +56,16 @@ inline PoolKey pool_key(const MachineIdentity& node) { return {node.role, node.b
 struct Machine {
   std::string id;  // The provider's own. Never the same for two machines, even of one name.
   MachineIdentity identity;
-  Time created{};
+  Time created;
   bool running = true;
   bool booting = false;  // Only from `create`: its host does not answer yet.
 };
+
+// Throws if a change that has waited its turn at a provider is no longer allowed. Any thread may call it.
+using Recheck = std::function<void()>;
+
+// How long a new cloud server may be silent before that is worth a warning.
+inline constexpr Duration boot_span = 5min;
 
 // A node's name is CLUSTER-POOL-HASH-ORDINAL, and has to fit in a host name.
 inline constexpr std::size_t name_hash_length = 6;

@@ -18,7 +18,7 @@ struct Node {
   NodeMetadata metadata;
   bool unschedulable = false;
   Readiness readiness = Readiness::NotReady;
-  Time readiness_since{};  // The condition's last transition, else the Node's creation.
+  Time readiness_since;  // The condition's last transition, else the Node's creation.
   std::string kubelet_version;
   std::string boot_id;
   bool operator==(const Node&) const = default;

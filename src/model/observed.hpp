@@ -16,7 +16,7 @@
 namespace repool {
 
 struct ClusterObservation {
-  Time at{};
+  Time at;
   std::vector<Machine> machines;
   bool has_api = false;  // False until its first control node is initialised.
   std::vector<Node> nodes;

@@ -28,7 +28,7 @@ struct Condition {
   bool status = false;
   std::string reason;
   std::string message;
-  Time last_transition{};
+  Time last_transition;
   bool operator==(const Condition&) const = default;
 };
 

@@ -25,6 +25,7 @@ inline constexpr const char* control_plane = "ControlPlaneAtRisk";
 inline constexpr const char* unexplained_member = "UnexplainedMember";
 inline constexpr const char* upgrade_held = "UpgradeHeld";
 inline constexpr const char* host_unreachable = "HostUnreachable";
+inline constexpr const char* server_starting = "ServerStarting";
 inline constexpr const char* host_busy = "HostBusy";
 inline constexpr const char* draining = "Draining";
 inline constexpr const char* drain_timed_out = "DrainTimedOut";

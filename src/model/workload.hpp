@@ -33,7 +33,7 @@ struct Pod {
   bool unschedulable = false;         // Its PodScheduled condition is False.
   std::optional<Time> terminates_at;  // deletionTimestamp: when its grace period ends.
   std::vector<std::string> claims;    // PersistentVolumeClaims, those of ephemeral volumes included.
-  Time ready_changed{};               // Its Ready condition's last transition, else its creation.
+  Time ready_changed;                 // Its Ready condition's last transition, else its creation.
   bool operator==(const Pod&) const = default;
 };
 

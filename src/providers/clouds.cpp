@@ -16,11 +16,10 @@
 namespace repool::providers {
 namespace {
 
-constexpr const char* owner_label = "repool.dev/repository";
 constexpr const char* mesh_address_label = "repool.dev/mesh-address";
 
 // A longer list takes more requests, so it is kept for longer.
-Duration list_life(std::size_t servers) { return 15s + 100ms * static_cast<Duration::rep>(servers); }
+Duration list_life(std::size_t servers) { return 15s + 200ms * static_cast<Duration::rep>(servers); }
 
 std::string label_value(const Server& server, const std::string& key) {
   const auto label = server.labels.find(key);
@@ -97,11 +96,18 @@ CloudProviders providers_of(const apply::Briefing& briefing, bool prefer_recorde
 
 std::string owner_of(const std::string& repository) {
   auto text = repository;
-  for (auto& letter : text)
-    letter = letter == ':' ? '/' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (!text.starts_with('/')) {
+    for (auto& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    const auto scheme = text.find("://");
+    if (scheme != std::string::npos) text.erase(0, scheme + 3);
+    const auto path = std::min(text.find(scheme == std::string::npos ? ':' : '/'), text.size());
+    auto host = text.substr(0, path);
+    host.erase(0, host.rfind('@') + 1);
+    if (!host.ends_with(']')) host = host.substr(0, host.rfind(':'));
+    text = host + '/' + text.substr(std::min(path + 1, text.size()));
+  }
   auto parts = split(text, '/');
-  std::erase_if(parts, [](const std::string& part) { return part == ".git" || part == "."; });
-  if (parts.size() > 2) parts.erase(parts.begin(), parts.end() - 2);
+  std::erase(parts, ".git");
   text = join(parts, "/");
   if (text.ends_with(".git")) text.resize(text.size() - 4);
   return sha256(text).substr(0, 16);
@@ -125,7 +131,8 @@ bool Clouds::open_accounts(const apply::Briefing& briefing) {
   return changed;
 }
 
-void Clouds::list_anew(const apply::Briefing& briefing) {
+std::size_t Clouds::list_anew(const apply::Briefing& briefing) {
+  std::size_t read = 0;
   const auto record = record_or_blank(briefing.record, briefing.cluster);
   // Two providers can be one project, and then list the same servers.
   std::map<std::string, CloudServer> servers;
@@ -138,6 +145,7 @@ void Clouds::list_anew(const apply::Briefing& briefing) {
     }
     Listing listing;
     at_provider(name, [&] { listing = entry.second.provider->list(); });
+    read += listing.read;
     ForeignServers others{name, "repool"};
     for (const auto& server : listing.servers) {
       const auto identity = identity_in(briefing.cluster, server.name, server.labels);
@@ -153,6 +161,7 @@ void Clouds::list_anew(const apply::Briefing& briefing) {
   }
   servers_ = std::move(servers);
   foreign_ = std::move(foreign);
+  return read;
 }
 
 std::vector<CloudServer> Clouds::list(const apply::Briefing& briefing) {
@@ -161,8 +170,8 @@ std::vector<CloudServer> Clouds::list(const apply::Briefing& briefing) {
     const auto now = options_.now ? options_.now : system_now;
     const auto fresh_until = std::exchange(fresh_until_, std::nullopt);
     if (open_accounts(briefing) || !fresh_until || now() >= *fresh_until) {
-      list_anew(briefing);
-      fresh_until_ = now() + list_life(servers_.size());
+      const auto life = list_life(list_anew(briefing));
+      fresh_until_ = now() + life;
     } else {
       fresh_until_ = fresh_until;
     }
@@ -217,7 +226,8 @@ void Clouds::change(const std::string& name, const std::function<void(Provider&)
 }
 
 CloudServer Clouds::create(const MachineIdentity& identity, const MachineSpec& spec,
-                           const std::string& mesh_address, const std::string& public_key) {
+                           const std::string& mesh_address, const std::string& public_key,
+                           const Recheck& recheck) {
   std::optional<CloudServer> listed;
   for (auto& server : known()) {
     if (server.machine.identity == identity) listed = std::move(server);
@@ -228,14 +238,15 @@ CloudServer Clouds::create(const MachineIdentity& identity, const MachineSpec& s
   }
 
   auto login = make_first_login(public_key);
-  Order order{identity, spec, machine_labels(identity), public_key, std::move(login.user_data)};
+  Order order{identity, spec, machine_labels(identity), public_key, std::move(login.user_data), recheck};
   order.labels.merge(login.labels);
-  order.labels.insert({{owner_label, owner_}, {mesh_address_label, mesh_address}});
+  // One from before the repository was renamed has the old owner.
+  const auto owner = listed ? label_value(listed->server, owner_label) : owner_;
+  order.labels.insert({{owner_label, owner}, {mesh_address_label, mesh_address}});
   CloudServer made;
   change(spec.provider, [&](Provider& provider) {
     made = cloud_server(spec.provider, identity, provider.create(order));
-    const bool was_listed = listed && listed->machine.id == made.machine.id;
-    if (!was_listed && label_value(made.server, owner_label) != owner_)
+    if (label_value(made.server, owner_label) != owner)
       throw Error("a server of that name belongs to a cluster of another repository");
   });
   const std::lock_guard lock(mutex_);
@@ -244,19 +255,19 @@ CloudServer Clouds::create(const MachineIdentity& identity, const MachineSpec& s
   return servers_[made.machine.id] = made;
 }
 
-void Clouds::power_off(const Machine& machine) {
+void Clouds::power_off(const Machine& machine, const Recheck& recheck) {
   auto server = find(machine);
   if (!server) return;
-  change(server->provider, [&](Provider& provider) { provider.power_off(server->server); });
+  change(server->provider, [&](Provider& provider) { provider.power_off(server->server, recheck); });
   server->server.running = server->machine.running = false;
   const std::lock_guard lock(mutex_);
   servers_[machine.id] = *server;
 }
 
-void Clouds::destroy(const Machine& machine) {
+void Clouds::destroy(const Machine& machine, const Recheck& recheck) {
   const auto server = find(machine);
   if (!server) return;
-  change(server->provider, [&](Provider& provider) { provider.destroy(server->server); });
+  change(server->provider, [&](Provider& provider) { provider.destroy(server->server, recheck); });
   const std::lock_guard lock(mutex_);
   servers_.erase(machine.id);
 }

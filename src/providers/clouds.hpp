@@ -41,11 +41,14 @@ class Clouds {
   CloudSurvey survey(const apply::Briefing& briefing);
 
   // `public_key` may log in to it. If it exists, it is finished.
-  CloudServer create(const MachineIdentity& identity, const MachineSpec& spec,
-                     const std::string& mesh_address, const std::string& public_key);
+  CloudServer create(
+      const MachineIdentity& identity, const MachineSpec& spec, const std::string& mesh_address,
+      const std::string& public_key, const Recheck& recheck = [] {});
   // Both do nothing for a machine that is not known.
-  void power_off(const Machine& machine);
-  void destroy(const Machine& machine);
+  void power_off(
+      const Machine& machine, const Recheck& recheck = [] {});
+  void destroy(
+      const Machine& machine, const Recheck& recheck = [] {});
   void tidy();
 
  private:
@@ -55,7 +58,8 @@ class Clouds {
   };
 
   bool open_accounts(const apply::Briefing& briefing);
-  void list_anew(const apply::Briefing& briefing);
+  // Returns how many servers had to be read.
+  std::size_t list_anew(const apply::Briefing& briefing);
 
   std::optional<CloudServer> find(const Machine& machine) const;
   // The list is asked for anew if it fails, since it may have had its effect.
@@ -76,7 +80,7 @@ class Clouds {
 // that could not be the same provider.
 CloudProviders providers_of(const apply::Briefing& briefing, bool prefer_recorded = false);
 
-// What the URLs of one repository have in common, whatever their scheme, host and login.
+// What the URLs of one repository have in common, whatever their scheme, login and port.
 std::string owner_of(const std::string& repository);
 
 }  // namespace repool::providers

@@ -10,6 +10,9 @@
 
 namespace repool::providers {
 
+// On a server and its disk: which repository's cluster it is of.
+inline constexpr const char* owner_label = "repool.dev/repository";
+
 // For what a cluster's machines share, such as a firewall.
 StringMap cluster_labels(const std::string& cluster);
 // Those, and the identity's. For a server and its disk.

@@ -13,9 +13,10 @@ namespace repool::providers {
 struct Order {
   MachineIdentity identity;
   MachineSpec spec;
-  StringMap labels;        // See ownership.hpp.
-  std::string public_key;  // "TYPE BASE64", for root. The user data has it too.
-  std::string user_data;   // For cloud-init. It is secret, and differs from one order to the next.
+  StringMap labels;         // See ownership.hpp.
+  std::string public_key;   // "TYPE BASE64", for root. The user data has it too.
+  std::string user_data;    // For cloud-init. It is secret, and differs from one order to the next.
+  Recheck recheck = [] {};  // Called just before the server is ordered.
 };
 
 struct Server {
@@ -25,13 +26,14 @@ struct Server {
   std::string address;  // The IP address at which repool and other nodes reach it. Empty while it has none.
   // The paths at which its data disk may appear on it; the first that exists is taken.
   std::vector<std::string> disk_paths;
-  Time created{};
+  Time created;
   bool running = true;  // False only once it is off; one that is starting counts as running.
 };
 
 struct Listing {
   std::vector<Server> servers;            // Those that `identity_in` finds to be this cluster's, by name.
   std::vector<std::string> claudie_made;  // The names of those that Claudie made for a cluster of this name.
+  std::size_t read = 0;                   // How many servers, ours or not, had to be read for it.
 };
 
 class Provider {
@@ -44,9 +46,12 @@ class Provider {
   // exists, it finishes and returns that one, with the labels that it has. Throws if another holds the name.
   virtual Server create(const Order& order) = 0;
   // Both go by the ID, return once it is done, and succeed if that server is gone. They throw, with nothing
-  // changed, if it no longer has our labels.
-  virtual void power_off(const Server& server) = 0;
-  virtual void destroy(const Server& server) = 0;  // With the disk that was made for it, and no other.
+  // changed, if it no longer has our labels, and pass on what `recheck` throws just before the change. A
+  // server goes with the disk that was made for it, and no other.
+  virtual void power_off(
+      const Server& server, const Recheck& recheck = [] {}) = 0;
+  virtual void destroy(
+      const Server& server, const Recheck& recheck = [] {}) = 0;
   // Deletes all else that was made for this cluster and that none of its servers uses. No order is under way.
   virtual void tidy() = 0;
   // Empty if this provider cannot tell.

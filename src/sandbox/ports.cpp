@@ -18,11 +18,12 @@ class SandboxMachines : public apply::Machines {
     for (auto& record : remote_.list(cluster)) found.push_back(std::move(record.machine));
     return found;
   }
-  Machine create(const MachineIdentity& identity, const MachineSpec& spec) override {
+  Machine create(const MachineIdentity& identity, const MachineSpec& spec,
+                 const Recheck& /*recheck*/) override {
     return remote_.create(identity, spec);
   }
-  void power_off(const Machine& machine) override { remote_.power_off(machine); }
-  void destroy(const Machine& machine) override { remote_.destroy(machine); }
+  void power_off(const Machine& machine, const Recheck& /*recheck*/) override { remote_.power_off(machine); }
+  void destroy(const Machine& machine, const Recheck& /*recheck*/) override { remote_.destroy(machine); }
 
  private:
   Remote remote_;

@@ -1,12 +1,12 @@
 #include "secrets/age.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "secrets/key_text.hpp"
+#include "support/memory_file.hpp"
 #include "support/process.hpp"
 #include "support/system.hpp"
 
@@ -14,17 +14,6 @@ namespace repool::secrets {
 namespace {
 
 constexpr Duration age_limit = 1min;
-
-Descriptor memory_file(std::string_view content) {
-  Descriptor file(memfd_create("encrypted", MFD_CLOEXEC));
-  if (!file) throw_system_error("make a file in memory");
-  while (!content.empty()) {
-    const auto written = write(file.get(), content.data(), content.size());
-    if (written < 0) throw_system_error("write a file in memory");
-    content.remove_prefix(static_cast<std::size_t>(written));
-  }
-  return file;
-}
 
 // In our own words, since age quotes what it cannot parse.
 std::string_view decryption_fault(const std::string& errors) {
@@ -54,10 +43,8 @@ std::string decrypt_age(const std::string& encrypted, const std::string& identit
     throw Error(place + " is not encrypted with age");
   require_age();
   // The identity takes its input, and it inherits no descriptor.
-  const auto file = memory_file(content);
-  const auto path =
-      fmt::format("/proc/{}/fd/{}", std::filesystem::read_symlink("/proc/self").string(), file.get());
-  auto result = run_process({{"age", "--decrypt", "--identity", "-", path}}, age_limit, identity);
+  const MemoryFile file(content);
+  auto result = run_process({{"age", "--decrypt", "--identity", "-", file.path()}}, age_limit, identity);
   if (result.exit_code != 0)
     throw Error(fmt::format("cannot decrypt {}: {}", place, decryption_fault(result.errors)));
   return std::move(result.output);

@@ -326,7 +326,7 @@ ProcessResult run_process(const Command& command, Duration limit, std::string_vi
 std::optional<std::filesystem::path> find_program(const std::string& name) {
   const bool is_path = name.find('/') != std::string::npos;
   for (const auto& folder : split(is_path ? "." : environment("PATH").value_or("/usr/bin:/bin"), ':')) {
-    const auto file = std::filesystem::path(folder) / name;
+    auto file = std::filesystem::path(folder) / name;
     std::error_code ignored;
     if (std::filesystem::is_regular_file(file, ignored) && access(file.c_str(), X_OK) == 0) return file;
   }

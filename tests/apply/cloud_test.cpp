@@ -21,11 +21,15 @@ TEST_CASE("a server that is starting is waited for, and is on record with its ID
   CloudWorld world;
   world.cloud.silent_for = 3min;
   CHECK(world.apply(new_pool(2), 1min) == "Waiting");
-  CHECK(world.waits() == Containing{"waits for its host: its server is starting"});
+  CHECK(world.waits() == Containing{"ServerStarting: "});
   CHECK(world.status().nodes.at(1).host.server_id == world.cloud.host("new/1").found.server_id);
   CHECK(world.did({"create", "join", "destroy"}) == Lines{"create new/1", "create new/2"});
   CHECK(world.rerun() == "Converged");
   CHECK(world.log.find("warning") == std::string::npos);
+
+  world.cloud.silent_for = 1h;
+  CHECK(world.apply(new_pool(3), 6min) == "Waiting");
+  CHECK(world.waits() == Containing{"HostUnreachable: "});
 }
 
 TEST_CASE("S25: a server that a killed run left switched off is taken up again") {
@@ -66,6 +70,30 @@ TEST_CASE("S25: what an earlier run left is tidied even while a lock holds the r
   CHECK(world.cloud.leftovers.empty());
 }
 
+TEST_CASE("S8: a lock that is set while the deletion waits its turn at the provider still counts") {
+  CloudWorld world;
+  world.once_after("queue old/2", [&] { world.api().lock("old/2"); });
+  CHECK(world.apply(new_pool(2), 5min) == "Waiting");
+  CHECK(world.cloud.aliases() == Lines{"cp/1", "new/1", "new/2", "old/2"});
+}
+
+TEST_CASE("S6: the disk of a locked node whose server somebody deleted is not tidied away") {
+  CloudWorld world;
+  world.api().lock("old/1");
+  world.cloud.lose("old/1");
+  world.cloud.leftovers = {"old/1"};
+  CHECK(world.rerun(2min) == "Waiting");
+  CHECK(world.apply(old_pool(2), 2min) == "Waiting");
+  CHECK(world.cloud.leftovers.contains("old/1"));
+}
+
+TEST_CASE("S2: a cluster whose servers are all missing from the list is not forgotten without allowDestroy") {
+  CloudWorld world;
+  for (const auto& machine : world.cloud.aliases()) world.cloud.lose(machine);
+  CHECK(world.apply(no_clusters()) == "Refused");
+  CHECK(world.apply(no_clusters({"prod"})) == "gone");
+}
+
 TEST_CASE("S27, S28: an idle run tidies nothing, and one with work lists anew once it has the lease") {
   CloudWorld world;
   world.cloud.leftovers = {"stray"};
@@ -83,7 +111,7 @@ TEST_CASE("S26: beside Claudie's servers nothing is made, and nothing is tidied"
   world.cloud.leftovers = {"stray"};
   world.cloud.surveyed.foreign = {{"cloud", "Claudie", {"control-abc-01"}}};
   CHECK(world.apply(new_pool(2)) == "Refused");
-  CHECK(world.effects == Lines{});
+  CHECK(world.effects == Lines{"record Refused"});
 }
 
 }  // namespace repool::test

@@ -70,7 +70,7 @@ void survive_fault(const Scenario& scenario, Fault fault, int call_number) {
 
 // Reads leave nothing behind, so one kill stands for all those among the reads of a pass.
 bool only_reads(const std::string& call) {
-  const Lines verbs{"list", "inspect", "connect", "members", "nodes", "workloads", "source"};
+  const Lines verbs{"list", "inspect", "connect", "members", "nodes", "workloads", "source", "queue"};
   return call.starts_with("read") || std::ranges::count(verbs, call.substr(0, call.find(' '))) > 0;
 }
 

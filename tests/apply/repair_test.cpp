@@ -109,7 +109,7 @@ TEST_CASE("a lost status is written afresh from the machines, and nothing else c
 TEST_CASE("S26: Nodes and machines that are not ours are left alone, however alike they look") {
   World world(old_pool(1));
   world.api().register_node("someone-elses", world.api().node("old/1").metadata, "v1.34.3");
-  world.cloud.create({"prod-2-old-abcdef-1", "prod-2", Role::Compute, "old", 1, "v1-0-0"}, {});
+  world.cloud.create({"prod-2-old-abcdef-1", "prod-2", Role::Compute, "old", 1, "v1-0-0"}, {}, [] {});
   world.effects.clear();
   CHECK(world.apply(new_pool(1), 1h) == "Converged");
   CHECK(world.api().has_node("someone-elses"));

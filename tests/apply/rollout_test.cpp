@@ -51,8 +51,8 @@ TEST_CASE("control nodes are replaced one at a time, whatever maxUnavailable say
 
 TEST_CASE("S10: no node is drained before the new ones have been Ready for minReadySeconds") {
   World world(old_pool(1));
-  Time ready{};
-  Time cordoned{};
+  Time ready;
+  Time cordoned;
   world.after_call = [&](const std::string&) {
     if (world.did({"ready"}).empty()) ready = world.now();
     if (world.did({"cordon"}).empty()) cordoned = world.now();

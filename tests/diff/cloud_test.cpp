@@ -97,7 +97,9 @@ TEST_CASE("S30: a provider that is on its way out needs its entry in the policy"
   for (auto desired : {prod({}), no_clusters({"prod"})}) {
     CHECK(risks_of(diff::plan(desired, recorded, {Target::Real}).clusters.at(0))
               .starts_with("blocker ProviderChange: provider former may still have machines"));
-    desired.modules = {module};
+    desired.modules = {{"former", {"./gcp", "s3"}}, {"another", module}};
+    CHECK(is_refused(diff::plan(desired, recorded, {Target::Real})));
+    desired.modules = {{"former", {"./gcp-2", "gcs"}}};
     CHECK_FALSE(is_refused(diff::plan(desired, recorded, {Target::Real})));
   }
 }

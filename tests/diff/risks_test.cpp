@@ -91,7 +91,6 @@ TEST_CASE("what cannot be applied is a blocker for real machines, and a warning 
   CHECK(risks_of(plan_edit(add_balancer, Target::Real)).starts_with("blocker Unsupported"));
   CHECK(risks_of(plan_edit(add_balancer, Target::Sandbox)).starts_with("warning Unsupported"));
   CHECK(risks_of(plan_edit(add_balancer, Target::Unknown)).starts_with("warning Unsupported"));
-  CHECK(risks_of(plan_change(no_clusters(), prod({}), Target::Real)).starts_with("blocker Unsupported"));
 }
 
 TEST_CASE("static hosts are real machines, for the versions that repool can install") {

@@ -137,7 +137,7 @@ TEST_CASE(
   project.push({two_web_nodes}, "", {{"first", 1, "ubuntu-24.04"}});
   REQUIRE(project.runs_until([&] { return has_only("shop-first-"); }));
   const auto status = project.real({"status", "-o", "json"}).output;
-  CHECK(status == Containing{"HostUnreachable"});
+  CHECK(status == Containing{"ServerStarting"});
   CHECK(checked_json(status, "status").dump() == Containing{"serverId"});
   const auto user_data = cloud.state().at("servers").back().at("_user_data").get<std::string>();
 

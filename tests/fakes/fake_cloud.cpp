@@ -10,15 +10,17 @@ std::vector<Machine> FakeCloud::list(const std::string& cluster) {
   return timeline_.call("list " + cluster, [&] {
     std::vector<Machine> own;
     for (const auto& [name, machine] : machines) {
-      const auto& endpoint = hosts_.at(machine.id).found.login.endpoint;
-      const bool is_known = endpoint.empty() || endpoints_.contains(endpoint);
+      const auto& found = hosts_.at(machine.id).found;
+      const bool is_known = found.login.endpoint.empty() || !found.server_id.empty() ||
+                            endpoints_.contains(found.login.endpoint);
       if (machine.identity.cluster == cluster && is_known) own.push_back(machine);
     }
     return own;
   });
 }
 
-Machine FakeCloud::create(const MachineIdentity& identity, const MachineSpec& spec) {
+Machine FakeCloud::create(const MachineIdentity& identity, const MachineSpec& spec, const Recheck& recheck) {
+  await_turn(identity, recheck);
   return timeline_.call("create " + alias(identity.name), [&] {
     for (const auto& [name, machine] : machines) {
       const bool same_host =
@@ -40,10 +42,17 @@ Machine FakeCloud::create(const MachineIdentity& identity, const MachineSpec& sp
   });
 }
 
+void FakeCloud::await_turn(const MachineIdentity& identity, const Recheck& recheck) {
+  if (!silent_for) return;
+  timeline_.call("queue " + alias(identity.name), [] {});
+  recheck();
+}
+
 Machine FakeCloud::start(Machine& server) {
   auto& host = hosts_.at(server.id);
   server.running = true;
   host.found.server_id = server.id;
+  host.found.login.endpoint = "server-" + server.id;
   host.contact = Contact::Silent;
   host.problem = "its server is starting";
   timeline_.after(*silent_for, [this, server] {
@@ -82,7 +91,8 @@ void FakeCloud::silence(const Machine& machine) {
   });
 }
 
-void FakeCloud::power_off(const Machine& machine) {
+void FakeCloud::power_off(const Machine& machine, const Recheck& recheck) {
+  await_turn(machine.identity, recheck);
   timeline_.call("power-off " + alias(machine.identity.name), [&] {
     if (!exists(machine)) return;
     timeline_.effects.push_back("power-off " + alias(machine.identity.name));
@@ -107,7 +117,8 @@ void FakeCloud::check_deletion(const Machine& machine) {
   }
 }
 
-void FakeCloud::destroy(const Machine& machine) {
+void FakeCloud::destroy(const Machine& machine, const Recheck& recheck) {
+  await_turn(machine.identity, recheck);
   timeline_.call("destroy " + alias(machine.identity.name), [&] {
     if (!exists(machine)) return;
     check_deletion(machine);

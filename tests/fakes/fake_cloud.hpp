@@ -17,9 +17,9 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   explicit FakeCloud(Timeline& timeline) : timeline_(timeline) {}
 
   std::vector<Machine> list(const std::string& cluster) override;
-  Machine create(const MachineIdentity& identity, const MachineSpec& spec) override;
-  void power_off(const Machine& machine) override;
-  void destroy(const Machine& machine) override;
+  Machine create(const MachineIdentity& identity, const MachineSpec& spec, const Recheck& recheck) override;
+  void power_off(const Machine& machine, const Recheck& recheck) override;
+  void destroy(const Machine& machine, const Recheck& recheck) override;
   void forget() override { ++lists_forgotten; }
   CloudSurvey survey(const std::string& /*cluster*/) override { return surveyed; }
   void tidy(const std::string& cluster) override;
@@ -68,6 +68,7 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
 
   const Machine& machine_named(const std::string& machine_alias) const;
   bool exists(const Machine& machine) const;
+  void await_turn(const MachineIdentity& identity, const Recheck& recheck);
   Machine start(Machine& server);
   void silence(const Machine& machine);
   void erase(const Machine& machine);

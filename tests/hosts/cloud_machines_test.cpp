@@ -125,6 +125,8 @@ TEST_CASE("S25: a server that is missing from the list, but still answers, is no
   site.account.servers.clear();
   site.start_run();
   CHECK(error_of([&] { site.list(); }) == Containing{"do not list " + site.identity.name});
+  site.server.restart("given", "DenyUsers *");
+  CHECK(error_of([&] { site.list(); }) == Containing{"do not list"});
   INFO("its address has gone to somebody else");
   site.server.restart("host");
   CHECK(site.list().empty());

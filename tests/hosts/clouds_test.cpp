@@ -39,7 +39,7 @@ struct Tenancy {
   MemoryAccount account;
   ClusterSpec spec{.name = "prod", .providers = {{"cloud", {"cloud", "hetzner", {"token"}}}}};
   ClusterRecord record{.name = "prod"};
-  Time now{};
+  Time now;
   Lines secrets_used;
 };
 
@@ -94,8 +94,12 @@ TEST_CASE("a list is repeated for a while, with this run's changes, but not afte
 TEST_CASE("S26: another repository's cluster of the same name is not listed, adopted or tidied") {
   Tenancy tenancy;
   const auto server = tenancy.with_one_server();
-  for (const char* same : {"git@example.com:Shop/infra", "ssh://git@mirror:22/shop/infra.git/"})
+  for (const char* same : {"git@example.com:Shop/infra", "ssh://git@example.com:22/shop/infra.git/"})
     CHECK(tenancy.run(same).list(tenancy.briefing()).size() == 1);
+
+  for (const char* another : {"https://example.com/staging/shop/infra.git", "git@example.org:shop/infra"})
+    CHECK(tenancy.run(another).list(tenancy.briefing()).empty());
+  CHECK(providers::owner_of("file:///srv/infra/.git") == providers::owner_of("/srv/infra"));
 
   auto other = tenancy.run("https://example.com/shop/trial.git");
   CHECK(other.list(tenancy.briefing()).empty());

@@ -11,7 +11,7 @@ class MemoryProvider final : public providers::Provider {
   providers::Listing list() override {
     ++account_.lists;
     if (account_.page_is_broken) throw Unavailable("page 2 is broken");
-    providers::Listing listing{.claudie_made = account_.claudie_made};
+    providers::Listing listing{.claudie_made = account_.claudie_made, .read = account_.servers.size()};
     for (const auto& [name, server] : account_.servers) {
       if (providers::identity_in(cluster_, name, server.labels)) listing.servers.push_back(server);
     }
@@ -19,6 +19,7 @@ class MemoryProvider final : public providers::Provider {
   }
 
   providers::Server create(const providers::Order& order) override {
+    order.recheck();
     account_.orders.push_back(order);
     account_.networks.insert(cluster_);
     const auto serial = static_cast<Duration::rep>(account_.orders.size());
@@ -29,11 +30,13 @@ class MemoryProvider final : public providers::Provider {
     return server;
   }
 
-  void power_off(const providers::Server& server) override {
+  void power_off(const providers::Server& server, const Recheck& recheck) override {
+    recheck();
     if (exists(server)) account_.servers.at(server.name).running = false;
   }
 
-  void destroy(const providers::Server& server) override {
+  void destroy(const providers::Server& server, const Recheck& recheck) override {
+    recheck();
     if (exists(server)) account_.servers.erase(server.name);
   }
 

@@ -40,7 +40,7 @@ TEST_CASE("S3: a provider's entry changes no pool, and an empty one changes noth
 TEST_CASE("S3: the entries of all policies are kept, used or not, whatever their order") {
   const auto one = "---\n" + with_entry("module: ./b");
   const auto other = "---\n" + full_manifest + policy_document("{providers: {stack: {module: ./a}}}", "wide");
-  CHECK(accepted(one + other).modules == std::vector<ModuleSettings>{{"./a"}, {"./b"}});
+  CHECK(accepted(one + other).modules == ModuleEntries{{"stack", {"./a"}}, {"cloud", {"./b"}}});
   CHECK(accepted(other + one) == accepted(one + other));
 }
 

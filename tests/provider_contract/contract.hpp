@@ -80,6 +80,15 @@ inline void check_provider_contract(ProviderRig& rig) {
   CHECK_THROWS_AS(rig.open("prod")->list(), Error);
   rig.break_a_page(false);
 
+  INFO("S8, S28: a change that is no longer allowed when its turn comes is not made");
+  struct NotAllowed {};
+  const Recheck refuse = [] { throw NotAllowed(); };
+  auto late = order_of("prod", "web", 3, rig.spec());
+  late.recheck = refuse;
+  CHECK_THROWS_AS(provider->create(late), NotAllowed);
+  CHECK_THROWS_AS(provider->destroy(server, refuse), NotAllowed);
+  CHECK(rig.server_names().size() == 3);
+
   INFO("deleting what is gone succeeds");
   for (const auto& one : listed) provider->destroy(one);
   provider->destroy(server);

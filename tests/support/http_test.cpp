@@ -75,6 +75,7 @@ TEST_CASE("threads that call at once each get a connection, and all are kept") {
   http::Client client;
   std::atomic<std::size_t> right = 0;
   std::vector<std::jthread> threads;
+  threads.reserve(callers);
   for (std::size_t caller = 0; caller < callers; ++caller) {
     threads.emplace_back([&, path = "/" + std::to_string(caller)] {
       for (int call = 1; call <= 10; ++call) {

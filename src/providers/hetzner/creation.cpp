@@ -54,7 +54,10 @@ class Creation {
 
  private:
   bool is_ordered(const Resource& resource) const {
-    return std::ranges::includes(resource.labels, providers::machine_labels(order_.identity));
+    auto labels = providers::machine_labels(order_.identity);
+    if (const auto owner = order_.labels.find(providers::owner_label); owner != order_.labels.end())
+      labels.insert(*owner);
+    return std::ranges::includes(resource.labels, labels);
   }
 
   void check_order() const {
@@ -73,7 +76,7 @@ class Creation {
     const auto history =
         server.status == "deleting" ? std::vector<Action>{} : project_.servers.history(server.id);
     if (server.status == "deleting" || is_misbuilt(history)) {
-      destroy_server(project_, server.id, name_);
+      destroy_server(project_, server.id, name_, order_.recheck);
       return std::nullopt;
     }
     // Only its own history can show that a server has never run, and so holds nothing.
@@ -87,7 +90,8 @@ class Creation {
       project_.actions.await(actions);
       return start(id);
     } catch (const Refusal& refusal) {
-      if (is_new && refusal.is_of_action()) clean_up([&] { destroy_server(project_, id, name_); });
+      if (is_new && refusal.is_of_action())
+        clean_up([&] { destroy_server(project_, id, name_, order_.recheck); });
       throw;
     }
   }
@@ -217,11 +221,15 @@ class Creation {
       body["automount"] = false;
       body["labels"][volume_label] = std::to_string(*volume);
     }
-    if (order_.identity.role != Role::Control) return project_.servers.make(body);
+    const auto make = [&] {
+      order_.recheck();
+      return project_.servers.make(body);
+    };
+    if (order_.identity.role != Role::Control) return make();
     Made<Server> made;
     fixtures_.with_placement_group([&](Id group) {
       body["placement_group"] = group;
-      made = project_.servers.make(body);
+      made = make();
     });
     return made;
   }

@@ -53,6 +53,7 @@ class HetznerProvider : public providers::Provider {
     providers::Listing listing;
     as_activity("list the Hetzner project's servers", [&] {
       for (const auto& server : project_.servers.all()) {
+        ++listing.read;
         if (project_.owns_machine_part(server)) listing.servers.push_back(to_provider_server(server));
         if (is_claudie_made(server, project_.cluster)) listing.claudie_made.push_back(server.name);
       }
@@ -71,14 +72,15 @@ class HetznerProvider : public providers::Provider {
     return server;
   }
 
-  void power_off(const providers::Server& server) override {
-    as_activity("power off the server " + server.name, [&] { power_off_server(project_, id_of(server)); });
+  void power_off(const providers::Server& server, const Recheck& recheck) override {
+    as_activity("power off the server " + server.name,
+                [&] { power_off_server(project_, id_of(server), recheck); });
   }
 
-  void destroy(const providers::Server& server) override {
+  void destroy(const providers::Server& server, const Recheck& recheck) override {
     const std::lock_guard lock(mutex_for(server.name));
     as_activity("delete the server " + server.name,
-                [&] { destroy_server(project_, id_of(server), server.name); });
+                [&] { destroy_server(project_, id_of(server), server.name, recheck); });
   }
 
   void tidy() override {

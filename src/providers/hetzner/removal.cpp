@@ -63,12 +63,13 @@ std::optional<Server> read_own_server(Project& project, Id id) {
   return server;
 }
 
-void power_off_server(Project& project, Id id) {
+void power_off_server(Project& project, Id id, const Recheck& recheck) {
   const auto is_off = [&] {
     const auto server = read_own_server(project, id);
     return !server || server->status == "off";
   };
   if (is_off()) return;
+  recheck();
   try {
     project.actions.await(
         actions_in(project.api.call("POST", project.servers.path(id) + "/actions/poweroff")));
@@ -78,7 +79,7 @@ void power_off_server(Project& project, Id id) {
   project.api.pace().wait_until("it to be off", is_off);
 }
 
-void destroy_server(Project& project, Id id, const std::string& name) {
+void destroy_server(Project& project, Id id, const std::string& name, const Recheck& recheck) {
   const auto server = read_own_server(project, id);
   if (!server) return remove_volume(project, name);
   if (server->is_protected) {
@@ -86,6 +87,7 @@ void destroy_server(Project& project, Id id, const std::string& name) {
         "somebody has protected it from deletion, and repool never lifts that; disable the protection in the "
         "Hetzner Console");
   }
+  recheck();
   const auto actions = server->status == "deleting" ? std::vector<Action>{} : project.servers.remove(id);
   project.actions.await(actions);
   if (actions.empty()) {
