@@ -51,6 +51,7 @@ class ClusterRun {
     } catch (const LeaseLost& error) {
       status_.set_phase(Phase::Failed, error.what(), {});
     } catch (const std::exception& error) {
+      remember_providers();
       status_.record_failure(error.what());
     }
     ports_.reporter.show(name_, {});
@@ -65,6 +66,14 @@ class ClusterRun {
   bool has_looked() const { return !plan_.name.empty(); }
   bool must_end() const {
     return source_.has_moved() || ports_.clock.stop_requested() || now() >= assignment_.deadline;
+  }
+
+  // After a lost status, a run that fails may be the only one to have seen that there are servers to destroy.
+  void remember_providers() {
+    if (spec_ == nullptr || observer_.last_listed().empty()) return;
+    auto record = record_or_blank(status_.current(), name_);
+    record.providers.merge(diff::providers_to_record(*spec_, target_of(assignment_.origin)));
+    status_.set(std::move(record));
   }
 
   void loop() {

@@ -30,6 +30,8 @@ class Observer {
   Sighting observe(const Briefing& briefing);
   // To be called before a machine, a host or etcd is changed. Tasks may call it.
   void forget() { fresh_ = false; }
+  // Even if the rest of the picture could not be had.
+  const std::vector<Machine>& last_listed() const { return machines_; }
   Time expires() const { return expires_; }
 
  private:

@@ -20,6 +20,21 @@ bool Tidier::has_retired_provider(const ClusterPlan& plan) const {
                                                  [&](const auto& entry) { return is_retired(entry.first); });
 }
 
+// A provider that has nothing of ours, while the status has servers there, is taken for the wrong one. So
+// their deletion is stored first.
+void Tidier::store_deletions() {
+  const auto record = *status_.current();
+  const auto is_deleted = [&](const NodeRecord& before) {
+    return !before.host.server_id.empty() && std::ranges::none_of(record.nodes, [&](const NodeRecord& node) {
+      return node.host.server_id == before.host.server_id && node.exists;
+    });
+  };
+  if (status_.stored() == nullptr || std::ranges::none_of(status_.stored()->nodes, is_deleted)) return;
+  status_.set_phase(Phase::Progressing, "deleting what no machine uses any more", {});
+  status_.store();
+  status_.set_phase(record.phase, record.message, record.waits);
+}
+
 void Tidier::after_earlier_runs(const ClusterPlan& plan) {
   const auto* stored = status_.stored();
   const bool was_cut_short =
@@ -29,6 +44,7 @@ void Tidier::after_earlier_runs(const ClusterPlan& plan) {
     return (node.joined || node.locked) && !node.exists;
   });
   if (std::exchange(has_begun_, true) || !was_cut_short || has_lost_machine) return;
+  store_deletions();
   status_.lease()->confirm();
   try {
     ports_.machines.tidy(plan.name);
@@ -39,6 +55,7 @@ void Tidier::after_earlier_runs(const ClusterPlan& plan) {
 
 void Tidier::conclude(const ClusterPlan& plan) {
   if (!applies_to(plan)) return;
+  store_deletions();
   status_.lease()->confirm();
   ports_.machines.tidy(plan.name);
   auto record = *status_.current();

@@ -23,6 +23,7 @@ class Tidier {
 
  private:
   bool is_retired(const std::string& provider) const;
+  void store_deletions();
 
   const Ports& ports_;
   StatusKeeper& status_;

@@ -21,6 +21,7 @@ class CloudRiskFinder {
       custom_templates(pool);
       if (inventory_.facts.target == Target::Sandbox || (!grows(pool) && !is_recorded(pool))) continue;
       unusable_provider(provider_of(pool));
+      if (is_recorded(pool)) moved_state(provider_of(pool));
       if (grows(pool)) unfit_machines(pool);
     }
     if (!survey().key_problem.empty()) refuse("MissingSecret", survey().key_problem + ".");
@@ -94,6 +95,17 @@ class CloudRiskFinder {
            fmt::format("repool has no module for {} machines. Name one as providers.{}.module in the "
                        "RolloutPolicy.",
                        provider.type, provider.name));
+  }
+
+  void moved_state(const CloudProvider& provider) {
+    const auto& before = inventory_.facts.record->providers.at(provider.name).module;
+    const auto& after = provider.module;
+    if (before.backend_type == after.backend_type && before.backend_config == after.backend_config) return;
+    add({"BackendChange", Severity::Warning,
+         fmt::format(
+             "the backend of provider {} changes. If its state moves, copy that first: repool does not, and "
+             "fails while the state is missing.",
+             provider.name)});
   }
 
   void unfit_machines(const Pool& pool) {

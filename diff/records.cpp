@@ -101,6 +101,13 @@ Node assumed_node(const ClusterRecord& cluster, const NodeRecord& record, Time n
 
 }  // namespace
 
+CloudProviders providers_to_record(const ClusterSpec& cluster, Target target) {
+  auto providers = cluster.providers;
+  std::erase_if(providers,
+                [&](const auto& entry) { return target != Target::Real || !is_usable(entry.second); });
+  return providers;
+}
+
 ClusterRecord updated_record(const Facts& facts, const ClusterPlan& plan) {
   const Inventory inventory(facts);
   ClusterRecord record = record_or_blank(facts.record, facts.name);
@@ -114,9 +121,8 @@ ClusterRecord updated_record(const Facts& facts, const ClusterPlan& plan) {
     record.network = inventory.spec->network;
     record.pod_network = inventory.spec->settings.network;
     record.dismantled = false;
-    for (const auto& [name, provider] : inventory.spec->providers) {
-      if (facts.target == Target::Real && is_usable(provider)) record.providers[name] = provider;
-    }
+    for (const auto& [name, provider] : providers_to_record(*inventory.spec, facts.target))
+      record.providers[name] = provider;
   }
   return record;
 }

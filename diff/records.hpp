@@ -18,4 +18,7 @@ ClusterObservation assumed_observation(const ClusterRecord* record);
 // The records that applying `desired` from nothing would leave.
 Recorded converged_records(const Desired& desired);
 
+// Those at which machines may be made.
+CloudProviders providers_to_record(const ClusterSpec& cluster, Target target);
+
 }  // namespace repool::diff

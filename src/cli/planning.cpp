@@ -80,10 +80,14 @@ apply::Survey survey_clusters(const Options& options, Source& source, HostAccess
   return survey;
 }
 
-Plan plan_from_status(const Options& options, Source& source, HostAccess& access, const Checkout& checkout) {
+Plan plan_from_status(const Options& options, Source& source, HostAccess& access, const Checkout& checkout,
+                      const std::vector<git::Commit>& commits) {
   const auto survey = survey_clusters(options, source, access, checkout);
   auto plan = diff::plan(*checkout.loaded.desired, checkout.recorded, survey.observed);
   for (auto& cluster : plan.clusters) {
+    const auto* spec = diff::find_spec(*checkout.loaded.desired, cluster.name);
+    for (auto& problem : source.missing_modules(spec, commits))
+      cluster.risks.insert(cluster.risks.begin(), {"MissingModule", Severity::Blocker, std::move(problem)});
     if (!survey.failures.contains(cluster.name)) continue;
     cluster.risks.push_back(
         {"NotObserved", Severity::Warning,
@@ -151,7 +155,7 @@ Planned plan_merge(const Options& options, Source& source, const git::Commit& he
   planned.subject += checkout.recorded.empty() ? ", against the manifests there"
                      : clusters.empty()        ? ", against the recorded status"
                                         : ", against each cluster's status, or else the manifests there";
-  for (auto& cluster : plan_from_status(options, source, access, checkout).clusters)
+  for (auto& cluster : plan_from_status(options, source, access, checkout, {head, base}).clusters)
     clusters.push_back(std::move(cluster));
   if (clusters.empty() && !only.empty()) throw Error("neither the merge nor its base has a cluster " + only);
   std::ranges::sort(clusters, {}, &ClusterPlan::name);
@@ -192,7 +196,7 @@ Planned plan_commit(const Options& options) {
   if (!checkout.loaded.desired) return planned;
   HostAccess access(options, source);
   access.use(checkout.commit, checkout.loaded);
-  planned.plan = plan_from_status(options, source, access, checkout);
+  planned.plan = plan_from_status(options, source, access, checkout, {checkout.commit});
   return planned;
 }
 

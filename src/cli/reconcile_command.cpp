@@ -66,7 +66,7 @@ class Reconciler {
     print_diagnostics(checkout.loaded.diagnostics);
     if (!checkout.loaded.desired) return refuse(checkout.recorded, invalid_manifest(checkout.loaded));
     access_.use(commit_, checkout.loaded);
-    if (auto refusal = refuse_for_missing_secrets(checkout)) return std::move(*refusal);
+    if (auto refusal = refuse_for_what_is_missing(checkout)) return std::move(*refusal);
     Progress progress;
     Wiring wiring(options_.source, access_.host_options(Reach::AllHosts, stop_), source_.journal(), progress,
                   stop_);
@@ -95,18 +95,21 @@ class Reconciler {
     return problems;
   }
 
-  // No cluster is changed, and the status of those that lack one says so.
-  std::optional<Attempt> refuse_for_missing_secrets(const Checkout& checkout) {
+  // No cluster is changed, and the status of those that lack a secret or a module says so.
+  std::optional<Attempt> refuse_for_what_is_missing(const Checkout& checkout) {
     if (!options_.source.sandbox.empty()) return std::nullopt;
     const auto& desired = *checkout.loaded.desired;
     std::optional<Attempt> refusal;
     for (const auto& name : diff::cluster_names(desired, checkout.recorded)) {
       const auto* record = find_record(checkout.recorded, name);
-      const auto problems = missing_secrets({name, diff::find_spec(desired, name), record});
+      const auto* spec = diff::find_spec(desired, name);
+      auto problems = source_.missing_modules(spec, {commit_});
+      const auto* risk = problems.empty() ? "MissingSecret" : "MissingModule";
+      if (problems.empty()) problems = missing_secrets({name, spec, record});
       if (problems.empty()) continue;
       for (const auto& problem : problems) log::error(fmt::format("{}: refused: {}", name, problem));
-      auto own = refuse({{name, record_or_blank(record, name)}},
-                        {"MissingSecret", Severity::Blocker, join(problems, " ")});
+      auto own =
+          refuse({{name, record_or_blank(record, name)}}, {risk, Severity::Blocker, join(problems, " ")});
       if (refusal) own.outcome.records.merge(refusal->outcome.records);
       refusal = std::move(own);
     }

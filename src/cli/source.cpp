@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "diff/scope.hpp"
 #include "git/journal.hpp"
 #include "sandbox/sandbox.hpp"
@@ -60,6 +62,20 @@ Recorded Source::records() {
   Desired nothing;
   diff::keep_to_source(path_, nothing, records);
   return records;
+}
+
+std::vector<std::string> Source::missing_modules(const ClusterSpec* cluster,
+                                                 const std::vector<git::Commit>& commits) {
+  std::vector<std::string> problems;
+  if (cluster == nullptr || !options_.sandbox.empty()) return problems;
+  for (const auto& entry : cluster->providers) {
+    const auto& folder = entry.second.module.source;
+    const auto has_it = [&](const git::Commit& commit) { return repository_.has_path(commit, folder); };
+    if (folder.starts_with("./") && std::ranges::none_of(commits, has_it))
+      problems.push_back("the repository has no folder " + folder + ", which is the module of provider " +
+                         entry.first + '.');
+  }
+  return problems;
 }
 
 }  // namespace repool::cli

@@ -34,6 +34,9 @@ class Source {
   bool has_moved(const git::Commit& commit) { return repository_.has_moved(options_.ref, commit); }
   // The records under --path, or that of --cluster, whatever the manifests say now.
   Recorded records();
+  // A sentence for each of the cluster's modules whose folder is in none of these commits.
+  std::vector<std::string> missing_modules(const ClusterSpec* cluster,
+                                           const std::vector<git::Commit>& commits);
   std::string url() const { return repository_.display_url(); }
   const std::string& path() const { return path_; }
   git::Repository& repository() { return repository_; }

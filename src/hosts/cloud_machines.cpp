@@ -109,8 +109,7 @@ class CloudMachines final : public apply::Machines {
     });
   }
 
-  // With another project's token, or another state, every server looks deleted. They would be made again, or
-  // be forgotten while they run on.
+  // A server that is wrongly taken for deleted would be made again, or be forgotten while it runs on.
   void require_unlisted_gone(const ClusterRecord& record, const std::vector<providers::CloudServer>& listed) {
     std::set<std::pair<std::string, std::string>> present;
     for (const auto& one : listed) present.insert({one.server.name, one.server.id});

@@ -41,7 +41,8 @@ std::vector<CloudServer> recorded_servers(const ClusterRecord& record, const std
     const auto is_its_pool = [&](const PoolRecord& pool) {
       return pool.machine.provider == provider && diff::describes(pool, node.identity);
     };
-    if (!node.exists || std::ranges::none_of(record.pools, is_its_pool)) continue;
+    if (!node.exists || node.host.server_id.empty() || std::ranges::none_of(record.pools, is_its_pool))
+      continue;
     const Server server{
         .id = node.host.server_id, .name = node.identity.name, .address = node.host.login.endpoint};
     servers.push_back(
@@ -54,6 +55,21 @@ bool is_recorded(const ClusterRecord& record, const Server& server) {
   return std::ranges::any_of(record.nodes, [&](const NodeRecord& node) {
     return node.identity.name == server.name && node.host.server_id == server.id;
   });
+}
+
+// With another project's token, or another state, every server looks deleted. They would be made again, or be
+// forgotten while they run on.
+void require_right_account(Provider& provider, const std::string& name, const Listing& listing,
+                           const ClusterRecord& record) {
+  if (!listing.servers.empty()) return;
+  const auto expected = recorded_servers(record, name);
+  if (expected.empty() || provider.has_traces()) return;
+  throw Error(fmt::format(
+      "provider {} has no trace of this cluster, though the status has {} there. Its token may be another "
+      "project's, or its backend another state. If all of that is really gone, delete clusters/{}.json on "
+      "the "
+      "status branch",
+      name, counted(expected.size(), "server"), record.name));
 }
 
 // By spec hash: all that the cluster has or wants.
@@ -145,6 +161,7 @@ std::size_t Clouds::list_anew(const apply::Briefing& briefing) {
     }
     Listing listing;
     at_provider(name, [&] { listing = entry.second.provider->list(); });
+    require_right_account(*entry.second.provider, name, listing, record);
     read += listing.read;
     ForeignServers others{name, "repool"};
     for (const auto& server : listing.servers) {

@@ -54,6 +54,9 @@ class Provider {
       const Server& server, const Recheck& recheck = [] {}) = 0;
   // Deletes all else that was made for this cluster and that none of its servers uses. No order is under way.
   virtual void tidy() = 0;
+  // Whether anything that outlasts this cluster's servers, until `tidy`, is there. If not, none was ever made
+  // with these credentials and this state.
+  virtual bool has_traces() = 0;
   // Empty if this provider cannot tell.
   virtual Offer offer(const MachineSpec& spec) = 0;
 };

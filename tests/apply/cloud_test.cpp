@@ -87,6 +87,24 @@ TEST_CASE("S6: the disk of a locked node whose server somebody deleted is not ti
   CHECK(world.cloud.leftovers.contains("old/1"));
 }
 
+TEST_CASE("S25: a provider's last traces go only once the status has no server there") {
+  CloudWorld world;
+  world.once_after("tidy", [&] { CHECK(world.status().nodes.empty()); });
+  CHECK(world.apply(no_clusters({"prod"})) == "gone");
+  CHECK_FALSE(world.after_call);
+}
+
+TEST_CASE(
+    "S25: a run that finds servers after the status was lost records their provider, even if it fails") {
+  CloudWorld world;
+  world.store.records.clear();
+  world.before_call = [](const std::string& call) {
+    if (call == "connect prod") throw Unavailable("no control host answers");
+  };
+  CHECK(world.rerun() == "Failed");
+  CHECK(world.status().providers.contains("cloud"));
+}
+
 TEST_CASE("S2: a cluster whose servers are all missing from the list is not forgotten without allowDestroy") {
   CloudWorld world;
   for (const auto& machine : world.cloud.aliases()) world.cloud.lose(machine);

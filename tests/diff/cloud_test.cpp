@@ -90,6 +90,18 @@ TEST_CASE("S25: a provider's name cannot pass to another cloud while the status 
             .starts_with("blocker ProviderChange: provider cloud cannot change from aws to hetzner"));
 }
 
+TEST_CASE("a changed backend is a warning") {
+  const auto before = on_type("aws", {.backend_type = "s3", .backend_config = R"({"bucket":"a"})"});
+  auto recorded = diff::converged_records(before);
+  recorded.at("prod").providers = before.clusters[0].providers;
+  const auto risks = [&](const Desired& after) {
+    return risks_of(diff::plan(after, recorded, {Target::Real}).clusters.at(0));
+  };
+  CHECK(risks(before).empty());
+  CHECK(risks(on_type("aws", {.backend_type = "s3", .backend_config = R"({"bucket":"b"})"}))
+            .starts_with("warning BackendChange"));
+}
+
 TEST_CASE("S30: a provider that is on its way out needs its entry in the policy") {
   const ModuleSettings module{"./gcp", "gcs"};
   auto recorded = diff::converged_records(prod({}));

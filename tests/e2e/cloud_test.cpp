@@ -23,7 +23,7 @@ class CloudProject : public Project {
 
   ProcessResult real(const Lines& arguments) {
     auto command = repool_command(arguments);
-    command.environment.insert({{"HCLOUD_ENDPOINT", cloud.endpoint()},
+    command.environment.insert({{"HCLOUD_ENDPOINT", endpoint},
                                 {"PATH", path},
                                 {"REPOOL_REPO", remote()},
                                 {"REPOOL_CACHE_DIR", file("cache")},
@@ -51,6 +51,7 @@ class CloudProject : public Project {
 
   TempDir folder;
   HcloudStandIn cloud;
+  std::string endpoint = cloud.endpoint();
   std::string path = environment("PATH").value_or("");
   std::string said;
 };
@@ -93,6 +94,12 @@ TEST_CASE("what would waste a server is refused before one is made") {
   SUBCASE("there is no token") {
     std::filesystem::remove_all(project.file("secrets/token"));
     CHECK(refusal(project.reconcile_once()) == Containing{"provider cloud"});
+  }
+  SUBCASE("a module's folder is misspelt") {
+    auto manifest = manifest_text("shop", {}, "providers: {cloud: {module: ./mdo, backend: {type: s3}}}");
+    project.push_text(manifest.replace(manifest.find("hetzner"), 7, "aws"));
+    CHECK(project.real({"plan"}).output == Containing{"MissingModule"});
+    CHECK(refusal(project.reconcile_once()) == Containing{"no folder ./mdo"});
   }
   SUBCASE("a later pool's server type does not exist") {
     project.push({{"web", 2, "debian-12", "cpx23"}}, "", first_control);
@@ -148,6 +155,13 @@ TEST_CASE(
       "apiVersion: claudie.io/v1beta1\nkind: InputManifest\nmetadata: {name: infra}\n"
       "spec: {kubernetes: {clusters: []}}\n---\napiVersion: repool.dev/v1\nkind: RolloutPolicy\n"
       "metadata: {name: infra}\nspec: {allowDestroy: [shop]}\n");
+  {
+    INFO("S25: with another project's token it is not taken for destroyed");
+    const HcloudStandIn another;
+    project.endpoint = another.endpoint();
+    CHECK(project.reconcile_once().errors == Containing{"has no trace of this cluster"});
+    project.endpoint = cloud.endpoint();
+  }
   REQUIRE(project.runs_until([&] { return project.said.find("shop: Destroyed") != std::string::npos; }));
   CHECK(cloud.everything() == theirs);
 

@@ -118,6 +118,18 @@ TEST_CASE("S26: another repository's cluster of the same name is not listed, ado
   CHECK(other.list(tenancy.briefing()).size() == 1);
 }
 
+TEST_CASE("S25: an account without a trace of the recorded servers fails the list") {
+  Tenancy tenancy;
+  const auto identity = tenancy.with_one_server().machine.identity;
+  tenancy.record.pools = {{identity.pool, identity.role, identity.spec_hash, tenancy.account.spec()}};
+  tenancy.record.nodes = {{.identity = identity, .exists = true, .host = {.server_id = "1"}}};
+  tenancy.account.servers.clear();
+  CHECK(tenancy.run().list(tenancy.briefing()).empty());
+  tenancy.account.networks.clear();
+  CHECK(error_of([&] { tenancy.run().list(tenancy.briefing()); }) ==
+        Containing{"has no trace of this cluster"});
+}
+
 TEST_CASE("S26: a copy of a server, labels and all, is not ours") {
   Tenancy tenancy;
   tenancy.account.servers["copy"] = tenancy.with_one_server().server;

@@ -44,6 +44,8 @@ class MemoryProvider final : public providers::Provider {
     if (list().servers.empty()) account_.networks.erase(cluster_);
   }
 
+  bool has_traces() override { return account_.networks.contains(cluster_); }
+
   Offer offer(const MachineSpec& spec) override {
     if (spec.image == "unlisted") throw Unavailable("the catalogue is down");
     return {.price = Price{"EUR", 1, 600}};

@@ -93,8 +93,10 @@ inline void check_provider_contract(ProviderRig& rig) {
   for (const auto& one : listed) provider->destroy(one);
   provider->destroy(server);
   provider->power_off(server);
+  CHECK(provider->has_traces());
   provider->tidy();
   CHECK(provider->list().servers.empty());
+  CHECK_FALSE(provider->has_traces());
 
   INFO("S26: a similarly named cluster keeps all that it has, and nothing else is left");
   CHECK(rig.everything() == their_things);

@@ -89,6 +89,11 @@ class HetznerProvider : public providers::Provider {
                 [&] { remove_unused(project_); });
   }
 
+  bool has_traces() override {
+    return std::ranges::any_of(project_.firewalls.all(project_.selector()),
+                               [&](const Firewall& firewall) { return project_.owns_shared(firewall); });
+  }
+
   Offer offer(const MachineSpec& spec) override {
     Offer result;
     as_activity("read Hetzner's catalogue", [&] { result = make_offer(catalogue_, spec, system_now()); });
