@@ -75,7 +75,7 @@ output "machines" {
     id      = instance.id
     address = instance.public_ip
     labels  = instance.tags
-    running = aws_ec2_instance_state.machine[name].state != "stopped"
+    running = try(aws_ec2_instance_state.machine[name].state, instance.instance_state) != "stopped"
     # Nitro instances show the volume's ID; Xen ones go by the device's name.
     disk_paths = flatten([for disk in instance.ebs_block_device : [
       "/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_${replace(disk.volume_id, "-", "")}", "/dev/xvdf"

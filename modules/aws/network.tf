@@ -1,6 +1,15 @@
+# A pool keeps the choice that it was made with, since settings reach every pool of the provider.
+resource "terraform_data" "given_subnet" {
+  input = try(local.settings.subnets[var.pool.zone], local.settings.subnets[var.pool.region], "")
+
+  lifecycle {
+    ignore_changes = [input]
+  }
+}
+
 locals {
-  given_subnet = try(local.settings.subnets[var.pool.zone], local.settings.subnets[var.pool.region], null)
-  own_networks = local.given_subnet == null ? 1 : 0
+  given_subnet = terraform_data.given_subnet.input
+  own_networks = local.given_subnet == "" ? 1 : 0
   subnet       = one(concat(aws_subnet.pool[*].id, data.aws_subnet.given[*].id))
   vpc          = one(concat(aws_vpc.pool[*].id, data.aws_subnet.given[*].vpc_id))
 
@@ -50,6 +59,11 @@ resource "aws_default_route_table" "pool" {
   route {
     cidr_block = "0.0.0.0/0"
     gateway_id = aws_internet_gateway.pool[0].id
+  }
+
+  # People may add routes of their own.
+  lifecycle {
+    ignore_changes = [route]
   }
 }
 

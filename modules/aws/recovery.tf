@@ -47,7 +47,7 @@ import {
   id       = each.value
 }
 
-# EC2's own data source fails if there is no gateway. This one is asked only after a first apply that broke off.
+# EC2's own data source fails if there is no gateway. This one is asked only if the pool has no finished machine.
 data "aws_resourcegroupstaggingapi_resources" "gateways" {
   count = length(data.aws_vpcs.made.ids) > 0 && length(local.unrecorded) > 0 && length(local.unrecorded) == length(var.machines) ? 1 : 0
 

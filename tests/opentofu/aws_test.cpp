@@ -12,11 +12,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr auto zone_with_subnet = "eu-west-1b";
+
 class AwsRig : public ProviderRig {
  public:
   opentofu::Options options(const std::string& cluster,
                             nlohmann::json settings = nlohmann::json::object()) const {
-    settings["endpoint"] = moto.url();
+    settings.emplace("endpoint", moto.url());
+    settings["subnets"][zone_with_subnet] = subnet;
     return {cluster,
             {"amazon", "aws", {}, {"", "local", bench.backend_config(), settings.dump()}},
             {{"accesskey", "MARKERaccess"}, {"secretkey", "MARKERsecret\n"}}};
@@ -73,6 +76,13 @@ class AwsRig : public ProviderRig {
 
   TofuBench bench;
   Moto moto;
+  // Of the account's default VPC.
+  std::string subnet =
+      xml_values(
+          moto.ec2(std::string("Action=DescribeSubnets&Filter.1.Name=availability-zone&Filter.1.Value.1=") +
+                   zone_with_subnet),
+          "subnetId")
+          .at(0);
 
  private:
   std::set<std::string> all_ids() {
@@ -101,10 +111,18 @@ Lines open_ports(AwsRig& rig, const std::string& pool) {
   return ports;
 }
 
+void forget_resource(const fs::path& workspace, const std::string& type) {
+  auto state = nlohmann::json::parse(read_file(workspace / "terraform.tfstate"));
+  auto& resources = state["resources"].get_ref<nlohmann::json::array_t&>();
+  REQUIRE(std::erase_if(resources, [&](const auto& one) { return one.at("type") == type; }) == 1);
+  write_file(workspace / "terraform.tfstate", state.dump());
+}
+
 void check_spot_machine(AwsRig& rig, const providers::Server& server, const providers::Order& order) {
   const auto instance = rig.tagged("Instances", "Name", server.name);
   CHECK(xml_values(instance, "instanceId") == Lines{server.id});
   CHECK(xml_values(instance, "ipAddress") == Lines{server.address});
+  CHECK(xml_values(instance, "subnetId").at(0) == rig.subnet);
   CHECK(xml_values(instance, "instanceLifecycle") == Lines{"spot"});
   CHECK(xml_values(instance, "httpTokens") == Lines{"required"});
   CHECK(xml_values(instance, "httpPutResponseHopLimit") == Lines{"1"});
@@ -137,9 +155,23 @@ TEST_CASE(
   const auto first = provider->create(old_order(1));
   CHECK(open_ports(rig, "old") == Lines{"22", "51820", "6443"});
 
-  INFO("scaling starts no machine that somebody stopped, and takes a new setting for the firewall");
+  INFO("S26: another account does not read as no machines");
+  {
+    const Moto other_account;
+    auto mistaken = rig.options("prod", {{"endpoint", other_account.url()}});
+    mistaken.recheck_after = 0s;
+    CHECK(error_of([&] { opentofu::open_provider(mistaken)->list(); }) == Containing{"another account's?"});
+  }
+
+  INFO("scaling takes a new setting for the firewall, and leaves a stopped machine, a route and the network");
+  const auto table = xml_values(rig.tagged("RouteTables", "repool.dev/pool", "old"), "routeTableId").at(0);
+  const auto gateway =
+      xml_values(rig.tagged("InternetGateways", "repool.dev/pool", "old"), "internetGatewayId").at(0);
+  rig.moto.ec2("Action=CreateRoute&DestinationCidrBlock=192.0.2.0/24&RouteTableId=" + table +
+               "&GatewayId=" + gateway);
   rig.moto.ec2("Action=StopInstances&InstanceId.1=" + first.id);
-  provider = opentofu::open_provider(rig.options("prod", {{"apiSources", Lines{}}}));
+  provider = opentofu::open_provider(
+      rig.options("prod", {{"apiSources", Lines{}}, {"subnets", {{Moto::region, rig.subnet}}}}));
   const auto second = provider->create(old_order(2));
   CHECK_FALSE(provider->list().servers.at(0).running);
   CHECK(rig.tagged("Instances", "Name", first.name) == Containing{"<name>stopped</name>"});
@@ -148,6 +180,7 @@ TEST_CASE(
   INFO("a rename is a second pool, and then the first one's end");
   auto spot = rig.spec();
   spot.spot = true;
+  spot.zone = zone_with_subnet;
   const auto new_order = [&](int ordinal) { return order_of("prod", "new", ordinal, spot); };
   CHECK(together({[&] { provider->create(new_order(1)); }, [&] { provider->create(new_order(2)); },
                   [&] { provider->power_off(second); }}) == Lines(3, no_failure));
@@ -169,6 +202,8 @@ TEST_CASE(
   CHECK(rig.server_names() == Lines{servers[1].name});
   rig.moto.ec2("Action=CreateTags&Tag.1.Key=repool.dev/cluster&Tag.1.Value=prod&ResourceId.1=" +
                servers[1].id);
+  INFO("S25: the list and the next change get past a machine of which the state lacks a part");
+  forget_resource(rig.bench.states() / rig.bench.workspaces().at(1), "aws_ec2_instance_state");
   auto options = rig.options("prod");
   options.recheck_after = 0s;
   provider = opentofu::open_provider(options);
@@ -182,26 +217,31 @@ TEST_CASE(
   CHECK(rig.everything() == Lines{});
   CHECK(rig.bench.workspaces() == Lines{});
 
-  INFO("S25: a pool of which the state has nothing is found by its tags, and removed");
+  CHECK((refusal + join(rig.bench.commands(), "\n")).find("MARKER") == std::string::npos);
+}
+
+TEST_CASE("S25: the AWS module finds by its tags a pool of which the state has nothing, and removes it") {
+  AwsRig rig;
+  const auto order = order_of("prod", "web", 1, rig.spec());
   rig.lose_next_creation();
-  CHECK(failure_of([&] { provider->create(old_order(1)); }) == Containing{"Unavailable: "});
-  REQUIRE(rig.server_names() == Lines{first.name});
+  CHECK(failure_of([&] { rig.open("prod")->create(order); }) == Containing{"Unavailable: "});
+  REQUIRE(rig.server_names() == Lines{order.identity.name});
   rig.open("prod")->tidy();
   CHECK(rig.everything() == Lines{});
 
   INFO("S30: the credentials are in no error or argument list");
-  options = rig.options("prod", {{"sshSource", Lines{}}});
+  auto options = rig.options("prod", {{"sshSource", Lines{}}});
   options.credentials.erase("accesskey");
-  const auto error = error_of([&] { opentofu::open_provider(options)->create(old_order(1)); });
+  const auto error = error_of([&] { opentofu::open_provider(options)->create(order); });
   CHECK(error == Containing{"needs the keys accesskey and secretkey"});
   CHECK(error == Containing{"The AWS module's settings are"});
-  CHECK((refusal + error + join(rig.bench.commands(), "\n")).find("MARKER") == std::string::npos);
+  CHECK((error + join(rig.bench.commands(), "\n")).find("MARKER") == std::string::npos);
 }
 
 TEST_CASE("S25: in S3 the state is locked without being asked, and a stale lock is reported and left") {
   const TofuBench bench;
   Moto moto;
-  const ScopedVariable key("AWS_ACCESS_KEY_ID", "backend");
+  const ScopedVariable key("AWS_ACCESS_KEY_ID", "key-for-s3");
   const ScopedVariable secret("AWS_SECRET_ACCESS_KEY", "backend-secret");
   const ScopedVariable home("HOME", bench.folder().path().string());
   moto.s3("PUT", "/states");

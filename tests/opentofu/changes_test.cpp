@@ -1,4 +1,9 @@
 // Making, listing and deleting machines, with the real tofu and a module that has no provider.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
 #include "support/system.hpp"
 #include "tests/opentofu/helpers.hpp"
 
@@ -93,7 +98,7 @@ TEST_CASE("a plan that would touch a machine that stays is refused, with the res
   const auto applies = bench.applies();
 
   const auto reimaged = open_provider(bench.toy_options("prod", R"({"image": "new"})"));
-  CHECK(failure_of([&] { reimaged->destroy(second); }) ==
+  CHECK(failure_of([&] { reimaged->power_off(second); }) ==
         Containing{"it would replace terraform_data.machine[\"" + first.name +
                    "\"] (for a change of triggers_replace), a part of machine " + first.name});
   const auto moved = open_provider(bench.toy_options("prod", R"({"network": "new"})"));
@@ -101,6 +106,46 @@ TEST_CASE("a plan that would touch a machine that stays is refused, with the res
         Containing{"it would replace terraform_data.network"});
   CHECK(bench.applies() == applies);
   CHECK(listed_by(*moved) == Lines{first.name, second.name});
+
+  INFO("drained machines can go all the same, one by one");
+  reimaged->destroy(second);
+  CHECK(bench.toy_machines() == Lines{first.name});
+  reimaged->tidy();
+  CHECK(listed_by(*reimaged) == Lines{first.name});
+  reimaged->destroy(first);
+  reimaged->tidy();
+  CHECK(bench.toy_machines() == Lines{});
+  CHECK(bench.workspaces() == Lines{});
+}
+
+TEST_CASE("S8: a change that is forbidden while it is being planned is dropped, and the others go on") {
+  const TofuBench bench;
+  const auto provider = open_provider(bench.toy_options("prod"));
+  const auto first = provider->create(toy_order(1));
+  const auto plans = [&] {
+    return std::ranges::count_if(bench.commands(), [](const auto& one) { return one.starts_with("plan"); });
+  };
+  const auto earlier_plans = plans();
+  const Recheck locked_meanwhile = [&] {
+    if (plans() > earlier_plans) throw Error("locked");
+  };
+  CHECK(together({[&] { provider->destroy(first, locked_meanwhile); },
+                  [&] { provider->create(toy_order(2)); }}) == Lines{"Error: locked", no_failure});
+  CHECK(bench.toy_machines() == Lines{toy_name(1), toy_name(2)});
+}
+
+TEST_CASE("S28: a run that has lost its lease overwrites nothing that another has recorded") {
+  const TofuBench bench;
+  const auto late = open_provider(bench.toy_options("prod"));
+  const auto other = open_provider(bench.toy_options("prod"));
+  const auto overtaken_by = [&](int ordinal, const providers::Order& theirs) {
+    auto order = toy_order(ordinal);
+    order.recheck = [&other, theirs] { other->create(theirs); };
+    return failure_of([&] { late->create(order); });
+  };
+  CHECK(overtaken_by(1, toy_order(1, "db")) == no_failure);
+  CHECK(overtaken_by(2, toy_order(3)).starts_with("Unavailable: cannot record pool web"));
+  CHECK(listed_by(*late) == Lines{toy_order(1, "db").identity.name, toy_name(1), toy_name(3)});
 }
 
 TEST_CASE("a machine that vanished drops out of the list, and no other call makes it again") {
@@ -168,6 +213,46 @@ TEST_CASE("S25: a stop interrupts tofu gently, and until it has ended another ru
   CHECK(listed_by(*next) == Lines{toy_name(1)});
 }
 
+TEST_CASE("S25: a tofu that outlives a killed repool saves its work, and the next run takes that machine") {
+  const TofuBench bench;
+  const auto hook = bench.toy_cloud() / (toy_name(1) + ".hook");
+  write_file(hook, R"(while [ -e "$FILE.hook" ]; do sleep 0.1; done)");
+  const auto killed = fork();
+  REQUIRE(killed >= 0);
+  if (killed == 0) {
+    error_of([&] { open_provider(bench.toy_options("prod"))->create(toy_order(1)); });
+    _exit(0);
+  }
+  CHECK(eventually([&] { return !bench.toy_machines().empty(); }));
+  kill(killed, SIGKILL);
+  waitpid(killed, nullptr, 0);
+
+  auto again = toy_order(1);
+  again.user_data = "another";
+  const auto next = open_provider(bench.toy_options("prod"));
+  const auto create = [&] { return failure_of([&] { next->create(again); }); };
+  CHECK(create() == Containing{"its state is locked by"});
+  fs::remove(hook);
+  CHECK(eventually([&] { return create() == no_failure; }));
+  CHECK(read_file(bench.toy_cloud() / toy_name(1)) == toy_order(1).user_data);
+}
+
+TEST_CASE("a machine that was taken for gone, but is there after all, is not tidied away") {
+  const TofuBench bench;
+  auto options = bench.toy_options("prod");
+  options.recheck_after = 0s;
+  const auto provider = open_provider(options);
+  provider->create(toy_order(1));
+  const auto file = bench.states() / bench.workspaces().at(1) / "terraform.tfstate";
+  const auto state = read_file(file);
+  fs::remove(file);
+  CHECK(listed_by(*provider) == Lines{});
+  write_file(file, state);
+  provider->tidy();
+  CHECK(bench.toy_machines() == Lines{toy_name(1)});
+  CHECK(listed_by(*provider) == Lines{toy_name(1)});
+}
+
 TEST_CASE("S25: state that the backend did not take is kept, and saved before the next change") {
   const TofuBench bench;
   bench.replace_next_apply(R"("$@" >/dev/null
@@ -176,6 +261,13 @@ echo 'Error: Failed to save state'; exit 1)");
   CHECK(error_of([&] { open_provider(bench.toy_options("prod"))->create(toy_order(1)); }) ==
         Containing{"Failed to save state"});
   REQUIRE(bench.toy_machines() == Lines{toy_name(1)});
+
+  auto elsewhere = bench.toy_options("prod");
+  const TempDir other_backend;
+  elsewhere.provider.module.backend_config = R"({"workspace_dir": ")" + other_backend.path().string() + "\"}";
+  const auto theirs = open_provider(elsewhere)->create(toy_order(2));
+  open_provider(elsewhere)->destroy(theirs);
+
   open_provider(bench.toy_options("prod"))->tidy();
   CHECK(bench.toy_machines() == Lines{});
   CHECK(fs::is_empty(bench.cache() / "repool/tofu"));
@@ -210,6 +302,10 @@ TEST_CASE("a module that fails or breaks the contract is named, and leaves nothi
   CHECK(failure_with({{"main.tf", "resource \"terraform_data\" \"one\" {}"}}) ==
         Containing{"no resource has the key \"" + toy_name(1)});
   CHECK(failure_with({{"main.tf", "resource {"}}) == Containing{"main.tf"});
+  CHECK(failure_with({{"main.tf", "\noutput \"machines\" { value = var.nothing }"}}) ==
+        Containing{"main.tf:2: "});
+  CHECK(failure_with({{"main.tf", "variable \"credentials\" { type = map(string) }"}}) ==
+        Containing{"`ephemeral = true`"});
   CHECK(failure_with({{"README.md", ""}}) == Containing{"no .tf file"});
   CHECK(failure_with({{"main.tf", "", "it is too large"}}) == Containing{"main.tf: it is too large"});
   CHECK(failure_with({{"main.tf", ""}, {"../x", ""}}) == Containing{"outside the module's folder"});

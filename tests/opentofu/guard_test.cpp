@@ -51,6 +51,21 @@ TEST_CASE("the guard refuses all else, however the module names it") {
   CHECK(join(opentofu::objections({.before = {{"stranger", {}}}}, {}, {}), "") == Containing{"no record of"});
 }
 
+TEST_CASE("a machine that stays may get back a part, and a fight with the cloud over it may pass") {
+  opentofu::ModulePlan plan{.changes = {{R"(power.a["stays"])", "power", {"create"}, "", {"i-1"}}},
+                            .existing = {{R"(vm.a["stays"])", "i-1"}}};
+  CHECK(opentofu::objections(plan, pool_of_four(), {}).empty());
+  plan.changes = {{R"(aws_ec2_instance_state.a["stays"])", "aws_ec2_instance_state", {"delete"}, "i-1"}};
+  CHECK(opentofu::objections(plan, pool_of_four(), {}).empty());
+
+  plan.changes = {{R"(power.a["stays"])", "power", {"update"}, "i-1"}};
+  CHECK_FALSE(opentofu::only_fights_drift(plan, pool_of_four(), {}));
+  plan.drifted = {{R"(power.a["stays"])", "i-1"}};
+  CHECK(opentofu::only_fights_drift(plan, pool_of_four(), {}));
+  plan.changes.push_back({"network.a", "network", {"delete"}});
+  CHECK_FALSE(opentofu::only_fights_drift(plan, pool_of_four(), {}));
+}
+
 TEST_CASE("the guard refuses a plan after which a machine that stays is unknown, another one or off") {
   const auto verdict = [](const opentofu::Report& after) {
     const opentofu::ModulePlan plan{.imports = {R"(vm.a["comes"])"}, .after = after};

@@ -105,15 +105,17 @@ SharedAwsProvider::SharedAwsProvider(const TofuBench& bench) : attachment_(bench
   provider_ = std::make_unique<Process>(Command{.arguments = {aws_provider_program(), "-debug"},
                                                 .environment = {{"TMPDIR", folder_.path().string()},
                                                                 {"GOGC", "400"},
+                                                                {"GOMAXPROCS", "1"},
                                                                 {"AWS_CONFIG_FILE", nowhere},
                                                                 {"AWS_SHARED_CREDENTIALS_FILE", nowhere}},
                                                 .log_file = log});
   const auto quoted = await_line(*provider_, log, "TF_REATTACH_PROVIDERS='");
   auto address = nlohmann::json::parse(quoted.substr(0, quoted.find('\''))).front();
+  const std::string script = REPOOL_SOURCE_DIR "/tests/opentofu_fixture/schema_cache.py";
   const auto socket = folder_.path() / "cache";
   cache_ = std::make_unique<Process>(
-      Command{.arguments = {"moto-python", "-I", REPOOL_SOURCE_DIR "/tests/opentofu_fixture/schema_cache.py",
-                            address["Addr"]["String"].get<std::string>(), socket.string()},
+      Command{.arguments = {"moto-python", "-I", script, address["Addr"]["String"].get<std::string>(),
+                            socket.string()},
               .log_file = log});
   await_line(*cache_, log, "Relaying");
   address["Addr"]["String"] = socket.string();

@@ -18,6 +18,7 @@ struct Request {
   Kind kind = Kind::Create;
   providers::Order order;    // To create.
   providers::Server server;  // The one that was made, or that is meant.
+  Recheck recheck;
   std::exception_ptr failure;
   bool done = false;  // The Gatherer's own.
 };

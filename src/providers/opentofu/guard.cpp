@@ -26,6 +26,11 @@ bool only_relabels(const ResourceChange& change) {
          std::ranges::all_of(change.attributes, [&](const auto& name) { return names.contains(name); });
 }
 
+// To delete this resource only stops OpenTofu from managing an instance's power.
+bool only_lets_go(const ResourceChange& change) {
+  return change.type == "aws_ec2_instance_state" && only_does(change, "delete");
+}
+
 std::string describe(const ResourceChange& change) {
   const auto verb = change.actions.size() > 1     ? "replace"
                     : only_does(change, "delete") ? "destroy"
@@ -35,9 +40,9 @@ std::string describe(const ResourceChange& change) {
   return fmt::format("{} {}{}", verb, change.address, cause.empty() ? "" : " (" + cause + ')');
 }
 
-std::string objection_to(const ResourceChange& change, const PoolEntry& wanted,
+std::string objection_to(const ResourceChange& change, const ModulePlan& plan, const PoolEntry& wanted,
                          const std::set<std::string>& stopping) {
-  if (only_relabels(change)) return {};
+  if (only_relabels(change) || only_lets_go(change)) return {};
   bool is_served = false;
   for (const auto& [name, machine] : wanted.machines) {
     const bool keyed = is_keyed_by(change.address, name);
@@ -45,6 +50,9 @@ std::string objection_to(const ResourceChange& change, const PoolEntry& wanted,
       is_served = is_served || keyed;
     } else if (stopping.contains(name)) {
       is_served = is_served || (keyed && change.actions.size() == 1);
+    } else if (keyed && only_does(change, "create") && plan.has(machine.server.id)) {
+      // It gets back a part that an unfinished deletion took.
+      continue;
     } else if (change.id == machine.server.id ||
                ((keyed || change.values.contains(machine.server.id)) && !is_firewall(change))) {
       return fmt::format("it would {}, a part of machine {}, which is to stay", describe(change), name);
@@ -66,15 +74,27 @@ bool has_resource_for(const ModulePlan& plan, const std::string& name) {
 std::vector<std::string> objections(const ModulePlan& plan, const PoolEntry& wanted,
                                     const std::set<std::string>& stopping) {
   std::vector<std::string> found;
+  if (plan.holds_credentials)
+    found.emplace_back("the credentials could reach the state; give their variable `ephemeral = true`");
   for (const auto& entry : plan.before) {
     if (!wanted.machines.contains(entry.first))
       found.push_back(fmt::format("the state has a machine {} that repool has no record of", entry.first));
   }
   for (const auto& change : plan.changes) {
-    if (auto objection = objection_to(change, wanted, stopping); !objection.empty())
+    if (auto objection = objection_to(change, plan, wanted, stopping); !objection.empty())
       found.push_back(std::move(objection));
   }
   return found;
+}
+
+bool only_fights_drift(const ModulePlan& plan, const PoolEntry& wanted,
+                       const std::set<std::string>& stopping) {
+  auto rest = plan;
+  const auto dropped = std::erase_if(rest.changes, [&](const ResourceChange& change) {
+    return only_does(change, "update") && plan.drifted.contains(change.address) &&
+           !objection_to(change, plan, wanted, stopping).empty();
+  });
+  return dropped > 0 && objections(rest, wanted, stopping).empty();
 }
 
 std::vector<std::string> output_objections(const ModulePlan& plan, const PoolEntry& wanted,

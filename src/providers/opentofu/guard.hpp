@@ -20,4 +20,8 @@ std::vector<std::string> objections(const ModulePlan& plan, const PoolEntry& wan
 std::vector<std::string> output_objections(const ModulePlan& plan, const PoolEntry& wanted,
                                            const std::set<std::string>& stopping);
 
+// Whether all objections are to undoing what the cloud has just done, as while a machine is shutting down.
+bool only_fights_drift(const ModulePlan& plan, const PoolEntry& wanted,
+                       const std::set<std::string>& stopping);
+
 }  // namespace repool::opentofu

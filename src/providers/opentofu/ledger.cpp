@@ -45,9 +45,10 @@ Record Ledger::read() {
   // A second look, in case another run added or removed a pool between our two reads.
   for (int look = 1;; ++look) {
     const auto workspaces = tofu().workspaces();
-    auto record = fetch(workspaces);
+    // To look into a workspace would make it.
+    auto record = workspaces.contains(workspace_) ? fetch() : Record{};
     const auto problem = inconsistency(record, workspaces);
-    if (problem.empty()) return record_ = std::move(record);
+    if (problem.empty()) return record;
     if (look == 2) {
       throw Error(
           fmt::format("cannot list the machines of provider {}: {}; see docs/modules.md on lost state",
@@ -56,21 +57,21 @@ Record Ledger::read() {
   }
 }
 
-void Ledger::save(const PoolEntry& pool) {
+PoolEntry Ledger::save(PoolEntry pool) {
   const std::lock_guard lock(mutex_);
-  auto record = record_;
+  auto record = fetch_to_change(pool);
+  pool.revision = random_hex(8);
   record.insert_or_assign(pool.workspace, pool);
   store(record);
+  return pool;
 }
 
 void Ledger::remove(const PoolEntry& pool) {
   const std::lock_guard lock(mutex_);
+  auto record = fetch_to_change(pool);
   if (tofu().workspaces().contains(pool.workspace)) delete_workspace(pool.workspace);
-  auto record = record_;
   record.erase(pool.workspace);
-  if (!record.empty()) return store(record);
-  delete_workspace(workspace_);
-  record_.clear();
+  record.empty() ? delete_workspace(workspace_) : store(record);
 }
 
 Tofu& Ledger::tofu() {
@@ -79,9 +80,17 @@ Tofu& Ledger::tofu() {
   return *tofu_;
 }
 
-Record Ledger::fetch(const std::set<std::string>& workspaces) {
-  // To look into a workspace would make it.
-  if (!workspaces.contains(workspace_)) return {};
+Record Ledger::fetch_to_change(const PoolEntry& pool) {
+  auto record = fetch();
+  if (pool.revision != (record.contains(pool.workspace) ? record.at(pool.workspace).revision : "")) {
+    throw Unavailable(
+        fmt::format("cannot record pool {} in workspace {}: another run has changed it meanwhile", pool.name,
+                    workspace_));
+  }
+  return record;
+}
+
+Record Ledger::fetch() {
   const auto activity = "read the record in workspace " + workspace_;
   const auto outputs =
       Json::parse(tofu().read({activity, {"output", "-no-color", "-json"}, workspace_}), nullptr, false);
@@ -114,7 +123,6 @@ void Ledger::store(const Record& record) {
               {"apply", "-json", "-refresh-only", "-auto-approve"},
               workspace_,
               Json{{"record", write_record(record)}}.dump()});
-  record_ = record;
 }
 
 void Ledger::delete_workspace(const std::string& workspace) {

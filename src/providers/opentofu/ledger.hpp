@@ -20,14 +20,16 @@ class Ledger {
 
   // Throws if the backend has lost the record or the state of a pool, which must not read as "no machines".
   Record read();
-  // Both change the record that was last read.
-  void save(const PoolEntry& pool);
+  // Both change only this pool, and throw Unavailable if another run has changed it since it was read. `save`
+  // returns it with its new revision.
+  PoolEntry save(PoolEntry pool);
   // With its workspace, which tofu deletes only if it is empty and not locked.
   void remove(const PoolEntry& pool);
 
  private:
   Tofu& tofu();
-  Record fetch(const std::set<std::string>& workspaces);
+  Record fetch();
+  Record fetch_to_change(const PoolEntry& pool);
   std::string inconsistency(const Record& record, const std::set<std::string>& workspaces) const;
   void store(const Record& record);
   void delete_workspace(const std::string& workspace);
@@ -36,7 +38,6 @@ class Ledger {
   std::string workspace_;
   std::mutex mutex_;
   std::unique_ptr<Tofu> tofu_;
-  Record record_;
 };
 
 }  // namespace repool::opentofu

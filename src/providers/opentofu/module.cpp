@@ -52,7 +52,12 @@ void refuse_total_loss(const ModulePlan& plan, const PoolEntry& pool) {
     return std::ranges::none_of(pool.machines,
                                 [&](const auto& one) { return is_keyed_by(resource.first, one.first); });
   };
-  if (pool.dissolving || !plan.existing.empty() || std::ranges::none_of(plan.vanished, is_shared)) return;
+  const auto is_in_no_cloud = [](const auto& resource) {
+    return resource.first.starts_with("terraform_data.");
+  };
+  if (pool.dissolving || !std::ranges::all_of(plan.existing, is_in_no_cloud) ||
+      std::ranges::none_of(plan.vanished, is_shared))
+    return;
   throw Error(fmt::format(
       "cannot find anything of pool {} at provider {}, not even its network. Are the credentials another "
       "account's? If it is really gone, see docs/modules.md on how to empty workspace {}",

@@ -103,10 +103,11 @@ ModulePlan plan_from(const Json& json) {
     if (drift.actions == std::vector<std::string>{"delete"}) {
       plan.vanished[drift.address] = drift.id;
     } else {
-      plan.drifted.insert(drift.id);
+      plan.drifted[drift.address] = drift.id;
     }
   }
   collect_existing(member(member(member(json, "prior_state"), "values"), "root_module"), plan.existing);
+  plan.holds_credentials = member(json, "variables").contains("credentials");
   const auto& output = member(member(json, "output_changes"), "machines");
   plan.before = report_from(member(output, "before"));
   plan.after = report_from(member(output, "after"), member(output, "after_unknown"));

@@ -35,13 +35,13 @@ struct ResourceChange {
 struct ModulePlan {
   std::vector<ResourceChange> changes;  // Of managed resources; none is a no-op.
   std::vector<std::string> imports;     // Addresses.
-  // The IDs by address of the resources that exist, as the cloud has just said.
-  std::map<std::string, std::string> existing;
-  std::map<std::string, std::string>
-      vanished;                   // Likewise, of those that were deleted behind OpenTofu's back,
-  std::set<std::string> drifted;  // and the IDs of those that were changed.
+  // IDs by address, as the cloud has just said.
+  StringMap existing;
+  StringMap vanished;  // Deleted behind OpenTofu's back.
+  StringMap drifted;   // Changed behind its back.
   Report before;
   Report after;
+  bool holds_credentials = false;  // Their variable is not ephemeral.
 
   bool has(const std::string& id) const;
 };

@@ -61,10 +61,14 @@ class ModuleProvider : public providers::Provider {
   }
 
   Server create(const providers::Order& order) override {
-    return gatherer_.submit({Request::Kind::Create, order});
+    return gatherer_.submit({Request::Kind::Create, order, {}, order.recheck});
   }
-  void power_off(const Server& server) override { gatherer_.submit({Request::Kind::PowerOff, {}, server}); }
-  void destroy(const Server& server) override { gatherer_.submit({Request::Kind::Destroy, {}, server}); }
+  void power_off(const Server& server, const Recheck& recheck) override {
+    gatherer_.submit({Request::Kind::PowerOff, {}, server, recheck});
+  }
+  void destroy(const Server& server, const Recheck& recheck) override {
+    gatherer_.submit({Request::Kind::Destroy, {}, server, recheck});
+  }
 
   void tidy() override {
     const std::lock_guard lock(module_mutex_);
@@ -81,17 +85,11 @@ class ModuleProvider : public providers::Provider {
     if (first_failure) std::rethrow_exception(first_failure);
   }
 
+  bool has_traces() override { return !read().empty(); }
+
   Offer offer(const MachineSpec& /*spec*/) override { return {}; }
 
  private:
-  // What a check found. It is not saved, since a run that only lists holds no lease.
-  struct Finding {
-    std::string recorded;  // The entry that it corrects.
-    PoolEntry pool;
-  };
-
-  static std::string text_of(const PoolEntry& pool) { return write_record({{pool.workspace, pool}}); }
-
   bool is_ours(const Server& server) const {
     return providers::identity_in(options_.cluster, server.name, server.labels).has_value();
   }
@@ -104,11 +102,9 @@ class ModuleProvider : public providers::Provider {
   Record read() {
     auto record = ledger_.read();
     const std::lock_guard lock(findings_mutex_);
-    recorded_.clear();
     for (auto& [workspace, pool] : record) {
-      const auto& text = recorded_[workspace] = text_of(pool);
       const auto found = findings_.find(workspace);
-      if (found != findings_.end() && found->second.recorded == text) pool = found->second.pool;
+      if (found != findings_.end() && found->second.revision == pool.revision) pool = found->second;
     }
     return record;
   }
@@ -118,7 +114,7 @@ class ModuleProvider : public providers::Provider {
     pool = module_.check(pool);
     pool.checked = system_now();
     const std::lock_guard lock(findings_mutex_);
-    findings_[pool.workspace] = {recorded_[pool.workspace], pool};
+    findings_[pool.workspace] = pool;
   }
 
   Failures change(PoolEntry& pool, Wishes wishes) {
@@ -148,8 +144,7 @@ class ModuleProvider : public providers::Provider {
     if (!record.contains(workspace)) {
       const PoolEntry pool{workspace,     order.identity.pool, order.identity.role,
                            random_hex(8), order.spec,          order.public_key};
-      ledger_.save(pool);
-      record.emplace(workspace, pool);
+      record.emplace(workspace, ledger_.save(pool));
     }
     return &record.at(workspace);
   }
@@ -174,6 +169,7 @@ class ModuleProvider : public providers::Provider {
     for (const auto* request : requests) {
       const auto& name = name_in(*request);
       const auto* server = made_in(pool, name);
+      wishes.rechecks.emplace(name, request->recheck);
       if (request->kind == Request::Kind::Create) {
         if (server == nullptr) wishes.orders.emplace(name, request->order);
       } else if (!is_ours(*server)) {
@@ -199,8 +195,7 @@ class ModuleProvider : public providers::Provider {
   std::mutex module_mutex_;  // Held for a whole change or check.
   Module module_{options_};
   std::mutex findings_mutex_;
-  StringMap recorded_;  // Each pool's entry as it was last read.
-  std::map<std::string, Finding> findings_;
+  Record findings_;  // Of checks. They are not saved, since a run that only lists holds no lease.
   Gatherer gatherer_{[this](const Batch& batch) { serve(batch); }};
 };
 

@@ -10,12 +10,34 @@
 #include "providers/opentofu/guard.hpp"
 #include "providers/opentofu/transcript.hpp"
 #include "providers/ownership.hpp"
+#include "support/log.hpp"
 
 namespace repool::opentofu {
 namespace {
 
 bool is_empty(const PoolEntry& pool) {
   return !has_machine(pool, Phase::Made) && !has_machine(pool, Phase::Ordered);
+}
+
+std::string in_words(const Wishes& wishes) {
+  std::vector<std::string> parts;
+  if (!wishes.orders.empty()) parts.push_back("making " + counted(wishes.orders.size(), "machine"));
+  if (!wishes.stopping.empty()) parts.push_back("powering off " + counted(wishes.stopping.size(), "machine"));
+  if (!wishes.leaving.empty()) parts.push_back("deleting " + counted(wishes.leaving.size(), "machine"));
+  return parts.empty() ? "deleting leftovers" : join(parts, ", ");
+}
+
+// For a plan that deletes what the state has of the machines that are Gone; none if it has nothing.
+std::vector<std::string> flags_to_delete_only(const ModulePlan& plan, const PoolEntry& pool) {
+  std::vector<std::string> flags;
+  for (const auto& resource : plan.existing) {
+    for (const auto& [name, machine] : pool.machines) {
+      if (machine.phase == Phase::Gone && is_keyed_by(resource.first, name))
+        flags.push_back("-target=" + resource.first);
+    }
+  }
+  if (!flags.empty()) flags.emplace_back("-destroy");
+  return flags;
 }
 
 }  // namespace
@@ -31,8 +53,9 @@ Failures PoolChange::carry_out(Wishes wishes) {
   while (true) {
     try {
       unfinished_.clear();
-      attempt();
-      return failures_;
+      is_still_allowed();
+      if (wished_for().empty() && !failures_.empty()) return failures_;
+      if (attempt()) return failures_;
     } catch (const Error&) {
       const auto names = wished_for();
       if (names.empty() && failures_.empty()) throw;
@@ -47,7 +70,19 @@ Failures PoolChange::carry_out(Wishes wishes) {
   }
 }
 
-void PoolChange::attempt() {
+bool PoolChange::is_still_allowed() {
+  const auto names = wished_for();
+  for (const auto& [name, recheck] : wishes_.rechecks) {
+    try {
+      if (names.contains(name)) recheck();
+    } catch (...) {
+      fail(name, std::current_exception());
+    }
+  }
+  return wished_for() == names;
+}
+
+bool PoolChange::attempt() {
   module_.tofu().save_rescued_state(pool_.workspace);
   // A new machine must not inherit the disk of one that had its name.
   const bool name_is_taken = std::ranges::any_of(pool_.machines, [&](const auto& entry) {
@@ -60,7 +95,7 @@ void PoolChange::attempt() {
     std::erase_if(wishes_.orders, [&](const auto& order) { return made_in(pool_, order.first) != nullptr; });
   }
   adopt_leftovers();
-  converge();
+  return converge();
 }
 
 // A module can import only what it is asked to make. So it is asked for the leftovers once more, but only the
@@ -76,6 +111,7 @@ void PoolChange::adopt_leftovers() {
   if (!has_leftovers) return;
   std::vector<std::string> targets;
   const auto found = module_.plan(pool_, user_data()).content;
+  targets.reserve(found.imports.size());
   for (const auto& address : found.imports) targets.push_back("-target=" + address);
   if (!targets.empty()) {
     const auto plan = module_.plan(pool_, user_data(), targets);
@@ -85,21 +121,61 @@ void PoolChange::adopt_leftovers() {
   save(adopted);
 }
 
-void PoolChange::converge() {
-  if (pool_.machines.empty() && wishes_.orders.empty()) return;
-  const auto plan = acceptable_plan();
+bool PoolChange::converge() {
+  if (pool_.machines.empty() && wishes_.orders.empty()) return true;
+  const auto names = wished_for();
+  const auto verdict = judged_plan();
+  if (wished_for().empty() && !names.empty()) return false;
+  if (verdict.objections.empty()) {
+    if (!write_ahead_and_apply(verdict.plan)) return false;
+    record_results();
+    return true;
+  }
+  const auto& refused = verdict.plan.content;
+  const bool may_pass = only_fights_drift(refused, wanted(), wishes_.stopping);
+  // What is wrong with the rest of the pool must not keep drained machines from going.
+  const auto flags = flags_to_delete_only(refused, wanted());
+  if (!has_machine(pool_, Phase::Made)) refuse(verdict.objections);
+  if (!flags.empty()) {
+    const auto plan = module_.plan(wanted(), user_data(), flags);
+    if (!objections(plan.content, wanted(), {}).empty()) refuse(verdict.objections, may_pass);
+    if (!write_ahead_and_apply(plan)) return false;
+  }
+  record_deletions();
+  if (!wished_for().empty()) refuse(verdict.objections, may_pass);
+  return true;
+}
+
+// After an apply that only deleted. The entries stay, since the module's output may still name them.
+void PoolChange::record_deletions() {
+  if (wishes_.leaving.empty()) return;
+  const auto state = module_.state(pool_);
+  auto result = pool_;
+  for (const auto& name : wishes_.leaving) {
+    if (!state.ids.contains(result.machines.at(name).server.id)) result.machines.at(name).phase = Phase::Gone;
+  }
+  save(result);
+  std::erase_if(wishes_.leaving, [&](const auto& name) { return made_in(pool_, name) == nullptr; });
+}
+
+bool PoolChange::write_ahead_and_apply(const SavedPlan& plan) {
   // Machines that are to go stay Made until they have gone, so that they are listed until then.
   auto ahead = pool_;
   ahead.checked = {};
   const auto target = wanted();
-  ahead.dissolving = ahead.dissolving || is_empty(target);
+  ahead.dissolving = is_empty(target);
   for (const auto& order : wishes_.orders) ahead.machines[order.first] = target.machines.at(order.first);
   save(ahead);
-  apply(plan);
-  record_results();
+  if (!is_still_allowed()) return false;
+  log::info(fmt::format("OpenTofu is changing pool {} at provider {}: {}", pool_.name, options_.provider.name,
+                        in_words(wishes_)));
+  const auto ending = module_.tofu().attempt(plan.apply);
+  if (ending.succeeded) return true;
+  unfinished_ = unfinished_in(ending.transcript);
+  throw_failure(plan.apply.activity, ending.transcript, plan.apply.secrets);
 }
 
-SavedPlan PoolChange::acceptable_plan() {
+PoolChange::Verdict PoolChange::judged_plan() {
   bool checked = false;
   while (true) {
     const auto target = wanted();
@@ -111,14 +187,15 @@ SavedPlan PoolChange::acceptable_plan() {
     if (reasons.empty()) reasons = output_objections(plan.content, target, wishes_.stopping);
     // The cause may be that a machine vanished or was stopped; and one that changed may have lost our labels.
     const bool in_doubt = !reasons.empty() || std::ranges::any_of(wished_for(), [&](const auto& name) {
-      return made_in(pool_, name) != nullptr &&
-             plan.content.drifted.contains(pool_.machines.at(name).server.id);
+      const auto* server = made_in(pool_, name);
+      return server != nullptr && std::ranges::any_of(plan.content.drifted, [&](const auto& one) {
+               return one.second == server->id;
+             });
     });
     if (in_doubt && !std::exchange(checked, true) && has_machine(pool_, Phase::Made) &&
         learn(module_.check(pool_)))
       continue;
-    if (!reasons.empty()) refuse(reasons);
-    return plan;
+    return {std::move(plan), std::move(reasons)};
   }
 }
 
@@ -148,13 +225,6 @@ bool PoolChange::learn(const PoolEntry& seen) {
       fail(name, foreign_machine(name));
   }
   return input() != before;
-}
-
-void PoolChange::apply(const SavedPlan& plan) {
-  const auto ending = module_.tofu().attempt(plan.apply);
-  if (ending.succeeded) return;
-  unfinished_ = unfinished_in(ending.transcript);
-  throw_failure(plan.apply.activity, ending.transcript, plan.apply.secrets);
 }
 
 void PoolChange::record_results() {
@@ -233,20 +303,19 @@ StringMap PoolChange::user_data() const {
   return result;
 }
 
-void PoolChange::save(const PoolEntry& pool) {
-  ledger_.save(pool);
-  pool_ = pool;
-}
+void PoolChange::save(const PoolEntry& pool) { pool_ = ledger_.save(pool); }
 
-void PoolChange::refuse(const std::vector<std::string>& objections) const {
+void PoolChange::refuse(const std::vector<std::string>& objections, bool may_pass) const {
   constexpr std::size_t most = 3;
   auto shown = objections;
   if (shown.size() > most) {
     shown.resize(most);
     shown.push_back(fmt::format("and {} more", objections.size() - most));
   }
-  throw Error(printable(fmt::format("refused OpenTofu's plan for pool {} in workspace {}: {}", pool_.name,
-                                    pool_.workspace, join(shown, "; "))));
+  const auto message = printable(fmt::format("refused OpenTofu's plan for pool {} in workspace {}: {}",
+                                             pool_.name, pool_.workspace, join(shown, "; ")));
+  if (may_pass) throw Unavailable(message);
+  throw Error(message);
 }
 
 }  // namespace repool::opentofu

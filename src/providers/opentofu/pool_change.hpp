@@ -16,6 +16,7 @@ struct Wishes {
   std::map<std::string, providers::Order> orders;  // For machines that are not Made.
   std::set<std::string> stopping;
   std::set<std::string> leaving;
+  std::multimap<std::string, Recheck> rechecks;
 };
 
 using Failures = std::map<std::string, std::exception_ptr>;  // By machine name.
@@ -32,21 +33,30 @@ class PoolChange {
   Failures carry_out(Wishes wishes);
 
  private:
-  void attempt();
+  struct Verdict {
+    SavedPlan plan;
+    std::vector<std::string> objections;
+  };
+
+  // These return false if the wishes changed under them, so that it takes another plan.
+  bool attempt();
+  bool converge();
+  bool write_ahead_and_apply(const SavedPlan& plan);
+  bool is_still_allowed();
+
   void adopt_leftovers();
-  void converge();
-  SavedPlan acceptable_plan();
+  Verdict judged_plan();
   bool revive(const ModulePlan& plan);
   bool learn(const PoolEntry& seen);
-  void apply(const SavedPlan& plan);
   void record_results();
+  void record_deletions();
   std::string breach_of_contract(const MachineEntry& machine, const ModuleState& state) const;
   void fail(const std::string& name, const std::exception_ptr& failure);
   std::set<std::string> wished_for() const;
   PoolEntry wanted() const;
   StringMap user_data() const;
   void save(const PoolEntry& pool);
-  [[noreturn]] void refuse(const std::vector<std::string>& objections) const;
+  [[noreturn]] void refuse(const std::vector<std::string>& objections, bool may_pass = false) const;
 
   const Options& options_;
   Module& module_;

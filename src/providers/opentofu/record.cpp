@@ -65,6 +65,7 @@ PoolEntry pool_from(const std::string& workspace, const Json& saved) {
   if (!role) throw Error("workspace " + workspace + " has an unknown role");
   PoolEntry pool{workspace, saved.at("name").get<std::string>(), *role, saved.at("id").get<std::string>()};
   visit_spec(pool.spec, [&](const char* name, auto& value) { value = saved.at("spec").value(name, value); });
+  saved.at("revision").get_to(pool.revision);
   saved.at("dissolving").get_to(pool.dissolving);
   saved.at("public_key").get_to(pool.public_key);
   pool.checked = parse_time(saved.at("checked").get<std::string>()).value_or(Time{});
@@ -87,6 +88,7 @@ std::string write_record(const Record& record) {
                         {"public_key", pool.public_key},
                         {"checked", format_time(pool.checked)},
                         {"dissolving", pool.dissolving},
+                        {"revision", pool.revision},
                         {"machines", machines}};
   }
   return Json{{"version", record_version}, {"pools", pools}}.dump();

@@ -30,6 +30,7 @@ struct PoolEntry {
   std::string public_key;
   Time checked;             // When the cloud last agreed with this. Cleared before every apply.
   bool dissolving = false;  // An apply set out to delete all of it.
+  std::string revision;     // New whenever it is saved.
   std::map<std::string, MachineEntry> machines;
 };
 

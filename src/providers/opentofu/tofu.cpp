@@ -25,10 +25,6 @@ constexpr auto variables_link = "repool.tfvars.json";
 // Overrides are read by name, and the last wins over any backend of the module's own.
 constexpr auto backend_override = "zzz_repool_override.tf.json";
 
-std::filesystem::path rescued_state(const std::string& workspace) {
-  return work_area() / (workspace + ".tfstate");
-}
-
 [[noreturn]] void throw_cut_short(const Call& call, bool stopped, Duration limit) {
   throw Unavailable(
       fmt::format("cannot {}: {}", call.activity,
@@ -128,6 +124,11 @@ std::set<std::string> Tofu::workspaces() {
     if (line.starts_with("  ")) names.emplace(trim(line));
   }
   return names;
+}
+
+// Workspaces in different backends may have one name.
+std::filesystem::path Tofu::rescued_state(const std::string& workspace) const {
+  return work_area() / fmt::format("{}.{:.12}.tfstate", workspace, sha256(backend_file(options_.provider)));
 }
 
 // tofu leaves this file when the backend fails it, and the folder will not last.

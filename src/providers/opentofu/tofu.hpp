@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "providers/opentofu/memory_file.hpp"
 #include "providers/opentofu/opentofu.hpp"
 #include "providers/opentofu/work_folder.hpp"
+#include "support/memory_file.hpp"
 #include "support/process.hpp"
 
 namespace repool::opentofu {
@@ -45,6 +45,7 @@ class Tofu {
 
  private:
   Command command_for(const Call& call) const;
+  std::filesystem::path rescued_state(const std::string& workspace) const;
   void rescue_state(const std::string& workspace);
 
   const Options& options_;

@@ -33,6 +33,9 @@ std::string errors_in(std::string_view transcript) {
     } else if (text_at(event, "/diagnostic/severity") == "error") {
       // The snippet is left out, since it shows values.
       std::vector<std::string> parts;
+      const Json::json_pointer line_number("/diagnostic/range/start/line");
+      if (event.contains(line_number))
+        parts.push_back(text_at(event, "/diagnostic/range/filename") + ':' + event[line_number].dump());
       for (const auto* part : {"/diagnostic/address", "/diagnostic/summary", "/diagnostic/detail"}) {
         if (auto text = text_at(event, part); !text.empty()) parts.push_back(std::move(text));
       }
