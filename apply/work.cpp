@@ -30,6 +30,7 @@ void add_job(const Job& job, Work& work) {
   if (step.prepare) work.creations.push_back(job);
   if (step.hold) return;
   if (step.action == Action::UpdateNode) {
+    if (job.node == nullptr) return;
     auto after = diff::updated_node(*job.node, step.metadata);
     if (after == *job.node) return;
     work.edits.push_back(

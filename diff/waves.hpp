@@ -28,7 +28,7 @@ inline bool leads_up_to_upgrade(Part part) {
 
 struct Wave {
   Part part = Part::Chores;
-  PoolKey rolling_pool{};
+  PoolKey rolling_pool;
   auto operator<=>(const Wave&) const = default;
 };
 

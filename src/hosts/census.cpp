@@ -9,6 +9,7 @@
 #include "model/error.hpp"
 #include "model/ipv4.hpp"
 #include "model/text.hpp"
+#include "support/system.hpp"
 
 namespace repool::hosts {
 namespace {

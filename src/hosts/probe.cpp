@@ -1,6 +1,5 @@
 #include "hosts/probe.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -11,6 +10,7 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "support/base64.hpp"
+#include "support/system.hpp"
 
 namespace repool::hosts {
 namespace {
@@ -131,12 +131,6 @@ std::optional<Time> earliest_expiry(const std::string& pem) {
   // The end of the input is noted as an error, which libcurl would take for its own.
   ERR_clear_error();
   return earliest;
-}
-
-bool is_ip_address(const std::string& text) {
-  in6_addr address{};
-  return text.find('\0') == std::string::npos && (inet_pton(AF_INET, text.c_str(), &address) == 1 ||
-                                                  inet_pton(AF_INET6, text.c_str(), &address) == 1);
 }
 
 bool is_mesh_key(const std::string& text) {

@@ -40,7 +40,6 @@ std::map<std::string, std::string> named_lines(const std::string& output);
 // When the first of these certificates expires.
 std::optional<Time> earliest_expiry(const std::string& pem);
 
-bool is_ip_address(const std::string& text);
 bool is_mesh_key(const std::string& text);
 
 }  // namespace repool::hosts

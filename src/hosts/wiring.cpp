@@ -6,6 +6,7 @@
 
 #include "model/ipv4.hpp"
 #include "model/text.hpp"
+#include "support/system.hpp"
 
 namespace repool::hosts {
 namespace {

@@ -67,8 +67,7 @@ void require_right_account(Provider& provider, const std::string& name, const Li
   throw Error(fmt::format(
       "provider {} has no trace of this cluster, though the status has {} there. Its token may be another "
       "project's, or its backend another state. If all of that is really gone, delete clusters/{}.json on "
-      "the "
-      "status branch",
+      "the status branch",
       name, counted(expected.size(), "server"), record.name));
 }
 

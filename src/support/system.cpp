@@ -1,5 +1,6 @@
 #include "support/system.hpp"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -72,6 +73,12 @@ std::filesystem::path cache_directory() {
     throw Error(fmt::format("{} is not a folder of this user's; set XDG_CACHE_HOME", folder.string()));
   }
   return folder;
+}
+
+bool is_ip_address(const std::string& text) {
+  in6_addr address{};
+  return text.find('\0') == std::string::npos && (inet_pton(AF_INET, text.c_str(), &address) == 1 ||
+                                                  inet_pton(AF_INET6, text.c_str(), &address) == 1);
 }
 
 Time system_now() { return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()); }

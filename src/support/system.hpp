@@ -43,6 +43,9 @@ std::optional<std::string> environment(const char* name);
 // $XDG_CACHE_HOME/repool, else ~/.cache/repool, else a folder of this user's among the temporary files.
 std::filesystem::path cache_directory();
 
+// IPv4 or IPv6.
+bool is_ip_address(const std::string& text);
+
 Time system_now();
 std::string random_hex(std::size_t bytes);
 

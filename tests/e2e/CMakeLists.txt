@@ -3,7 +3,8 @@ if(REPOOL_SANITIZE)
   return()
 endif()
 
-repool_test(e2e repool_sandbox_fixture repool_gitea_fixture repool_forge_stand_ins repool_hcloud_stand_in valijson)
+repool_test(e2e repool_sandbox_fixture repool_gitea_fixture repool_forge_stand_ins repool_hcloud_stand_in
+  repool_opentofu_fixture valijson)
 target_compile_definitions(e2e_test PRIVATE REPOOL_PROGRAM="$<TARGET_FILE:repool>")
 add_dependencies(e2e_test repool)
 

@@ -1,4 +1,6 @@
 // The program against the Hetzner stand-in, whose servers never answer. tests/lab has those that do.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "model/text.hpp"
@@ -6,6 +8,7 @@
 #include "tests/e2e/schemas.hpp"
 #include "tests/e2e/user.hpp"
 #include "tests/hcloud/stand_in.hpp"
+#include "tests/opentofu_fixture/bench.hpp"
 
 namespace repool::test {
 namespace {
@@ -172,6 +175,33 @@ TEST_CASE(
   for (const auto& secret :
        {HcloudStandIn::token(), split(read_file(project.file("key")), '\n').at(4), host_key})
     CHECK(all.find(secret) == std::string::npos);
+}
+
+TEST_CASE("S30: a module in the commit makes and destroys a machine, and its credentials show nowhere") {
+  const TofuBench bench;
+  CloudProject project;
+  const Lines keys{"apikey", "apisecret"};
+  for (const auto& key : keys) project.folder.write("secrets/token/" + key, "marker-in-" + key + '\n');
+  std::filesystem::create_directory(project.work_tree() / "toy");
+  for (const auto& file : TofuBench::toy_module())
+    write_file(project.work_tree() / "toy" / file.path, file.content);
+  auto manifest = manifest_text("shop", {},
+                                fmt::format("allowDestroy: [], providers: {{cloud: {{module: ./toy, backend: "
+                                            "{{type: local, config: {}}}, settings: {{cloud: {}}}}}}}",
+                                            bench.backend_config(), bench.toy_cloud().string()));
+  project.push_text(manifest.replace(manifest.find("hetzner"), 7, "exoscale"));
+  REQUIRE(project.runs_until([&] { return bench.toy_machines().size() == 1; }));
+
+  manifest.replace(manifest.find("[]"), 2, "[shop]");
+  project.push_text(manifest.substr(0, manifest.find("  nodePools:")));
+  REQUIRE(project.runs_until([&] { return project.said.find("shop: Destroyed") != std::string::npos; }));
+  CHECK(bench.toy_machines() == Lines{});
+  CHECK(bench.workspaces() == Lines{});
+
+  CHECK(bench.environments() == Containing{"marker-in-apisecret"});
+  const auto all = project.said + join(bench.commands(), " ") +
+                   project.git({"cat-file", "--batch", "--batch-all-objects"});
+  CHECK(all.find("marker-in-") == std::string::npos);
 }
 
 TEST_CASE("S30: no plan runs a module, and a reconcile runs none that only the status names") {

@@ -138,16 +138,17 @@ class Creation {
     // These cost nothing, so a fault in them should show before a volume is made.
     const auto shared = shared_parts();
     try {
-      const auto volume = order_.spec.storage_disk_gb > 0 ? std::optional(provide_volume()) : std::nullopt;
+      std::vector<Id> volumes;
+      if (order_.spec.storage_disk_gb > 0) volumes.push_back(provide_volume());
       try {
-        return post_server(shared, volume);
+        return post_server(shared, volumes);
       } catch (const Refusal& refusal) {
         if (refusal.outlook() != Refusal::Outlook::Final) throw;
         // Another cluster may have tidied away the key that we share, or a person the firewall.
         fixtures_.forget();
         const auto fresh = shared_parts();
         if (fresh == shared) throw;
-        return post_server(fresh, volume);
+        return post_server(fresh, volumes);
       }
     } catch (const Error& error) {
       // After a failure of the other kind the server may yet appear, and need its volume.
@@ -205,7 +206,7 @@ class Creation {
     });
   }
 
-  Made<Server> post_server(const SharedParts& shared, std::optional<Id> volume) {
+  Made<Server> post_server(const SharedParts& shared, const std::vector<Id>& volumes) {
     Json body{{"name", name_},
               {"server_type", order_.spec.server_type},
               {"image", order_.spec.image},
@@ -216,10 +217,10 @@ class Creation {
               {"firewalls", Json::array({Json{{"firewall", shared.firewall}}})},
               {"public_net", {{"enable_ipv4", true}, {"enable_ipv6", false}}},
               {"start_after_create", true}};
-    if (volume) {
-      body["volumes"] = Json::array({*volume});
+    if (!volumes.empty()) {
+      body["volumes"] = volumes;
       body["automount"] = false;
-      body["labels"][volume_label] = std::to_string(*volume);
+      body["labels"][volume_label] = std::to_string(volumes.front());
     }
     const auto make = [&] {
       order_.recheck();

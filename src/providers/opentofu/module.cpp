@@ -1,6 +1,5 @@
 #include "providers/opentofu/module.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include "model/text.hpp"
 #include "providers/opentofu/environment.hpp"
 #include "support/base64.hpp"
+#include "support/system.hpp"
 
 namespace repool::opentofu {
 namespace {
@@ -62,11 +62,6 @@ void refuse_total_loss(const ModulePlan& plan, const PoolEntry& pool) {
       "cannot find anything of pool {} at provider {}, not even its network. Are the credentials another "
       "account's? If it is really gone, see docs/modules.md on how to empty workspace {}",
       pool.name, pool.spec.provider, pool.workspace));
-}
-
-bool is_ip_address(const std::string& text) {
-  in6_addr parsed{};
-  return inet_pton(AF_INET, text.c_str(), &parsed) == 1 || inet_pton(AF_INET6, text.c_str(), &parsed) == 1;
 }
 
 }  // namespace
