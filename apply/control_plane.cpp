@@ -122,7 +122,6 @@ bool leave_control_plane(Pass& pass, const Plant& plant, const Job& job) {
 bool may_take_down(Pass& pass, const Plant& plant, const Job& job) {
   EtcdChange change(pass, plant, job);
   if (!change.concerns_etcd()) return true;
-
   const auto rule = [&](const diff::Membership& members, const std::string& node) {
     return diff::outage_quorum(members, node, job.step->may_stop_api);
   };

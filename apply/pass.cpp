@@ -48,7 +48,13 @@ bool Pass::may_go_on() {
 
 Recheck Pass::only_while(std::function<bool()> allowed) {
   return [this, allowed = std::move(allowed)] {
-    if (!allowed() || !may_go_on()) throw Withdrawn();
+    try {
+      if (allowed() && may_go_on()) return;
+    } catch (const LeaseLost&) {
+      // The next change reports it. As an Error it would make the provider clear up, which is a change too.
+      look_again();
+    }
+    throw Withdrawn();
   };
 }
 

@@ -20,7 +20,6 @@ class StatusKeeper {
   void set(ClusterRecord record) { current_ = std::move(record); }
   void set_phase(Phase phase, std::string message, std::vector<Wait> waits);
   void mark_dismantled() { current_->dismantled = true; }
-
   // Goes into the next commit's message.
   void add_action(const std::string& what);
   bool changed_within(Duration span) const { return changed_at_ && ports_.clock.now() < *changed_at_ + span; }

@@ -66,8 +66,7 @@ void HostAccess::use(const git::Commit& commit, const manifest::Loaded& loaded) 
 
 std::string HostAccess::ssh_key() {
   if (options_.ssh_key.empty())
-    throw Error(
-        "cloud machines need an SSH key: give --ssh-key FILE, with a private key that has no passphrase");
+    throw Error("cloud machines are logged in to with the private key in --ssh-key FILE, which is not given");
   const std::lock_guard lock(mutex_);
   if (!ssh_key_) ssh_key_ = secrets::read_private_key(options_.ssh_key);
   return *ssh_key_;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <condition_variable>
-
 #include "model/text.hpp"
 #include "support/log.hpp"
 
@@ -45,13 +43,6 @@ struct Host::Outcome {
   bool lost = false;    // It was killed, or the host has booted.
   std::string failure;  // Empty if it succeeded.
 };
-
-bool pause_unless_stopped(Duration duration, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
-  return !stop.stop_requested();
-}
 
 Host::Host(const SshSetup& setup, const HostLogin& login, std::string host_key,
            std::function<void()> on_return)

@@ -77,7 +77,4 @@ class Noted {
   bool Notes::*which_;
 };
 
-// False if it was cut short.
-bool pause_unless_stopped(Duration duration, const std::stop_token& stop);
-
 }  // namespace repool::hosts

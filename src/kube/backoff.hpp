@@ -1,8 +1,6 @@
 // Pauses between tries.
 #pragma once
 
-#include <stop_token>
-
 #include "kube/tuning.hpp"
 
 namespace repool::kube {
@@ -20,8 +18,5 @@ class Backoff {
   Duration longest_;
   Duration ceiling_ = first_;
 };
-
-// False if it was cut short by `stop`.
-bool pause_for(Duration length, const std::stop_token& stop);
 
 }  // namespace repool::kube

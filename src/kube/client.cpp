@@ -9,6 +9,7 @@
 #include "kube/login.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "support/system.hpp"
 
 namespace repool::kube {
 
@@ -58,7 +59,7 @@ struct Client::State {
     const auto paused = [&](Duration at_least) {
       const auto pause = at_least + backoff.next();
       return may_retry() && std::chrono::steady_clock::now() + pause < deadline &&
-             pause_for(pause, request.stop);
+             pause_unless_stopped(pause, request.stop);
     };
     while (true) {
       try {

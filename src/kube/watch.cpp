@@ -12,6 +12,7 @@
 #include "kube/fields.hpp"
 #include "model/error.hpp"
 #include "support/log.hpp"
+#include "support/system.hpp"
 
 namespace repool::kube {
 namespace {
@@ -51,7 +52,7 @@ struct Watch::State {
       const bool worked = attempt.opened && !attempt.spoilt &&
                           (attempt.events > 0 || SteadyClock::now() - *attempt.opened > shortest_sound_watch);
       worked ? backoff.reset() : version.clear();
-    } while (pause_for(backoff.next(), stop));
+    } while (pause_unless_stopped(backoff.next(), stop));
   }
 
   void list(const std::stop_token& stop) {

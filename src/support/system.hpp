@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -47,6 +48,8 @@ std::filesystem::path cache_directory();
 bool is_ip_address(const std::string& text);
 
 Time system_now();
+// False if it was cut short.
+bool pause_unless_stopped(Duration duration, const std::stop_token& stop);
 std::string random_hex(std::size_t bytes);
 
 }  // namespace repool

@@ -77,6 +77,18 @@ TEST_CASE("S8: a lock that is set while the deletion waits its turn at the provi
   CHECK(world.cloud.aliases() == Lines{"cp/1", "new/1", "new/2", "old/2"});
 }
 
+TEST_CASE("S28: a change that waits its turn at the provider is not made once the lease is lost") {
+  for (const std::string queued : {"queue new/1", "queue old/2"}) {
+    CloudWorld world;
+    world.once_after(queued, [&] {
+      world.store.renewals_fail = true;
+      world.effects.clear();
+    });
+    CHECK(world.apply(new_pool(1)) == "Failed");
+    CHECK(world.effects == Lines{});
+  }
+}
+
 TEST_CASE("S6: the disk of a locked node whose server somebody deleted is not tidied away") {
   CloudWorld world;
   world.api().lock("old/1");

@@ -33,8 +33,7 @@ std::string checked_token(std::string_view token) {
   if (token.size() > 128 || !is_made_of(token, "-._~+/=")) {
     throw Error(
         "the Hetzner token is not one short word, so it was not sent; \"credentials\" in the provider's "
-        "Secret "
-        "must hold the project's API token and nothing else");
+        "Secret must hold the project's API token and nothing else");
   }
   return std::string(token);
 }

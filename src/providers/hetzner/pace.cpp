@@ -7,6 +7,7 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "support/log.hpp"
+#include "support/system.hpp"
 
 namespace repool::hetzner {
 namespace {
@@ -68,9 +69,7 @@ void Pace::sleep(Duration duration) const {
   if (pause_) {
     pause_(duration);
   } else {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, stop_, duration, [] { return false; });
+    pause_unless_stopped(duration, stop_);
   }
   if (stop_.stop_requested()) throw Unavailable("the run was stopped");
 }

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "model/text.hpp"
+#include "support/activity.hpp"
 #include "support/log.hpp"
 
 namespace repool::hetzner {
@@ -133,17 +134,14 @@ bool is_worth_retrying(const Error& error) {
 void throw_malformed(const std::string& what) { throw Unavailable("Hetzner's answer is malformed: " + what); }
 
 void as_activity(const std::string& activity, const std::function<void()>& action) {
-  const auto failed = "cannot " + printable(activity) + ": ";
-  try {
-    action();
-  } catch (const Refusal& refusal) {
-    if (refusal.outlook() == Outlook::Final) throw Error(failed + refusal.what());
-    throw Unavailable(failed + refusal.what());
-  } catch (const Unavailable& error) {
-    throw Unavailable(failed + error.what());
-  } catch (const Error& error) {
-    throw Error(failed + error.what());
-  }
+  repool::as_activity(printable(activity), [&] {
+    try {
+      action();
+    } catch (const Refusal& refusal) {
+      if (refusal.outlook() == Outlook::Final) throw;
+      throw Unavailable(refusal.what());
+    }
+  });
 }
 
 }  // namespace repool::hetzner
