@@ -63,18 +63,18 @@ bool skews_spread(const Node& node, const Pod& pod, const std::vector<Node>& nod
          });
 }
 
-bool is_pending_for_own_kind(const Pod& pod) {
-  const auto seeks_own_kind = [&](const PodTerm& term) {
+bool seeks_own_replicas(const Pod& pod) {
+  return std::ranges::any_of(pod.needs.affinity, [&](const PodTerm& term) {
     return term.selector && matches(*term.selector, pod.labels);
-  };
-  return pod.unschedulable && pod.fault.find("pod affinity rules") != std::string::npos &&
-         std::ranges::any_of(pod.needs.affinity, seeks_own_kind);
+  });
 }
 
-bool tolerates_cordon(const Pod& pod) {
-  return untolerated_taint(pod.needs.tolerations, {{"node.kubernetes.io/unschedulable", "", "NoSchedule"}}) ==
-         nullptr;
+bool is_pending_for_own_kind(const Pod& pod) {
+  return pod.unschedulable && pod.fault.find("pod affinity rules") != std::string::npos &&
+         seeks_own_replicas(pod);
 }
+
+bool tolerates_cordon(const Pod& pod) { return tolerates(pod.needs.tolerations, cordon_taint()); }
 
 bool is_pinned(const Pod& pod, const Node& node) {
   return is_pinned_to(affinity_of(pod.needs.node_selector, pod.needs.node_affinity), node);

@@ -14,7 +14,9 @@ std::vector<const Pod*> pods_pending_for_spread(const Workloads& workloads);
 bool skews_spread(const Node& node, const Pod& pod, const std::vector<Node>& nodes,
                   const Workloads& workloads);
 
-// It has to run beside the other replicas of its workload, and cannot.
+// It has to run beside the other replicas of its workload,
+bool seeks_own_replicas(const Pod& pod);
+// and cannot.
 bool is_pending_for_own_kind(const Pod& pod);
 
 bool tolerates_cordon(const Pod& pod);

@@ -49,14 +49,19 @@ bool may_admit(const std::vector<NodeTerm>& terms, const Site& site) {
          });
 }
 
+Taint cordon_taint() { return {"node.kubernetes.io/unschedulable", "", "NoSchedule"}; }
+
+bool tolerates(const std::vector<Toleration>& tolerations, const Taint& taint) {
+  return std::ranges::any_of(tolerations, [&](const Toleration& toleration) {
+    return (toleration.key.empty() || toleration.key == taint.key) &&
+           (toleration.effect.empty() || toleration.effect == taint.effect) &&
+           (!toleration.value || *toleration.value == taint.value);
+  });
+}
+
 const Taint* untolerated_taint(const std::vector<Toleration>& tolerations, const std::vector<Taint>& taints) {
   for (const auto& taint : taints) {
-    const auto tolerates = [&](const Toleration& toleration) {
-      return (toleration.key.empty() || toleration.key == taint.key) &&
-             (toleration.effect.empty() || toleration.effect == taint.effect) &&
-             (!toleration.value || *toleration.value == taint.value);
-    };
-    if (taint.effect != "PreferNoSchedule" && std::ranges::none_of(tolerations, tolerates)) return &taint;
+    if (taint.effect != "PreferNoSchedule" && !tolerates(tolerations, taint)) return &taint;
   }
   return nullptr;
 }

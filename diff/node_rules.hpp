@@ -27,6 +27,9 @@ Fit fit_of(const NodeRules& rules, const Site& site);
 std::string doubt_about(const NodeRules& rules, const Site& site);
 // Whether the terms admit the site, or may once it has all its labels.
 bool may_admit(const std::vector<NodeTerm>& terms, const Site& site);
+// Kubernetes puts it on a cordoned node.
+Taint cordon_taint();
+bool tolerates(const std::vector<Toleration>& tolerations, const Taint& taint);
 // The first that keeps the pod out, or null.
 const Taint* untolerated_taint(const std::vector<Toleration>& tolerations, const std::vector<Taint>& taints);
 // Those that the rules look at, with `node_name_field` if they look at the node's name.

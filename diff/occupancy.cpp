@@ -54,10 +54,12 @@ std::size_t Occupancy::place(const Batch& batch, std::size_t count, std::vector<
     landings.push_back(site);
     return ++placed < count;
   };
-  for (const auto circle : {Reach::Certain, Reach::Doubtful, Reach::Foreign, Reach::ForeignAndDoubtful}) {
+  for (const auto circle :
+       {Reach::Preferred, Reach::Certain, Reach::Doubtful, Reach::Foreign, Reach::ForeignAndDoubtful}) {
     const auto suits = [&](SiteSpan span) { return may_suit(batch, circle, span, Obstacle::Kind::Room); };
     const auto& circles = batch.reach().circles;
-    const bool adds_nothing = circle != Reach::Certain && !batch.depends_on_others() &&
+    const bool adds_nothing = circle != Reach::Preferred &&
+                              (circle == Reach::Certain || !batch.depends_on_others()) &&
                               circles[circle].size() == circles[circle - 1].size();
     // A site that a spread has closed opens again once the others have caught up.
     for (bool again = !adds_nothing; again && placed < count;) {

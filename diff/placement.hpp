@@ -21,6 +21,7 @@ struct Site {
   std::optional<Resources> allocatable;  // Nothing if that is not known.
   bool planned = false;                  // It has no Node yet, so none of its DaemonSets' pods either.
   std::set<std::string> unknown_labels;  // The keys that it may or may not get.
+  std::vector<Taint> soft_taints;        // Those with PreferNoSchedule.
 };
 
 // Of any cluster: its nodes that are open to pods and are not leaving.

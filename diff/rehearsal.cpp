@@ -120,8 +120,8 @@ void Rehearsal::sort_by_difficulty(Queue& queue) const {
     const bool is_loner =
         !own.shunned.empty() || !ports.empty() || !requests.other.empty() || !own_spread.own.empty();
     const int bond = is_sought ? 0 : !own.sought.empty() ? 1 : is_loner ? 2 : 3;
-    const auto size = std::max(requests.milli_cpu, requests.memory >> 22);
-    ranks.emplace_back(batch.turn, batch.reach().size, bond, -size, index);
+    ranks.emplace_back(batch.turn, batch.reach().size, bond, placing_rank(batch.sample().needs).second,
+                       index);
   }
   std::ranges::sort(ranks);
   std::ranges::transform(ranks, queue.begin(), [](const auto& rank) { return std::get<4>(rank); });
@@ -169,8 +169,7 @@ void Rehearsal::place_for_good(Occupancy& occupancy, const Queue& queue) {
   for (const auto index : queue) size += batches[index].pods.size();
   const int good_enough = std::clamp(static_cast<int>(3000 / size), 6, 60);
   const int good_enough_if_unopposed = std::min(good_enough - 2, 10);
-  // An even chance is a warning.
-  const int bad_enough = good_enough * 4 / 3;
+  const int bad_enough = good_enough + 1;
   struct Run {
     Occupancy occupancy;
     std::vector<Outcome> outcomes;

@@ -10,6 +10,7 @@ struct SiteKind {
   StringMap labels;
   std::string architecture;
   std::vector<Taint> taints;
+  std::vector<Taint> soft_taints;
   std::set<std::string> unknown_labels;
   bool planned = false;
   std::optional<std::vector<std::string>> resources;
@@ -17,7 +18,10 @@ struct SiteKind {
 };
 
 SiteKind kind_of_site(const Site& site, const std::set<std::string>& shared_keys) {
-  SiteKind kind{.architecture = architecture_of(site.labels), .taints = site.taints, .planned = site.planned};
+  SiteKind kind{.architecture = architecture_of(site.labels),
+                .taints = site.taints,
+                .soft_taints = site.soft_taints,
+                .planned = site.planned};
   for (const auto& label : site.labels) {
     if (shared_keys.contains(label.first)) kind.labels.insert(label);
   }
@@ -52,7 +56,10 @@ void extend_reach(Reach& reach, const NodeRules& rules, const Site& site, SiteSp
   if (site.planned && !architecture.empty()) reach.planned_architectures.insert(architecture);
   const bool foreign =
       !rules.architecture.empty() && !architecture.empty() && architecture != rules.architecture;
-  const std::size_t innermost = (foreign ? 2U : 0U) + (fit == Fit::Doubtful ? 1U : 0U);
+  std::size_t innermost = Reach::Certain + (foreign ? 2U : 0U) + (fit == Fit::Doubtful ? 1U : 0U);
+  const auto is_tolerated = [&](const Taint& taint) { return tolerates(rules.tolerations, taint); };
+  if (innermost == Reach::Certain && std::ranges::all_of(site.soft_taints, is_tolerated))
+    innermost = Reach::Preferred;
   for (auto circle = innermost; circle < reach.circles.size(); ++circle)
     reach.circles[circle].push_back(span);
   reach.size += span.end - span.begin;

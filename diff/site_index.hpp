@@ -24,9 +24,10 @@ struct SiteSpan {
 
 // Where some rules let a pod go.
 struct Reach {
-  // Each holds those before it: it is better to rest on a doubt than to change architecture.
-  enum Circle { Certain, Doubtful, Foreign, ForeignAndDoubtful };
-  std::array<std::vector<SiteSpan>, 4> circles;
+  // Each holds those before it: it is better to rest on a doubt than to change architecture. The preferred
+  // have no PreferNoSchedule taint for the pod, which outweighs any room in the scheduler's scores.
+  enum Circle { Preferred, Certain, Doubtful, Foreign, ForeignAndDoubtful };
+  std::array<std::vector<SiteSpan>, 5> circles;
   std::size_t size = 0;                         // Of the widest.
   std::set<std::string> planned_architectures;  // In the widest.
   Fit best_fit = Fit::WrongLabels;

@@ -11,22 +11,26 @@
 namespace repool::diff {
 namespace {
 
-// It goes by itself, or it keeps no pod out.
+// It goes by itself.
 bool is_passing_taint(const Taint& taint) {
   constexpr std::array<std::string_view, 5> passing{
       "node.kubernetes.io/unreachable", "node.kubernetes.io/unschedulable",
       "node.kubernetes.io/memory-pressure", "node.kubernetes.io/disk-pressure",
       "node.kubernetes.io/pid-pressure"};
-  return taint.effect == "PreferNoSchedule" || std::ranges::count(passing, taint.key) > 0 ||
-         is_startup_taint(taint);
+  return std::ranges::count(passing, taint.key) > 0 || is_startup_taint(taint);
 }
 
 Site site_with(std::string name, std::string pool, NodeMetadata metadata,
                std::optional<Resources> allocatable) {
   std::erase_if(metadata.taints, is_passing_taint);
   std::ranges::sort(metadata.taints);
-  return {std::move(name), std::move(pool), std::move(metadata.labels), std::move(metadata.taints),
-          std::move(allocatable)};
+  Site site{.name = std::move(name),
+            .pool = std::move(pool),
+            .labels = std::move(metadata.labels),
+            .allocatable = std::move(allocatable)};
+  for (auto& taint : metadata.taints)
+    (taint.effect == "PreferNoSchedule" ? site.soft_taints : site.taints).push_back(std::move(taint));
+  return site;
 }
 
 // Nobody is known to repair it, so it has to be Ready or starting.

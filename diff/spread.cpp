@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "diff/marks.hpp"
+#include "diff/node_rules.hpp"
 
 namespace repool::diff {
 namespace {
@@ -24,8 +25,12 @@ SpreadRules::Domains domains_in(const SpreadScope& scope, const Scene& scene,
   for (const auto& site : sites) add(site.name, site.labels, site.taints);
   for (const auto& node : scene.observation.nodes) {
     // One that is down may be about to be replaced, and one that is marked may have lost its machine already.
-    if (!scene.leaving.contains(node.name) && node.readiness == Readiness::Ready && !is_marked_outgoing(node))
-      add(node.name, node.metadata.labels, node.metadata.taints);
+    if (scene.leaving.contains(node.name) || node.readiness != Readiness::Ready || is_marked_outgoing(node))
+      continue;
+    auto taints = node.metadata.taints;
+    // Kubernetes adds it a moment after the cordon.
+    if (node.unschedulable) taints.push_back(cordon_taint());
+    add(node.name, node.metadata.labels, taints);
   }
   domains.sizes.resize(by_value.size());
   for (const auto& [node, domain] : domains.by_node) ++domains.sizes[domain];

@@ -58,6 +58,22 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a taint keeps a pod out unless key, value and
   for (const auto& enough : {Toleration{}, {"gpu"}, {"gpu", "yes", "NoSchedule"}}) CHECK(with(enough) == "");
 }
 
+TEST_CASE_FIXTURE(CrowdedCluster,
+                  "a pod avoids a PreferNoSchedule taint, though another then lacks its room") {
+  label("disk", {{"b", "ssd"}});
+  node("c").allocatable->milli_cpu = 16000;
+  app("web", {"a"}, asking_cpu(3000));
+  app("db", {"a"}, selecting("disk", "ssd"));
+  pod("db-0").needs.requests.milli_cpu = 2000;
+  pod("web-0").owner->kind = "ReplicaSet";
+  pod("db-0").owner->kind = "StatefulSet";
+  CHECK(findings() == "");
+  node("c").metadata.taints = {{"spot", "", "PreferNoSchedule"}};
+  CHECK(findings() == Containing{"blocker NowhereToGo: StatefulSet shop/db would probably"});
+  pod("web-0").needs.tolerations = {{"spot"}};
+  CHECK(findings() == "");
+}
+
 TEST_CASE_FIXTURE(CrowdedCluster, "a node selector and a node affinity both have to match one node") {
   label("disk", {{"a", "ssd"}, {"b", "hdd"}, {"c", "hdd"}});
   label("cores", {{"b", "4"}, {"c", "8"}});
@@ -149,9 +165,14 @@ TEST_CASE_FIXTURE(CrowdedCluster, "what fits only in a lucky order is a warning,
   CHECK(findings() == "");
   pod("db-0").owner->kind = "StatefulSet";
   CHECK(findings() == Containing{"blocker NowhereToGo: StatefulSet shop/db would probably"});
-  pod("web-0").owner->kind = "StatefulSet";
+  // Now it fails only if it comes after all three.
+  pod("db-0").needs.requests.milli_cpu = 3000;
+  for (const std::string more : {"api", "mail"}) app(more, {"a"}, asking_cpu(1000));
+  for (const auto* name : {"web-0", "api-0", "mail-0"}) pod(name).owner->kind = "StatefulSet";
   CHECK(findings() == Containing{"warning PlacementUnknown: pods of StatefulSet shop/db fit only if"});
   CHECK_FALSE(findings() == Containing{"blocker"});
+  pod("db-0").needs.requests.milli_cpu = 4000;
+  pod("web-0").needs.requests.milli_cpu = 10;
   for (int more = 0; more < 20; ++more) app("job" + std::to_string(more), {"a"}, asking_cpu(10));
   CHECK(findings() ==
         Containing{"blocker NowhereToGo: StatefulSet shop/db would probably have nowhere to go"});

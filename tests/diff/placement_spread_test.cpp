@@ -32,7 +32,11 @@ TEST_CASE_FIXTURE(SpreadCluster, "a domain that takes no pod limits the others t
   SpreadConstraint constraint{keys::hostname};
   bool fits = false;
   SUBCASE("it is full") { node("c").allocatable->pods = 0; }
-  SUBCASE("it is cordoned") { node("c").unschedulable = true; }
+  SUBCASE("it is cordoned") {
+    node("c").unschedulable = true;
+    SUBCASE("by default") {}
+    SUBCASE("unless taints are honoured") { fits = constraint.honors_taints = true; }
+  }
   SUBCASE("it is tainted") {
     node("c").metadata.taints = {{"gpu", "", "NoSchedule"}};
     SUBCASE("by default") {}
