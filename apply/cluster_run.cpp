@@ -13,6 +13,7 @@
 #include "apply/herald.hpp"
 #include "apply/in_place.hpp"
 #include "apply/inspection.hpp"
+#include "apply/moved_workloads.hpp"
 #include "apply/observer.hpp"
 #include "apply/pacer.hpp"
 #include "apply/patience.hpp"
@@ -82,7 +83,7 @@ class ClusterRun {
   bool is_applied() const { return !is_refused(plan_) && !plan_.checks_only; }
 
   bool only_status_left() const {
-    if (!plan_.creates_only) return !is_applied() || (!has_work(plan_) && !gates_.has_work());
+    if (!plan_.creates_only) return !is_applied() || (!has_work(plan_) && !gates_.has_work() && !moved_wait_);
     return std::ranges::none_of(plan_.steps, [](const Step& step) {
       return step.action == Action::CreateNode && (!step.hold || step.hold->reason != wait_reasons::queued);
     });
@@ -150,8 +151,21 @@ class ClusterRun {
       record.acceptances = acceptances_for(record, facts.record, assignment_.origin);
       record.gates = gates_.records(record.gates);
     }
+    follow_moved_workloads(record);
     status_.set(std::move(record));
     record_is_from_look_ = true;
+  }
+
+  void follow_moved_workloads(ClusterRecord& record) {
+    moved_wait_.reset();
+    if (!is_applied()) return;
+    update_moved_workloads(status_.current(), plan_, observation().nodes, record);
+    drain_memory_.moved = record.moved_workloads;
+    drain_memory_.is_revert = std::ranges::any_of(plan_.steps, &Step::superseded);
+    if (has_work(plan_)) return;
+    if (sighting_.api && spec_ != nullptr)
+      moved_wait_ = moved_workloads_wait(*sighting_.api, observation().nodes, drain_memory_, policy_.drain);
+    if (!moved_wait_) record.moved_workloads.clear();
   }
 
   // Another source, or a newer commit, may have been applied since the source was read. Nothing is stored,
@@ -229,10 +243,7 @@ class ClusterRun {
     }
     // The other jobs refer to Nodes as they were before these edits.
     if (!work.unmarked.empty()) return data_notes_.mark(pass, work.unmarked);
-    const auto reopens = [](const NodeEdit& edit) {
-      return edit.before->unschedulable && !edit.after.unschedulable;
-    };
-    if (std::ranges::any_of(work.edits, reopens)) drain_memory_.reopened = pass.now();
+    if (std::ranges::any_of(work.edits, &NodeEdit::uncordons)) drain_memory_.reopened = pass.now();
     if (!work.edits.empty()) return make_edits(pass, work.edits);
 
     ports_.hosts.brief({name_, spec_, status_.current()});
@@ -258,6 +269,7 @@ class ClusterRun {
     }
     if (!pass.has_changed()) gates_.tend(pass);
     status_.set_gates(gates_.records(status_.current()->gates));
+    status_.set_moved_workloads(drain_memory_.moved);
   }
 
   // Sets the phase of a cluster that is not converged. Returns whether only locks or the schedule remain.
@@ -269,6 +281,7 @@ class ClusterRun {
         waits.push_back(wait);
     }
     for (auto& wait : gates_.waits()) waits.push_back(std::move(wait));
+    if (moved_wait_) waits.push_back(*moved_wait_);
     if (lease_holder_ && !idle) waits.insert(waits.begin(), lease_wait(*lease_holder_));
     log_.update(waits, idle, now());
     ports_.reporter.show(name_, node_progress(plan_, step_waits_));
@@ -353,6 +366,7 @@ class ClusterRun {
   Sighting sighting_;
   ClusterPlan plan_;
   std::vector<Wait> step_waits_;  // Of the steps that the last pass took.
+  std::optional<Wait> moved_wait_;
   std::optional<LeaseHolder> lease_holder_;
   Time lease_retry_at_;
   bool record_is_from_look_ = false;

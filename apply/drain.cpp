@@ -9,7 +9,6 @@
 #include "diff/marks.hpp"
 #include "diff/node_in_the_way.hpp"
 #include "diff/operator_budgets.hpp"
-#include "diff/webhook_backends.hpp"
 
 namespace repool::apply {
 namespace {
@@ -43,9 +42,9 @@ DrainRound::DrainRound(Pass& pass, const std::vector<Node>& nodes, const DrainPo
       memory_(memory),
       gates_(gates),
       workloads_(pass.api().workloads()),
-      replicas_(workloads_, nodes, memory, policy, pass.now()) {
+      replicas_(workloads_, nodes, memory, policy, pass.now()),
+      backends_(diff::webhook_backends(workloads_)) {
   forget_departed(memory_, workloads_, pass.now());
-  for (const auto& [pod, backend] : diff::webhook_backends(workloads_)) backends_.insert(pod->uid);
 }
 
 Node DrainRound::with_baseline(const Node& node) const {
@@ -65,23 +64,20 @@ Node DrainRound::with_baseline(const Node& node) const {
   };
   if (std::ranges::none_of(moving, has_to_end)) after.metadata.annotations.erase(keys::waits_for_jobs);
   // A repair waits for no other node's workloads.
-  const auto& moved = node.readiness == Readiness::Ready ? memory_.moved : std::vector<std::string>();
+  const auto& moved =
+      node.readiness == Readiness::Ready && !memory_.is_revert ? memory_.moved : std::vector<std::string>();
   return diff::with_data_marks(replicas_.with_baseline(std::move(after), replicas, moved), nodes_,
                                workloads_);
 }
 
 void DrainRound::pass_on_baseline(const Node& node) {
-  // The annotation has to stay small.
-  constexpr std::ptrdiff_t most_watched = 1000;
-  auto& moved = memory_.moved;
   for (const auto* group : replicas_.groups_drained_from(node)) {
-    const auto known = std::ranges::find(moved, group->uid);
-    if (group->down() > 0 && known != moved.end())
-      moved.erase(known);
-    else if (group->down() == 0 && known == moved.end())
-      moved.push_back(group->uid);
+    if (group->down() == 0) {
+      note_moved(group->uid, memory_.moved);
+    } else {
+      std::erase(memory_.moved, group->uid);
+    }
   }
-  moved.erase(moved.begin(), moved.end() - std::min(std::ssize(moved), most_watched));
 }
 
 // The scheduler may not try a Pending pod again for five minutes after the Node or the pod in its way has
@@ -147,7 +143,8 @@ void DrainRound::note_first_pods(const DrainTarget& target) {
 EvictionChoice DrainRound::choose_admitted(const std::vector<DrainTarget>& targets) {
   const Time now = pass_.now();
   while (true) {
-    auto choice = choose_evictions(targets, {nodes_, workloads_, replicas_, memory_, policy_, gates_, now});
+    auto choice =
+        choose_evictions(targets, {nodes_, workloads_, replicas_, backends_, memory_, policy_, gates_, now});
     auto chosen = choice.evict;
     for (const auto& gated : choice.gated) chosen.push_back(gated.pod);
     std::map<std::string, DrainMemory::Admission> answers;
@@ -241,7 +238,8 @@ bool DrainRound::could_still_go(const Pod& pod, const Workloads& workloads,
   const std::lock_guard lock(mutex_);
   const Replicas replicas(workloads, nodes_, memory_, policy_, pass_.now());
   const auto choice =
-      choose_evictions(targets, {nodes_, workloads, replicas, memory_, policy_, gates_, pass_.now()});
+      choose_evictions(targets, {nodes_, workloads, replicas, diff::webhook_backends(workloads), memory_,
+                                 policy_, gates_, pass_.now()});
   const bool chosen = std::ranges::any_of(
       choice.gated, [&](const GatedPod& gated) { return gated.pod->uid == pod.uid && !gated.obstacle; });
   if (!chosen) pass_.look_again_by(pass_.now() + 1s);
@@ -285,7 +283,8 @@ void DrainRound::evict(const Pod& pod, const DrainTarget& target, NodeDrain& dra
   if (answer.outcome == Eviction::Outcome::Gone) return;
   evicted_from_.insert(pod.node);
   // Its webhook has to be seen to answer again before the next pod goes.
-  if (backends_.contains(pod.uid)) memory_.admissions.clear();
+  if (std::ranges::any_of(backends_, [&](const auto& backend) { return backend.first->uid == pod.uid; }))
+    memory_.admissions.clear();
   // The pod may be gone before any view has shown it leaving.
   if (const auto* group = replicas_.group_of(pod))
     memory_.sizes[group->uid] = {group->size, pass_.now() + successor_delay};

@@ -14,8 +14,9 @@ namespace repool::apply {
 // When a node does not wait for a workload that it has moved. Even then it does if more of that workload is
 // to move, with no budget to pace it.
 struct RecoveryTerms {
-  std::set<std::string> later;     // The nodes that are yet to be drained.
-  std::set<std::string> deleting;  // The other nodes that are being drained for good.
+  std::set<std::string> later;  // The nodes that are yet to be drained.
+  // Whether it is another node that is being drained for good.
+  std::function<bool(const std::string&)> is_deleted = [](const std::string&) { return false; };
   bool timed_out = false;
   bool gives_up = false;    // At the timeout.
   bool makes_room = false;  // Its successor may be the only place for a replica that fits nowhere.
@@ -92,7 +93,7 @@ class DrainRound {
   Gatekeeper& gates_;
   Workloads workloads_;
   Replicas replicas_;
-  std::set<std::string> backends_;  // The UIDs of the pods behind admission webhooks.
+  const std::map<const Pod*, diff::WebhookBackend> backends_;
   std::mutex mutex_;
   std::set<std::string> evicted_from_;
 };

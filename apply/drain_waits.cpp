@@ -42,12 +42,9 @@ std::optional<Wait> DrainRound::recovery_wait(const Node& node, const RecoveryTe
     if (group->recovered() ||
         ((!group->has_fault() || may_be_starting) && (!terms.timed_out || is_only_ending)))
       continue;
-    down.push_back(fmt::format(
-        "{} down: {}{}{}", group->name, why_down(*group),
-        group->available > 0 ? fmt::format(" ({} of {} are Ready)", group->available, group->size) : "",
-        stuck != nullptr && terms.needs_lost_data(*stuck)
-            ? " (its data is on this node, so delete its claim and the pod for it to start afresh)"
-            : ""));
+    down.push_back(describe_down(*group));
+    if (stuck != nullptr && terms.needs_lost_data(*stuck))
+      down.back() += " (its data is on this node, so delete its claim and the pod for it to start afresh)";
   }
   if (awaited == nullptr) return std::nullopt;
   if (down.empty()) {
@@ -75,7 +72,7 @@ bool DrainRound::must_recover(const ReplicaGroup& group, const RecoveryTerms& te
   // It tolerates a cordon, and may have landed on a node whose machine is being deleted at this moment.
   const auto is_going = [&](const std::string& name) {
     const auto node = std::ranges::find(nodes_, name, &Node::name);
-    return node != nodes_.end() && terms.deleting.contains(name) && !diff::waits_for_jobs(*node);
+    return node != nodes_.end() && terms.is_deleted(name) && !diff::waits_for_jobs(*node);
   };
   if (std::ranges::any_of(group.returned_to, is_going)) return true;
   if (group.recovered())

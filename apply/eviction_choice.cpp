@@ -100,7 +100,7 @@ class Chooser {
     } else if (is_gated) {
       node.must_not_be_abandoned = true;
       hold_back(offer_to_gates(pod, target, gates));
-    } else if (!hold_back(reason_to_stay(pod, target))) {
+    } else if (!hold_back(reason_to_stay(pod, target, reason_to_wait(pod)))) {
       ++node.moving;
       choice_.evict.push_back(&pod);
     }
@@ -135,7 +135,7 @@ class Chooser {
     if (group != nullptr && guards_.is_moving(group)) return "stays " + until_recovered(*group);
     auto reason = reason_to_wait(pod);
     const bool is_its_turn = !reason;
-    if (is_its_turn) reason = reason_to_stay(pod, target);
+    if (is_its_turn) reason = reason_to_stay(pod, target, std::nullopt);
     if (reason && !(is_its_turn && has_budget_that_start_may_open(pod))) {
       // It must not pass for stranded, and be left on a host that restarts.
       std::erase(choice_.nodes[pod.node].stranded, "pod " + full_name(pod));
@@ -180,7 +180,8 @@ class Chooser {
     return hold ? hold : guards_.behind_others(pod);
   }
 
-  Hold reason_to_stay(const Pod& pod, const DrainTarget& target) {
+  // `hold` is its reason to wait.
+  Hold reason_to_stay(const Pod& pod, const DrainTarget& target, Hold hold) {
     const auto budgets = budgets_of(pod, view_.workloads);
     if (budgets.size() > 1 && pod.phase != PodPhase::Pending) {
       std::vector<std::string> names;
@@ -190,7 +191,6 @@ class Chooser {
                          join(names, ", "));
     }
     const Budget* budget = budgets.empty() ? nullptr : budgets.front();
-    auto hold = reason_to_wait(pod);
     if (!hold && pod.ready) hold = guards_.take_turn(pod, target, budget);
     return hold ? hold : standing_refusal(pod, budget);
   }

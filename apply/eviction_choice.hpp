@@ -8,6 +8,7 @@
 
 #include "apply/gatekeeper.hpp"
 #include "apply/replicas.hpp"
+#include "diff/webhook_backends.hpp"
 #include "model/policy.hpp"
 
 namespace repool::apply {
@@ -61,6 +62,7 @@ struct DrainView {
   const std::vector<Node>& nodes;
   const Workloads& workloads;
   const Replicas& replicas;
+  const std::map<const Pod*, diff::WebhookBackend>& backends;
   const DrainMemory& memory;
   const DrainPolicy& policy;
   const Gatekeeper& gates;

@@ -11,15 +11,12 @@ namespace repool::apply {
 
 EvictionGuards::EvictionGuards(const std::vector<DrainTarget>& targets, const DrainView& view,
                                EvictionChoice& choice)
-    : view_(view),
-      choice_(choice),
-      backends_(diff::webhook_backends(view.workloads)),
-      related_(view.workloads, view.replicas, view.memory) {
+    : view_(view), choice_(choice), related_(view.workloads, view.replicas, view.memory) {
   for (const auto& target : targets) {
     std::ranges::copy_if(view.replicas.groups_drained_from(target.node), std::back_inserter(unrecovered_),
                          [](const ReplicaGroup* group) { return !group->recovered(); });
   }
-  for (const auto& [pod, backend] : backends_) {
+  for (const auto& [pod, backend] : view_.backends) {
     const auto* group = view.replicas.group_of(*pod);
     // One that fits nowhere may be waiting for these very drains.
     if (group != nullptr && !group->recovered() && group->unschedulable == 0) moving_backend_ = pod;
@@ -34,9 +31,9 @@ Hold EvictionGuards::take_turn(const Pod& pod, const DrainTarget& target, const 
     note_stranded(pod, *group);
     return "stays " + until_recovered(*group);
   }
-  // A budget on the primary alone knows nothing of the other replicas.
-  const bool is_paced =
-      budget == nullptr || (group != nullptr && budget->expected_pods == 1 && group->size > 1);
+  // A budget on some of the replicas, such as the primary, knows nothing of the others.
+  const bool is_paced = budget == nullptr || (group != nullptr && budget->expected_pods > 0 &&
+                                              budget->expected_pods < group->size);
   auto hold = is_paced ? pace(pod, target) : std::nullopt;
   if (!hold && budget != nullptr) {
     hold = spend(*budget);
@@ -74,9 +71,9 @@ bool EvictionGuards::is_at_full_health(const Budget& budget, const Pod& pod) con
 Hold EvictionGuards::replacement_refused(const Pod& pod) {
   if (auto hold = broken_below(pod)) return hold;
   std::string cause;
-  const auto backend = backends_.find(&pod);
+  const auto backend = view_.backends.find(&pod);
   const auto admission = view_.memory.admissions.find(pod.owner ? pod.owner->uid : "");
-  if (backend != backends_.end() && backend->second.is_needed_for_itself) {
+  if (backend != view_.backends.end() && backend->second.is_needed_for_itself) {
     cause = fmt::format("it is the last Ready backend of admission webhook {}, which fails closed",
                         printable(backend->second.webhook->name));
     // Another backend is on its way.
@@ -112,7 +109,7 @@ Hold EvictionGuards::broken_below(const Pod& pod) const {
 Hold EvictionGuards::behind_webhook(const Pod& pod) const {
   if (moving_backend_ != nullptr) {
     return fmt::format("stays while the backend of admission webhook {} moves",
-                       printable(backends_.at(moving_backend_).webhook->name));
+                       printable(view_.backends.at(moving_backend_).webhook->name));
   }
   if (!is_webhook_backend(pod)) return std::nullopt;
   const auto is_coming_back = [](const ReplicaGroup* group) {
@@ -123,7 +120,7 @@ Hold EvictionGuards::behind_webhook(const Pod& pod) const {
       std::ranges::any_of(choice_.nodes, [](const auto& node) { return node.second.moving > 0; });
   if (!others_move) return std::nullopt;
   return fmt::format("serves admission webhook {}, so it moves alone, after the others",
-                     printable(backends_.at(&pod).webhook->name));
+                     printable(view_.backends.at(&pod).webhook->name));
 }
 
 Hold EvictionGuards::behind_related(const Pod& pod) {

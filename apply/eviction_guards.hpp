@@ -10,7 +10,6 @@
 
 #include "apply/eviction_choice.hpp"
 #include "apply/related_workloads.hpp"
-#include "diff/webhook_backends.hpp"
 
 namespace repool::apply {
 
@@ -21,7 +20,7 @@ class EvictionGuards {
  public:
   EvictionGuards(const std::vector<DrainTarget>& targets, const DrainView& view, EvictionChoice& choice);
 
-  bool is_webhook_backend(const Pod& pod) const { return backends_.contains(&pod); }
+  bool is_webhook_backend(const Pod& pod) const { return view_.backends.contains(&pod); }
   // If nothing holds the pod, it has taken its turn from its workload and its budget.
   Hold take_turn(const Pod& pod, const DrainTarget& target, const Budget* budget);
   // The same for a pod that goes with its Node, along with any other replica there.
@@ -49,7 +48,6 @@ class EvictionGuards {
 
   const DrainView& view_;
   EvictionChoice& choice_;
-  std::map<const Pod*, diff::WebhookBackend> backends_;
   RelatedWorkloads related_;
   std::vector<const ReplicaGroup*> unrecovered_;  // Those that these drains have left down.
   std::map<const Budget*, int> spent_;

@@ -43,6 +43,7 @@ class ManualDrain {
       if (!last) pacer.wait(clock_, began, std::min(next, deadline_));
     }
     reporter_.show("", {});
+    if (!drained_.empty()) warn_of_displaced_workloads();
     return {drained_, names.empty() ? gates_.waits() : waits(), gates_.records()};
   }
 
@@ -54,6 +55,7 @@ class ManualDrain {
     if (!has_looked_) {
       started_ = pass.now();
       warn_of_what_is_unguarded();
+      unschedulable_before_ = unschedulable_workloads();
     }
     has_looked_ = true;
     DrainRound round(pass, nodes, policy_, memory_, gates_);
@@ -88,6 +90,25 @@ class ManualDrain {
       if (std::ranges::none_of(pods, [&](const Pod& pod) { return covers(gate, pod); }))
         reporter_.warn("", fmt::format("gate {} matches no pod, so it guards nothing", gate.name));
     }
+  }
+
+  std::set<std::string> unschedulable_workloads() {
+    const auto workloads = api_.workloads();
+    const auto nodes = api_.nodes();
+    const Replicas replicas(workloads, nodes, memory_, policy_, api_.now());
+    std::set<std::string> names;
+    for (const auto& [uid, group] : replicas.groups()) {
+      if (group.unschedulable > 0) names.insert(group.name);
+    }
+    return names;
+  }
+
+  // A pod that moves may preempt one that was never on its node.
+  void warn_of_displaced_workloads() {
+    std::vector<std::string> names;
+    std::ranges::set_difference(unschedulable_workloads(), unschedulable_before_, std::back_inserter(names));
+    if (!names.empty())
+      reporter_.warn("", "since the drain, a pod of " + list_some(names) + " fits on no node");
   }
 
   static void cordon(Pass& pass, const DrainRound& round, const Node& node) {
@@ -171,6 +192,7 @@ class ManualDrain {
   WaitLog log_;
   DrainMemory memory_;
   Herald herald_;
+  std::set<std::string> unschedulable_before_;
   std::set<std::string> begun_;
   std::map<std::string, Wait> remaining_;
   std::vector<std::string> drained_;

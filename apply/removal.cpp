@@ -7,7 +7,6 @@
 #include "apply/data_check.hpp"
 #include "apply/deletion.hpp"
 #include "diff/acceptance.hpp"
-#include "diff/data_marks.hpp"
 #include "diff/host_paths.hpp"
 #include "diff/identity.hpp"
 #include "diff/marks.hpp"
@@ -32,21 +31,21 @@ class Remover {
       if (outlasts_node(*job.step))
         job.node = &*std::ranges::find(memory_.deleted_nodes, job.name(), &Node::name);
     }
-    std::vector<const Job*> draining;
     std::vector<DrainTarget> targets;
     const bool stopped =
         std::ranges::any_of(jobs, [&](const Job& job) { return has_left_workload_down(job); });
     for (const auto& job : jobs) {
       const bool can_wait = job.step->removal == Removal::Drain && !job.step->superseded && !has_begun(job);
       if ((stopped && can_wait && !is_in_the_way(job)) || !prepare(job)) continue;
-      draining.push_back(&job);
       draining_.insert(job.name());
       targets.push_back(target_of(job));
     }
     // A node that is about to drain may hold the highest ordinal, so evictions await the next pass.
     if (!tasks_.empty()) return pass_.change(tasks_);
     const auto drains = round_.evict_from(targets);
-    for (const auto* job : draining) finish(*job, drains.at(job->name()));
+    for (const auto& job : jobs) {
+      if (draining_.contains(job.name())) finish(job, drains.at(job.name()));
+    }
     pass_.change(tasks_);
   }
 
@@ -70,18 +69,18 @@ class Remover {
   std::optional<Wait> recovery_wait(const Job& job, bool timed_out) const {
     if ((timed_out && gives_up_at_timeout()) || (outlasts_node(*job.step) && has_successor(job)))
       return std::nullopt;
-    auto others = draining_;
-    others.erase(job.name());
     return round_.recovery_wait(
-        *job.node, {.later = round_.outgoing_nodes(),
-                    .deleting = std::move(others),
-                    .timed_out = timed_out,
-                    .gives_up = !job.machine->running,
-                    .makes_room = is_being_repaired(job) || (!can_outlast_node(job) && is_in_the_way(job)),
-                    .may_stay_unscheduled = std::bind_front(&Remover::may_stay_unscheduled, this, job),
-                    .needs_lost_data =
-                        [&](const Pod& pod) { return !pod.claims.empty() && is_tied_to_lost_data(job, pod); },
-                    .is_revert = job.step->superseded});
+        *job.node,
+        {.later = round_.outgoing_nodes(),
+         .is_deleted =
+             [&](const std::string& name) { return name != job.name() && draining_.contains(name); },
+         .timed_out = timed_out,
+         .gives_up = !job.machine->running,
+         .makes_room = is_being_repaired(job) || (!can_outlast_node(job) && is_in_the_way(job)),
+         .may_stay_unscheduled = std::bind_front(&Remover::may_stay_unscheduled, this, job),
+         .needs_lost_data =
+             [&](const Pod& pod) { return !pod.claims.empty() && is_tied_to_lost_data(job, pod); },
+         .is_revert = job.step->superseded});
   }
 
   static bool can_outlast_node(const Job& job) {
@@ -170,12 +169,16 @@ class Remover {
     if (auto wait = gate_wait(job)) return pass_.wait(*wait);
     if (recovery) return pass_.wait(*recovery);
     if (auto wait = last_obstacle(job, abandon)) return pass_.wait(*wait);
+    remove(job, abandon ? std::optional(round_.wait_of(*job.node, drain)) : std::nullopt);
+  }
+
+  // `abandoned` is what its drain still waited for.
+  void remove(const Job& job, const std::optional<Wait>& abandoned) {
     if (job.step->removal != Removal::Fence) round_.pass_on_baseline(*job.node);
     Job last = job;
     if (outlasts_node(*job.step)) last.node = nullptr;
-    pass_.tell(
-        last.node, abandon ? event_reasons::drain_abandoned : event_reasons::drained,
-        abandon ? round_.wait_of(*job.node, drain).message : fmt::format("drained node {}", job.name()));
+    pass_.tell(last.node, abandoned ? event_reasons::drain_abandoned : event_reasons::drained,
+               abandoned ? abandoned->message : fmt::format("drained node {}", job.name()));
     tasks_.emplace_back([this, last] { delete_machine(pass_, plant_, last); });
   }
 
@@ -235,15 +238,11 @@ class Remover {
     const auto& contents = plant_.seen().contents;
     if (!contents) return false;
     const diff::NodesByLabel nodes(plant_.seen().nodes);
-    // The successor of an ephemeral claim has another name, and a volume that was made by hand has none.
-    const auto former =
-        pod.ephemeral_claims.empty() ? std::set<std::string>() : diff::marked_ephemeral_claims(*job.node);
     const auto is_its_volume = [&](const PersistentVolume& volume) {
       const auto is_its_claim = [&](const std::string& claim) {
         return volume.claim == pod.ns + "/" + claim;
       };
-      return (std::ranges::any_of(pod.claims, is_its_claim) || former.contains(volume.claim)) &&
-             diff::lives_only_on(volume, *job.node, nodes);
+      return std::ranges::any_of(pod.claims, is_its_claim) && diff::lives_only_on(volume, *job.node, nodes);
     };
     return std::ranges::any_of(contents->fixtures.volumes, is_its_volume) ||
            (!diff::data_paths(pod).empty() &&

@@ -64,6 +64,18 @@ void recall_size(ReplicaGroup& group, DrainMemory& memory, Time now) {
   group.changes_at = std::min(group.changes_at.value_or(Time::max()), size->second.until);
 }
 
+void note_unready(const Pod& pod, ReplicaGroup& group) {
+  if (group.unready_pod == nullptr || group.unready_pod->fault.empty()) group.unready_pod = &pod;
+  const auto ordinal = stateful_ordinal(pod);
+  if (ordinal && (group.lowest_unready == nullptr || ordinal < stateful_ordinal(*group.lowest_unready)))
+    group.lowest_unready = &pod;
+}
+
+void note_just_down(Time until, ReplicaGroup& group) {
+  ++group.just_down;
+  group.changes_at = std::min(group.changes_at.value_or(until), until);
+}
+
 void find_broken_ordinals(ReplicaGroup& group) {
   // A StatefulSet of any size may be down altogether, and the annotation has to stay small.
   constexpr int most_listed = 100;
@@ -82,6 +94,12 @@ std::string why_down(const ReplicaGroup& group) {
   return group.has_leaving_pod ? "a pod is still terminating" : "its controller has not created the next pod";
 }
 
+std::string describe_down(const ReplicaGroup& group) {
+  return fmt::format(
+      "{} down: {}{}", group.name, why_down(group),
+      group.available > 0 ? fmt::format(" ({} of {} are Ready)", group.available, group.size) : "");
+}
+
 std::string until_recovered(const ReplicaGroup& group) {
   const auto* stuck = group.unschedulable_pod;
   const auto cause = stuck != nullptr ? fmt::format(" ({} fits on no node)", stuck->name)
@@ -90,6 +108,21 @@ std::string until_recovered(const ReplicaGroup& group) {
                          : "";
   return group.size > 1 ? fmt::format("until the other replicas of {} are Ready{}", group.name, cause)
                         : fmt::format("until {} is Ready{}", group.name, cause);
+}
+
+std::vector<std::string> whole_before_drain(const Node& node) {
+  std::vector<std::string> uids;
+  for (const auto& [uid, entry] : read_baseline(node)) {
+    if (entry == "0") uids.push_back(uid);
+  }
+  return uids;
+}
+
+void note_moved(const std::string& uid, std::vector<std::string>& moved) {
+  constexpr std::size_t most_kept = 1000;
+  if (std::ranges::count(moved, uid) > 0) return;
+  if (moved.size() >= most_kept) moved.erase(moved.begin());
+  moved.push_back(uid);
 }
 
 std::optional<int> stateful_ordinal(const Pod& pod) {
@@ -164,33 +197,22 @@ void Replicas::count(const Pod& pod, const DrainMemory& memory, const DrainPolic
   ++group.pods;
   // Kubernetes takes a minute to delete a pod whose Node has gone, and calls it Ready until then.
   const bool leaving = is_leaving(pod, memory) || (!pod.node.empty() && !node_names_.contains(pod.node));
-  if (leaving || !pod.ready) {
-    group.has_leaving_pod |= leaving;
-    group.unschedulable += pod.unschedulable ? 1 : 0;
-    if (pod.unschedulable) group.unschedulable_pod = &pod;
-    if (!leaving && (group.unready_pod == nullptr || group.unready_pod->fault.empty()))
-      group.unready_pod = &pod;
-    if (const auto ordinal = stateful_ordinal(pod);
-        !leaving && ordinal &&
-        (group.lowest_unready == nullptr || ordinal < stateful_ordinal(*group.lowest_unready)))
-      group.lowest_unready = &pod;
-    const Time broken_at =
-        (leaving
-             ? pod.terminates_at.value_or(now)
-             : std::max(pod.ready_changed, pod.node.empty() || pod.never_ready ? memory.reopened : Time{})) +
-        policy.broken_after;
-    if (now >= broken_at) return;
-    ++group.just_down;
-    group.changes_at = std::min(group.changes_at.value_or(broken_at), broken_at);
-    return;
-  }
+  if (pod.ready && !leaving) return count_ready(pod, memory, now, group);
+  group.has_leaving_pod |= leaving;
+  group.unschedulable += pod.unschedulable ? 1 : 0;
+  if (pod.unschedulable) group.unschedulable_pod = &pod;
+  if (!leaving) note_unready(pod, group);
+  const Time reopened = pod.node.empty() || pod.never_ready ? memory.reopened : Time{};
+  const Time down_since = leaving ? pod.terminates_at.value_or(now) : std::max(pod.ready_changed, reopened);
+  if (now < down_since + policy.broken_after) note_just_down(down_since + policy.broken_after, group);
+}
+
+void Replicas::count_ready(const Pod& pod, const DrainMemory& memory, Time now, ReplicaGroup& group) const {
   const auto controller = controllers_.find(group.uid);
   if (const auto min_ready = controller == controllers_.end() ? Duration() : controller->second->min_ready;
       min_ready > 0s && now < pod.ready_changed + min_ready) {
     ++group.settling;
-    ++group.just_down;
-    group.changes_at = std::min(group.changes_at.value_or(Time::max()), pod.ready_changed + min_ready);
-    return;
+    return note_just_down(pod.ready_changed + min_ready, group);
   }
   ++group.available;
   if (const auto first = memory.first_pods.find(pod.node);

@@ -48,8 +48,8 @@ struct DrainMemory {
   // By node and owner UID: when to have Pending replicas made anew.
   std::map<std::pair<std::string, std::string>, Time> requeue_at;
   Time reopened;  // When a node was last uncordoned, which may be all that a Pending pod needs.
-  // The workloads that were whole when a node of this rollout was done with, by owner UID, the latest last.
-  std::vector<std::string> moved;
+  std::vector<std::string> moved;           // As in the ClusterRecord.
+  bool is_revert = false;                   // Its nodes go, whatever has become of `moved`.
   std::set<std::string> evicted;            // Pod UIDs.
   std::map<std::string, Refusal> refused;   // By pod UID.
   std::map<std::string, Size> sizes;        // By owner UID.
@@ -117,6 +117,7 @@ class Replicas {
   Owner top_owner(const Owner& owner) const;
   ReplicaGroup& group_for(const Owner& top, const std::string& ns);
   void count(const Pod& pod, const DrainMemory& memory, const DrainPolicy& policy, Time now);
+  void count_ready(const Pod& pod, const DrainMemory& memory, Time now, ReplicaGroup& group) const;
 
   std::unordered_set<std::string_view> node_names_;
   std::map<std::string, const Controller*> controllers_;
@@ -125,8 +126,15 @@ class Replicas {
 
 // "pod shop/web-1 keeps crashing"
 std::string why_down(const ReplicaGroup& group);
+// "Deployment shop/web down: pod shop/web-1 keeps crashing (2 of 3 are Ready)"
+std::string describe_down(const ReplicaGroup& group);
 // "until the other replicas of StatefulSet default/db are Ready"
 std::string until_recovered(const ReplicaGroup& group);
+
+// The UIDs of those in its baseline that had no replica down.
+std::vector<std::string> whole_before_drain(const Node& node);
+// It keeps only the latest, since a baseline has to stay small.
+void note_moved(const std::string& uid, std::vector<std::string>& moved);
 
 // Nothing unless it is a StatefulSet's.
 std::optional<int> stateful_ordinal(const Pod& pod);

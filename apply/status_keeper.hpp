@@ -22,6 +22,7 @@ class StatusKeeper {
   void set(ClusterRecord record) { current_ = std::move(record); }
   void set_phase(Phase phase, std::string message, std::vector<Wait> waits);
   void set_gates(std::vector<GateRecord> gates) { current_->gates = std::move(gates); }
+  void set_moved_workloads(std::vector<std::string> uids) { current_->moved_workloads = std::move(uids); }
   void set_next_window(std::optional<Time> opens) { current_->next_window = opens; }
   void mark_dismantled() { current_->dismantled = true; }
   // Goes into the next commit's message.

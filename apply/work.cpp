@@ -82,8 +82,8 @@ void make_edits(Pass& pass, const std::vector<NodeEdit>& edits) {
   for (const auto& edit : edits) {
     tasks.emplace_back([&] {
       if (!pass.update(*edit.before, edit.after) || edit.summary.empty()) return;
-      const bool reopens = edit.before->unschedulable && !edit.after.unschedulable;
-      pass.did(edit.before, reopens ? event_reasons::uncordoned : event_reasons::updated, edit.summary);
+      pass.did(edit.before, edit.uncordons() ? event_reasons::uncordoned : event_reasons::updated,
+               edit.summary);
     });
   }
   pass.change(tasks);
@@ -108,6 +108,8 @@ bool is_announced(const Work& work, const ClusterRecord* stored, const ClusterRe
   if (stored == nullptr || stored->observed_commit != origin.commit ||
       stored->acceptances != current.acceptances)
     return false;
+  // An edit may take away the baseline that they were read from.
+  if (!work.edits.empty() && stored->moved_workloads != current.moved_workloads) return false;
   const auto has_marks_stored = [&](const Job& job) {
     const auto node = std::ranges::find(stored->nodes, job.step->node, &NodeRecord::identity);
     return job.step->drain_marks.empty() ||

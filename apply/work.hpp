@@ -26,6 +26,8 @@ struct NodeEdit {
   const Node* before = nullptr;
   Node after;
   std::string summary;  // Empty for bookkeeping.
+
+  bool uncordons() const { return before->unschedulable && !after.unschedulable; }
 };
 
 struct Work {

@@ -1,28 +1,22 @@
 #include "diff/movers.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <tuple>
 
+#include "diff/node_in_the_way.hpp"
+#include "diff/operator_budgets.hpp"
 #include "diff/volume_nodes.hpp"
 
 namespace repool::diff {
 namespace {
-
-bool is_built_in_kind(std::string_view kind) {
-  constexpr std::array<std::string_view, 6> kinds{
-      "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"};
-  return std::ranges::count(kinds, kind) > 0;
-}
 
 // Its operator makes the like for each node, directly or by a Deployment, and drops it with the node.
 bool is_made_for_node(const Scene& scene, const Pod& pod, const Node& node) {
   const auto* controller = scene.controller_of(pod);
   const auto& maker =
       controller != nullptr && controller->kind == "Deployment" ? controller->owner : pod.owner;
-  if (!maker || is_built_in_kind(maker->kind)) return false;
-  return is_pinned_to(affinity_of(pod.needs.node_selector, pod.needs.node_affinity), node);
+  return maker && is_operators_kind(*maker) && is_pinned(pod, node);
 }
 
 bool needs_another_node(const Scene& scene, const Pod& pod) {
@@ -153,7 +147,7 @@ std::vector<const PersistentVolume*> binding_volumes(const Scene& scene, const P
   std::vector<const PersistentVolume*> volumes;
   for (const auto& claim : pod.claims) {
     // An ephemeral volume is made anew. Operators name lasting claims after their pods too.
-    if (pod.owner && is_built_in_kind(pod.owner->kind) && claim.starts_with(pod.name + "-")) continue;
+    if (pod.owner && !is_operators_kind(*pod.owner) && claim.starts_with(pod.name + "-")) continue;
     const auto* volume = scene.volume_of(pod.ns + "/" + claim);
     if (volume != nullptr && !volume->affinity.empty()) volumes.push_back(volume);
   }

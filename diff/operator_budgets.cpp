@@ -55,9 +55,8 @@ std::string operators_fix(const Scene& scene, const Pod& pod) {
     return &other != &pod && other.owner == pod.owner && other.phase != PodPhase::Finished;
   });
   if (has_other) return "";
-  return "CloudNativePG never lifts it for a single instance. Set `enablePDB: false` in the Cluster, which "
-         "is "
-         "then down while it moves, or run two instances.";
+  return "CloudNativePG never lifts it for a single instance. Set `enablePDB: false` in the Cluster, "
+         "which is then down while it moves, or run two instances.";
 }
 
 }  // namespace repool::diff

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "diff/host_paths.hpp"
+#include "diff/node_in_the_way.hpp"
 #include "diff/webhook_backends.hpp"
 #include "model/text.hpp"
 
@@ -104,8 +105,7 @@ class WorkloadChecker {
             "replacement.",
             printable(backend->second.webhook->name)),
         "Run two replicas, or leave its namespace out of the webhook's namespaceSelector. Accepting this "
-        "lets "
-        "the rollout start, and the drain waits for it.",
+        "lets the rollout start, and the drain waits for it.",
         Severity::Blocker);
   }
 
@@ -149,9 +149,17 @@ class WorkloadChecker {
     const auto* controller = scene_.controller_of(first);
     const int all = std::max(live_replicas_of(first), controller == nullptr ? 0 : controller->replicas);
     if (std::ssize(pods) < all || (controller != nullptr && controller->replicas < 2)) return;
-    add(risk_names::replicas_on_one_node, workload, pods,
-        fmt::format("has all of its replicas on node {}, which is to be drained.", first.node),
-        "Spread them with topologySpreadConstraints or a pod anti-affinity on kubernetes.io/hostname.");
+    auto fault = fmt::format("has all of its replicas on node {}, which is to be drained.", first.node);
+    std::string remedy =
+        "Spread them with topologySpreadConstraints or a pod anti-affinity on kubernetes.io/hostname.";
+    if (seeks_own_replicas(first)) {
+      fault += " Its pod affinity keeps them together, so all of them may be down while they move.";
+      remedy = "If it has to stay up, make that affinity a preferred one.";
+    } else if (tolerates_cordon(first)) {
+      fault += " They tolerate its cordon, so the drain waits if they come back to it.";
+      remedy = "Take out their toleration for node.kubernetes.io/unschedulable.";
+    }
+    add(risk_names::replicas_on_one_node, workload, pods, fault, remedy);
   }
 
   void empty_dirs(const std::string& workload, const PodGroup& pods) {

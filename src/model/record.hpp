@@ -106,6 +106,7 @@ struct ClusterRecord {
   std::optional<Time> next_window;
   std::string source_branch;   // The branch that it follows. Empty until one has been applied by its name.
   std::string applied_commit;  // The last that was accepted. `observed_commit` may be one that was refused.
+  std::vector<std::string> moved_workloads;  // By the present rollout: their UIDs, the latest last.
   bool operator==(const ClusterRecord&) const = default;
 };
 

@@ -160,7 +160,8 @@ ClusterRecord read_record(const Json& json) {
                        .suspended = json.value("suspended", false),
                        .next_window = time_in(json, "nextWindowTime"),
                        .source_branch = json.value("sourceBranch", ""),
-                       .applied_commit = json.value("appliedCommit", "")};
+                       .applied_commit = json.value("appliedCommit", ""),
+                       .moved_workloads = json.value("movedWorkloads", std::vector<std::string>())};
   record.version = version_in(json);
   record.last_change = time_in(json, "lastChangeTime");
   record.nodes = list_at(json, "nodes", [&](const Json& node) { return read_node(node, record.name); });

@@ -44,6 +44,17 @@ TEST_CASE("S15: one drain straight after another does not take a second replica 
   CHECK(world.api().lowest_available.at("db") == 1);
 }
 
+TEST_CASE("a drain warns of a workload that has lost its room meanwhile, and not of one that had none") {
+  World world(old_pool(2));
+  auto& api = world.api();
+  api.add_app({.name = "web", .first_nodes = {"old/1"}});
+  api.add_app({.name = "huge", .fits_nowhere = true});
+  api.add_app({.name = "cheap", .kind = "StatefulSet", .first_nodes = {"old/2"}, .fits_nowhere = true});
+  world.once_after("evict web", [&] { api.remove_pod("cheap-0"); });
+  CHECK(drain(world, {"old/1"}).drained.size() == 1);
+  CHECK(world.log == Containing{"a pod of StatefulSet default/cheap fits on no node"});
+}
+
 TEST_CASE("a drain with a misspelt node changes nothing") {
   World world(old_pool());
   CHECK(error_of([&] { drain(world, {"old/1", "odl"}); }) == Containing{"there is no node odl"});

@@ -101,6 +101,49 @@ TEST_CASE("S37: a later node waits for a workload that an earlier one moved, and
   CHECK(world.rerun() == "Converged");
 }
 
+TEST_CASE("S37: a run that begins between two drains knows what the first has moved") {
+  World world(old_pool(2));
+  auto& api = world.api();
+  api.add_app({.name = "first", .kind = "StatefulSet", .first_nodes = {"old/2"}});
+  api.lock("old/1");
+  REQUIRE(world.apply(new_pool(2, {.drain = {.timeout = 1min}}), 2min) == "Waiting");
+  REQUIRE(world.did({"destroy"}) == Lines{"destroy old/2"});
+  api.set_ready("first-0", false);
+  api.unlock("old/1");
+  CHECK(world.rerun(2min) == "Waiting");
+  CHECK(reasons(world) == Lines{"WorkloadDown"});
+  CHECK(world.did({"destroy"}) == Lines{"destroy old/2"});
+  api.set_ready("first-0", true);
+  CHECK(world.rerun() == "Converged");
+  CHECK(world.status().moved_workloads.empty());
+}
+
+TEST_CASE("S37: a revert goes through, and is not converged while what the rollout moved is down") {
+  World world(old_pool(1));
+  auto& app = world.api().add_app({.name = "web", .first_nodes = {"old/1"}});
+  app.refusal = "exceeded quota: full";
+  REQUIRE(world.apply(new_pool(1), 2min) == "Waiting");
+  CHECK(world.apply(old_pool(1), 2min) == "Waiting");
+  CHECK(world.did({"destroy"}) == Lines{"destroy new/1"});
+  CHECK(world.rerun(1min) == "Waiting");
+  CHECK(has_stopped(world));
+  CHECK(world.waits() == Containing{app.refusal});
+  app.refusal.clear();
+  world.api().settle();
+  CHECK(world.rerun() == "Converged");
+  CHECK(world.api().available("web") == 1);
+}
+
+TEST_CASE("a quota that still counts the evicted pod has not stopped the rollout, until that lasts") {
+  World world(old_pool(1));
+  world.api().add_app({.name = "web", .first_nodes = {"old/1"}}).refusal = "exceeded quota: full";
+  world.once_after("evict web",
+                   [&] { world.after(5s, [&] { CHECK(world.log.find("has left") == std::string::npos); }); });
+  CHECK(world.apply(new_pool(1), 2min) == "Waiting");
+  CHECK(reasons(world) == Lines{"WorkloadDown"});
+  CHECK(world.log == Containing{"has left Deployment default/web down"});
+}
+
 TEST_CASE("S37: a replica counts only once it has been Ready for its minReadySeconds") {
   World world(old_pool(1));
   world.api().add_app({.name = "web", .replicas = 2, .first_nodes = {"old/1", "old/1"}, .min_ready = 1min});

@@ -136,6 +136,26 @@ TEST_CASE("S37: an empty Node that skews a spread goes first, and its machine on
   CHECK(world.api().available("shop") == 2);
 }
 
+TEST_CASE("S4: a revert gets past a spread that counts the bad pool's nodes") {
+  World world(old_pool(2));
+  auto app = spread_app(4, {"old/1", "old/2", "old/1", "old/2"});
+  app.fails_on = "new";
+  app.fault = "keeps crashing";
+  world.api().add_app(app);
+  REQUIRE(world.apply(new_pool(2), 2min) == "Waiting");
+  CHECK(world.apply(old_pool(2), 5min) == "Converged");
+  CHECK(world.api().available("shop") == 4);
+}
+
+TEST_CASE("S15: a budget that covers only some replicas leaves the others' pace in force") {
+  World world(old_pool(1));
+  world.api().add_app({.name = "db", .kind = "Cluster", .replicas = 3, .first_nodes = Lines(3, "old/1")});
+  world.api().pods.at("db-0").labels["role"] = world.api().pods.at("db-1").labels["role"] = "voter";
+  world.api().fixed_budgets = {{"default", "voters", "1", of_label("role", "voter"), 2, "", "2", 2}};
+  CHECK(world.apply(new_pool(1)) == "Converged");
+  CHECK(world.api().lowest_available.at("db") == 2);
+}
+
 TEST_CASE("a machine that is replaced for its version stays outgoing once its Node has gone") {
   auto desired = old_pool(1);
   World world(desired);

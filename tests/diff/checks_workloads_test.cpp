@@ -50,6 +50,10 @@ TEST_CASE_FIXTURE(CheckedCluster, "replicas warn only if all of them are on one 
   CHECK(verdict("ReplicasOnOneNode") == "warning");
   CHECK(risk("ReplicasOnOneNode").message ==
         Containing{"Deployment shop/heap has all of its replicas on node a"});
+  pod("heap-0").needs.tolerations = {{}};
+  CHECK(risk("ReplicasOnOneNode").remedy == Containing{"toleration"});
+  pod("heap-0").needs.affinity = {{.selector = Selector()}};
+  CHECK(risk("ReplicasOnOneNode").message == Containing{"all of them may be down"});
 }
 
 TEST_CASE_FIXTURE(CheckedCluster,

@@ -114,7 +114,14 @@ TEST_CASE("S18: each kind of data holds its machine until it is moved or accepte
             {{"spec", {{"template", {{"spec", moved}}}}}});
   REQUIRE(eventually([&] { return !planned_losses(project).contains(nodes[3]); }));
   project.push({{"new", 2}}, pasted_acceptances(project));
-  project.reconcile();
+  // The ephemeral volume holds no data, but its pod needs another before the machine goes (S37).
+  const auto run = project.reconcile_until("Deployment default/cache");
+  CHECK(std::ranges::count(project.machines(), nodes[8]) == 1);
+  add_volume(api, "scratch-2",
+             "local: {path: /srv/scratch}, " + pinned_by(keys::hostname, project.node("new", 1)));
+  api.patch("/api/v1/persistentvolumes/scratch-2", {{"spec", {{"storageClassName", "scratch"}}}});
+  CHECK(run->wait(2min) == 0);
+  CHECK(api.count_ready("cache") == 1);
   CHECK(project.machines() ==
         Lines{project.node("control", 1), project.node("new", 1), project.node("new", 2)});
 }

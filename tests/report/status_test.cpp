@@ -121,6 +121,7 @@ TEST_CASE("S27: risks, hops, acceptances and gates are read back whole") {
   }
   for (const auto stage : {GateStage::Start, GateStage::Finish, GateStage::Settled})
     record.gates.push_back({.gate = "other", .stage = stage, .answer = "größe \"\n"});
+  record.moved_workloads = {"uid-b", "uid-a"};
   CHECK(report::decode_record(report::encode_record(record), "prod.json") == record);
 }
 
