@@ -32,8 +32,8 @@ PRESET := release
 test-install: package kubernetes  ## As root: the package in a clean Debian, the image, and a clone built with PRESET
 	@scripts/setup-packages install
 	lintian --fail-on error,warning build/repool_*.deb
-	tests/package/clean-root build/repool_*.deb
-	tests/package/clone $(PRESET)
+	tests/e2e/package/clean-root build/repool_*.deb
+	tests/e2e/package/clone $(PRESET)
 
 test-lab: lab-image build  ## As root: build, replace and upgrade real clusters over SSH
 	$(call run_each,$(quick_scenarios))
@@ -41,39 +41,39 @@ test-lab: lab-image build  ## As root: build, replace and upgrade real clusters 
 test-lab-long: lab-image build  ## As root: the lab's other scenarios
 	$(call run_each,$(long_scenarios))
 
-test-threads: export TSAN_OPTIONS := external_symbolizer_path=/usr/bin/addr2line:suppressions=$(CURDIR)/tests/chaos/tsan-suppressions
+test-threads: export TSAN_OPTIONS := external_symbolizer_path=/usr/bin/addr2line:suppressions=$(CURDIR)/tests/faults/chaos/tsan-suppressions
 test-threads: build/tsan/build.ninja test-tools  ## Run the threaded code under ThreadSanitizer
 	cmake --build --preset tsan --target repool support_test git_test kube_test contract_test
 	$(with_tools) ctest --test-dir build/tsan --output-on-failure --tests-regex '^(support|git|kube|contract)$$'
-	REPOOL_PROGRAM=build/tsan/repool scripts/setup-kubernetes python3 -B tests/chaos/threads.py
+	REPOOL_PROGRAM=build/tsan/repool scripts/setup-kubernetes python3 -B tests/faults/chaos/threads.py
 
 FIRST := 1
 SEEDS := 100000
 JOBS := 1
 simulate: build/build.ninja  ## Run SEEDS random schedules of faults from seed FIRST, in JOBS processes
 	cmake --build --preset release --target simulation_test
-	@tests/simulation/run build/simulation_test $(FIRST) $(SEEDS) $(JOBS)
+	@tests/faults/simulation/run build/simulation_test $(FIRST) $(SEEDS) $(JOBS)
 
 CLUSTERS := 200
 workloads: build-packages kubernetes build  ## Replace a pool under CLUSTERS random mixes of workloads from seed FIRST
 	@scripts/setup-packages test
-	REPOOL_PROGRAM=build/repool scripts/setup-kubernetes python3 -B tests/workloads/replace.py --first $(FIRST) --seeds $(CLUSTERS)
+	REPOOL_PROGRAM=build/repool scripts/setup-kubernetes python3 -B tests/e2e/workloads/replace.py --first $(FIRST) --seeds $(CLUSTERS)
 
 ROUNDS := 100
 SEED := 1
 chaos: build-packages kubernetes build  ## Kill racing reconcilers in a sandbox, for ROUNDS rounds from SEED
 	@scripts/setup-packages test
-	REPOOL_PROGRAM=build/repool scripts/setup-kubernetes python3 -B tests/chaos/rounds.py --rounds $(ROUNDS) --seed $(SEED)
+	REPOOL_PROGRAM=build/repool scripts/setup-kubernetes python3 -B tests/faults/chaos/rounds.py --rounds $(ROUNDS) --seed $(SEED)
 
 MINUTES := 30
 soak: build-packages kubernetes build  ## Run --watch under pushes for MINUTES, and check that it stays flat
 	@scripts/setup-packages test
-	REPOOL_PROGRAM=build/repool scripts/setup-kubernetes python3 -Bu tests/soak/soak.py --minutes $(MINUTES)
+	REPOOL_PROGRAM=build/repool scripts/setup-kubernetes python3 -Bu tests/faults/soak/soak.py --minutes $(MINUTES)
 
 FUZZ_SECONDS := 90
 fuzz: build/fuzz/build.ninja  ## Fuzz each reader, or those in READERS, for FUZZ_SECONDS
 	cmake --build --preset fuzz --target fuzzer
-	@tests/fuzz/run build/fuzz/fuzzer $(FUZZ_SECONDS) $(READERS)
+	@tests/faults/fuzz/run build/fuzz/fuzzer $(FUZZ_SECONDS) $(READERS)
 
 lint:  ## Run clang-format, shellcheck, flake8, mypy and clang-tidy
 	@scripts/setup-packages build lint

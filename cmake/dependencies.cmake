@@ -1,3 +1,5 @@
+# Debian 12's cctz and date libraries misread the slim time zone files that zic now writes.
+find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
@@ -11,6 +13,8 @@ find_package(wslay REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(libgit2 REQUIRED IMPORTED_TARGET libgit2)
+pkg_check_modules(libmicrohttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.73)
+add_library(json ALIAS nlohmann_json::nlohmann_json)
 
 # Debian's valijson is headers only, with no CMake package.
 find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)

@@ -1,5 +1,3 @@
-include_guard()
-
 # repool_embed(TARGET NAME FILE) compiles FILE into TARGET. Its sources include "embedded/NAME.hpp" and find the
 # bytes in the std::string_view repool::embedded::NAME. The header is written at configure time, so that linters
 # find it without a build.

@@ -17,9 +17,9 @@ foreach(name IN ITEMS kubectl-repool kubectl_complete-repool)
   install_link(${CMAKE_INSTALL_MANDIR}/man1 ${name}.1 repool.1)
 endforeach()
 
-install(FILES src/usage/shells/repool.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME repool)
-install(FILES src/usage/shells/repool.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
-install(FILES src/usage/shells/repool.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _repool)
+install(FILES src/cli/usage/shells/repool.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME repool)
+install(FILES src/cli/usage/shells/repool.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+install(FILES src/cli/usage/shells/repool.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _repool)
 
 # Not with the checkout's modes, which follow the umask of whoever cloned it.
 install(DIRECTORY examples modules schema DESTINATION ${data}

@@ -29,7 +29,26 @@ function(repool_precompile target)
   endif()
 endfunction()
 
-# repool_library(NAME [PUBLIC targets...] [PRIVATE targets...]) makes repool_NAME of this folder's sources.
+# A line of layers.cmake. src/kube/client becomes repool_kube_client; its CMakeLists.txt, if any, adds to that.
+function(repool_layer folder)
+  cmake_parse_arguments(arg "" "" "USES;LIBRARIES" ${ARGN})
+  set(targets ${folder} ${arg_USES})
+  list(TRANSFORM targets REPLACE "^src/" "")
+  list(TRANSFORM targets REPLACE / _)
+  list(TRANSFORM targets PREPEND repool_)
+  list(POP_FRONT targets target)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.[ch]pp)
+  list(FILTER sources EXCLUDE REGEX /main.cpp$)
+  add_library(${target} STATIC ${sources})
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(${target} PUBLIC repool_options ${targets} ${arg_LIBRARIES})
+  repool_precompile(${target})
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endfunction()
+
+# repool_library(NAME [PUBLIC targets...] [PRIVATE targets...]) makes repool_NAME of a folder of tests' helpers.
 function(repool_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(repool_${name} STATIC ${sources})

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "diff/diff.hpp"
-#include "diff/node_forecast.hpp"
+#include "diff/scheduling/node_template.hpp"
 #include "model/text.hpp"
 
 namespace repool::diff {

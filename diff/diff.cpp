@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "diff/acceptance.hpp"
-#include "diff/cost.hpp"
-#include "diff/holds.hpp"
-#include "diff/order.hpp"
-#include "diff/records.hpp"
-#include "diff/repairs.hpp"
-#include "diff/restraint.hpp"
-#include "diff/risks.hpp"
-#include "diff/steps.hpp"
-#include "diff/verdict.hpp"
+#include "diff/guards/repairs.hpp"
+#include "diff/preflight/admission.hpp"
+#include "diff/preflight/checks/plan.hpp"
+#include "diff/rollout/blocking.hpp"
+#include "diff/rollout/windows.hpp"
+#include "diff/state/records.hpp"
+#include "diff/state/risk_acceptance.hpp"
+#include "diff/steps/cost.hpp"
+#include "diff/steps/order.hpp"
+#include "diff/steps/steps.hpp"
 
 namespace repool::diff {
 namespace {

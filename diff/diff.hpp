@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "diff/findings.hpp"
-#include "diff/inventory.hpp"
+#include "diff/preflight/run.hpp"
+#include "diff/state/inventory.hpp"
 #include "model/plan.hpp"
 
 namespace repool::diff {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "diff/diff.hpp"
-#include "diff/identity.hpp"
 #include "model/error.hpp"
+#include "model/identity.hpp"
 #include "model/text.hpp"
 #include "model/workload.hpp"
 

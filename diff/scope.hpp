@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "diff/origin.hpp"
+#include "diff/state/source_revision.hpp"
 #include "model/desired.hpp"
 #include "model/record.hpp"
 

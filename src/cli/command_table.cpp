@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "cli/log_format.hpp"
+#include "cli/common/log_format.hpp"
+#include "cli/init/starter.hpp"
 #include "cli/shared_flags.hpp"
+#include "cli/usage/completion.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
-#include "starter/starter.hpp"
-#include "usage/completion.hpp"
 
 namespace repool::cli {
 namespace {

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/commands.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/usage/usage.hpp"
 #include "model/time.hpp"
-#include "usage/usage.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): it is CLI11's.
 class App;

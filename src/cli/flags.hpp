@@ -1,8 +1,8 @@
 // Reads the command line.
 #pragma once
 
-#include "cli/commands.hpp"
-#include "usage/usage.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/usage/usage.hpp"
 
 namespace repool::cli {
 

@@ -1,6 +1,6 @@
+#include "cli/common/log_format.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/flags.hpp"
-#include "cli/log_format.hpp"
-#include "cli/terminal.hpp"
 #include "secrets/variables.hpp"
 #include "support/log.hpp"
 

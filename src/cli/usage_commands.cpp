@@ -1,14 +1,14 @@
 // The commands that tell about the program itself.
 #include <fmt/format.h>
 
-#include "cli/commands.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/flags.hpp"
-#include "cli/terminal.hpp"
+#include "cli/usage/completion.hpp"
+#include "cli/usage/help.hpp"
+#include "cli/usage/manual.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
-#include "usage/completion.hpp"
-#include "usage/help.hpp"
-#include "usage/manual.hpp"
 
 namespace repool::cli {
 

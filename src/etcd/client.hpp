@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "apply/ports/etcd.hpp"
-#include "support/http.hpp"
+#include "support/http/client.hpp"
 
 namespace repool::etcd {
 

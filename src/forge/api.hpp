@@ -7,7 +7,7 @@
 #include <string>
 
 #include "forge/forge.hpp"
-#include "support/http.hpp"
+#include "support/http/client.hpp"
 
 namespace repool::forge {
 

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "git/patience.hpp"
+#include "git/deadline.hpp"
 
 namespace repool::git {
 

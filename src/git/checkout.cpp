@@ -1,10 +1,10 @@
 // Where a checkout came from. Its files are read directly: Git and libgit2 refuse to open a repository of
 // another user's, and libgit2 one with an extension that it does not know, as a sparse checkout has.
 #include "git/address.hpp"
+#include "git/error_text.hpp"
 #include "git/libgit.hpp"
 #include "git/repository.hpp"
 #include "git/status_layout.hpp"
-#include "git/wording.hpp"
 #include "model/text.hpp"
 #include "support/log.hpp"
 #include "support/strings.hpp"

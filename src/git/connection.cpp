@@ -2,9 +2,9 @@
 
 #include <span>
 
+#include "git/error_text.hpp"
 #include "git/store.hpp"
 #include "git/subtransport.hpp"
-#include "git/wording.hpp"
 #include "support/strings.hpp"
 
 namespace repool::git {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "git/error_text.hpp"
 #include "git/transport.hpp"
-#include "git/wording.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "support/base64.hpp"
-#include "support/http.hpp"
+#include "support/http/client.hpp"
 #include "support/log.hpp"
 #include "support/strings.hpp"
 #include "support/system.hpp"

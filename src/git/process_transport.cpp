@@ -6,11 +6,11 @@
 #include <csignal>
 #include <optional>
 
+#include "git/error_text.hpp"
 #include "git/transport.hpp"
-#include "git/wording.hpp"
 #include "model/error.hpp"
 #include "support/memory_file.hpp"
-#include "support/process.hpp"
+#include "support/process/process.hpp"
 #include "support/strings.hpp"
 #include "support/system.hpp"
 

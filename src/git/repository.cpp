@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "git/ancestry.hpp"
+#include "git/error_text.hpp"
 #include "git/merge.hpp"
 #include "git/remote.hpp"
 #include "git/signature.hpp"
 #include "git/status_layout.hpp"
 #include "git/store.hpp"
 #include "git/tree_reader.hpp"
-#include "git/wording.hpp"
 #include "model/text.hpp"
 #include "support/strings.hpp"
 

@@ -6,11 +6,11 @@
 #include <cstdlib>
 #include <map>
 
+#include "git/error_text.hpp"
 #include "git/store.hpp"
-#include "git/wording.hpp"
 #include "model/text.hpp"
 #include "support/base64.hpp"
-#include "support/process.hpp"
+#include "support/process/process.hpp"
 #include "support/system.hpp"
 
 namespace repool::git {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "git/error_text.hpp"
 #include "git/signature.hpp"
-#include "git/wording.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "support/base64.hpp"

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <utility>
 
-#include "git/wording.hpp"
+#include "git/error_text.hpp"
 #include "support/strings.hpp"
 
 namespace repool::git {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "git/address.hpp"
-#include "git/patience.hpp"
+#include "git/deadline.hpp"
 #include "git/repository.hpp"
 
 namespace repool::git {

@@ -7,17 +7,17 @@
 #include <mutex>
 #include <tuple>
 
-#include "kube/api_status.hpp"
+#include "kube/client/api_status.hpp"
 #include "kube/events.hpp"
 #include "kube/eviction.hpp"
-#include "kube/fixtures.hpp"
-#include "kube/gates.hpp"
-#include "kube/node_patch.hpp"
+#include "kube/gates/gates.hpp"
 #include "kube/node_store.hpp"
-#include "kube/objects.hpp"
+#include "kube/objects/node_patch.hpp"
+#include "kube/objects/objects.hpp"
+#include "kube/preflight_objects.hpp"
 #include "kube/volumes.hpp"
 #include "kube/webhooks.hpp"
-#include "kube/workload_views.hpp"
+#include "kube/workload_informers.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 

@@ -6,8 +6,8 @@
 #include <stop_token>
 
 #include "apply/ports/cluster.hpp"
-#include "kube/kubeconfig.hpp"
-#include "kube/tuning.hpp"
+#include "kube/client/limits.hpp"
+#include "kube/kubeconfig/kubeconfig.hpp"
 
 namespace repool::kube {
 

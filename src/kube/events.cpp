@@ -7,7 +7,7 @@
 #include <random>
 #include <utility>
 
-#include "kube/fields.hpp"
+#include "kube/objects/fields.hpp"
 #include "model/text.hpp"
 #include "support/log.hpp"
 #include "support/system.hpp"

@@ -7,7 +7,7 @@
 #include <stop_token>
 #include <thread>
 
-#include "kube/client.hpp"
+#include "kube/client/client.hpp"
 #include "model/event.hpp"
 
 namespace repool::kube {

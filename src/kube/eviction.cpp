@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "kube/api_status.hpp"
-#include "kube/fields.hpp"
+#include "kube/client/api_status.hpp"
+#include "kube/objects/fields.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 

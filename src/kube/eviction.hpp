@@ -4,7 +4,7 @@
 #include <stop_token>
 
 #include "apply/ports/cluster.hpp"
-#include "kube/client.hpp"
+#include "kube/client/client.hpp"
 
 namespace repool::kube {
 

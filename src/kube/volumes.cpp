@@ -7,8 +7,8 @@
 #include <map>
 #include <set>
 
-#include "kube/fields.hpp"
-#include "kube/needs.hpp"
+#include "kube/objects/fields.hpp"
+#include "kube/objects/pod_requirements.hpp"
 #include "model/text.hpp"
 
 namespace repool::kube {

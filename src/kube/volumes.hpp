@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "kube/client.hpp"
+#include "kube/client/client.hpp"
 #include "model/workload.hpp"
 
 namespace repool::kube {

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "kube/api_status.hpp"
-#include "kube/fields.hpp"
-#include "kube/needs.hpp"
-#include "kube/objects.hpp"
-#include "kube/quantity.hpp"
+#include "kube/client/api_status.hpp"
+#include "kube/objects/fields.hpp"
+#include "kube/objects/objects.hpp"
+#include "kube/objects/pod_requirements.hpp"
+#include "kube/objects/quantity.hpp"
 #include "model/text.hpp"
 
 namespace repool::kube {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "kube/client.hpp"
+#include "kube/client/client.hpp"
 #include "model/workload.hpp"
 
 namespace repool::kube {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "manifest/documents.hpp"
-#include "manifest/known_risks.hpp"
-#include "manifest/rollout_policy.hpp"
-#include "manifest/schema.hpp"
-#include "manifest/sections.hpp"
-#include "manifest/spelling.hpp"
+#include "manifest/input/sections.hpp"
+#include "manifest/policy/known_risks.hpp"
+#include "manifest/policy/rollout_policy.hpp"
+#include "manifest/validation/documents.hpp"
+#include "manifest/validation/schema.hpp"
+#include "model/spelling.hpp"
 
 namespace repool::manifest {
 namespace {

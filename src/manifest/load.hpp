@@ -8,16 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "manifest/diagnostic.hpp"
-#include "manifest/layout.hpp"
+#include "manifest/cluster_sources.hpp"
+#include "manifest/validation/diagnostic.hpp"
+#include "manifest/yaml/files.hpp"
 #include "model/desired.hpp"
 #include "model/source_file.hpp"
 
 namespace repool::manifest {
-
-// The file that `name` leads to from the folder that the source file `from` really is in. One that is missing
-// or out of bounds comes back with its `problem`.
-using NamedFileReader = std::function<SourceFile(const std::string& from, const std::string& name)>;
 
 struct Loaded {
   std::optional<Desired> desired;  // Only if there is no error.
@@ -62,12 +59,5 @@ struct LoadedRisks {
 
 // For files that are `only_known_risks`, which `load` refuses for their lack of a manifest.
 LoadedRisks check_known_risks(const std::vector<SourceFile>& files);
-
-// A file or a pipe, whatever its name, or the source files below a folder, sorted. Throws if there is no
-// such path. A file that cannot be read comes back with its `problem`.
-std::vector<SourceFile> read_path(const std::filesystem::path& path);
-// For the files that `read_path` gave for these paths. It stays within the Git work tree that the naming file
-// is in; if there is none, within the folder that was given, or else that file's own.
-NamedFileReader named_files_on_disk(std::vector<std::filesystem::path> paths);
 
 }  // namespace repool::manifest

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "apply/scoreboard.hpp"
+#include "apply/dispatch/metrics_state.hpp"
 
 namespace repool::metrics {
 

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "report/json_forms.hpp"
 #include "report/notes.hpp"
 #include "report/table.hpp"
+#include "status/shared_json.hpp"
 
 namespace repool::report {
 

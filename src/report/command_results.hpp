@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "manifest/diagnostic.hpp"
+#include "manifest/validation/diagnostic.hpp"
 #include "model/gate.hpp"
 #include "model/machine.hpp"
 #include "model/wait.hpp"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "model/plan.hpp"
-#include "report/json_forms.hpp"
+#include "status/shared_json.hpp"
 
 namespace repool::report {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "report/json_forms.hpp"
+#include "status/shared_json.hpp"
 
 namespace repool::report {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "manifest/diagnostic.hpp"
+#include "manifest/validation/diagnostic.hpp"
 #include "model/plan.hpp"
 
 namespace repool::report {

@@ -7,10 +7,10 @@
 
 #include "model/text.hpp"
 #include "report/cost.hpp"
-#include "report/json_forms.hpp"
 #include "report/notes.hpp"
 #include "report/plan_summary.hpp"
 #include "report/schedule.hpp"
+#include "status/shared_json.hpp"
 
 namespace repool::report {
 namespace {

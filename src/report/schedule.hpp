@@ -4,7 +4,7 @@
 #include <string>
 
 #include "model/plan.hpp"
-#include "report/json_forms.hpp"
+#include "status/shared_json.hpp"
 
 namespace repool::report {
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "report/json_forms.hpp"
+#include "status/shared_json.hpp"
 
 namespace repool::report {
 

@@ -6,11 +6,11 @@
 #include <algorithm>
 
 #include "model/text.hpp"
-#include "report/json_forms.hpp"
 #include "report/markdown.hpp"
 #include "report/notes.hpp"
-#include "report/status_file.hpp"
 #include "report/table.hpp"
+#include "status/shared_json.hpp"
+#include "status/status_file.hpp"
 
 namespace repool::report {
 namespace {

@@ -7,7 +7,7 @@
 #include "model/text.hpp"
 #include "secrets/key_text.hpp"
 #include "support/memory_file.hpp"
-#include "support/process.hpp"
+#include "support/process/process.hpp"
 #include "support/system.hpp"
 
 namespace repool::secrets {

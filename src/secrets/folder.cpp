@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <functional>
 
-#include "manifest/encoding.hpp"
-#include "manifest/load.hpp"
-#include "manifest/yaml_tree.hpp"
+#include "manifest/yaml/encoding.hpp"
+#include "manifest/yaml/files.hpp"
+#include "manifest/yaml/tree.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "support/base64.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "manifest/encoding.hpp"
+#include "manifest/yaml/encoding.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 

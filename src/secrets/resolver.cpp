@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "manifest/provider_types.hpp"
 #include "model/error.hpp"
+#include "model/provider_types.hpp"
 #include "model/text.hpp"
 #include "secrets/age.hpp"
 #include "secrets/key_text.hpp"
@@ -96,7 +96,7 @@ std::string Resolver::private_key(const SecretRef& secret) {
 }
 
 StringMap Resolver::credentials(const CloudProvider& provider) {
-  const auto* type = manifest::find_provider_type(provider.type);
+  const auto* type = find_provider_type(provider.type);
   if (type == nullptr)
     throw Error(fmt::format("the provider type {} is not known", printable(provider.type)));
   StringMap values;

@@ -7,7 +7,7 @@
 #include <cstdio>
 
 #include "diff/diff.hpp"
-#include "diff/records.hpp"
+#include "diff/state/records.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 

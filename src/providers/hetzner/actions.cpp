@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "providers/hetzner/refusal.hpp"
+#include "providers/hetzner/api_error.hpp"
 
 namespace repool::hetzner {
 namespace {

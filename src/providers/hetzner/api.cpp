@@ -6,7 +6,7 @@
 #include <map>
 
 #include "model/text.hpp"
-#include "providers/hetzner/refusal.hpp"
+#include "providers/hetzner/api_error.hpp"
 #include "support/log.hpp"
 #include "support/strings.hpp"
 

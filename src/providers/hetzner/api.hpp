@@ -7,8 +7,8 @@
 
 #include "providers/hetzner/hetzner.hpp"
 #include "providers/hetzner/json.hpp"
-#include "providers/hetzner/pace.hpp"
-#include "support/http.hpp"
+#include "providers/hetzner/rate_limiter.hpp"
+#include "support/http/client.hpp"
 
 namespace repool::hetzner {
 

@@ -4,11 +4,11 @@
 #include <map>
 #include <mutex>
 
-#include "providers/hetzner/creation.hpp"
-#include "providers/hetzner/offer.hpp"
+#include "providers/hetzner/api_error.hpp"
+#include "providers/hetzner/create.hpp"
+#include "providers/hetzner/delete.hpp"
 #include "providers/hetzner/power_cycle.hpp"
-#include "providers/hetzner/refusal.hpp"
-#include "providers/hetzner/removal.hpp"
+#include "providers/hetzner/server_types.hpp"
 #include "support/system.hpp"
 
 namespace repool::hetzner {

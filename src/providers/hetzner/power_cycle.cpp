@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "providers/hetzner/removal.hpp"
+#include "providers/hetzner/delete.hpp"
 
 namespace repool::hetzner {
 

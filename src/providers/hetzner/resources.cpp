@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "providers/hetzner/refusal.hpp"
+#include "providers/hetzner/api_error.hpp"
 
 namespace repool::hetzner {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "model/node_metadata.hpp"
-#include "support/process.hpp"
+#include "support/process/process.hpp"
 
 namespace repool::opentofu {
 

@@ -6,7 +6,7 @@
 
 #include "model/error.hpp"
 #include "model/text.hpp"
-#include "providers/opentofu/gatherer.hpp"
+#include "providers/opentofu/batcher.hpp"
 #include "providers/opentofu/pool_change.hpp"
 #include "providers/opentofu/power_cycle.hpp"
 #include "providers/ownership.hpp"

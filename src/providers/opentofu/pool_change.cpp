@@ -7,8 +7,8 @@
 
 #include "model/error.hpp"
 #include "model/text.hpp"
-#include "providers/opentofu/guard.hpp"
-#include "providers/opentofu/transcript.hpp"
+#include "providers/opentofu/diagnostics.hpp"
+#include "providers/opentofu/plan_guard.hpp"
 #include "providers/ownership.hpp"
 #include "support/log.hpp"
 

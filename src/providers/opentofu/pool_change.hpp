@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 
-#include "providers/opentofu/ledger.hpp"
 #include "providers/opentofu/module.hpp"
+#include "providers/opentofu/record_store.hpp"
 
 namespace repool::opentofu {
 

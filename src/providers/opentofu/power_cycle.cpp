@@ -6,7 +6,7 @@
 
 #include "model/error.hpp"
 #include "model/text.hpp"
-#include "providers/opentofu/guard.hpp"
+#include "providers/opentofu/plan_guard.hpp"
 #include "providers/opentofu/pool_change.hpp"
 #include "providers/ownership.hpp"
 #include "support/log.hpp"

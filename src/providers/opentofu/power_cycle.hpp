@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "providers/opentofu/ledger.hpp"
 #include "providers/opentofu/module.hpp"
+#include "providers/opentofu/record_store.hpp"
 
 namespace repool::opentofu {
 

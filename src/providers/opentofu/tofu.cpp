@@ -8,8 +8,8 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "providers/opentofu/backend.hpp"
+#include "providers/opentofu/diagnostics.hpp"
 #include "providers/opentofu/environment.hpp"
-#include "providers/opentofu/transcript.hpp"
 #include "support/log.hpp"
 
 namespace repool::opentofu {

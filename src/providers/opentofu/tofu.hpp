@@ -8,7 +8,7 @@
 #include "providers/opentofu/opentofu.hpp"
 #include "providers/opentofu/work_folder.hpp"
 #include "support/memory_file.hpp"
-#include "support/process.hpp"
+#include "support/process/process.hpp"
 
 namespace repool::opentofu {
 

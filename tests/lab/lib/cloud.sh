@@ -10,7 +10,7 @@ start_cloud() {
     HCLOUD_TOKEN=$(<"$lab/secrets/lab-hetzner/credentials")
     export HCLOUD_TOKEN LAB_NAME=${lab##*/}
     # It ends with its parent, so it gets one that lasts as long as the lab.
-    exec_outside setsid --fork sh -c '"$@"; exit' - /usr/bin/python3 -B "$project/tests/hcloud/stand_in" \
+    exec_outside setsid --fork sh -c '"$@"; exit' - /usr/bin/python3 -B "$project/tests/support/hcloud/stand_in" \
       --network "$subnet.128/25" --hook "$lab_source/machine/cloud-hook"
   ) </dev/null >"$lab/cloud.endpoint" 2>"$lab/cloud.log"
   wait_until 60 'the stand-in listens' grep /v1 "$lab/cloud.endpoint" "$lab/cloud.log"
@@ -22,7 +22,7 @@ use_cloud() {
   export HCLOUD_ENDPOINT HCLOUD_TOKEN HCLOUD_CONFIG=$lab/hcloud.toml
 }
 
-# cloud COMMAND [JSON]: see tests/hcloud/README.md.
+# cloud COMMAND [JSON]: see tests/support/hcloud/README.md.
 cloud() {
   outside curl --silent --show-error --fail-with-body --noproxy '*' --data "${2:-}" \
     "$(sed 's,/v1$,,' "$lab/cloud.endpoint")/control/$1"

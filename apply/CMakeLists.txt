@@ -1,1 +1,0 @@
-repool_library(apply PUBLIC repool_diff)

@@ -1,0 +1,66 @@
+// The steps of a plan that can be taken now, each with the machine and the Node that it acts on.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "apply/nodes/action_context.hpp"
+#include "apply/pass/reconcile_request.hpp"
+#include "model/observed.hpp"
+#include "model/plan.hpp"
+
+namespace repool::apply {
+
+// It points into the plan and the observation.
+struct Job {
+  const Step* step = nullptr;
+  const Machine* machine = nullptr;
+  const Node* node = nullptr;
+  const HostState* host = nullptr;
+
+  const std::string& name() const { return step->node.name; }
+};
+
+struct NodeEdit {
+  const Node* before = nullptr;
+  Node after;
+  std::string summary;  // Empty for bookkeeping.
+
+  bool uncordons() const { return before->unschedulable && !after.unschedulable; }
+};
+
+struct Work {
+  std::vector<NodeEdit> edits;  // They disrupt nothing, and come before all else.
+  std::vector<Job> deletions;   // Removals that need no drain.
+  std::vector<Job> creations;   // Also those that are held, but whose hosts can be prepared.
+  std::vector<Job> drains;
+  std::vector<Job> in_place;
+  std::vector<Job> reinstatements;
+  std::vector<Job> restarts;
+  std::vector<std::string> unmarked;  // Nodes that are down, and whose data has yet to be noted on them.
+  bool rewire = false;
+  bool gates = false;  // Some passage has to be ended or undone.
+
+  bool empty() const {
+    return edits.empty() && deletions.empty() && creations.empty() && drains.empty() && in_place.empty() &&
+           reinstatements.empty() && restarts.empty() && unmarked.empty() && !rewire && !gates;
+  }
+};
+
+Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation);
+
+// The nodes whose work in place is held, or is over but for putting them back.
+std::set<std::string> paused_in_place(const ClusterPlan& plan);
+
+void make_edits(Pass& pass, const std::vector<NodeEdit>& edits);
+// Puts API servers back, and brings the mesh and the proxies up to date.
+void mend_wiring(Pass& pass, const Plant& plant, const Work& work);
+
+// Whether the commit at work, the risks that it accepts, and the machines about to be made, with their
+// addresses and pinned keys, are on record, as they must be before any is made. Likewise the marks of a
+// Node that is about to be deleted before its machine.
+bool is_announced(const Work& work, const ClusterRecord* stored, const ClusterRecord& current,
+                  const Origin& origin);
+
+}  // namespace repool::apply

@@ -1,0 +1,142 @@
+#include "apply/nodes/in_place.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "apply/nodes/etcd_membership.hpp"
+#include "diff/state/node_markers.hpp"
+#include "model/text.hpp"
+
+namespace repool::apply {
+namespace {
+
+class InPlace {
+ public:
+  InPlace(Pass& pass, const Plant& plant, const Job& job, const DrainPolicy& policy, DrainMemory& memory)
+      : pass_(pass),
+        plant_(plant),
+        job_(job),
+        step_(*job.step),
+        node_(*job.node),
+        policy_(policy),
+        round_(pass, plant.seen().nodes, policy, memory, plant.gates) {}
+
+  void advance() {
+    if (!step_.service.any()) return put_back();
+    if (!node_.unschedulable || !diff::drain_started(node_) || !diff::is_in_maintenance(node_))
+      return pass_.change({[&] { round_.cordon(node_, diff::marked_in_maintenance, step_.reason); }});
+    if (const auto after = round_.with_baseline(node_); after != node_) return edit(after, "");
+
+    if (skips_drain() || is_drained()) pass_.change({[&] { work_on_host(); }});
+  }
+
+ private:
+  void edit(const Node& after, const std::string& summary) { make_edits(pass_, {{&node_, after, summary}}); }
+
+  void announce(const char* reason, const std::string& what) const {
+    pass_.note(what);
+    pass_.tell(&node_, reason, what);
+  }
+
+  // The other nodes may have been cordoned since a pod entered its gate.
+  bool skips_drain() const { return step_.skip_drain && !plant_.gates.is_under_way_on(node_.name); }
+
+  bool reboots() const { return !step_.service.upgrade && !step_.service.renew_certificates; }
+
+  bool is_drained() {
+    const DrainTarget target{.node = node_, .comes_back = true, .may_keep_pods = !reboots()};
+    const auto drain = round_.evict_from({target}).at(node_.name);
+    if (drain.has_only_jobs() && !diff::waits_for_jobs(node_) && !round_.has_left_any_down(node_))
+      edit(diff::marked_waiting_for_jobs(node_), "");
+    const bool leaves_pods = !drain.empty() && may_leave(drain);
+    const auto wait = drain.empty() || leaves_pods ? round_.last_obstacle(target, leaves_pods)
+                                                   : round_.wait_of(node_, drain);
+    if (wait) pass_.wait(*wait);
+    if (!wait && !leaves_pods) pass_.tell(&node_, event_reasons::drained, "drained node " + node_.name);
+    if (leaves_pods) left_ = drain.stranded;
+    return !wait;
+  }
+
+  // Pods that wait for a replica which can only come back here would wait for ever. They outlive a new
+  // kubelet, but not a reboot; and the replica could as well be waiting for another node that is cordoned.
+  bool may_leave(const NodeDrain& drain) const {
+    const bool alone = std::ranges::none_of(plant_.seen().nodes, [&](const Node& other) {
+      return other.name != node_.name && other.unschedulable && diff::removal_has_begun(other);
+    });
+    return alone && !reboots() && drain.moving == 0 && drain.jobs.empty() &&
+           drain.stranded.size() == drain.obstacles.size();
+  }
+
+  void work_on_host() {
+    if (!may_take_down(pass_, plant_, job_)) return;
+    const auto fresh = pass_.read_unlocked(node_);
+    if (!fresh || !fresh->unschedulable) return;
+    if (skips_drain()) {
+      pass_.warn(fmt::format("node {} is not drained, since no other node can take its pods", node_.name));
+    } else if (!left_.empty()) {
+      pass_.warn(fmt::format("node {} keeps {}, since another replica can run nowhere else", node_.name,
+                             list_some(left_)));
+    }
+    if (step_.service.upgrade) {
+      announce(event_reasons::upgrading, fmt::format("upgrading node {}: {}", node_.name, step_.reason));
+      plant_.hosts().upgrade(*job_.machine, step_.version);
+      pass_.did(&node_, event_reasons::upgraded,
+                fmt::format("upgraded node {} to {}", node_.name, to_string(step_.version)));
+    } else if (step_.service.renew_certificates) {
+      plant_.hosts().renew_certificates(*job_.machine);
+      pass_.did(&node_, event_reasons::certificates_renewed,
+                fmt::format("renewed the certificates of node {}", node_.name));
+    } else {
+      announce(event_reasons::rebooting, fmt::format("rebooting node {}", node_.name));
+      plant_.hosts().reboot(*job_.machine);
+      pass_.did(fmt::format("rebooted node {}", node_.name));
+    }
+    // Without the stamp, a new kubelet that is slow to report would be upgraded twice.
+    pass_.amend(node_.name, [&](const Node& node) { return stamped(node); });
+  }
+
+  Node stamped(const Node& node) const { return diff::marked_serviced(node, {step_.version, pass_.now()}); }
+
+  // The plan holds this until the node has been Ready for long enough since its stamp.
+  void put_back() {
+    const auto serviced = diff::last_service(node_);
+    if (!serviced) return edit(stamped(node_), "");
+    if (const auto after = diff::marked_reopened(node_); after != node_)
+      return edit(after, fmt::format("uncordoned node {}", node_.name));
+    if (const auto after = round_.with_lowered_baseline(node_); after != node_) return edit(after, "");
+    if (const auto wait = plant_.gates.wait_after(node_.name, [](const Pod&) { return false; }))
+      return pass_.wait(*wait);
+    std::set<std::string> later;
+    for (const auto& step : plant_.plan.steps) {
+      if (&step != &step_ && (step.service.any() || drains_node(step))) later.insert(step.node.name);
+    }
+    const Time deadline = serviced->at + policy_.timeout;
+    const RecoveryTerms terms{
+        .later = std::move(later), .timed_out = pass_.now() >= deadline, .is_back = true};
+    if (const auto wait = round_.recovery_wait(node_, terms)) {
+      if (!terms.timed_out) pass_.look_again_by(deadline);
+      return pass_.wait(*wait);
+    }
+    round_.pass_on_baseline(node_);
+    edit(diff::without_marks(node_), fmt::format("node {} is back at work", node_.name));
+  }
+
+  Pass& pass_;
+  const Plant& plant_;
+  const Job& job_;
+  const Step& step_;
+  const Node& node_;
+  const DrainPolicy& policy_;
+  DrainRound round_;
+  std::vector<std::string> left_;
+};
+
+}  // namespace
+
+void serve_in_place(Pass& pass, const Plant& plant, const Job& job, const DrainPolicy& policy,
+                    DrainMemory& memory) {
+  InPlace(pass, plant, job, policy, memory).advance();
+}
+
+}  // namespace repool::apply

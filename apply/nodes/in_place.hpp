@@ -1,0 +1,15 @@
+// Work on a node that stays: lock, cordon, evict, lock again, work on its host, wait until it is Ready,
+// uncordon, wait for the replicas that it moved.
+#pragma once
+
+#include "apply/drain/drain.hpp"
+#include "apply/nodes/action_context.hpp"
+#include "apply/nodes/actions.hpp"
+
+namespace repool::apply {
+
+// Takes the job one stage on from wherever its Node shows it to be.
+void serve_in_place(Pass& pass, const Plant& plant, const Job& job, const DrainPolicy& policy,
+                    DrainMemory& memory);
+
+}  // namespace repool::apply

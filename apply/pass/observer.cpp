@@ -1,0 +1,107 @@
+#include "apply/pass/observer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace repool::apply {
+namespace {
+
+// Whether we have taken away the control machine that its quorum needed, and knew of no lock.
+bool api_went_with_us(const ClusterRecord& record, const std::vector<Machine>& machines) {
+  bool one_is_gone = false;
+  for (const auto& node : record.nodes) {
+    const auto machine = std::ranges::find(machines, node.identity, &Machine::identity);
+    const bool exists = machine != machines.end();
+    if (exists && node.locked) return false;
+    // A deletion can fail after it has stopped the machine.
+    one_is_gone |= node.identity.role == Role::Control && (!exists || !machine->running);
+  }
+  return record.dismantled && one_is_gone;
+}
+
+}  // namespace
+
+Sighting Observer::observe(const Briefing& briefing) {
+  const auto& cluster = briefing.cluster;
+  const bool ask = !fresh_ || ports_.clock.now() >= expires_;
+  if (ask) {
+    fresh_ = false;
+    ports_.hosts.brief(briefing);
+    machines_ = ports_.machines.list(cluster);
+    cloud_ = ports_.machines.survey(cluster);
+    hosts_ = ports_.hosts.inspect(cluster, machines_);
+    etcd_.reset();
+    etcd_view_.reset();
+  }
+  Sighting sighting{{.machines = machines_, .hosts = hosts_, .cloud = cloud_}};
+  try {
+    sighting.api = ports_.hosts.connect(cluster);
+    // A cluster that is being destroyed needs no quorum.
+    if (ask && sighting.api && briefing.spec != nullptr) measure_etcd(cluster);
+    if (sighting.api) sighting.observation.nodes = sighting.api->nodes();
+  } catch (const Unavailable& error) {
+    forget();
+    if (ports_.clock.stop_requested()) throw;
+    if (briefing.record == nullptr || !api_went_with_us(*briefing.record, machines_))
+      explain_outage(cluster, error);
+    sighting.api.reset();
+  }
+  sighting.observation.at = sighting.api ? sighting.api->now() : ports_.clock.now();
+  sighting.observation.has_api = sighting.api != nullptr;
+  if (sighting.api) {
+    // Another run has started the control plane since we asked.
+    if (!etcd_view_ && briefing.spec != nullptr) {
+      forget();
+      return observe(briefing);
+    }
+    sighting.etcd = etcd_;
+    sighting.observation.etcd = etcd_view_;
+  }
+  if (ask) expires_ = ports_.clock.now() + shelf_life();
+  fresh_ = fresh_ || ask;
+  return sighting;
+}
+
+void Observer::measure_etcd(const std::string& cluster) {
+  try {
+    etcd_ = ports_.hosts.connect_etcd(cluster);
+    etcd_view_ = {etcd_->members()};
+  } catch (const Error& error) {
+    etcd_view_ = {.problem = error.what()};
+  }
+}
+
+Duration Observer::shelf_life() const {
+  const auto changes_soon = [&](const Machine& machine) {
+    const auto state = hosts_.states.find(machine.identity.name);
+    if (state == hosts_.states.end()) return false;
+    const auto& host = state->second;
+    return host.contact == Contact::Answers
+               ? host.busy
+               : host.found.is_server() && ports_.clock.now() < machine.created + boot_span;
+  };
+  if (std::ranges::any_of(machines_, changes_soon)) return 2s;
+  const bool etcd_ails = etcd_view_ && (etcd_view_->members.empty() ||
+                                        !std::ranges::all_of(etcd_view_->members, &EtcdMember::healthy));
+  return etcd_ails ? 5s : 15s;
+}
+
+void Observer::explain_outage(const std::string& cluster, const Unavailable& error) {
+  std::string causes;
+  for (const auto& machine : machines_) {
+    const auto& name = machine.identity.name;
+    const auto state = hosts_.states.find(name);
+    if (machine.identity.role != Role::Control || state == hosts_.states.end()) continue;
+    if (state->second.says(&HostState::busy))
+      throw ApiRestarting(fmt::format("the API is down while a task is at work on the host of {}", name));
+    if (state->second.contact != Contact::Answers)
+      causes += fmt::format("; control node {}: {}", name, state->second.problem);
+  }
+  if (!etcd_view_) measure_etcd(cluster);
+  if (!etcd_view_->problem.empty() && etcd_view_->problem != error.what())
+    causes += "; " + etcd_view_->problem;
+  throw Unavailable(error.what() + causes);
+}
+
+}  // namespace repool::apply

@@ -1,1 +1,0 @@
-repool_library(diff PUBLIC repool_model)

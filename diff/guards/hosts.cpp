@@ -1,0 +1,75 @@
+#include "diff/guards/hosts.hpp"
+
+#include <fmt/format.h>
+
+#include "diff/state/node_markers.hpp"
+#include "model/identity.hpp"
+
+namespace repool::diff {
+
+std::optional<Wait> host_guard(const Member& member) {
+  const auto& name = member.identity.name;
+  if (member.busy()) {
+    return Wait{name, wait_reasons::host_busy,
+                fmt::format("node {} waits for a task that an earlier run began on its host", name)};
+  }
+  if (member.answers()) return std::nullopt;
+  if (member.starting) {
+    return Wait{name, wait_reasons::server_starting,
+                fmt::format("node {} waits for its server to start: {}", name, member.host->problem)};
+  }
+  return Wait{name, wait_reasons::host_unreachable,
+              fmt::format("node {} waits for its host: {}", name, member.host->problem)};
+}
+
+std::optional<Wait> outgoing_host_guard(const Inventory& inventory, const Member& member) {
+  auto wait = host_guard(member);
+  if (!wait || member.busy()) return wait;
+  if (!is_host_hash(member.identity.spec_hash) || member.node == nullptr) return std::nullopt;
+  // It only moves to another pool, so nobody has said that it is off.
+  if (!inventory.has_left_manifest(member)) return wait;
+  if (member.health == Health::Dead) return std::nullopt;
+  wait->message += fmt::format("; once the node has been NotReady for {}, it is removed without a reset",
+                               format_duration(inventory.policy.dead_after));
+  return wait;
+}
+
+std::optional<Wait> leftover_node_guard(const Member& member) {
+  const auto& name = member.identity.name;
+  if (member.is_stray()) {
+    return Wait{name, wait_reasons::node_not_ready,
+                fmt::format("node {} is Ready, but neither the manifest nor the status leads to its machine; "
+                            "put its host back in the manifest, and take it out in a later commit",
+                            name)};
+  }
+  // A kubelet that still reports contradicts the list of machines, unless it was we who deleted the machine.
+  if (member.node == nullptr || member.node->readiness != Readiness::Ready || removal_has_begun(*member.node))
+    return std::nullopt;
+  return Wait{
+      name, wait_reasons::node_not_ready,
+      fmt::format("node {} has no machine, yet still reports Ready; it is replaced once it stops", name)};
+}
+
+std::optional<Wait> wiring_guard(const Inventory& inventory, const std::string& node) {
+  const Member* deaf = inventory.cut_off;
+  if (deaf == nullptr || deaf->identity.name == node) return std::nullopt;
+  return Wait{node, wait_reasons::host_unreachable,
+              fmt::format("node {} waits, since the host of {} does not answer and could not be told of it",
+                          node, deaf->identity.name)};
+}
+
+std::optional<Wait> candidate_guard(const Inventory& inventory, const std::string& node,
+                                    const std::string& endpoint) {
+  const auto& candidates = inventory.facts.observation.hosts.candidates;
+  if (const auto own = candidates.find(endpoint);
+      own != candidates.end() && own->second.contact != Contact::Answers) {
+    return Wait{node, wait_reasons::host_unreachable,
+                fmt::format("node {} waits for its host: {}", node, own->second.problem)};
+  }
+  if (inventory.established() || !inventory.silent_candidate) return std::nullopt;
+  return Wait{node, wait_reasons::host_unreachable,
+              fmt::format("node {} waits until host {} answers, which may hold this cluster already", node,
+                          *inventory.silent_candidate)};
+}
+
+}  // namespace repool::diff

@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "diff/preflight/checks/plan.hpp"
+
+namespace repool::diff {
+namespace {
+
+Risk changed_key(const std::string& host) {
+  return {
+      "HostKeyChanged", Severity::Blocker,
+      fmt::format("host {} shows another SSH host key than the one that is known for it, so nothing was sent "
+                  "to it. If it was reinstalled, take it out of the manifest in one commit, and add it again "
+                  "in a later one.",
+                  host)};
+}
+
+void add_address_clashes(const Inventory& inventory, std::vector<Risk>& risks) {
+  std::map<std::string_view, const Member*> holders;
+  for (const auto& member : inventory.members) {
+    if (member.node != nullptr) holders[member.known.mesh_address] = &member;
+  }
+  for (const auto& member : inventory.members) {
+    const auto& address = member.known.mesh_address;
+    if (member.node != nullptr || member.wanted_by == nullptr || address.empty() ||
+        !holders.contains(address))
+      continue;
+    risks.push_back(
+        {"HostLeftOver", Severity::Blocker,
+         fmt::format(
+             "the host of {} was removed while it did not answer, and its mesh address {} is now that of "
+             "{}. Run `sudo repool-reset --yes` on the host, and it joins afresh.",
+             member.identity.name, address, holders.at(address)->identity.name)});
+  }
+}
+
+}  // namespace
+
+std::vector<Risk> refused_hosts(const Inventory& inventory) {
+  std::vector<Risk> risks;
+  const auto& candidates = inventory.facts.observation.hosts.candidates;
+  for (const auto& slot : inventory.slots) {
+    const auto* state = slot.member == nullptr ? nullptr : slot.member->host;
+    const auto entry = candidates.find(slot.host);
+    const Candidate candidate = entry == candidates.end() ? Candidate() : entry->second;
+    if ((state == nullptr ? candidate.contact : state->contact) == Contact::KeyChanged) {
+      risks.push_back(
+          changed_key(slot.host.empty() && slot.member != nullptr ? slot.member->identity.name : slot.host));
+    } else if (candidate.foreign) {
+      risks.push_back(
+          {"ForeignHost", Severity::Blocker,
+           fmt::format("host {} is in use ({}), and repool never resets such a host. If it is a node of this "
+                       "cluster under another address, write that one again. If it belongs to another "
+                       "cluster, take it out of that first, or out of the manifest.",
+                       slot.host, candidate.problem)});
+    }
+  }
+  add_address_clashes(inventory, risks);
+  return risks;
+}
+
+}  // namespace repool::diff

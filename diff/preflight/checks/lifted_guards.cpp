@@ -1,0 +1,124 @@
+#include "diff/preflight/checks/lifted_guards.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diff/state/inventory.hpp"
+
+namespace repool::diff {
+namespace {
+
+class LiftedGuards {
+ public:
+  void add_if(bool is_lifted, std::string message) {
+    if (is_lifted) risks.push_back({risk_names::guard_lifted, Severity::Warning, std::move(message)});
+  }
+
+  void add_if_shorter(const char* field, Duration before, Duration after) {
+    add_if(after < before, fmt::format("{} goes down from {} to {}.", field, format_duration(before),
+                                       format_duration(after)));
+  }
+
+  // For gates and known risks. Whether an edit weakens one cannot be told, so each edit is named.
+  template <typename Item>
+  void add_removed_or_edited(const char* noun, const std::vector<Item>& before,
+                             const std::vector<Item>& after) {
+    for (const auto& item : before) {
+      const bool is_named = std::ranges::count(after, item.name, &Item::name) > 0;
+      add_if(
+          std::ranges::count(after, item) == 0,
+          fmt::format("{} {} is {}.", noun, item.name, is_named ? "changed, and may hold less" : "removed"));
+    }
+  }
+
+  void add_wider_windows(const Windows& before, const Windows& after) {
+    if (before.empty()) return;
+    add_if(after.empty(), "windows are removed, so nodes may be disrupted at any time.");
+    for (const auto& window : after) {
+      const auto covers_it = [&](const Window& old) {
+        return old.zone.name == window.zone.name && (window.days & ~old.days).none() &&
+               old.start <= window.start && window.start + window.length <= old.start + old.length;
+      };
+      add_if(std::ranges::none_of(before, covers_it),
+             fmt::format("windows now include {}.", to_string(window)));
+    }
+  }
+
+  std::vector<Risk> risks;
+};
+
+// Every field of a policy that guards anything has a line here.
+void compare_policies(const Policy& before, const Policy& after, LiftedGuards& lifted) {
+  lifted.add_if(before.suspended && !after.suspended, "suspend is turned off, so steps are taken again.");
+  lifted.add_if(before.checks_only && !after.checks_only,
+                "mode is no longer Preflight, so commits are applied.");
+  lifted.add_wider_windows(before.windows, after.windows);
+  lifted.add_removed_or_edited("gate", before.gates, after.gates);
+  for (const auto& gate : after.gates) {
+    lifted.add_if(
+        gate.guards != GuardedData() && std::ranges::count(before.gates, gate.name, &Gate::name) == 0,
+        fmt::format("gate {} is added, and lets machines go with the data that it guards.", gate.name));
+  }
+  lifted.add_removed_or_edited("known risk", before.known_risks, after.known_risks);
+  lifted.add_if(!before.force && after.force,
+                "force is turned on, which accepts every risk that can be accepted.");
+  for (const auto& risk : after.accept_risks)
+    lifted.add_if(!before.accept_risks.contains(risk), fmt::format("acceptRisks now has {}.", risk));
+  lifted.add_if(before.upgrade_in_place && !after.upgrade_in_place,
+                "upgrade is no longer InPlace, so a new version replaces machines.");
+  lifted.add_if(
+      after.max_unavailable > before.max_unavailable,
+      fmt::format("maxUnavailable goes up from {} to {}.", before.max_unavailable, after.max_unavailable));
+  lifted.add_if_shorter("minReadySeconds", before.min_ready.value_or(10s), after.min_ready.value_or(10s));
+  lifted.add_if_shorter("deadAfter", before.dead_after, after.dead_after);
+  lifted.add_if(after.repairs < before.repairs,
+                after.repairs == Repairs::Replace
+                    ? "repairs becomes Replace, so dead machines are deleted."
+                    : "repairs becomes Restart, so dead machines are rebooted.");
+}
+
+void compare_drains(const DrainPolicy& before, const DrainPolicy& after, LiftedGuards& lifted) {
+  const bool deletes = after.on_timeout == OnDrainTimeout::DeleteNode;
+  lifted.add_if(
+      deletes && before.on_timeout != after.on_timeout,
+      "drain.onTimeout becomes DeleteNode, so a machine is deleted under pods that cannot be evicted.");
+  if (deletes) lifted.add_if_shorter("drain.timeout", before.timeout, after.timeout);
+  lifted.add_if(!before.allow_unmanaged_pods && after.allow_unmanaged_pods,
+                "drain.allowUnmanagedPods is turned on, so pods that nothing makes again are evicted.");
+  lifted.add_if_shorter("drain.unreachableTimeout", before.unreachable_timeout, after.unreachable_timeout);
+  lifted.add_if_shorter("drain.brokenAfter", before.broken_after, after.broken_after);
+  if (after.job_timeout) {
+    lifted.add_if(!before.job_timeout,
+                  "drain.jobTimeout is set, so jobs that cannot be retried are evicted after it.");
+    lifted.add_if_shorter("drain.jobTimeout", before.job_timeout.value_or(0s), *after.job_timeout);
+  }
+}
+
+// A cluster that has left the manifests is held only by these.
+Policy policy_for_destruction(const ClusterSpec& before, const Desired& after) {
+  auto policy = before.policy;
+  const auto found = after.destroy_rules.find(before.manifest);
+  const auto rules = found == after.destroy_rules.end() ? DestroyRules() : found->second;
+  policy.suspended = rules.suspended;
+  policy.windows = rules.windows;
+  policy.checks_only = after.any_checks_only;
+  return policy;
+}
+
+}  // namespace
+
+std::vector<Risk> lifted_guards(const std::string& cluster, const Desired& before, const Desired& after) {
+  LiftedGuards lifted;
+  lifted.add_if(after.allow_destroy.contains(cluster) && !before.allow_destroy.contains(cluster),
+                fmt::format("allowDestroy now names {}.", cluster));
+  if (const auto* old = find_spec(before, cluster)) {
+    const auto* spec = find_spec(after, cluster);
+    const auto policy = spec != nullptr ? spec->policy : policy_for_destruction(*old, after);
+    compare_policies(old->policy, policy, lifted);
+    compare_drains(old->policy.drain, policy.drain, lifted);
+  }
+  return std::move(lifted.risks);
+}
+
+}  // namespace repool::diff

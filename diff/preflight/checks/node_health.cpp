@@ -1,0 +1,114 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diff/preflight/checks/checks.hpp"
+#include "model/lock_note.hpp"
+#include "model/settings.hpp"
+#include "model/text.hpp"
+
+namespace repool::diff {
+namespace {
+
+class HealthChecker {
+ public:
+  explicit HealthChecker(const Scene& scene) : scene_(scene) {}
+
+  std::vector<Risk> find() && {
+    for (const auto& node : scene_.observation.nodes) {
+      condition(node);
+      lock(node);
+    }
+    if (scene_.observation.etcd) members(*scene_.observation.etcd);
+    readiness_checks();
+    certificate();
+    std::set<std::string> unread(scene_.fixtures.unread.begin(), scene_.fixtures.unread.end());
+    unread.insert(scene_.workloads.unread.begin(), scene_.workloads.unread.end());
+    for (const auto& what : unread) {
+      warn(risk_names::not_checked, fmt::format("the preflight could not read {}.", what),
+           "Give the login the rights that docs/preflight.md lists.", {});
+    }
+    std::ranges::stable_sort(risks_, {}, &Risk::name);
+    return std::move(risks_);
+  }
+
+ private:
+  Risk& warn(const char* name, std::string message, std::string remedy, std::vector<std::string> objects) {
+    risks_.push_back({name, Severity::Warning, std::move(message), std::move(remedy), std::move(objects)});
+    return risks_.back();
+  }
+
+  void condition(const Node& node) {
+    std::vector<std::string> faults;
+    if (node.readiness == Readiness::NotReady) faults.emplace_back("is not Ready");
+    if (node.readiness == Readiness::Unreachable) faults.emplace_back("is unreachable");
+    if (!node.pressures.empty()) faults.push_back("reports " + join(node.pressures, ", "));
+    if (faults.empty()) return;
+    auto& risk =
+        warn(risk_names::unhealthy_node, fmt::format("node {} {}.", node.name, join(faults, " and ")),
+             fmt::format("See `kubectl describe node {}`, and mend or remove the node: until then it "
+                         "takes no evicted pods.",
+                         shell_word(node.name)),
+             {"Node " + node.name});
+    if (scene_.drains(node.name)) risk.nodes = {node.name};
+  }
+
+  void lock(const Node& node) {
+    if (!is_locked(node) || !scene_.drains(node.name)) return;
+    warn(risk_names::node_locked,
+         fmt::format("node {} has the label {}{}, so the rollout will pause there.", node.name, keys::lock,
+                     lock_remark(node)),
+         fmt::format("When its pods may move, run `kubectl label node {} {}-`.", shell_word(node.name),
+                     keys::lock),
+         {"Node " + node.name})
+        .nodes = {node.name};
+  }
+
+  // The view's own account of a problem quotes errors, which differ from one look to the next.
+  void members(const EtcdView& etcd) {
+    if (etcd.members.empty()) {
+      warn(risk_names::unhealthy_etcd, "no member of etcd that has a quorum answers.",
+           "Bring the control nodes back. None is changed until a quorum answers.", {"etcd"});
+    }
+    for (const auto& member : etcd.members) {
+      if (member.healthy) continue;
+      const auto& name = member.name.empty() ? member.peer_url : member.name;
+      warn(risk_names::unhealthy_etcd,
+           fmt::format("etcd member {} is {}.", name, member.learner ? "still a learner" : "not healthy"),
+           "See its log and `etcdctl alarm list`. A control node is disrupted only if the healthy members "
+           "that remain are a quorum.",
+           {"etcd member " + name});
+    }
+  }
+
+  void readiness_checks() {
+    const auto& failed = scene_.fixtures.server.failed_checks;
+    if (failed.empty()) return;
+    warn(risk_names::unhealthy_etcd,
+         fmt::format("the API server fails its readiness checks: {}.", list_some(failed)),
+         "See `kubectl get --raw '/readyz?verbose'` and the API server's log, and mend that first.",
+         {"API server"});
+  }
+
+  // Where repool has asked the hosts, `risks_of` reports each one's certificates.
+  void certificate() {
+    const auto& expiry = scene_.fixtures.server.certificate_expires;
+    if (!expiry || *expiry >= scene_.observation.at + renewal_margin) return;
+    if (!scene_.observation.hosts.states.empty()) return;
+    warn(
+        risk_names::certificates_expiring,
+        fmt::format("the API server's certificate expires on {:.10}.", format_time(*expiry)),
+        "Renew it before then. With kubeadm, run `kubeadm certs renew all` on each control node, and restart "
+        "its control plane.",
+        {"API server"});
+  }
+
+  const Scene& scene_;
+  std::vector<Risk> risks_;
+};
+
+}  // namespace
+
+std::vector<Risk> health_risks(const Scene& scene) { return HealthChecker(scene).find(); }
+
+}  // namespace repool::diff

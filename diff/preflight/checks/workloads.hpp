@@ -1,0 +1,24 @@
+// The parts of `workload_risks`, and what they share.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "diff/preflight/checks/checks.hpp"
+
+namespace repool::diff {
+
+using PodGroup = std::vector<const Pod*>;
+
+// BudgetNeverAllows and BudgetsOverlap.
+std::vector<Risk> budget_risks(const Scene& scene);
+
+// Each sorted, and with no repeats.
+std::vector<std::string> workloads_of(const Scene& scene, const PodGroup& pods);
+std::vector<std::string> nodes_of(const PodGroup& pods);
+
+// What all of a workload's pods share. Empty for one that has no controller.
+std::string_view workload_uid(const Scene& scene, const Pod& pod);
+
+}  // namespace repool::diff

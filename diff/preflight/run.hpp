@@ -1,0 +1,46 @@
+// Runs the checks of a preflight on what one of our clusters is about to go through.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "diff/preflight/checks/checks.hpp"
+#include "diff/scheduling/placement.hpp"
+#include "diff/state/inventory.hpp"
+#include "model/plan.hpp"
+
+namespace repool::diff {
+
+// How far a preflight looks beyond the plan at hand.
+struct Outlook {
+  std::optional<Version> goal;     // The last version, of which the manifest's is the first hop.
+  bool first_hop_is_open = false;  // Nobody has named its patch.
+  bool thorough = false;           // Somebody asked for it, so it looks even where nothing is drained.
+};
+
+// The upgrades that lie ahead, the first of which these steps make.
+std::vector<Hop> hops_of(const Inventory& inventory, const std::vector<Step>& steps, const Outlook& outlook);
+
+// Without the cluster's contents, these are only the known risks.
+std::vector<Risk> findings_of(const Inventory& inventory, const std::vector<Step>& steps,
+                              const Outlook& outlook);
+
+// LocalDataLoss, if these nodes of any cluster go.
+std::vector<Risk> data_lost_with(const ClusterObservation& observation, const Policy& policy,
+                                 const std::set<std::string>& nodes);
+
+// Every check but those of versions, and of data that goes with a machine.
+std::vector<Risk> drain_findings(const Scene& scene, const std::vector<Site>& sites);
+// Those of draining each node in turn, with a warning for the data that replacing them would lose.
+std::vector<Risk> findings_of_any_drain(const ClusterObservation& observation, const Policy& policy);
+
+// Each hop with its own risks and those that concern them all. With no hop, that is `staying` alone.
+std::vector<ConditionalUpdate> conditional_updates(const std::vector<Hop>& hops,
+                                                   const std::optional<Version>& staying,
+                                                   const std::vector<Risk>& risks);
+
+inline void append(std::vector<Risk>& risks, std::vector<Risk> more) {
+  risks.insert(risks.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+}
+
+}  // namespace repool::diff

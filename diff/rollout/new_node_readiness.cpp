@@ -1,0 +1,90 @@
+#include "diff/rollout/new_node_readiness.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diff/index/lookup.hpp"
+#include "diff/scheduling/daemonset_overhead.hpp"
+#include "diff/state/metadata.hpp"
+
+namespace repool::diff {
+
+NodeFitness::NodeFitness(const Inventory& inventory) : inventory_(inventory) {
+  // The nodes that a revert removes are no measure for those that it goes back to.
+  std::set<std::string_view> old_nodes;
+  for (const auto& member : inventory.members) {
+    if (member.wanted_by != nullptr || member.superseded || !member.ready()) continue;
+    old_nodes.insert(member.identity.name);
+    youngest_old_ = std::max(youngest_old_.value_or(Time{}), member.machine->created);
+  }
+  const auto& contents = inventory.facts.observation.contents;
+  if (old_nodes.empty() || !contents) return;
+  for (const auto& pod : contents->workloads.pods) {
+    if (!is_daemon(pod) || pod.terminates_at || pod.phase == PodPhase::Finished) continue;
+    auto& daemon = daemons_[{pod.ns, pod.owner->name}];
+    daemon.by_node[pod.node] = &pod;
+    if (!old_nodes.contains(pod.node)) continue;
+    daemon.on_old_node = &pod;
+    daemon.is_down_on_old_node |= !pod.ready;
+  }
+  std::erase_if(daemons_, [](const auto& entry) {
+    return entry.second.on_old_node == nullptr || entry.second.is_down_on_old_node;
+  });
+}
+
+std::optional<Wait> NodeFitness::wait_for(const Member& member) const {
+  if (member.health != Health::Healthy || !youngest_old_ || member.machine->created <= *youngest_old_)
+    return std::nullopt;
+  const Node& node = *member.node;
+  const auto taint = std::ranges::find_if(node.metadata.taints, is_startup_taint);
+  // A network plugin's taint stays because its pod is down, so that pod is the cause to name.
+  auto wait = unready_daemon(node);
+  if (wait || taint == node.metadata.taints.end()) return wait;
+  return Wait{node.name, wait_reasons::node_unfit,
+              fmt::format("node {} cannot take pods yet: it still has the taint {}", node.name, taint->key)};
+}
+
+std::optional<Wait> NodeFitness::unready_daemon(const Node& node) const {
+  if (daemons_.empty()) return std::nullopt;
+  const auto& refusals = inventory_.facts.observation.contents->workloads.daemon_refusals;
+  const Time now = inventory_.facts.observation.at;
+  const auto& policy = inventory_.policy.drain;
+  // A node affinity does not show in a DaemonSet's pods, so one that never comes may not be meant to.
+  const bool is_due = now < node.readiness_since + policy.broken_after;
+  std::optional<Wait> first;
+  for (const auto& [name, daemon] : daemons_) {
+    const auto* own = entry_or_null(daemon.by_node, node.name);
+    const auto& sample = *daemon.on_old_node;
+    const auto refusal = refusals.find(sample.owner->uid);
+    const bool is_refused = own == nullptr && refusal != refusals.end();
+    if (own != nullptr
+            ? own->ready
+            : !(is_due || is_refused) || !daemon_may_run(sample, node.metadata.labels, node.metadata.taints))
+      continue;
+    const bool is_down = is_refused || (own != nullptr && is_broken(*own, policy.timeout, now));
+    const auto cause = own != nullptr ? why_down(*own)
+                       : is_refused   ? "its pod cannot be created: " + refusal->second
+                                      : "it has no pod";
+    Wait wait{node.name, is_down ? wait_reasons::workload_down : wait_reasons::node_unfit,
+              fmt::format("node {} cannot take pods yet: DaemonSet {}/{} works on the old nodes, and here {}",
+                          node.name, name.first, name.second, cause)};
+    if (is_down) return wait;
+    if (!first) first = std::move(wait);
+  }
+  return first;
+}
+
+std::set<std::string_view> nodes_with_broken_pods(const Inventory& inventory) {
+  std::set<std::string_view> nodes;
+  const auto& seen = inventory.facts.observation;
+  if (!seen.contents) return nodes;
+  for (const auto& pod : seen.contents->workloads.pods) {
+    if (is_replica(pod) && pod.phase != PodPhase::Finished &&
+        is_broken(pod, inventory.policy.drain.broken_after, seen.at))
+      nodes.insert(pod.node);
+  }
+  return nodes;
+}
+
+}  // namespace repool::diff

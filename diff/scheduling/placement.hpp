@@ -1,0 +1,22 @@
+// Whether the pods that a rollout evicts will have somewhere to go.
+#pragma once
+
+#include <vector>
+
+#include "diff/state/inventory.hpp"
+#include "diff/workloads/candidate_node.hpp"
+#include "diff/workloads/snapshot.hpp"
+#include "model/plan.hpp"
+
+namespace repool::diff {
+
+// Of any cluster: its nodes that are open to pods and are not leaving.
+std::vector<Site> present_sites(const Scene& scene);
+// Of ours: those, as they will be labelled and tainted, and the nodes that the steps create.
+std::vector<Site> future_sites(const Scene& scene, const Inventory& inventory,
+                               const std::vector<Step>& steps);
+
+// NowhereToGo, PlacementUnknown and ArchitectureChange. The pods of locked nodes are placed last.
+std::vector<Risk> placement_risks(const Scene& scene, const std::vector<Site>& sites);
+
+}  // namespace repool::diff

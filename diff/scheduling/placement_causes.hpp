@@ -1,0 +1,18 @@
+// Why a pod has nowhere to go, in words.
+#pragma once
+
+#include <string>
+
+#include "diff/scheduling/simulator.hpp"
+
+namespace repool::diff {
+
+struct PlacementCause {
+  std::string cause;   // A clause.
+  std::string remedy;  // Sentences.
+};
+
+PlacementCause explain_obstacle(const Scene& scene, const Rehearsal& rehearsal, const Batch& batch,
+                                const Obstacle& obstacle);
+
+}  // namespace repool::diff

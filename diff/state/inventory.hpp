@@ -1,0 +1,172 @@
+// One cluster's machines, Nodes and records, matched up with each other and with the manifest.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "diff/state/failure_domains.hpp"
+#include "model/desired.hpp"
+#include "model/observed.hpp"
+#include "model/record.hpp"
+
+namespace repool::diff {
+
+// All that is known about one cluster. It refers to its parts, as does everything derived from it.
+struct Facts {
+  const std::string& name;
+  const Desired& desired;
+  const ClusterRecord* record;  // Null if it has none.
+  const ClusterObservation& observation;
+  Target target;
+};
+
+enum class Health {
+  Healthy,
+  Settling,  // Ready, but not yet for `minReadySeconds`, or not yet open to pods.
+  Down,      // Not Ready, but not yet for `deadAfter`.
+  Dead,
+  NodeMissing,
+  MachineMissing,
+};
+
+// A node of ours: a machine, a Node or an etcd member, or any of them together.
+struct Member {
+  MachineIdentity identity;
+  const Machine* machine = nullptr;
+  const Node* node = nullptr;
+  Health health = Health::Healthy;
+  bool joined = false;
+  bool starting = false;            // It is a new cloud server that does not answer yet.
+  bool was_locked = false;          // Its Node is gone, and took a lock with it.
+  std::optional<Version> version;   // Its kubelet's.
+  const Pool* wanted_by = nullptr;  // Null if it is outgoing.
+  const HostState* host = nullptr;  // Null if it was not asked.
+  HostRecord known;
+  const EtcdMember* etcd = nullptr;
+  bool lost_etcd = false;        // It is a control node that has joined, and etcd no longer knows it.
+  std::optional<Restart> tried;  // If it is dead: the last thing that its repair has tried,
+  bool restarting = false;       // and whether that may yet bring it back.
+  bool superseded = false;       // As in its NodeRecord.
+
+  bool is_control() const { return identity.role == Role::Control; }
+  bool answers() const { return host == nullptr || host->contact == Contact::Answers; }
+  bool host_says(bool HostState::*flag) const { return host != nullptr && host->says(flag); }
+  bool busy() const { return host_says(&HostState::busy); }
+  bool upgrading() const { return host_says(&HostState::upgrading); }
+  bool withdrawn() const { return host_says(&HostState::withdrawn); }
+  // Its init or join has not run to the end, whatever its Node says.
+  bool unfinished() const { return host != nullptr && answers() && !host->set_up; }
+  // A working Node that only its labels show to be ours, as when the status of a static host is lost.
+  bool is_stray() const {
+    return identity.spec_hash.empty() && machine == nullptr && node != nullptr &&
+           node->readiness == Readiness::Ready;
+  }
+  bool locked() const { return node != nullptr && is_locked(*node); }
+  bool ready() const { return health == Health::Healthy || health == Health::Settling; }
+  // Whether it may have pods.
+  bool has_worked() const { return joined || ready(); }
+};
+
+// A place for one node that the manifest wants.
+struct Slot {
+  const Pool* pool = nullptr;
+  int ordinal = 0;
+  const Member* member = nullptr;
+  std::string host;  // In a static pool.
+};
+
+const ClusterSpec* find_spec(const Desired& desired, const std::string& cluster);
+
+// No lookup goes through all the members, so each may be made for every node.
+class Inventory {
+ public:
+  explicit Inventory(const Facts& given) : Inventory(given, find_spec(given.desired, given.name)) {}
+  // As if the manifest had this for the cluster.
+  Inventory(const Facts& given, const ClusterSpec* wanted);
+  Inventory(const Inventory&) = delete;
+  Inventory& operator=(const Inventory&) = delete;
+
+  const Member* find(const std::string& name) const;
+  const NodeRecord* recorded_node(const std::string& name) const;
+  const PoolRecord* recorded_pool(const MachineIdentity& identity) const;
+  // As recorded. A machine that takes a node's name inherits none.
+  StringMap written_paths(const Member& member) const;
+  // As its Node has them, or had when it was deleted. Empty once its machine is gone.
+  StringMap drain_marks(const Member& member) const;
+  // The manifest's pool of the member's name and role, whether or not it still wants the member.
+  const Pool* pool_of(const Member& member) const;
+  // Whether or not they are wanted.
+  std::span<const Member> members_of(const PoolKey& pool) const;
+  // For a pool of the manifest: itself, how many slots it has, and its `spec_hash`.
+  const Pool& wanted_pool(const PoolKey& pool) const { return *pools_.at(pool).pool; }
+  int size_of(const PoolKey& pool) const { return pools_.at(pool).size; }
+  const std::string& hash_of(const Pool& pool) const { return pools_.at(pool_key(pool)).spec_hash; }
+  // The outgoing member that is still on the static host with this hash.
+  const Member* holder_of_host(const std::string& hash) const;
+  // For a member on a static host: whether no pool names that any more.
+  bool has_left_manifest(const Member& member) const;
+  bool is_replaced_by_upgrade(const Member& member, const Pool& pool) const;
+  // Whether the node that worked at this place of its pool is gone, and no other has joined there yet.
+  bool is_vacant(const MachineIdentity& node) const {
+    return vacancies_.contains({pool_key(node), node.ordinal});
+  }
+  // Whether it has, or has had, a control plane.
+  bool established() const;
+  const std::string& settings_for(Role role) const {
+    return role == Role::Control ? control_settings_ : compute_settings_;
+  }
+
+  Facts facts;
+  const ClusterSpec* spec = nullptr;  // Null if the cluster is gone from the manifest.
+  Policy policy;
+  Duration min_ready{};
+  Version version;                  // The oldest API server's; for a new cluster, the manifest's.
+  Version newest_version;           // The newest control node's, at which another one joins.
+  Version target_version;           // The manifest's.
+  std::vector<Member> members;      // By role, pool and ordinal.
+  std::vector<Slot> slots;          // Likewise.
+  const Member* cut_off = nullptr;  // One that is Ready, though its host does not answer or is unknown.
+  bool has_stray = false;
+  FailureDomains failures;
+  int control_slots = 0;
+  std::optional<std::string> silent_candidate;  // The first host that was to be claimed and does not answer.
+  std::optional<Time> changes_at;
+
+ private:
+  struct WantedPool {
+    const Pool* pool = nullptr;
+    std::string spec_hash;
+    int size = 0;
+  };
+
+  void collect_members();
+  void assess(Member& member);
+  Health judge(const Member& member);
+  bool has_passed(Time moment);
+  void assess_repair(Member& member);
+  void find_vacancies();
+  void add_pool(const Pool& pool);
+  void fill_slots(const Pool& pool);
+  void fill_static_slots(const Pool& pool);
+  void find_superseded();
+  void take_stock();
+  Version running_version() const;
+
+  std::unordered_map<std::string_view, const NodeRecord*> records_by_name_;
+  std::unordered_map<std::string_view, const Member*> members_by_name_;
+  std::map<PoolKey, WantedPool> pools_;
+  std::multimap<PoolKey, const PoolRecord*> recorded_pools_;
+  std::set<std::string> wanted_hosts_;                      // Their hashes.
+  std::map<std::string_view, const Member*> host_holders_;  // By the host's hash.
+  std::set<std::pair<PoolKey, int>> vacancies_;             // By pool and ordinal.
+  std::string control_settings_;
+  std::string compute_settings_;
+};
+
+}  // namespace repool::diff

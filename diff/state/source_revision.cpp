@@ -1,0 +1,135 @@
+#include "diff/state/source_revision.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "model/workload.hpp"
+
+namespace repool::diff {
+namespace {
+
+// What --move-from has to name. It changes with the move, so a flag that is left in a job allows no second
+// one.
+std::string commit_to_move_from(const ClusterRecord& record, const Lineage& lineage) {
+  return lineage.applied_commit.empty() ? record.observed_commit : lineage.applied_commit;
+}
+
+bool names_commit(const Origin& origin, const std::string& commit) {
+  return std::ranges::any_of(origin.move_from, [&](const std::string& id) { return commit.starts_with(id); });
+}
+
+std::string move_flag(const ClusterRecord& record, const Lineage& lineage) {
+  return "--move-from " + shell_word(commit_to_move_from(record, lineage).substr(0, 12));
+}
+
+// A wider or a narrower path is the same source if it reads the same documents.
+bool is_same_path(const Origin& origin, const ClusterRecord& record, const Lineage& lineage) {
+  const auto& recorded = record.source_path;
+  if (recorded.empty() || recorded == origin.path) return true;
+  if (is_within(recorded, origin.path))
+    return lineage.manifest_file.empty() || is_within(lineage.manifest_file, recorded);
+  return is_within(origin.path, recorded) && covers_applied_files(origin.path, lineage);
+}
+
+Risk wrong_path(const Origin& origin, const ClusterRecord& record, const Lineage& lineage) {
+  const auto& found_in = lineage.manifest_file.empty() ? origin.path : lineage.manifest_file;
+  return {
+      risk_names::wrong_path, Severity::Blocker,
+      fmt::format("cluster {} was applied from the path {}, and this run reads it from {}.", record.name,
+                  record.source_path, is_within(record.source_path, origin.path) ? found_in : origin.path),
+      fmt::format("If this is a copy, give its cluster another name. Otherwise give --path={}; or, to move "
+                  "the cluster here, stop the runs of that path and reconcile once with {}.",
+                  shell_word(record.source_path), move_flag(record, lineage))};
+}
+
+Risk wrong_branch(const Origin& origin, const ClusterRecord& record, const Lineage& lineage) {
+  return {
+      risk_names::wrong_branch, Severity::Blocker,
+      fmt::format("cluster {} follows the branch {}, so it is not reconciled from {}.", record.name,
+                  lineage.branch, origin.branch),
+      fmt::format("Merge the change, and give --ref={}. If this branch is another environment, give its "
+                  "cluster another name. To move the cluster to this branch, stop the runs of that one and "
+                  "reconcile once with {}.",
+                  shell_word(lineage.branch), move_flag(record, lineage))};
+}
+
+Risk older_commit(const Origin& origin, const ClusterRecord& record, const Lineage& lineage) {
+  const auto* relation = lineage.ancestry == Ancestry::Older ? "is older than"
+                         : lineage.ancestry == Ancestry::Apart
+                             ? "is older than, or does not descend from,"
+                             : "cannot be traced, in this shallow clone, to";
+  const auto* first_step =
+      lineage.ancestry == Ancestry::Unknown
+          ? "Run `git fetch --unshallow` in the clone, or give --repo the full repository."
+          : "Use a commit that has the applied one in its history, and undo a change with `git revert`.";
+  return {risk_names::older_commit, Severity::Blocker,
+          fmt::format("commit {:.7} {} {:.7}, which cluster {} has applied.", origin.commit, relation,
+                      lineage.applied_commit, record.name),
+          fmt::format("{} If the history was rewritten on purpose, read the plan and reconcile once with {}.",
+                      first_step, move_flag(record, lineage))};
+}
+
+bool is_own_branch(const Origin& origin, const ClusterRecord& record) {
+  return !origin.branch.empty() && origin.branch == record.source_branch;
+}
+
+}  // namespace
+
+Lineage lineage_of(const Origin& origin, const ClusterRecord& record) {
+  if (origin.ask_git) return origin.ask_git(record);
+  return {.applied_commit = applied_commit_of(record), .branch = record.source_branch};
+}
+
+bool covers_applied_files(const std::string& path, const Lineage& lineage) {
+  return !lineage.applied_files.empty() &&
+         std::ranges::all_of(lineage.applied_files,
+                             [&](const std::string& file) { return is_within(file, path); });
+}
+
+bool has_owner(const ClusterRecord& record) { return !record.nodes.empty() || !record.providers.empty(); }
+
+std::string applied_commit_of(const ClusterRecord& record) {
+  const bool is_untold = record.phase == Phase::Refused || record.phase == Phase::Failed;
+  return !record.applied_commit.empty() || is_untold ? record.applied_commit : record.observed_commit;
+}
+
+bool is_told_to_move(const Origin& origin, const ClusterRecord& record) {
+  return !origin.move_from.empty() &&
+         names_commit(origin, commit_to_move_from(record, lineage_of(origin, record)));
+}
+
+std::optional<Risk> source_refusal(const Origin& origin, const ClusterRecord* record) {
+  if (record == nullptr || !has_owner(*record) || is_told_to_move(origin, *record)) return std::nullopt;
+  const auto lineage = lineage_of(origin, *record);
+  if (!is_same_path(origin, *record, lineage)) return wrong_path(origin, *record, lineage);
+  if (!origin.branch.empty() && !lineage.branch.empty() && origin.branch != lineage.branch)
+    return wrong_branch(origin, *record, lineage);
+  if (lineage.ancestry != Ancestry::Descends) return older_commit(origin, *record, lineage);
+  return std::nullopt;
+}
+
+std::optional<Risk> source_risk_in_plan(const Origin& origin, const ClusterRecord* record) {
+  auto risk = source_refusal(origin, record);
+  if (!risk || risk->name == risk_names::wrong_path) return risk;
+  const bool goes_back = risk->name == risk_names::older_commit &&
+                         (is_own_branch(origin, *record) ||
+                          (origin.branch.empty() && lineage_of(origin, *record).ancestry == Ancestry::Older));
+  if (!goes_back) risk->severity = Severity::Warning;
+  return risk;
+}
+
+bool may_record_refusal(const Origin& origin, const ClusterRecord* record) {
+  if (origin.status_is_elsewhere) return false;
+  const auto risk = source_refusal(origin, record);
+  return !risk || (risk->name == risk_names::older_commit && is_own_branch(origin, *record));
+}
+
+void follow(ClusterRecord& record, const Origin& origin) {
+  record.applied_commit = origin.commit;
+  record.source_path = origin.path;
+  if (!origin.branch.empty()) record.source_branch = origin.branch;
+}
+
+}  // namespace repool::diff

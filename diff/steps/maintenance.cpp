@@ -1,0 +1,99 @@
+#include "diff/steps/maintenance.hpp"
+
+#include <algorithm>
+
+#include "diff/guards/control_plane.hpp"
+#include "diff/state/metadata.hpp"
+#include "diff/state/node_markers.hpp"
+#include "diff/steps/reasons.hpp"
+#include "model/text.hpp"
+
+namespace repool::diff {
+namespace {
+
+// Whether `other` keeps out pods that `own` lets in. Kubernetes' own taints come and go with a node's state.
+bool repels_more(const NodeMetadata& other, const NodeMetadata& own) {
+  return std::ranges::any_of(other.taints, [&](const Taint& taint) {
+    return taint.effect != "PreferNoSchedule" && !taint.key.starts_with("node.kubernetes.io/") &&
+           std::ranges::count(own.taints, taint) == 0;
+  });
+}
+
+// When its turn comes. Control nodes have theirs before compute nodes are made or removed.
+bool has_other_schedulable_node(const Inventory& inventory, const MachineIdentity& node,
+                                const NodeMetadata& own) {
+  const bool control = node.role == Role::Control;
+  const auto is_there_now = [&](const Member& other) {
+    if (other.identity.name == node.name || other.node == nullptr || other.machine == nullptr ||
+        other.identity.role == Role::LoadBalancer)
+      return false;
+    const bool stays = other.wanted_by != nullptr || other.locked() || (control && !other.is_control());
+    const bool open = !other.node->unschedulable || is_in_maintenance(*other.node);
+    return stays && open && !repels_more(other.node->metadata, own);
+  };
+  const auto will_be_there = [&](const Slot& slot) {
+    const bool is_own = pool_key(*slot.pool) == pool_key(node) && slot.ordinal == node.ordinal;
+    const bool in_time = slot.pool->role == Role::Control || (!control && slot.pool->role == Role::Compute);
+    return slot.member == nullptr && !is_own && in_time &&
+           !repels_more(wanted_metadata(*inventory.spec, *slot.pool), own);
+  };
+  // Its own pool comes first, since all others may have taints that it has not.
+  return std::ranges::any_of(inventory.members_of(pool_key(node)), is_there_now) ||
+         std::ranges::any_of(inventory.members, is_there_now) ||
+         std::ranges::any_of(inventory.slots, will_be_there);
+}
+
+}  // namespace
+
+bool certificates_are_due(const Inventory& inventory, const Member& member) {
+  const auto& expiry = member.known.certificates_expire;
+  // An offline plan does not know the time.
+  return member.host != nullptr && expiry && *expiry < inventory.facts.observation.at + renewal_margin;
+}
+
+std::optional<Step> maintenance_step(const Inventory& inventory, const Member& member) {
+  if (!member.version) return std::nullopt;
+  const bool begun = is_in_maintenance(*member.node);
+  // Its kubelet may not have reported since it was upgraded.
+  const auto serviced = last_service(*member.node);
+  const Version has = std::max(*member.version, serviced ? serviced->version : Version{});
+  // One that has begun ends before the control plane's next upgrade, so it cannot go past that.
+  const Version wanted = begun && !member.is_control() ? std::min(inventory.target_version, inventory.version)
+                                                       : inventory.target_version;
+  Step step{.action = Action::UpgradeNode, .node = member.identity, .version = std::max(has, wanted)};
+  std::vector<std::string> causes;
+  const auto due = [&](bool& part, bool is_due, const std::string& cause) {
+    part |= is_due;
+    if (is_due) causes.push_back(cause);
+  };
+  const auto& known = member.known;
+  const auto& token = inventory.policy.reboot_token;
+  due(step.service.upgrade, has < wanted, has < wanted ? version_change(has, wanted) : "");
+  due(step.service.upgrade, causes.empty() && member.upgrading(), "an upgrade was cut short");
+  due(step.service.upgrade, known.settings != inventory.settings_for(member.identity.role),
+      "its settings changed");
+  if (certificates_are_due(inventory, member)) {
+    due(step.service.renew_certificates, true,
+        "renew certificates that expire on " + format_time(*known.certificates_expire).substr(0, 10));
+  }
+  due(step.service.reboot, !token.empty() && token != known.reboot_token, "reboot for a new rebootToken");
+  if (causes.empty() && !begun) return std::nullopt;
+  step.reason = causes.empty() ? "put it back to work" : join(causes, ", ");
+  step.skip_drain =
+      step.service.any() && !has_other_schedulable_node(inventory, member.identity, member.node->metadata);
+  step.may_stop_api = step.service.any() && member.is_control() && accepts_api_downtime(inventory);
+  return step;
+}
+
+Step later_upgrade_step(const Inventory& inventory, const Pool& pool, const MachineIdentity& node,
+                        const Version& from) {
+  return {.action = Action::UpgradeNode,
+          .node = node,
+          .reason = version_change(from, inventory.target_version),
+          .version = inventory.target_version,
+          .service = {.upgrade = true},
+          .skip_drain = !has_other_schedulable_node(inventory, node, wanted_metadata(*inventory.spec, pool)),
+          .may_stop_api = node.role == Role::Control && accepts_api_downtime(inventory)};
+}
+
+}  // namespace repool::diff

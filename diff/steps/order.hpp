@@ -1,0 +1,16 @@
+// The order in which a plan's steps are taken.
+#pragma once
+
+#include <vector>
+
+#include "diff/steps/phases.hpp"
+
+namespace repool::diff {
+
+// By wave. In a wave: creations, lowest ordinal first; then drains, highest first, or upgrades likewise.
+void order_steps(const Inventory& inventory, const Waves& waves, std::vector<Step>& steps);
+
+// How many machines there are as these steps are taken, one by one.
+MachineCounts count_machines(const Inventory& inventory, const std::vector<Step>& steps);
+
+}  // namespace repool::diff

@@ -1,0 +1,46 @@
+#include "cli/common/monitoring.hpp"
+
+#include "model/error.hpp"
+#include "support/log.hpp"
+#include "support/system.hpp"
+
+namespace repool::cli {
+
+Monitoring::Monitoring(const Options& options) {
+  scoreboard_.edit([](apply::Scores& scores) { scores.last_turn = system_now(); });
+  if (!options.listen.empty()) {
+    server_.emplace(
+        options.listen,
+        metrics::Pages{
+            [this] { return metrics::render(metrics::families_of(scoreboard_.read(), REPOOL_VERSION)); },
+            [this] { return apply::find_stuck(scoreboard_.read(), system_now()); }});
+    log::info("serving /metrics and /healthz on " + server_->address());
+  }
+  if (!options.metrics_file.empty())
+    file_.emplace(options.metrics_file).write(scoreboard_.read(), REPOOL_VERSION);
+}
+
+void Monitoring::refresh() {
+  if (std::chrono::abs(system_now() - written_at_) >= 5s) write_or_warn();
+}
+
+void Monitoring::conclude(bool gave_up) {
+  scoreboard_.edit([&](apply::Scores& scores) {
+    scores.last_turn = system_now();
+    if (!gave_up || scores.source_up.has_value()) return;
+    scores.source_up = false;
+    ++scores.source_errors;
+  });
+  write_or_warn();
+}
+
+void Monitoring::write_or_warn() {
+  written_at_ = system_now();
+  try {
+    if (file_) file_->write(scoreboard_.read(), REPOOL_VERSION);
+  } catch (const Error& error) {
+    log::warning(error.what());
+  }
+}
+
+}  // namespace repool::cli

@@ -1,0 +1,23 @@
+#include "cli/common/pipe_cache.hpp"
+
+#include <filesystem>
+#include <utility>
+
+namespace repool::cli {
+
+KeptPipes::KeptPipes(Options options) : options_(std::move(options)) {
+  keep(options_.source.token_file);
+  if (options_.commit_status) keep(options_.forge_token_file);
+  if (options_.allowed_signers) keep(*options_.allowed_signers);
+  if (!options_.source.sandbox.empty()) return;
+  keep(options_.secrets.folder);
+  keep(options_.secrets.age_identity);
+  keep(options_.ssh_key);
+}
+
+void KeptPipes::keep(std::filesystem::path& path) {
+  if (std::error_code absent; std::filesystem::is_other(path, absent))
+    path = files_.emplace_back(read_file(path)).path();
+}
+
+}  // namespace repool::cli

@@ -1,0 +1,7 @@
+target_compile_definitions(repool_cli_init PRIVATE REPOOL_KUBERNETES_VERSION="${KUBERNETES_VERSION}")
+foreach(name IN ITEMS hetzner static policy)
+  repool_embed(repool_cli_init starter_${name} templates/${name}.yaml)
+endforeach()
+repool_embed(repool_cli_init ci_github_plan ${PROJECT_SOURCE_DIR}/examples/ci/github/plan.yaml)
+repool_embed(repool_cli_init ci_github_reconcile ${PROJECT_SOURCE_DIR}/examples/ci/github/reconcile.yaml)
+repool_embed(repool_cli_init ci_gitlab ${PROJECT_SOURCE_DIR}/examples/ci/gitlab-ci.yml)

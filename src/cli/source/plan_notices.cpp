@@ -1,0 +1,67 @@
+#include "cli/source/plan_notices.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diff/preflight/checks/lifted_guards.hpp"
+#include "diff/state/inventory.hpp"
+#include "report/changed_settings.hpp"
+#include "support/log.hpp"
+
+namespace repool::cli {
+namespace {
+
+// A pull request is compared with its base and with the applied commit, which mostly say the same.
+void compare(ClusterPlan& cluster, const Desired& before, const Desired& after) {
+  const auto* old_spec = diff::find_spec(before, cluster.name);
+  const auto* new_spec = diff::find_spec(after, cluster.name);
+  if (old_spec != nullptr && new_spec != nullptr && cluster.changed_settings.empty())
+    cluster.changed_settings = report::changed_settings(old_spec->settings, new_spec->settings);
+  auto guards = diff::lifted_guards(cluster.name, before, after);
+  auto& risks = cluster.risks;
+  std::erase_if(guards, [&](const Risk& guard) { return std::ranges::count(risks, guard) > 0; });
+  const auto place = std::ranges::find_if(risks, [](const Risk& risk) {
+    return risk.severity == Severity::Warning && risk.name != risk_names::capacity_loss;
+  });
+  risks.insert(place, guards.begin(), guards.end());
+}
+
+}  // namespace
+
+void add_source_risks(Plan& plan, const Checkout& checkout) {
+  for (const auto& record : checkout.of_other_branches) {
+    log::info(
+        fmt::format("cluster {} is left out, since it follows {}", record.name,
+                    record.source_branch.empty() ? "another branch" : "the branch " + record.source_branch));
+  }
+  for (auto& cluster : plan.clusters) {
+    const auto risk =
+        diff::source_risk_in_plan(checkout.origin, find_record(checkout.recorded, cluster.name));
+    if (!risk) continue;
+    const bool blocks = risk->severity == Severity::Blocker;
+    cluster.risks.insert(blocks ? cluster.risks.begin() : cluster.risks.end(), *risk);
+    // No mode makes another's cluster ours to check.
+    if (blocks) cluster.checks_only = cluster.creates_only = false;
+  }
+}
+
+void compare_with_base(Plan& plan, const Desired& before, const Desired& after) {
+  for (auto& cluster : plan.clusters) compare(cluster, before, after);
+}
+
+void compare_with_applied(Plan& plan, const Checkout& checkout) {
+  for (auto& cluster : plan.clusters) {
+    const auto* record = find_record(checkout.recorded, cluster.name);
+    if (record == nullptr || checkout.applied->id_of(*record).empty()) continue;
+    const auto* then = checkout.applied->read(*record);
+    if (then != nullptr && then->loaded.desired) {
+      compare(cluster, *then->loaded.desired, *checkout.loaded.desired);
+    } else {
+      log::warning(fmt::format("{}: the applied commit {:.7} cannot be read, so lifted guards are not named",
+                               cluster.name, checkout.applied->id_of(*record)));
+    }
+  }
+}
+
+}  // namespace repool::cli

@@ -1,1 +1,0 @@
-repool_library(git PUBLIC repool_support PRIVATE repool_report PkgConfig::libgit2 ZLIB::ZLIB)

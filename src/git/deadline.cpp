@@ -1,0 +1,40 @@
+#include "git/deadline.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <random>
+#include <thread>
+
+#include "model/error.hpp"
+
+namespace repool::git {
+
+Duration Patience::left() const {
+  if (stop.stop_requested()) throw Unavailable("stopped");
+  const auto rest = std::chrono::ceil<Duration>(deadline - Steady::now());
+  if (rest <= 0ms) throw Unavailable("timed out: it took too long as a whole");
+  return rest;
+}
+
+bool Patience::wait_for(const std::function<bool()>& ready) const {
+  const auto end = Steady::now() + silence;
+  while (!ready()) {
+    if (Steady::now() >= end) return false;
+    std::this_thread::sleep_for(std::min<Duration>(left(), 2ms));
+  }
+  return true;
+}
+
+void Patience::back_off(int attempt) const {
+  const auto longest = std::min<Duration>(20ms * (1 << std::min(attempt, 7)), silence / 4);
+  std::random_device random;
+  const Duration pause(
+      std::uniform_int_distribution<Duration::rep>(longest.count() / 4, longest.count())(random));
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_until(lock, stop, std::min(deadline, Steady::now() + pause),
+                                           [] { return false; });
+}
+
+}  // namespace repool::git

@@ -1,0 +1,12 @@
+// Looks for files on a host. The call is that of the Hosts port.
+#pragma once
+
+#include "hosts/connection/host_set.hpp"
+
+namespace repool::hosts {
+
+// A path that is not absolute is taken from the root, as the kubelet would take it.
+std::vector<std::string> find_files(Fleet& fleet, const Machine& machine,
+                                    const std::vector<std::string>& paths);
+
+}  // namespace repool::hosts

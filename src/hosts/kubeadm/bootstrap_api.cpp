@@ -1,0 +1,106 @@
+#include "hosts/kubeadm/bootstrap_api.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "kube/client/api_status.hpp"
+#include "kube/objects/fields.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "support/log.hpp"
+#include "support/system.hpp"
+
+namespace repool::hosts {
+namespace {
+
+constexpr const char* system_namespace = "/api/v1/namespaces/kube-system";
+// Long enough for kubeadm to pull a control node's images first.
+constexpr Duration token_life = 30min;
+
+std::string token_secret(const std::string& token) {
+  return "bootstrap-token-" + token.substr(0, token.find('.'));
+}
+
+}  // namespace
+
+bool ApiObjects::create_node(const std::string& name, const NodeMetadata& metadata,
+                             const std::string& pod_range) {
+  nlohmann::json node{{"apiVersion", "v1"}, {"kind", "Node"}};
+  node["metadata"] = {{"name", name}, {"labels", metadata.labels}, {"annotations", metadata.annotations}};
+  for (const auto& taint : metadata.taints)
+    node["spec"]["taints"].push_back({{"key", taint.key}, {"value", taint.value}, {"effect", taint.effect}});
+  if (!pod_range.empty()) node["spec"]["podCIDR"] = pod_range;
+  const kube::Call call{
+      .method = "POST", .path = "/api/v1/nodes", .body = kube::to_json_text(node), .stop = stop_};
+  const auto response = client_.send(call);
+  if (response.status == 409) return false;
+  client_.body_of(call, response);
+  return true;
+}
+
+void ApiObjects::mark_not_ready(const std::string& name) {
+  nlohmann::json patch;
+  patch["status"]["conditions"].push_back({{"type", "Ready"},
+                                           {"status", "Unknown"},
+                                           {"reason", "JoinFailed"},
+                                           {"message", "repool is joining this node afresh."},
+                                           {"lastTransitionTime", format_time(system_now())}});
+  client_.expect({.method = "PATCH",
+                  .path = fmt::format("/api/v1/nodes/{}/status", kube::path_segment(name)),
+                  .body = patch.dump(),
+                  .content_type = "application/strategic-merge-patch+json",
+                  .stop = stop_});
+}
+
+std::string ApiObjects::create_token(const std::string& node) {
+  const auto id = random_hex(3);
+  const auto secret = random_hex(8);
+  log::add_secret(secret);
+  auto token = id + '.' + secret;
+  nlohmann::json object{{"apiVersion", "v1"}, {"kind", "Secret"}, {"type", "bootstrap.kubernetes.io/token"}};
+  object["metadata"]["name"] = token_secret(token);
+  object["stringData"] = {{"description", "repool: for joining " + node},
+                          {"token-id", id},
+                          {"token-secret", secret},
+                          {"expiration", format_time(system_now() + token_life)},
+                          {"usage-bootstrap-authentication", "true"},
+                          {"auth-extra-groups", "system:bootstrappers:kubeadm:default-node-token"}};
+  const kube::Call call{.method = "POST",
+                        .path = fmt::format("{}/secrets", system_namespace),
+                        .body = object.dump(),
+                        .stop = stop_};
+  // A conflict is with the first try, whose reply was lost.
+  if (const auto response = client_.send(call); response.status != 409) client_.body_of(call, response);
+  return token;
+}
+
+void ApiObjects::revoke_token(const std::string& token) {
+  try {
+    client_.expect({.method = "DELETE",
+                    .path = fmt::format("{}/secrets/{}", system_namespace, token_secret(token)),
+                    .stop = stop_});
+  } catch (const Error& error) {
+    log::debug(fmt::format("a bootstrap token is left to expire: {}", error.what()));
+  }
+}
+
+std::string ApiObjects::published_settings() {
+  const kube::Call call{.path = fmt::format("{}/configmaps/repool-settings", system_namespace),
+                        .stop = stop_};
+  const auto response = client_.send(call);
+  if (kube::says_not_found(kube::status_of(response), "configmaps", "repool-settings")) return "unknown";
+  return kube::text_at(client_.body_of(call, response), {"data", "digest"});
+}
+
+Version ApiObjects::published_version() {
+  constexpr std::string_view field = "kubernetesVersion: ";
+  const auto object =
+      client_.expect({.path = fmt::format("{}/configmaps/kubeadm-config", system_namespace), .stop = stop_});
+  for (const auto& line : split(kube::text_at(object, {"data", "ClusterConfiguration"}), '\n')) {
+    const auto version = line.starts_with(field) ? parse_version(line.substr(field.size())) : std::nullopt;
+    if (version) return *version;
+  }
+  throw Error("the ConfigMap kube-system/kubeadm-config names no kubernetesVersion");
+}
+
+}  // namespace repool::hosts

@@ -1,0 +1,30 @@
+// Each host's mesh peers and API servers. It does no I/O.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hosts/inventory/classify.hpp"
+
+namespace repool::hosts {
+
+// On every node's loopback.
+inline constexpr int proxy_port = 7445;
+
+struct Wiring {
+  std::string ranges;                    // Its own address, and the cluster's ranges.
+  std::vector<std::string> peers;        // "KEY ENDPOINT RANGE,RANGE"
+  std::vector<std::string> api_servers;  // Mesh addresses.
+
+  std::string digest() const;
+};
+
+// A machine is in the mesh from when it gets its key, which is the first step of its init or join.
+Wiring wiring_of(const Member& host, const std::vector<Member>& members, const Brief& brief);
+// Whether it can be given its wiring now, and has another.
+bool is_miswired(const Member& host, const std::vector<Member>& members, const Brief& brief);
+
+// Empty unless repool routes the pods.
+std::string own_pod_range(const Member& host, const Brief& brief);
+
+}  // namespace repool::hosts

@@ -1,0 +1,39 @@
+// The three kinds of call that a gate makes. docs/gate-calls.md says what is yes, no and an error.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <stop_token>
+#include <string>
+
+#include "kube/client/client.hpp"
+#include "kube/client/websocket.hpp"
+#include "model/gate.hpp"
+#include "model/placeholders.hpp"
+
+namespace repool::kube {
+
+struct Asking {
+  Client& client;
+  const Pod& pod;
+  Placeholders values;
+  Duration timeout;
+  std::stop_token stop;  // Also requested when the timeout has passed.
+};
+
+// These throw for an error. Their texts are yet to be made fit to show.
+GateAnswer ask(const ExecCall& exec, const Asking& asking);
+GateAnswer ask(const HttpCall& call, const Asking& asking);
+GateAnswer ask(const ObjectCall& call, const Asking& asking);
+
+inline GateAnswer yes_or_no(bool yes, std::string text) {
+  return {.verdict = yes ? GateAnswer::Verdict::Yes : GateAnswer::Verdict::No, .text = std::move(text)};
+}
+
+// Throws unless the pod of that name still has its UID. Exec and port-forward go by name alone, so this is
+// asked before them, and again before a yes is believed.
+nlohmann::json read_asked_pod(const Asking& asking);
+// `subresource` has its query, as "portforward?ports=80".
+WebSocket open_pod_stream(const std::string& subresource, const Asking& asking);
+
+}  // namespace repool::kube

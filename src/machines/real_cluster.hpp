@@ -1,0 +1,25 @@
+// Real hosts, reached over SSH, behind apply's ports.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "apply/ports/hosts.hpp"
+#include "apply/ports/machines.hpp"
+#include "hosts/connection/options.hpp"
+
+namespace repool::hosts {
+
+// One cluster's. They share their connections.
+struct Adapters {
+  std::unique_ptr<apply::Machines> machines;
+  std::unique_ptr<apply::Hosts> hosts;
+};
+
+// Asks nobody.
+Adapters open_hosts(Options options);
+
+// An administrator's kubeconfig from a live control node. It needs no other file, and holds a credential.
+std::string kubeconfig(Options options, const apply::Briefing& briefing);
+
+}  // namespace repool::hosts

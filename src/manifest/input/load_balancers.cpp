@@ -1,0 +1,174 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "manifest/input/sections.hpp"
+#include "model/spelling.hpp"
+#include "model/text.hpp"
+
+namespace repool::manifest {
+namespace {
+
+constexpr std::size_t claudie_load_balancer_name = 28;
+constexpr int api_port = 6443;
+constexpr int first_reserved_port = 64512;
+
+struct BalancerRole {
+  const Field* field;
+  bool serves_api;
+  std::vector<const Field*> target_pools;  // Those that resolve.
+};
+
+BalancerRole read_balancer_role(const Field& field, Scope& scope) {
+  const auto& port = field["port"];
+  const auto& target = field["target"];
+  BalancerRole role{&field, field["targetPort"].number == api_port};
+  for (const auto* name : distinct_names(field["targetPools"], scope.findings)) {
+    if (scope.pools.resolve(*name, scope.findings)) role.target_pools.push_back(name);
+  }
+  if (field["targetPools"].absent() && target.absent()) {
+    scope.findings.error(field.position, field.path + " has no targetPools", "Name the pools to forward to.");
+  }
+  if (role.serves_api && field["targetPools"].absent() && target.text == "k8sComputePlane") {
+    scope.findings.error(target.position, field.path + " forwards the Kubernetes API to compute nodes",
+                         "targetPort 6443 marks the API role, which targets control pools.");
+  }
+  if (port && role.serves_api && port.number != api_port) {
+    scope.findings.error(port.position, fmt::format("{} must be {}", port.path, api_port),
+                         "targetPort 6443 marks the API role, which listens on the same port.");
+  } else if (port.number >= first_reserved_port) {
+    scope.findings.error(port.position, fmt::format("{} is {}, which is reserved", port.path, port.number),
+                         fmt::format("Use a port below {}.", first_reserved_port));
+  }
+  return role;
+}
+
+void check_targets(const BalancerRole& role, const ClusterDefinition& cluster, Findings& findings) {
+  if (!cluster.pools_known) return;
+  for (const auto* pool : role.target_pools) {
+    if (findings.full()) return;
+    if (cluster.control_pools.contains(pool->text)) continue;
+    if (!role.serves_api && cluster.compute_pools.contains(pool->text)) continue;
+    findings.error(
+        pool->position,
+        fmt::format("{} targets {}, which is not a {} of cluster {}", role.field->path, in_quotes(pool->text),
+                    role.serves_api ? "control pool" : "pool", in_quotes(cluster.spec.name)),
+        role.serves_api ? "targetPort 6443 marks the API role, which targets control pools."
+                        : "A load balancer forwards only to the cluster that its targetedK8s names.");
+  }
+}
+
+void check_dns(const Field& dns, Scope& scope) {
+  const auto& provider_name = dns["provider"];
+  const auto* provider = scope.providers.resolve(provider_name, scope.findings);
+  if (provider && provider->type && !provider->type->dns) {
+    scope.findings.error(provider_name.position,
+                         fmt::format("provider {} is of type {}, which does no DNS",
+                                     in_quotes(provider_name.text), provider->type->name),
+                         "Name the provider that serves the zone.");
+  }
+  const auto& zone = dns["dnsZone"];
+  if (!zone) return;
+  if (zone.text.empty()) scope.findings.error(zone.position, zone.path + " is empty", "Give it a value.");
+  const auto claim = [&](const Field& name) {
+    if (name.text.empty()) return;
+    const auto whole = canonical_dns_name(name.text) + "." + canonical_dns_name(zone.text);
+    scope.shared.host_names.claim(whole, name.position, "the host name " + in_quotes(whole),
+                                  "Host names are unique in a zone.", scope.findings);
+  };
+  claim(dns["hostname"]);
+  for (const auto& name : dns["alternativeNames"].children) claim(name);
+}
+
+std::string describe_forward(const BalancerRole& role) {
+  const auto& field = *role.field;
+  std::set<std::string> pools;
+  for (const auto* pool : role.target_pools) pools.insert(pool->text);
+  std::string text = fmt::format(
+      "{} {} to {} of {}", field["protocol"].text, field["port"].number, field["targetPort"].number,
+      pools.empty() ? field["target"].text : list_some({pools.begin(), pools.end()}, 20));
+  for (const char* setting : {"proxyProtocol", "stickySessions"}) {
+    if (const auto& given = field["settings"][setting]) text += fmt::format(", {} {}", setting, given.flag);
+  }
+  return text;
+}
+
+std::string describe_front(const Field& dns, std::vector<std::string> forwards) {
+  std::set<std::string> aliases;
+  for (const auto& name : dns["alternativeNames"].children) aliases.insert(canonical_dns_name(name.text));
+  std::ranges::sort(forwards);
+  const auto& host = dns["hostname"].text;
+  return fmt::format("{}.{} at {}{}{} ({})", host.empty() ? "(generated)" : canonical_dns_name(host),
+                     canonical_dns_name(dns["dnsZone"].text), dns["provider"].text,
+                     aliases.empty() ? "" : ", also ", fmt::join(aliases, ", "), fmt::join(forwards, "; "));
+}
+
+class BalancerReader {
+ public:
+  explicit BalancerReader(Scope& scope) : scope_(scope), findings_(scope.findings) {}
+
+  void read(const Field& section) {
+    for (const auto& field : roles_.items_of(section["roles"])) {
+      roles_.add(field["name"], read_balancer_role(field, scope_), findings_);
+    }
+    if (section["clusters"].faulty()) scope_.all_uses_known = false;
+    for (const auto& field : names_.items_of(section["clusters"])) read_balancer(field);
+  }
+
+ private:
+  void read_balancer(const Field& field) {
+    const auto& name = field["name"];
+    names_.define(name, findings_);
+    warn_if_long_for_claudie(name, claudie_load_balancer_name, findings_);
+    auto* cluster = scope_.clusters.resolve(field["targetedK8s"], findings_);
+    Headcount of_no_cluster;
+    const auto pools = use_pools(field["pools"], Role::LoadBalancer, name,
+                                 cluster ? cluster->machines : of_no_cluster, scope_);
+    auto forwards = check_roles(field["roles"], cluster);
+    check_dns(field["dns"], scope_);
+    if (!cluster) return;
+    for (const auto* pool : pools) add_pool(*pool, Role::LoadBalancer, name.text, cluster->spec, scope_);
+    cluster->spec.load_balancers[name.text] = describe_front(field["dns"], std::move(forwards));
+  }
+
+  // Returns what they forward.
+  std::vector<std::string> check_roles(const Field& list, const ClusterDefinition* cluster) {
+    std::vector<std::string> forwards;
+    Claims ports;
+    for (const auto* reference : distinct_names(list, findings_)) {
+      const auto* role = roles_.resolve(*reference, findings_);
+      if (!role) continue;
+      forwards.push_back(describe_forward(*role));
+      if (cluster) check_targets(*role, *cluster, findings_);
+      const auto& protocol = (*role->field)["protocol"];
+      const auto& number = (*role->field)["port"];
+      if (!protocol || !number) continue;
+      const auto port = fmt::format("{} port {}", protocol.text, number.number);
+      if (!ports.claim(port, reference->position,
+                       fmt::format("the {} of role {}", port, in_quotes(reference->text)),
+                       "The roles of one load balancer need ports of their own.", findings_)) {
+        continue;
+      }
+      if (cluster && role->serves_api) {
+        api_roles_.claim(cluster->spec.name, reference->position,
+                         "an API role for cluster " + in_quotes(cluster->spec.name),
+                         "A cluster has at most one load balancer with targetPort 6443.", findings_);
+      }
+    }
+    return forwards;
+  }
+
+  Scope& scope_;
+  Findings& findings_;
+  Catalog<BalancerRole> roles_{"role", "spec.loadBalancers.roles"};
+  Section names_{"load balancer", "spec.loadBalancers.clusters"};
+  Claims api_roles_;  // By cluster.
+};
+
+}  // namespace
+
+void read_load_balancers(const Field& load_balancers, Scope& scope) {
+  BalancerReader(scope).read(load_balancers);
+}
+
+}  // namespace repool::manifest

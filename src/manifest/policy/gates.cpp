@@ -1,0 +1,165 @@
+#include "manifest/policy/gates.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "manifest/policy/gate_calls.hpp"
+#include "manifest/validation/addresses.hpp"
+#include "manifest/validation/credentials.hpp"
+#include "manifest/validation/names.hpp"
+#include "manifest/yaml/limits.hpp"
+#include "model/spelling.hpp"
+#include "model/text.hpp"
+
+namespace repool::manifest {
+namespace {
+
+const YamlNode& written_item(const YamlNode& list, std::size_t index) {
+  static const YamlNode none;  // Under a misspelt key, there is a field but no source of that name.
+  return index < list.items.size() ? *list.items[index] : none;
+}
+
+Duration read_gate_duration(const Field& field, Duration otherwise, Duration most, Findings& findings) {
+  if (!field) return otherwise;
+  const auto duration = parse_duration(field.text);
+  if (duration && *duration > 0s && *duration <= most) return *duration;
+  findings.error(field.position, fmt::format("{} cannot be {}", field.path, field.text),
+                 fmt::format("Give a time above 0, and up to {}m. A gate asks again for as long as it takes.",
+                             std::chrono::duration_cast<std::chrono::minutes>(most).count()));
+  return otherwise;
+}
+
+void check_label_key(const std::string& key, const Position& where, const Field& section,
+                     Findings& findings) {
+  if (is_qualified_name(key)) return;
+  findings.error(where, fmt::format("key {} in {} is not valid in Kubernetes", in_quotes(key), section.path),
+                 "Write NAME or example.com/NAME, as the pods' label has it.");
+}
+
+LabelRequirement read_label_expression(const Field& field, Findings& findings) {
+  using Operator = LabelRequirement::Operator;
+  if (field["key"]) check_label_key(field["key"].text, field["key"].position, field, findings);
+  const auto& written = field["operator"];
+  const auto op = written.text == "In"       ? Operator::In
+                  : written.text == "NotIn"  ? Operator::NotIn
+                  : written.text == "Exists" ? Operator::Exists
+                                             : Operator::DoesNotExist;
+  std::set<std::string> values;
+  for (const auto& value : field["values"].children) values.insert(value.text);
+  const bool takes_values = op == Operator::In || op == Operator::NotIn;
+  if (written && !field["values"].faulty() && takes_values == values.empty()) {
+    findings.error(written.position,
+                   fmt::format("{} has the operator {}, which {} values", field.path, written.text,
+                               takes_values ? "needs" : "takes no"),
+                   "In and NotIn compare a label's value. Exists and DoesNotExist ask only for its key.");
+  }
+  return {field["key"].text, op, {values.begin(), values.end()}};
+}
+
+Selector read_gate_selector(const Field& field, Findings& findings) {
+  const auto& labels = field["matchLabels"];
+  const auto& expressions = field["matchExpressions"];
+  Selector selector;
+  for (const auto& label : labels.children) {
+    check_label_key(label.key, label.key_position, labels, findings);
+    selector.push_back({label.key, LabelRequirement::Operator::In, {label.text}});
+  }
+  for (const auto& expression : expressions.children)
+    selector.push_back(read_label_expression(expression, findings));
+  if (selector.empty() && !labels.faulty() && !expressions.faulty()) {
+    findings.error(field.key_position, field.path + " selects by no label, so it would hold every pod",
+                   "Name the workload's pods, as in `selector: {matchLabels: {app: postgres}}`.");
+  }
+  std::ranges::sort(selector);
+  return selector;
+}
+
+ExecCall read_exec_call(const Field& exec, const YamlNode& source, Findings& findings) {
+  const auto& command = exec["command"];
+  ExecCall call{.container = exec["container"].text};
+  std::size_t bytes = 0;
+  for (const auto& word : command.children) {
+    // The word before it may be an option, such as --password.
+    const bool after_option = !call.command.empty() && call.command.back().starts_with("--") &&
+                              call.command.back().find_first_of("= ") == std::string::npos;
+    if (word && spells_out_credential(after_option ? call.command.back() + " " + word.text : word.text))
+      refuse_call_credential(word.path, word.position, source["command"], findings);
+    call.command.push_back(read_call_text(word, findings));
+    bytes += word.text.size();
+  }
+  check_call_size(command, bytes, findings);
+  if (command.children.empty() || !command.children.front()) return call;
+  const auto& program = command.children.front();
+  if (trim(program.text).empty()) {
+    findings.error(program.position, command.path + " starts with an empty word", "Name the program first.");
+  } else if (program.text.find(' ') != std::string::npos) {
+    findings.warn(program.position, command.path + " names a program with a space in its name",
+                  "No shell splits it. Give each word as an item, or write [sh, -c, \"...\"].");
+  }
+  return call;
+}
+
+std::optional<GateCall> read_gate_call(const Field& field, const YamlNode& source, CallUse use,
+                                       Findings& findings) {
+  if (!field) return std::nullopt;
+  GateCall call;
+  call.timeout = read_gate_duration(field["timeout"], call.timeout, limits::call_timeout, findings);
+  if (field["exec"]) call.what = read_exec_call(field["exec"], source["exec"], findings);
+  if (field["http"]) call.what = read_http_call(field["http"], source["http"], use, findings);
+  if (field["object"]) call.what = read_object_call(field["object"], source["object"], use, findings);
+  std::vector<std::string> given;
+  for (const auto* kind : {"exec", "http", "object"}) {
+    if (!field[kind].absent()) given.emplace_back(kind);
+  }
+  if (given.size() != 1) {
+    findings.error(
+        field.key_position,
+        fmt::format("{} has {}", field.path, given.empty() ? "nothing to call" : join(given, " and ")),
+        "Give it exactly one of exec, http and object.");
+  }
+  return call;
+}
+
+GuardedData read_guarded_data(const Field& field) {
+  std::set<std::string> paths;
+  std::set<std::string> classes;
+  for (const auto& path : field["paths"].children) paths.insert(normal_path(path.text));
+  for (const auto& name : field["storageClasses"].children) classes.insert(name.text);
+  return {{paths.begin(), paths.end()}, {classes.begin(), classes.end()}};
+}
+
+Gate read_gate(const Field& field, const YamlNode& source, Findings& findings) {
+  const auto call = [&](const char* key, CallUse use) {
+    return read_gate_call(field[key], source[key], use, findings);
+  };
+  return {.name = field["name"].text,
+          .ns = field["namespace"].text,
+          .selector = read_gate_selector(field["selector"], findings),
+          .start = call("start", CallUse::Action),
+          .until = call("until", CallUse::Condition).value_or(GateCall()),
+          .finish = call("finish", CallUse::Action),
+          .settled = call("settled", CallUse::Condition),
+          .interval = read_gate_duration(field["interval"], Gate().interval, limits::gate_interval, findings),
+          .guards = read_guarded_data(field["guards"])};
+}
+
+}  // namespace
+
+std::vector<Gate> read_gates(const Field& list, const YamlNode& source, Findings& findings) {
+  std::vector<Gate> gates;
+  Claims names;
+  for (std::size_t index = 0; index < list.children.size(); ++index) {
+    const auto& field = list.children[index];
+    if (const auto& name = field["name"]) {
+      names.claim(name.text, name.position, "the gate name " + in_quotes(name.text),
+                  "Give each gate a name of its own.", findings);
+    }
+    if (field) gates.push_back(read_gate(field, written_item(source, index), findings));
+  }
+  std::ranges::sort(gates, {}, &Gate::name);
+  return gates;
+}
+
+}  // namespace repool::manifest

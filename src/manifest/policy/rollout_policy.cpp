@@ -1,0 +1,148 @@
+#include "manifest/policy/rollout_policy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "manifest/policy/gates.hpp"
+#include "manifest/policy/modules.hpp"
+#include "manifest/policy/patches.hpp"
+#include "manifest/policy/risk_names.hpp"
+#include "manifest/policy/windows.hpp"
+#include "manifest/validation/ranges.hpp"
+#include "manifest/validation/urls.hpp"
+#include "model/spelling.hpp"
+
+namespace repool::manifest {
+namespace {
+
+Duration read_duration(const Field& field, Duration otherwise, Findings& findings) {
+  if (!field) return otherwise;
+  const auto duration = parse_duration(field.text);
+  if (!duration)
+    findings.error(field.position, field.path + " is more than ten years", "Give a shorter time.");
+  return duration.value_or(otherwise);
+}
+
+DrainPolicy read_drain_policy(const Field& field, Findings& findings) {
+  DrainPolicy drain;
+  drain.timeout = read_duration(field["timeout"], drain.timeout, findings);
+  drain.unreachable_timeout = read_duration(field["unreachableTimeout"], drain.unreachable_timeout, findings);
+  drain.broken_after = read_duration(field["brokenAfter"], drain.broken_after, findings);
+  if (const auto& bound = field["jobTimeout"]) drain.job_timeout = read_duration(bound, 0s, findings);
+  drain.allow_unmanaged_pods = field["allowUnmanagedPods"].flag;
+  if (field["onTimeout"].text == "DeleteNode") drain.on_timeout = OnDrainTimeout::DeleteNode;
+  if (drain.on_timeout == OnDrainTimeout::DeleteNode && drain.timeout == 0s) {
+    findings.error(field["timeout"].position,
+                   "drain.timeout of 0 with DeleteNode would delete nodes undrained",
+                   "Give a longer time. To wait for ever, use `onTimeout: Wait`.");
+  }
+  return drain;
+}
+
+Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFiles& risk_files,
+                        Findings& findings) {
+  Policy policy;
+  if (const auto& most = spec["maxUnavailable"]) policy.max_unavailable = most.number;
+  if (const auto& seconds = spec["minReadySeconds"]) policy.min_ready = std::chrono::seconds(seconds.number);
+  policy.dead_after = read_duration(spec["deadAfter"], policy.dead_after, findings);
+  if (policy.dead_after == 0s) {
+    findings.error(spec["deadAfter"].position, "deadAfter must be more than 0",
+                   "Give a node time to come back, such as 10m.");
+  }
+  if (spec["repairs"].text == "Restart") policy.repairs = Repairs::Restart;
+  if (spec["repairs"].text == "None") policy.repairs = Repairs::None;
+  policy.upgrade_in_place = spec["upgrade"].text == "InPlace";
+  policy.reboot_token = spec["rebootToken"].text;
+  policy.force = spec["force"].flag;
+  policy.checks_only = spec["mode"].text == "Preflight";
+  auto known = risk_files.read(spec["knownRisks"], findings);
+  policy.accept_risks = read_accepted_risks(spec["acceptRisks"], known, findings);
+  if (known) policy.known_risks = std::move(*known);
+  policy.gates = read_gates(spec["gates"], source["gates"], findings);
+  policy.drain = read_drain_policy(spec["drain"], findings);
+  policy.suspended = spec["suspend"].flag;
+  policy.windows = read_windows(spec["windows"], findings);
+  return policy;
+}
+
+void claim_api_endpoint(const Field& field, const std::string& endpoint, const std::string& cluster,
+                        ApiEndpoints& taken, Findings& findings) {
+  if (endpoint.empty()) return;
+  const auto& first = taken.try_emplace(endpoint, cluster).first->second;
+  if (first == cluster) return;
+  findings.error(
+      field.position,
+      fmt::format("clusters {} and {} have the same apiEndpoint, {}", in_quotes(first), in_quotes(cluster),
+                  endpoint),
+      "Give each its own. {cluster} stands for a cluster's name, as in api.{cluster}.example.com.");
+}
+
+void add_destroy_rules(const Field& document, const Policy& policy, Desired& desired) {
+  if (!policy.suspended && policy.windows.empty()) return;
+  auto& rules = desired.destroy_rules[document["metadata"]["name"].text] = {policy.suspended, policy.windows};
+  for (const auto& name : document["spec"]["allowDestroy"].children) rules.allowed.insert(name.text);
+}
+
+CloudProviders usable_providers(const Providers& providers,
+                                const std::map<std::string, ModuleSettings>& modules) {
+  CloudProviders usable;
+  for (const auto& [name, entry] : providers.entries) {
+    if (entry.type == nullptr) continue;
+    CloudProvider provider{name, std::string(entry.type->name), entry.secret};
+    if (modules.contains(name)) provider.module = modules.at(name);
+    if (is_usable(provider)) usable[name] = std::move(provider);
+  }
+  return usable;
+}
+
+}  // namespace
+
+Policy read_rollout_policy(const Field& document, const YamlNode& source, const Providers* providers,
+                           KnownRiskFiles& risk_files, ApiEndpoints& api_endpoints, Desired& desired,
+                           Findings& findings) {
+  const auto& spec = document["spec"];
+  auto policy = read_policy_spec(spec, source["spec"], risk_files, findings);
+  desired.any_checks_only = desired.any_checks_only || policy.checks_only;
+  add_destroy_rules(document, policy, desired);
+  const auto modules = read_modules(spec["providers"], source["spec"]["providers"], providers, findings);
+  for (const auto& entry : modules) {
+    if (entry.second != ModuleSettings()) desired.modules.insert(entry);
+  }
+  const auto network = read_pod_network(spec, findings);
+  const Settings common{
+      .packages = read_package_repository(spec["packageRepository"], findings),
+      .image_repository = read_image_repository(spec["imageRepository"], findings),
+      .network = network,
+      .patches = read_patches(spec["patches"], source["spec"]["patches"], network, findings)};
+  // Faults show even where the manifest has no cluster. Findings keeps one of those that repeat.
+  read_api_names(spec, "cluster", findings);
+  for (auto& cluster : desired.clusters) {
+    if (cluster.manifest != document["metadata"]["name"].text) continue;
+    cluster.policy = policy;
+    auto settings = common;
+    settings.proxy = cluster.settings.proxy;
+    std::tie(settings.api_endpoint, settings.cert_sans) = read_api_names(spec, cluster.name, findings);
+    claim_api_endpoint(spec["apiEndpoint"], settings.api_endpoint, cluster.name, api_endpoints, findings);
+    cluster.settings = std::move(settings);
+    check_package_minor(spec["packageRepository"]["url"], cluster, findings);
+    for (auto& [name, provider] : cluster.providers) {
+      if (modules.contains(name)) provider.module = modules.at(name);
+    }
+  }
+  for (const auto& name : spec["allowDestroy"].children) {
+    if (!name) continue;
+    desired.allow_destroy.insert(name.text);
+    if (providers != nullptr)
+      desired.providers_to_search[name.text].merge(usable_providers(*providers, modules));
+    if (std::ranges::find(desired.clusters, name.text, &ClusterSpec::name) == desired.clusters.end())
+      continue;
+    findings.warn(
+        name.position,
+        fmt::format("allowDestroy names {}, which is still in a manifest", in_quotes(name.text)),
+        "Nothing protects it from being dropped by mistake. Name it in the commit that takes it out.");
+  }
+  return policy;
+}
+
+}  // namespace repool::manifest

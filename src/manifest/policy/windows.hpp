@@ -1,0 +1,13 @@
+// The maintenance windows of a RolloutPolicy.
+#pragma once
+
+#include "manifest/validation/diagnostic_collector.hpp"
+#include "manifest/validation/field.hpp"
+#include "model/window.hpp"
+
+namespace repool::manifest {
+
+// Sorted, and each once.
+Windows read_windows(const Field& list, Findings& findings);
+
+}  // namespace repool::manifest

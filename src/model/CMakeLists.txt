@@ -1,1 +1,0 @@
-repool_library(model PUBLIC fmt::fmt PRIVATE OpenSSL::Crypto)

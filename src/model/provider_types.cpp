@@ -1,0 +1,53 @@
+#include "model/provider_types.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace repool {
+namespace {
+
+constexpr std::array<ProviderType, 13> provider_types{{
+    {.name = "aws", .secret_keys = "accesskey secretkey", .dns = true, .spot = true},
+    {.name = "azure",
+     .secret_keys = "clientid clientsecret subscriptionid tenantid",
+     .dns = true,
+     .spot = true},
+    {.name = "cloudflare", .secret_keys = "apitoken accountid", .machines = false, .dns = true},
+    {.name = "cloudrift", .secret_keys = "token", .optional_keys = "teamid"},
+    {.name = "exoscale", .secret_keys = "apikey apisecret", .dns = true},
+    {.name = "gcp",
+     .secret_keys = "credentials gcpproject",
+     .long_key = "credentials",
+     .dns = true,
+     .spot = true},
+    {.name = "genesiscloud",
+     .secret_keys = "apitoken",
+     .retired = "Nothing replaced it. Move its pools to another provider."},
+    {.name = "hetzner", .secret_keys = "credentials", .dns = true},
+    {.name = "hetznerdns",
+     .secret_keys = "apitoken",
+     .machines = false,
+     .dns = true,
+     .retired = "It was replaced by hetzner, which also does DNS."},
+    {.name = "oci",
+     .secret_keys = "privatekey keyfingerprint tenancyocid userocid compartmentocid",
+     .long_key = "privatekey",
+     .dns = true,
+     .spot = true},
+    {.name = "openstack",
+     .secret_keys = "authurl domainid projectid applicationcredentialid applicationcredentialsecret"},
+    {.name = "ovh",
+     .secret_keys = "clientid clientsecret servicename",
+     .optional_keys = "endpoint",
+     .dns = true},
+    {.name = "verda", .secret_keys = "clientid clientsecret", .optional_keys = "baseurl", .spot = true},
+}};
+
+}  // namespace
+
+const ProviderType* find_provider_type(std::string_view name) {
+  const auto* type = std::ranges::find(provider_types, name, &ProviderType::name);
+  return type == provider_types.end() ? nullptr : type;
+}
+
+}  // namespace repool

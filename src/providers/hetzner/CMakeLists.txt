@@ -1,1 +1,0 @@
-repool_library(hetzner PUBLIC repool_providers PRIVATE repool_manifest repool_support nlohmann_json::nlohmann_json)

@@ -1,1 +1,0 @@
-repool_library(secrets PUBLIC repool_model PRIVATE repool_manifest repool_support)

@@ -1,1 +1,0 @@
-repool_test(diff repool_fakes repool_manifest repool_report repool_support)

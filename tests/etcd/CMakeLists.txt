@@ -1,1 +1,0 @@
-repool_test(etcd repool_etcd repool_sandbox repool_test_servers)

@@ -1,3 +1,0 @@
-repool_library(fakes PUBLIC repool_apply repool_harness)
-# The simulation spends much of its time here.
-target_compile_options(repool_fakes PRIVATE $<$<CONFIG:Release>:-O1>)

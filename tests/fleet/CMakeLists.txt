@@ -1,6 +1,0 @@
-# The races are among Git's processes, which the sanitizers would only slow down.
-if(REPOOL_SANITIZE)
-  return()
-endif()
-
-repool_test(fleet repool_fakes repool_git repool_report)

@@ -1,1 +1,0 @@
-repool_library(forge_stand_ins PUBLIC repool_forge repool_test_servers PRIVATE nlohmann_json::nlohmann_json)

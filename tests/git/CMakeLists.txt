@@ -1,1 +1,0 @@
-repool_test(git repool_apply repool_git repool_report repool_test_servers)

@@ -1,1 +1,0 @@
-repool_test(hetzner repool_hetzner repool_hcloud_stand_in)

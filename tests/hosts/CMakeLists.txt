@@ -1,1 +1,0 @@
-repool_test(hosts repool_hosts repool_diff repool_test_servers nlohmann_json::nlohmann_json)

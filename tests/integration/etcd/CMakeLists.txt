@@ -1,0 +1,1 @@
+repool_test(etcd repool_etcd repool_sandbox_supervisor repool_test_servers)

@@ -1,0 +1,1 @@
+repool_library(forge_stand_ins PUBLIC repool_forge repool_test_servers PRIVATE json)

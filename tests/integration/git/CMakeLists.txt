@@ -1,0 +1,1 @@
+repool_test(git repool_apply_dispatch repool_git_status repool_report repool_test_servers)

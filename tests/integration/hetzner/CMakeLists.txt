@@ -1,0 +1,1 @@
+repool_test(hetzner repool_providers_hetzner repool_hcloud_stand_in)

@@ -1,0 +1,1 @@
+repool_test(hosts repool_machines repool_diff repool_test_servers json)

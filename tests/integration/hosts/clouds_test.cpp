@@ -1,0 +1,183 @@
+// A cluster's servers at its providers, without their hosts.
+#include <nlohmann/json.hpp>
+
+#include "hosts/ssh/ssh_files.hpp"
+#include "model/identity.hpp"
+#include "providers/cloud_init.hpp"
+#include "providers/server_cache.hpp"
+#include "support/log.hpp"
+#include "tests/integration/hosts/memory_provider.hpp"
+#include "tests/support/harness/harness.hpp"
+
+namespace repool::test {
+namespace {
+
+struct Tenancy {
+  providers::Clouds run(const std::string& repository = "https://example.com/shop/infra.git",
+                        bool plan = false) {
+    const auto open = [this](const std::string& cluster, const CloudProvider& provider) {
+      secrets_used.push_back(provider.secret.name);
+      return account.open(cluster);
+    };
+    return providers::Clouds({open, repository, plan, [this] { return now; }});
+  }
+
+  apply::Briefing briefing() const { return {"prod", &spec, &record}; }
+
+  providers::CloudServer create(providers::Clouds& clouds, int ordinal) const {
+    return clouds.create(order_of("prod", "web", ordinal, {}).identity, account.spec(), "10.0.0.1",
+                         "ssh-rsa AA");
+  }
+
+  providers::CloudServer with_one_server() {
+    auto clouds = run();
+    clouds.list(briefing());
+    return create(clouds, 1);
+  }
+
+  MemoryAccount account;
+  ClusterSpec spec{.name = "prod", .providers = {{"cloud", {"cloud", "hetzner", {"token"}}}}};
+  ClusterRecord record{.name = "prod"};
+  Time now;
+  Lines secrets_used;
+};
+
+TEST_CASE("the provider in memory keeps the contract") {
+  MemoryAccount account;
+  check_provider_contract(account);
+}
+
+TEST_CASE("S29: each server gets a host key of its own, which its labels tell to any later run") {
+  std::set<std::string> keys;
+  for (int round = 0; round < 40; ++round) {
+    const auto login = providers::make_first_login("ssh-rsa AA");
+    const auto& label = login.labels.begin()->second;
+    CHECK(label.size() <= 63);
+    CHECK(label.find_first_of("+/=") == std::string::npos);
+    const auto config = nlohmann::json::parse(login.user_data.substr(login.user_data.find('\n')));
+    CHECK(config.at("ssh_keys").at("ed25519_public") == providers::host_key_in(login.labels));
+    keys.insert(label);
+    if (round > 0) continue;
+    CHECK(hosts::public_key_of(config.at("ssh_keys").at("ed25519_private"), "") ==
+          providers::host_key_in(login.labels));
+    CHECK(log::redact(login.user_data).find("b3BlbnNzaC1rZXktdjE") == std::string::npos);
+  }
+  CHECK(keys.size() == 40);
+  CHECK(providers::host_key_in({{"repool.dev/host-key", "kshortk"}}).empty());
+}
+
+TEST_CASE("after a power cycle the list has the server's new address") {
+  Tenancy tenancy;
+  const auto machine = tenancy.with_one_server().machine;
+  auto clouds = tenancy.run();
+  CHECK_FALSE(clouds.power_cycle(machine));
+  clouds.list(tenancy.briefing());
+  clouds.power_off(machine);
+  tenancy.account.next_address = "127.0.0.2";
+  CHECK(clouds.power_cycle(machine));
+  const auto listed = clouds.list(tenancy.briefing()).at(0);
+  CHECK(listed.machine.running);
+  CHECK(listed.server.address == "127.0.0.2");
+}
+
+TEST_CASE("a list is repeated for a while, with this run's changes, but not after a failure") {
+  Tenancy tenancy;
+  auto clouds = tenancy.run();
+  const auto count = [&] { return clouds.list(tenancy.briefing()).size(); };
+  CHECK(count() == 0);
+  const auto first = tenancy.create(clouds, 1);
+  tenancy.create(clouds, 1);
+  CHECK(tenancy.account.orders.size() == 1);
+  tenancy.create(clouds, 2);
+  clouds.power_off(first.machine);
+  CHECK_FALSE(clouds.list(tenancy.briefing()).at(0).machine.running);
+  clouds.destroy(first.machine);
+  CHECK(count() == 1);
+  CHECK(tenancy.account.lists == 1);
+
+  tenancy.account.lose_next_creation();
+  CHECK_THROWS_AS(tenancy.create(clouds, 3), Unavailable);
+  CHECK(count() == 2);
+  tenancy.now += 1min;
+  tenancy.account.break_a_page(true);
+  CHECK(error_of([&] { count(); }) == "cannot use provider cloud: page 2 is broken");
+  CHECK_THROWS_AS(count(), Unavailable);
+}
+
+TEST_CASE("S26: another repository's cluster of the same name is not listed, adopted or tidied") {
+  Tenancy tenancy;
+  const auto server = tenancy.with_one_server();
+  for (const char* same : {"git@example.com:Shop/infra", "ssh://git@example.com:22/shop/infra.git/"})
+    CHECK(tenancy.run(same).list(tenancy.briefing()).size() == 1);
+
+  for (const char* another : {"https://example.com/staging/shop/infra.git", "git@example.org:shop/infra"})
+    CHECK(tenancy.run(another).list(tenancy.briefing()).empty());
+  CHECK(providers::owner_of("file:///srv/infra/.git") == providers::owner_of("/srv/infra"));
+
+  auto other = tenancy.run("https://example.com/shop/trial.git");
+  CHECK(other.list(tenancy.briefing()).empty());
+  CHECK(other.survey(tenancy.briefing()).foreign ==
+        std::vector<ForeignServers>{{"cloud", "repool", {server.server.name}}});
+  other.destroy(server.machine);
+  const int lists = tenancy.account.lists;
+  other.tidy();
+  CHECK(tenancy.account.lists == lists);
+  CHECK(error_of([&] { tenancy.create(other, 1); }) == Containing{"another repository"});
+  CHECK(tenancy.account.servers.size() == 1);
+
+  INFO("a repository that was renamed still has its status");
+  tenancy.record.nodes = {{.identity = server.machine.identity, .host = {.server_id = server.server.id}}};
+  other.forget();
+  CHECK(other.list(tenancy.briefing()).size() == 1);
+}
+
+TEST_CASE("S25: an account without a trace of the recorded servers fails the list") {
+  Tenancy tenancy;
+  const auto identity = tenancy.with_one_server().machine.identity;
+  tenancy.record.pools = {{identity.pool, identity.role, identity.spec_hash, tenancy.account.spec()}};
+  tenancy.record.nodes = {{.identity = identity, .exists = true, .host = {.server_id = "1"}}};
+  tenancy.account.servers.clear();
+  CHECK(tenancy.run().list(tenancy.briefing()).empty());
+  tenancy.account.networks.clear();
+  CHECK(error_of([&] { tenancy.run().list(tenancy.briefing()); }) ==
+        Containing{"has no trace of this cluster"});
+}
+
+TEST_CASE("S26: a copy of a server, labels and all, is not ours") {
+  Tenancy tenancy;
+  tenancy.account.servers["copy"] = tenancy.with_one_server().server;
+  CHECK(tenancy.run().list(tenancy.briefing()).size() == 1);
+}
+
+TEST_CASE("S25: two providers of one project list a server once, and a retired provider is still asked") {
+  Tenancy tenancy;
+  tenancy.with_one_server();
+  tenancy.record.providers = {{"former", {"former", "hetzner", {"old-token"}}}};
+  tenancy.secrets_used.clear();
+  CHECK(tenancy.run().list(tenancy.briefing()).size() == 1);
+  CHECK(tenancy.secrets_used == Lines{"token", "old-token"});
+}
+
+TEST_CASE("S30: a plan reaches a recorded provider only as the record says") {
+  Tenancy tenancy;
+  tenancy.record.providers = {{"cloud", {"cloud", "hetzner", {"recorded"}}}};
+  tenancy.run("infra", true).list(tenancy.briefing());
+  tenancy.run("infra", false).list(tenancy.briefing());
+  CHECK(tenancy.secrets_used == Lines{"recorded", "token"});
+}
+
+TEST_CASE("the outgoing pools are priced too, and a catalogue that is down is a warning") {
+  Tenancy tenancy;
+  auto machine = tenancy.account.spec();
+  tenancy.record.pools = {{.name = "old", .spec_hash = "old", .machine = machine}};
+  machine.image = "unlisted";
+  tenancy.spec.pools = {{.name = "new", .machine = machine}};
+  auto clouds = tenancy.run();
+  clouds.list(tenancy.briefing());
+  const auto offers = clouds.survey(tenancy.briefing()).offers;
+  CHECK(offers.at("old").price == Price{"EUR", 1, 600});
+  CHECK(offers.at(spec_hash(tenancy.spec.pools[0])).warnings.at(0) == Containing{"catalogue is down"});
+}
+
+}  // namespace
+}  // namespace repool::test

@@ -1,0 +1,1 @@
+repool_test(support repool_runtime repool_support_http repool_support_process repool_test_servers)

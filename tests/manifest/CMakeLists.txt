@@ -1,1 +1,0 @@
-repool_test(manifest repool_manifest repool_support Threads::Threads)

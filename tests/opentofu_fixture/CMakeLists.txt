@@ -1,2 +1,0 @@
-repool_library(opentofu_fixture PUBLIC repool_opentofu repool_support repool_harness repool_test_servers
-  PRIVATE nlohmann_json::nlohmann_json)

@@ -1,1 +1,0 @@
-repool_test(report repool_report repool_support)

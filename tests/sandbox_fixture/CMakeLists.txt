@@ -1,7 +1,0 @@
-add_executable(sandbox_fixture_program program/main.cpp)
-target_link_libraries(sandbox_fixture_program PRIVATE repool_sandbox)
-
-repool_library(sandbox_fixture PUBLIC repool_sandbox repool_harness nlohmann_json::nlohmann_json)
-target_compile_definitions(repool_sandbox_fixture PUBLIC
-  REPOOL_SANDBOX_PROGRAM="$<TARGET_FILE:sandbox_fixture_program>")
-add_dependencies(repool_sandbox_fixture sandbox_fixture_program)

@@ -1,1 +1,0 @@
-repool_library(test_servers PUBLIC repool_support OpenSSL::SSL)

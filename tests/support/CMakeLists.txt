@@ -1,1 +1,0 @@
-repool_test(support repool_support repool_test_servers)

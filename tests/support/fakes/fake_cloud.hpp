@@ -1,0 +1,123 @@
+// The Machines and Hosts ports in memory. As in the sandbox, a server type that starts with "broken" never
+// works.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "apply/ports/hosts.hpp"
+#include "apply/ports/machines.hpp"
+#include "tests/support/fakes/fake_cluster.hpp"
+#include "tests/support/fakes/fake_etcd.hpp"
+
+namespace repool::test {
+
+class FakeCloud : public apply::Machines, public apply::Hosts {
+ public:
+  explicit FakeCloud(Timeline& timeline) : timeline_(timeline) {}
+
+  std::vector<Machine> list(const std::string& cluster) override;
+  Machine create(const MachineIdentity& identity, const MachineSpec& spec, const Recheck& recheck) override;
+  void power_off(const Machine& machine, const Recheck& recheck) override;
+  void destroy(const Machine& machine, const Recheck& recheck) override;
+  bool power_cycle(const Machine& machine, const Recheck& recheck) override;
+  void forget() override { ++lists_forgotten; }
+  CloudSurvey survey(const std::string& cluster) override;
+  void tidy(const std::string& cluster) override;
+
+  void brief(const apply::Briefing& briefing) override;
+  HostSurvey inspect(const std::string& cluster, const std::vector<Machine>& listed) override;
+  std::shared_ptr<apply::Cluster> connect(const std::string& cluster) override;
+  std::shared_ptr<apply::Etcd> connect_etcd(const std::string& cluster) override;
+  void prepare(const Machine& machine, const Version& version) override;
+  void initialise(const Machine& machine, const Version& version) override;
+  void join(const Machine& machine, const Version& version, const NodeMetadata& metadata) override;
+  void rewire(const std::string& cluster) override;
+  void upgrade(const Machine& machine, const Version& version) override;
+  void renew_certificates(const Machine& machine) override;
+  void reboot(const Machine& machine) override;
+  void restart_kubelet(const Machine& machine) override;
+  void request_reboot(const Machine& machine) override;
+  std::vector<std::string> find_files(const Machine& machine, const std::vector<std::string>& paths) override;
+  void back_up(const Machine& machine, const std::string& occasion) override;
+  void withdraw(const Machine& machine) override;
+  void reinstate(const Machine& machine) override;
+
+  bool has_cluster(const std::string& name) const { return planes_.contains(name); }
+  FakeCluster& cluster(const std::string& name) { return *planes_.at(name).api; }
+  FakeEtcd& etcd(const std::string& cluster = "prod") { return *planes_.at(cluster).etcd; }
+  // The aliases of all machines, sorted.
+  Lines aliases() const;
+
+  // What happens behind repool's back, to the machine that has this name or alias.
+  HostState& host(const std::string& machine_alias) { return hosts_.at(machine_named(machine_alias).id); }
+  void lose(const std::string& machine_alias);
+  // No restart mends the first. Any mends the second, and a power cycle the last two.
+  void cut_power(const std::string& machine_alias);
+  void stop_kubelet(const std::string& machine_alias);
+  void hang(const std::string& machine_alias);
+  void shut_down(const std::string& machine_alias);
+  // The folders on it that have files.
+  std::set<std::string>& files(const std::string& machine_alias) {
+    return files_[machine_named(machine_alias).id];
+  }
+  // Its host answers again. Its node works again too, unless repool has powered it off.
+  void restore_power(const std::string& machine_alias);
+
+  // What one reconciler has told its own adapter.
+  struct Briefed {
+    std::map<std::string, ClusterSpec> specs;  // None for a cluster that is to be destroyed.
+    StringMap addresses;                       // By node name.
+    std::set<std::string> endpoints;           // No provider lists static hosts: only these are found.
+    std::set<std::string> providers;           // Likewise, only their servers are found.
+  };
+  Briefed briefed;
+
+  std::map<std::string, Machine> machines;      // By name.
+  std::map<std::string, Candidate> candidates;  // By endpoint: the static hosts that are not simply free.
+  CloudSurvey surveyed;
+  std::set<std::string> leftovers;  // The aliases of deleted machines, until what they used is tidied away.
+  int lists_forgotten = 0;
+  // If set, machines are a cloud's servers, whose hosts answer only after so long.
+  std::optional<Duration> silent_for;
+  Duration boot_time = 20s;
+  int failing_joins = 0;      // How many of the next joins of a control node fail half way.
+  bool pods_may_die = false;  // Whether deleting a machine under its pods is what the test asks for.
+
+ private:
+  struct Plane {
+    std::shared_ptr<FakeCluster> api;
+    std::shared_ptr<FakeEtcd> etcd;
+  };
+
+  const Machine& machine_named(const std::string& machine_alias) const;
+  bool exists(const Machine& machine) const;
+  void await_turn(const MachineIdentity& identity, const Recheck& recheck);
+  Machine start(Machine& server);
+  void silence(const Machine& machine);
+  void erase(const Machine& machine);
+  void restart(const std::string& verb, const Machine& machine);
+  void check_deletion(const Machine& machine);
+
+  // Wraps a call that changes a host.
+  void on_host(const std::string& verb, const Machine& machine,
+               const std::function<void(HostState&)>& effect);
+  ClusterSpec spec_of(const Machine& machine) const;
+  void set_up(const Machine& machine, const Version& version);
+  void join_etcd(const Machine& machine);
+  void become_ready(const Machine& machine);
+  void check_skew(const Machine& machine, const Version& kubelet);
+  void take_down(const Machine& machine);
+
+  Timeline& timeline_;
+  std::map<std::string, Plane> planes_;
+  std::vector<Plane> ended_;                            // Their timers may still be due.
+  std::map<std::string, HostState> hosts_;              // By machine ID.
+  StringMap providers_;                                 // Likewise.
+  std::map<std::string, std::set<std::string>> files_;  // Likewise.
+  std::set<std::string> broken_ids_;
+  std::set<std::string> restart_mends_;  // IDs too.
+  int serial_ = 0;
+};
+
+}  // namespace repool::test

@@ -1,0 +1,142 @@
+// The Cluster port in memory, with just enough of Kubernetes behind it: controllers, a scheduler and budgets.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "apply/ports/cluster.hpp"
+#include "tests/support/fakes/fake_gates.hpp"
+#include "tests/support/fakes/timeline.hpp"
+
+namespace repool::test {
+
+struct FakeApp {
+  std::string name;
+  std::string kind = "Deployment";  // Or any other owner's kind.
+  int replicas = 1;
+  std::string max_unavailable = "25%";
+  Duration start_time = 3s;
+  Duration stop_time = 2s;
+  Lines first_nodes;  // Where its first pods go, as aliases. Later ones are the scheduler's to place.
+  bool fits_nowhere = false;
+  bool local_data = false;            // Each pod can only come back on the node where it first ran.
+  std::set<std::string> broken_pods;  // By name; they never become Ready.
+  PodNeeds needs;  // Of which this scheduler knows the node selector, tolerations and spread.
+  Duration grace_period = 30s;
+  std::vector<HostPath> host_paths;
+  std::string fails_on;  // A pool on which its pods never become Ready,
+  std::string fault;     // and what they say then.
+  std::string refusal;   // If set, no pod of it can be created.
+  bool ordered = false;
+  StringMap labels;  // Besides "app".
+  Duration min_ready{};
+  std::optional<Owner> parent;  // Of its controller.
+};
+
+// It is attached to its node, or is a bound local volume that is pinned to it, or both.
+struct FakeVolume {
+  std::string name;
+  std::string claim;
+  bool attached = false;
+  bool local = false;
+  bool operator==(const FakeVolume&) const = default;
+};
+
+class FakeCluster : public apply::Cluster {
+ public:
+  explicit FakeCluster(Timeline& timeline) : gated(timeline), timeline_(timeline) {}
+
+  Time now() override { return timeline_.now(); }
+  std::vector<Node> nodes() override;
+  Workloads workloads() override;
+  std::optional<Node> read_node(const std::string& name) override;
+  std::vector<Pod> read_pods_on(const std::string& node) override;
+  std::vector<AttachedVolume> read_attached_volumes(const std::string& node) override;
+  std::vector<PersistentVolume> read_persistent_volumes() override;
+  std::vector<Pod> read_pods_with_volumes() override;
+  std::vector<Controller> read_jobs() override;
+  std::optional<Node> update_node(const Node& before, const Node& after) override;
+  bool delete_node(const Node& node) override;
+  apply::Eviction evict(const Pod& pod) override;
+  apply::Eviction evict_if_unready(const Pod& pod) override;
+  bool delete_if_unready(const Pod& pod) override;
+  std::string read_admission(const Pod& pod) override;
+  Fixtures read_fixtures(bool with_api_uses) override;
+  void post_event(const NodeEvent& event) override { events.push_back(event); }
+  apply::Gates& gates() override { return gated; }
+
+  // What kubelets, operators and users do. A node is named by its name or its alias.
+  void register_node(const std::string& name, const NodeMetadata& metadata, const std::string& version);
+  bool has_node(const std::string& node) const;
+  const Node& node(const std::string& node) const;
+  void edit_node(const std::string& node, const std::function<void(Node&)>& edit);
+  void set_readiness(const std::string& node, Readiness readiness);
+  void lock(const std::string& node, const std::string& value = "true");
+  void unlock(const std::string& node);
+  void remove_node(const std::string& node);
+
+  // As they are, with no call to the port.
+  const std::map<std::string, Node>& current_nodes() const { return nodes_; }
+  const std::map<std::string, FakeApp>& apps() const { return apps_; }
+  Workloads current_workloads() const;
+  bool fails_precondition(const Pod& pod) const {
+    const auto believed = believed_unready_.find(pod.uid);
+    return believed != believed_unready_.end() && (pod.ready || pod.unready_version != believed->second);
+  }
+
+  // The second also lets time go by until its pods are Ready.
+  FakeApp& deploy(const FakeApp& app);
+  FakeApp& add_app(const FakeApp& app);
+  // A Ready pod that no app looks after.
+  Pod& add_pod(const std::string& name, const std::string& node, const std::string& owner_kind = "");
+  // A Job's pod that cannot be retried, and that ends after this time.
+  Pod& add_job(const std::string& name, const std::string& node, Duration runs_for);
+  void remove_pod(const std::string& name);
+  void set_ready(const std::string& pod, bool ready);
+  // The app's new pods crash on this pool. With none, those that have crashed recover.
+  void fail_on(const std::string& app, const std::string& pool);
+  void add_budget(const std::string& name, const std::string& app, int max_unavailable);
+  int available(const std::string& app) const;
+  // Runs the controllers and the scheduler, and wakes the clock.
+  void settle();
+
+  FakeGates gated;
+  std::vector<NodeEvent> events;
+  std::vector<ApiUse> api_uses;
+  std::map<std::string, Pod> pods;
+  std::map<std::string, std::vector<FakeVolume>> volumes;  // By name or alias.
+  std::vector<PersistentVolume> other_volumes;
+  std::vector<Controller> jobs;
+  std::vector<KubeService> services;
+  std::vector<Webhook> webhooks;
+  bool schedules_on_node_deletion = true;
+  StringMap admission_refusals;                 // By app: what a dry run is told.
+  std::map<std::string, int> lowest_available;  // By app, just after any eviction.
+  std::optional<Workloads> stale_workloads;     // If set, what the view shows.
+  std::optional<std::vector<Node>> stale_nodes;
+  std::optional<apply::Eviction> eviction_answer;              // If set, what every eviction gets.
+  std::map<std::string, std::pair<std::string, int>> budgets;  // App and maxUnavailable, by name.
+  std::vector<Budget> fixed_budgets;                           // Their status never changes.
+
+ private:
+  std::string resolve(const std::string& node) const;
+  std::vector<PersistentVolume> persistent_volumes() const;
+  void fill_replicas(FakeApp& app);
+  bool keeps_spread(const Pod& pod, const Node& node) const;
+  void schedule(Pod& pod, FakeApp& app);
+  void start(Pod& pod, FakeApp& app);
+  apply::Eviction call_eviction(const Pod& pod);
+  apply::Eviction decide_eviction(const Pod& pod);
+  void terminate(Pod& pod);
+
+  Timeline& timeline_;
+  std::map<std::string, Node> nodes_;
+  std::map<std::string, FakeApp> apps_;
+  StringMap homes_;             // By pod: the node that has its local data.
+  StringMap believed_unready_;  // By UID: the version that its last eviction asked for.
+  int serial_ = 0;
+};
+
+}  // namespace repool::test

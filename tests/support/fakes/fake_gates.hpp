@@ -1,0 +1,38 @@
+// The Gates port in memory. A call is known by the first word of its command.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "apply/ports/gates.hpp"
+#include "tests/support/fakes/timeline.hpp"
+
+namespace repool::test {
+
+// A gate on this app's pods, with the commands "start", "until", "finish" and "settled".
+Gate gate_on(const std::string& app);
+
+class FakeGates : public apply::Gates {
+ public:
+  explicit FakeGates(Timeline& timeline) : timeline_(timeline) {}
+
+  // Each yes is an effect, as "start db-0".
+  GateAnswer call(const GateCall& call, const apply::GateSubject& subject) override;
+  std::vector<Passage> read_passages() override;
+  std::optional<Passage> write_passage(const Passage& passage) override;
+  bool delete_passage(const Passage& passage) override;
+
+  void refuse(const std::string& command, const std::string& text,
+              GateAnswer::Verdict verdict = GateAnswer::Verdict::No);
+  void allow(const std::string& command) { answers.erase(command); }
+
+  std::map<std::string, std::function<GateAnswer(const Pod&)>> answers;  // By command. Any other says yes.
+  std::map<std::string, Passage> passages;                               // By gate.
+
+ private:
+  Timeline& timeline_;
+  int serial_ = 0;
+};
+
+}  // namespace repool::test

@@ -1,0 +1,244 @@
+// FakeCloud's side of the Hosts port.
+#include <algorithm>
+
+#include "model/error.hpp"
+#include "tests/support/fakes/fake_cloud.hpp"
+
+namespace repool::test {
+namespace {
+
+constexpr Duration certificate_life = 24h * 365;
+// A restarted kubelet reports a moment after its host has answered.
+constexpr Duration report_delay = 2s;
+
+bool is_control(const Machine& machine) { return machine.identity.role == Role::Control; }
+
+}  // namespace
+
+void FakeCloud::brief(const apply::Briefing& briefing) {
+  briefed.specs.erase(briefing.cluster);
+  briefed.endpoints.clear();
+  briefed.providers.clear();
+  if (briefing.spec != nullptr) {
+    briefed.specs[briefing.cluster] = *briefing.spec;
+    for (const auto& entry : briefing.spec->providers) briefed.providers.insert(entry.first);
+    for (const auto& pool : briefing.spec->pools)
+      briefed.endpoints.insert(pool.hosts.begin(), pool.hosts.end());
+  }
+  if (briefing.record == nullptr) return;
+  for (const auto& entry : briefing.record->providers) briefed.providers.insert(entry.first);
+  for (const auto& node : briefing.record->nodes) {
+    briefed.addresses[node.identity.name] = node.host.mesh_address;
+    briefed.endpoints.insert(node.host.login.endpoint);
+  }
+}
+
+ClusterSpec FakeCloud::spec_of(const Machine& machine) const {
+  const auto spec = briefed.specs.find(machine.identity.cluster);
+  return spec == briefed.specs.end() ? ClusterSpec() : spec->second;
+}
+
+HostSurvey FakeCloud::inspect(const std::string& cluster, const std::vector<Machine>& listed) {
+  return timeline_.call("inspect " + cluster, [&] {
+    HostSurvey survey{.candidates = candidates};
+    for (const auto& machine : listed) {
+      auto& state = survey.states[machine.identity.name] = hosts_.at(machine.id);
+      if (state.contact == Contact::Answers)
+        state.found.data_disk =
+            files_[machine.id].contains(data_disk_path) ? DataDisk::HasFiles : DataDisk::Empty;
+    }
+    return survey;
+  });
+}
+
+std::shared_ptr<apply::Cluster> FakeCloud::connect(const std::string& cluster) {
+  return timeline_.call("connect " + cluster, [&]() -> std::shared_ptr<apply::Cluster> {
+    if (!planes_.contains(cluster)) return nullptr;
+    const auto& plane = planes_.at(cluster);
+    if (!plane.etcd->has_quorum() || plane.etcd->serving.empty())
+      throw Unavailable("the API does not answer");
+    return plane.api;
+  });
+}
+
+std::shared_ptr<apply::Etcd> FakeCloud::connect_etcd(const std::string& cluster) {
+  return timeline_.call("reach-etcd " + cluster, [&] {
+    if (!planes_.contains(cluster)) throw Error(cluster + " has no etcd");
+    return planes_.at(cluster).etcd;
+  });
+}
+
+void FakeCloud::on_host(const std::string& verb, const Machine& machine,
+                        const std::function<void(HostState&)>& effect) {
+  const auto what = verb + " " + alias(machine.identity.name);
+  timeline_.call(verb, machine.identity.name, [&] {
+    if (!exists(machine)) throw Error("cannot " + what);
+    auto& state = hosts_.at(machine.id);
+    if (state.contact != Contact::Answers) throw Unavailable("cannot " + what);
+    if (state.busy) timeline_.violations.push_back("began to " + what + " beside another task");
+    effect(state);
+  });
+}
+
+void FakeCloud::prepare(const Machine& machine, const Version& /*version*/) {
+  on_host("prepare", machine, [&](HostState& state) {
+    timeline_.effects.push_back("prepare " + alias(machine.identity.name));
+    state.prepared = true;
+  });
+}
+
+void FakeCloud::set_up(const Machine& machine, const Version& version) {
+  auto& state = hosts_.at(machine.id);
+  const auto spec = spec_of(machine);
+  state.prepared = state.set_up = true;
+  state.found.settings = settings_digest(spec.settings, machine.identity.role);
+  state.found.reboot_token = spec.policy.reboot_token;
+  state.network = network_fields(spec.network, spec.settings.network);
+  if (!is_control(machine)) return;
+  state.api_server = version;
+  state.found.certificates_expire =
+      std::chrono::floor<std::chrono::seconds>(timeline_.now()) + certificate_life;
+  etcd(machine.identity.cluster).add(machine.identity.name);
+  etcd(machine.identity.cluster).serving.insert(machine.identity.name);
+}
+
+void FakeCloud::initialise(const Machine& machine, const Version& version) {
+  on_host("initialise", machine, [&](HostState& state) {
+    if (state.set_up) return;
+    const Plane plane{std::make_shared<FakeCluster>(timeline_), std::make_shared<FakeEtcd>(timeline_)};
+    if (!planes_.try_emplace(machine.identity.cluster, plane).second) throw Error("the cluster exists");
+    timeline_.effects.push_back("initialise " + alias(machine.identity.name));
+    set_up(machine, version);
+  });
+}
+
+void FakeCloud::join_etcd(const Machine& machine) {
+  auto& members = etcd(machine.identity.cluster);
+  const auto& name = machine.identity.name;
+  if (!members.is_whole()) timeline_.violations.push_back("joined " + alias(name) + " to an unhealthy etcd");
+  if (failing_joins == 0 && !broken_ids_.contains(machine.id)) return;
+  failing_joins = std::max(failing_joins - 1, 0);
+  members.add(name, true);
+  throw Error("kubeadm join failed on " + name);
+}
+
+void FakeCloud::join(const Machine& machine, const Version& version, const NodeMetadata& metadata) {
+  const auto& name = machine.identity.name;
+  on_host("join", machine, [&](HostState& state) {
+    if (!planes_.contains(machine.identity.cluster)) throw Error("cannot join " + name);
+    auto& api = cluster(machine.identity.cluster);
+    if (api.has_node(name) && state.set_up) return;
+    if (!api.has_node(name)) api.register_node(name, metadata, to_string(version));
+    if (!state.set_up) {
+      if (is_control(machine)) join_etcd(machine);
+      set_up(machine, version);
+    }
+    check_skew(machine, version);
+    timeline_.effects.push_back("join " + alias(name));
+    if (!broken_ids_.contains(machine.id)) become_ready(machine);
+  });
+}
+
+void FakeCloud::become_ready(const Machine& machine) {
+  timeline_.after(boot_time, [this, api = planes_.at(machine.identity.cluster).api, machine] {
+    const auto& name = machine.identity.name;
+    if (!exists(machine) || !api->has_node(name)) return;
+    timeline_.effects.push_back("ready " + alias(name));
+    api->edit_node(name, [&](Node& node) { node.boot_id = hosts_.at(machine.id).boot_id; });
+    api->set_readiness(name, Readiness::Ready);
+  });
+}
+
+void FakeCloud::check_skew(const Machine& machine, const Version& kubelet) {
+  for (const auto& [name, other] : machines) {
+    const bool serves_it =
+        is_control(machine) ? other.id == machine.id : other.identity.cluster == machine.identity.cluster;
+    const auto& server = hosts_.at(other.id).api_server;
+    if (serves_it && server && *server < kubelet)
+      timeline_.violations.push_back(alias(machine.identity.name) + " is newer than " + alias(name));
+  }
+}
+
+void FakeCloud::take_down(const Machine& machine) {
+  const auto& name = machine.identity.name;
+  const auto& node = cluster(machine.identity.cluster).node(name);
+  if (is_locked(node)) timeline_.violations.push_back("worked on the locked " + alias(name));
+  if (!node.unschedulable) timeline_.violations.push_back("worked on the uncordoned " + alias(name));
+  auto& members = etcd(machine.identity.cluster);
+  if (!is_control(machine)) return;
+  members.set_healthy(name, false);
+  if (members.size() > 2 && !members.has_quorum())
+    timeline_.violations.push_back("lost the quorum by working on " + alias(name));
+  members.set_healthy(name, true);
+}
+
+void FakeCloud::upgrade(const Machine& machine, const Version& version) {
+  const auto& name = machine.identity.name;
+  on_host("upgrade", machine, [&](HostState& state) {
+    take_down(machine);
+    timeline_.effects.push_back("upgrade " + alias(name));
+    state.upgrading = false;
+    state.found.settings = settings_digest(spec_of(machine).settings, machine.identity.role);
+    if (is_control(machine)) state.api_server = version;
+    check_skew(machine, version);
+    timeline_.after(report_delay,
+                    [this, api = planes_.at(machine.identity.cluster).api, machine, name, version] {
+                      if (exists(machine) && api->has_node(name))
+                        api->edit_node(name, [&](Node& node) { node.kubelet_version = to_string(version); });
+                    });
+  });
+}
+
+void FakeCloud::renew_certificates(const Machine& machine) {
+  on_host("renew", machine, [&](HostState& state) {
+    take_down(machine);
+    timeline_.effects.push_back("renew " + alias(machine.identity.name));
+    state.found.certificates_expire =
+        std::chrono::floor<std::chrono::seconds>(timeline_.now()) + certificate_life;
+  });
+}
+
+// Its Node goes on saying Ready, as a real one does when the host is back soon enough.
+void FakeCloud::reboot(const Machine& machine) {
+  on_host("reboot", machine, [&](HostState& state) {
+    take_down(machine);
+    timeline_.effects.push_back("reboot " + alias(machine.identity.name));
+    state.boot_id = "boot-" + std::to_string(++serial_);
+    state.found.reboot_token = spec_of(machine).policy.reboot_token;
+    become_ready(machine);
+  });
+}
+
+void FakeCloud::rewire(const std::string& cluster) {
+  timeline_.call("rewire " + cluster, [&] {
+    timeline_.effects.push_back("rewire " + cluster);
+    for (auto& [id, state] : hosts_) state.miswired &= state.contact != Contact::Answers;
+  });
+}
+
+void FakeCloud::back_up(const Machine& machine, const std::string& /*occasion*/) {
+  on_host("back-up", machine, [&](HostState& /*state*/) {
+    timeline_.effects.push_back("back-up " + alias(machine.identity.name));
+  });
+}
+
+void FakeCloud::withdraw(const Machine& machine) {
+  if (!exists(machine) || hosts_.at(machine.id).contact != Contact::Answers) return;
+  on_host("withdraw", machine, [&](HostState& state) {
+    auto& serving = etcd(machine.identity.cluster).serving;
+    if (serving.size() == serving.count(machine.identity.name)) throw Error("no other API server is ready");
+    if (serving.erase(machine.identity.name) > 0)
+      timeline_.effects.push_back("withdraw " + alias(machine.identity.name));
+    state.withdrawn = true;
+  });
+}
+
+void FakeCloud::reinstate(const Machine& machine) {
+  on_host("reinstate", machine, [&](HostState& state) {
+    timeline_.effects.push_back("reinstate " + alias(machine.identity.name));
+    etcd(machine.identity.cluster).serving.insert(machine.identity.name);
+    state.withdrawn = false;
+  });
+}
+
+}  // namespace repool::test

@@ -1,0 +1,2 @@
+repool_library(gitea_fixture PUBLIC repool_support_http repool_support_process repool_harness
+  PRIVATE repool_test_servers json)

@@ -1,0 +1,61 @@
+#include "tests/support/harness/harness.hpp"
+
+#include <cstdlib>
+#include <fstream>
+#include <thread>
+
+#include "model/error.hpp"
+
+namespace repool::test {
+
+TempDir::TempDir() {
+  std::string pattern = std::filesystem::temp_directory_path() / "repool-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw Error("cannot make " + pattern);
+  path_ = pattern;
+}
+
+TempDir::~TempDir() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::filesystem::path TempDir::write(const std::string& name, std::string_view content) const {
+  auto file = path_ / name;
+  std::filesystem::create_directories(file.parent_path());
+  std::ofstream(file, std::ios::binary) << content;
+  return file;
+}
+
+bool eventually(const std::function<bool()>& condition, Duration limit) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(20ms);
+  }
+  return true;
+}
+
+std::string error_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+  return "(nothing was thrown)";
+}
+
+bool operator==(std::string_view text, const Containing& expected) {
+  return text.find(expected.part) != std::string_view::npos;
+}
+
+std::ostream& operator<<(std::ostream& out, const Containing& expected) {
+  return out << "text containing \"" << expected.part << '"';
+}
+
+}  // namespace repool::test
+
+doctest::String doctest::StringMaker<repool::test::Lines>::convert(const repool::test::Lines& lines) {
+  std::string text;
+  for (const auto& line : lines) text += "\n    " + line;
+  return (text + "\n").c_str();
+}

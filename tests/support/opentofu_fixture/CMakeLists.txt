@@ -1,0 +1,2 @@
+repool_library(opentofu_fixture PUBLIC repool_providers_opentofu repool_support_http repool_support_process repool_harness repool_test_servers
+  PRIVATE json)

@@ -1,0 +1,7 @@
+add_executable(sandbox_fixture_program program/main.cpp)
+target_link_libraries(sandbox_fixture_program PRIVATE repool_sandbox_supervisor)
+
+repool_library(sandbox_fixture PUBLIC repool_sandbox_supervisor repool_harness json)
+target_compile_definitions(repool_sandbox_fixture PUBLIC
+  REPOOL_SANDBOX_PROGRAM="$<TARGET_FILE:sandbox_fixture_program>")
+add_dependencies(repool_sandbox_fixture sandbox_fixture_program)

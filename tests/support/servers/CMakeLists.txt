@@ -1,0 +1,1 @@
+repool_library(test_servers PUBLIC repool_support_http repool_support_process OpenSSL::SSL)

@@ -1,0 +1,1 @@
+repool_test(diff repool_fakes repool_manifest repool_report repool_support_http repool_support_process)

@@ -1,0 +1,65 @@
+#include "model/settings.hpp"
+#include "tests/unit/diff/scenes.hpp"
+
+namespace repool::test {
+namespace {
+
+TEST_CASE_FIXTURE(CheckedCluster, "a node warns if it is not Ready or under pressure, but not for a cordon") {
+  node("b").unschedulable = true;
+  CHECK(verdict("UnhealthyNode") == "none");
+  node("a").pressures = {"DiskPressure"};
+  node("b").readiness = Readiness::NotReady;
+  node("c").readiness = Readiness::Unreachable;
+  const auto found = risks("UnhealthyNode");
+  REQUIRE(severities_of(found) == "warning,warning,warning");
+  CHECK(found[0].message == "node a reports DiskPressure.");
+  CHECK(found[0].nodes == Lines{"a"});
+  CHECK(found[1].message == "node b is not Ready.");
+  CHECK(found[1].nodes.empty());
+  CHECK(found[2].message == "node c is unreachable.");
+}
+
+TEST_CASE_FIXTURE(CheckedCluster,
+                  "etcd warns for a sick member, for no quorum, and by the API server's checks") {
+  seen.etcd = EtcdView{{{.name = "a", .healthy = true}, {.name = "b", .healthy = true}}};
+  CHECK(verdict("UnhealthyEtcd") == "none");
+  seen.etcd->members.back().healthy = false;
+  CHECK(verdict("UnhealthyEtcd") == "warning");
+  CHECK(risk("UnhealthyEtcd").message == "etcd member b is not healthy.");
+  seen.etcd = EtcdView{.problem = "refused after 3 ms"};
+  CHECK(risk("UnhealthyEtcd").message == "no member of etcd that has a quorum answers.");
+  seen.etcd.reset();
+  fixtures().server.failed_checks = {"etcd"};
+  CHECK(risk("UnhealthyEtcd").message == Containing{"readiness checks: etcd"});
+}
+
+TEST_CASE_FIXTURE(CheckedCluster,
+                  "the API server's certificate warns near its end, unless the hosts were asked") {
+  fixtures().server.certificate_expires = seen.at + renewal_margin;
+  CHECK(verdict("CertificatesExpiring") == "none");
+  seen.at += 1s;
+  CHECK(verdict("CertificatesExpiring") == "warning");
+  CHECK(risk("CertificatesExpiring").message == Containing{"expires on 2026-03-02."});
+  seen.hosts.states["a"] = {};
+  CHECK(verdict("CertificatesExpiring") == "none");
+}
+
+TEST_CASE_FIXTURE(CheckedCluster,
+                  "a lock warns only on a node that is drained, with the command that releases it") {
+  node("b").metadata.labels[keys::lock] = "";
+  CHECK(verdict("NodeLocked") == "none");
+  in_place = {"b"};
+  CHECK(verdict("NodeLocked") == "warning");
+  CHECK(risk("NodeLocked").remedy == Containing{"`kubectl label node b claudie.io/upgrade-lock-`"});
+  CHECK(risk("NodeLocked").nodes == Lines{"b"});
+}
+
+TEST_CASE_FIXTURE(CheckedCluster, "what a preflight may not read is said, and not taken to be fine") {
+  CHECK(verdict("NotChecked") == "none");
+  fixtures().unread = {"PersistentVolumes: list is forbidden"};
+  CHECK(verdict("NotChecked") == "warning");
+  CHECK(risk("NotChecked").message == Containing{"PersistentVolumes: list is forbidden"});
+}
+
+}  // namespace
+}  // namespace repool::test

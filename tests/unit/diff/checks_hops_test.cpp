@@ -1,0 +1,111 @@
+#include <limits>
+
+#include "tests/unit/diff/scenes.hpp"
+
+namespace repool::test {
+namespace {
+
+Lines hop_names(const Version& from, const Version& to) {
+  Lines names;
+  for (const auto& hop : diff::hops_between(from, to)) names.push_back(diff::name_of(hop));
+  return names;
+}
+
+// One for each hop.
+Lines known_verdicts(const KnownRisk& known, const Version& from, const Version& to) {
+  Lines verdicts;
+  for (const auto& hop : diff::hops_between(from, to))
+    verdicts.push_back(severities_of(diff::known_risks({.known_risks = {known}}, hop)));
+  return verdicts;
+}
+
+TEST_CASE("the way to a version has one hop for each minor release") {
+  CHECK(hop_names({1, 31, 4}, {1, 34, 3}) == Lines{"v1.32", "v1.33", "v1.34.3"});
+  CHECK(hop_names({1, 31, 4}, {1, 32, 0}) == Lines{"v1.32.0"});
+  CHECK(hop_names({1, 31, 4}, {1, 31, 5}) == Lines{"v1.31.5"});
+  CHECK(hop_names({1, 31, 4}, {1, 31, 4}).empty());
+  CHECK(hop_names({1, 31, 4}, {1, 30, 9}).empty());
+}
+
+TEST_CASE_FIXTURE(CheckedCluster, "the way to a far version is cut short, and still misses no removal") {
+  fixtures().api_uses = {{"example.io/v1beta1", "things", 900, true}};
+  const Version far{1, std::numeric_limits<int>::max(), 0};
+  const auto hops = diff::hops_between({1, 31, 4}, far);
+  REQUIRE(hops.size() == diff::most_hops);
+  CHECK(hops.back().to == far);
+  CHECK(severities_of(diff::removed_api_risks(scene(), hops.back())) == "blocker");
+}
+
+TEST_CASE("a known risk holds on the hops whose ends are in its ranges") {
+  KnownRisk known{.name = "Leak", .to = {Version{1, 33, 0}, Version{1, 33, 2}}};
+  CHECK(known_verdicts(known, {1, 32, 5}, {1, 33, 0}) == Lines{"blocker"});
+  CHECK(known_verdicts(known, {1, 32, 5}, {1, 33, 1}) == Lines{"blocker"});
+  CHECK(known_verdicts(known, {1, 32, 5}, {1, 33, 2}) == Lines{"none"});
+  CHECK(known_verdicts(known, {1, 32, 5}, {1, 32, 9}) == Lines{"none"});
+  known.from.below = Version{1, 32, 5};
+  CHECK(known_verdicts(known, {1, 32, 5}, {1, 33, 1}) == Lines{"none"});
+  known.severity = Severity::Warning;
+  CHECK(known_verdicts(known, {1, 32, 4}, {1, 33, 1}) == Lines{"warning"});
+}
+
+TEST_CASE("on a hop whose patch is open, a known risk of only some patches warns and names them") {
+  KnownRisk known{
+      .name = "Leak", .to = {Version{1, 33, 0}, Version{1, 34, 0}}, .message = "the kubelet leaks"};
+  CHECK(known_verdicts(known, {1, 31, 4}, {1, 34, 3}) == Lines{"none", "blocker", "none"});
+  known.to.below = Version{1, 33, 2};
+  CHECK(known_verdicts(known, {1, 31, 4}, {1, 34, 3}) == Lines{"none", "warning", "none"});
+  const auto hop = diff::hops_between({1, 31, 4}, {1, 34, 3}).at(1);
+  CHECK(diff::known_risks({.known_risks = {known}}, hop).at(0).message ==
+        "the kubelet leaks. It holds only for an upgrade to a version that is at least v1.33.0 and below "
+        "v1.33.2.");
+  known.to = {Version{1, 34, 0}};
+  known.from.below = Version{1, 33, 4};
+  CHECK(known_verdicts(known, {1, 31, 4}, {1, 34, 3}) == Lines{"none", "none", "warning"});
+}
+
+TEST_CASE("a known risk carries its hop, its remedy and its link") {
+  const KnownRisk known{
+      .name = "Leak", .message = "It leaks.", .remedy = "Wait", .url = "https://example.com/1"};
+  const auto found = diff::known_risks({.known_risks = {known}}, {{1, 32, 0}, {1, 33, 1}}).at(0);
+  CHECK(found.name == "Leak");
+  CHECK(found.version == "v1.33.1");
+  CHECK(found.remedy == "Wait. See https://example.com/1");
+}
+
+TEST_CASE_FIXTURE(CheckedCluster, "an API in use blocks the one hop that removes it") {
+  fixtures().api_uses = {{"flowcontrol.apiserver.k8s.io/v1beta3",
+                          "flowschemas",
+                          32,
+                          true,
+                          {"FlowSchema tenants, written by helm"}}};
+  const auto on = [&](const Version& from, const Version& to) {
+    return diff::removed_api_risks(scene(), {from, to});
+  };
+  CHECK(on({1, 30, 0}, {1, 31, 9}).empty());
+  CHECK(on({1, 32, 0}, {1, 32, 1}).empty());
+  CHECK(on({1, 32, 0}, {1, 33, 0}).empty());
+  const auto found = on({1, 31, 4}, {1, 32, 0});
+  REQUIRE(severities_of(found) == "blocker");
+  CHECK(found[0].name == "RemovedApi");
+  CHECK(found[0].version == "v1.32.0");
+  CHECK(found[0].message == Containing{"flowschemas in flowcontrol.apiserver.k8s.io/v1beta3"});
+  CHECK(found[0].message == Containing{"FlowSchema tenants, written by helm"});
+  CHECK(found[0].remedy == Containing{"cleared only by the API server's restart"});
+}
+
+TEST_CASE("S24: a kubelet blocks if it is a minor release ahead of the API server, or too far behind") {
+  const auto skew = [](const std::string& kubelet, const Version& api_server) {
+    const Node node{.name = "a", .kubelet_version = kubelet};
+    return diff::skew_risks({&node}, api_server);
+  };
+  CHECK(skew("v1.31.0", {1, 34, 3}).empty());
+  CHECK(skew("v1.34.9+k3s1", {1, 34, 3}).empty());
+  CHECK(skew("v1.24.0", {1, 26, 0}).empty());
+  CHECK(skew("", {1, 34, 3}).empty());
+  CHECK(severities_of(skew("v1.24.0", {1, 27, 0})) == "blocker");
+  CHECK(skew("v1.30.9", {1, 34, 3}).at(0).remedy == Containing{"v1.31 or later"});
+  CHECK(skew("v1.35.0", {1, 34, 3}).at(0).message == Containing{"kubelet of a runs v1.35.0, which is newer"});
+}
+
+}  // namespace
+}  // namespace repool::test

@@ -1,0 +1,1 @@
+repool_test(manifest repool_manifest repool_support_http repool_support_process Threads::Threads)

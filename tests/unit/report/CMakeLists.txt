@@ -1,0 +1,1 @@
+repool_test(report repool_report repool_support_http repool_support_process)
