@@ -6,7 +6,7 @@
 #include <set>
 
 #include "diff/diff.hpp"
-#include "diff/scheduling/node_template.hpp"
+#include "diff/scheduling/node_forecast.hpp"
 #include "model/text.hpp"
 
 namespace repool::diff {
@@ -56,14 +56,14 @@ std::map<Role, PoolChanges> pool_changes(const Inventory& inventory, const Clust
     if (step.action == Action::CreateNode)
       changes[step.node.role][step.node.pool].after += one_node(step.node.role, forecast.allocatable(step));
   }
-  for (const auto& member : inventory.members) {
-    if (member.machine == nullptr) continue;
-    const auto& identity = member.identity;
+  for (const auto& state : inventory.node_states) {
+    if (state.machine == nullptr) continue;
+    const auto& identity = state.identity;
     const auto* pool = inventory.recorded_pool(identity);
     const Step like_it{.node = identity, .machine = pool == nullptr ? MachineSpec() : pool->machine};
-    const bool has_reported = member.node != nullptr && member.node->allocatable;
+    const bool has_reported = state.node != nullptr && state.node->allocatable;
     const auto node =
-        one_node(identity.role, has_reported ? member.node->allocatable : forecast.allocatable(like_it));
+        one_node(identity.role, has_reported ? state.node->allocatable : forecast.allocatable(like_it));
     auto& change = changes[identity.role][identity.pool];
     // A node that an earlier commit has made outgoing, or a refused one has added, is no loss of this one's.
     const auto* recorded = inventory.recorded_node(identity.name);
@@ -133,7 +133,7 @@ void add_capacity_losses(Plan& plan, const Desired& desired, const Recorded& rec
     if (count_steps(cluster, Action::RemoveNode) == 0) continue;
     ClusterObservation assumed;
     const auto losses =
-        capacity_losses(Inventory(facts_of(cluster.name, desired, recorded, observed, assumed)), cluster);
+        capacity_losses(Inventory(input_of(cluster.name, desired, recorded, observed, assumed)), cluster);
     cluster.risks.insert(cluster.risks.begin(), losses.begin(), losses.end());
   }
 }

@@ -15,14 +15,14 @@ namespace repool::diff {
 std::set<std::string> cluster_names(const Desired& desired, const Recorded& recorded);
 
 // For a cluster that was not asked, they refer to `assumed`, which is filled in from its record.
-Facts facts_of(const std::string& name, const Desired& desired, const Recorded& recorded,
-               const Observed& observed, ClusterObservation& assumed);
+ClusterInput input_of(const std::string& name, const Desired& desired, const Recorded& recorded,
+                      const Observed& observed, ClusterObservation& assumed);
 
 // It includes a preflight, if the observation has contents.
-ClusterPlan plan_cluster(const Facts& facts, const Outlook& outlook = {});
+ClusterPlan plan_cluster(const ClusterInput& input, const PreflightOptions& preflight_options = {});
 
 // Clusters that are neither wanted nor there are left out.
 Plan plan(const Desired& desired, const Recorded& recorded, const Observed& observed,
-          const Outlook& outlook = {});
+          const PreflightOptions& preflight_options = {});
 
 }  // namespace repool::diff

@@ -19,32 +19,35 @@ void remember_hosts(const ClusterRecord& record, Desired& desired) {
   }
 }
 
-bool is_of_path(const Origin& origin, const Desired& desired, const ClusterRecord& record) {
-  if (is_within(record.source_path, origin.path)) return true;
+bool is_of_path(const SourceRevision& source_revision, const Desired& desired, const ClusterRecord& record) {
+  if (is_within(record.source_path, source_revision.path)) return true;
   // Its manifest may now be read by a narrower path than before. A copy of it has the same name.
-  if (!is_within(origin.path, record.source_path) || !desired.manifests.contains(record.manifest))
+  if (!is_within(source_revision.path, record.source_path) || !desired.manifests.contains(record.manifest))
     return false;
-  const auto lineage = lineage_of(origin, record);
-  return lineage.applied_files.empty() || covers_applied_files(origin.path, lineage);
+  const auto lineage = lineage_of(source_revision, record);
+  return lineage.applied_files.empty() || covers_applied_files(source_revision.path, lineage);
 }
 
-bool is_of_branch(const Origin& origin, const Desired& desired, const ClusterRecord& record) {
-  if (!origin.branch.empty() && !record.source_branch.empty()) return origin.branch == record.source_branch;
-  const auto lineage = lineage_of(origin, record);
+bool is_of_branch(const SourceRevision& source_revision, const Desired& desired,
+                  const ClusterRecord& record) {
+  if (!source_revision.branch.empty() && !record.source_branch.empty())
+    return source_revision.branch == record.source_branch;
+  const auto lineage = lineage_of(source_revision, record);
   if (lineage.ancestry != Ancestry::Descends) return false;
   if (lineage.branch.empty()) return true;
   // A tag on another environment's branch descends from the applied commit too, if it forked from there.
-  return origin.branch.empty() && (lineage.is_on_branch || desired.allow_destroy.contains(record.name));
+  return source_revision.branch.empty() &&
+         (lineage.is_on_branch || desired.allow_destroy.contains(record.name));
 }
 
 }  // namespace
 
-void keep_to_source(const Origin& origin, Desired& desired, Recorded& recorded) {
+void keep_to_source(const SourceRevision& source_revision, Desired& desired, Recorded& recorded) {
   std::erase_if(recorded, [&](const auto& entry) {
     const ClusterRecord& record = entry.second;
     if (find_spec(desired, record.name) != nullptr ||
-        (desired.allow_destroy.contains(record.name) && is_told_to_move(origin, record)) ||
-        (is_of_path(origin, desired, record) && is_of_branch(origin, desired, record)))
+        (desired.allow_destroy.contains(record.name) && is_told_to_move(source_revision, record)) ||
+        (is_of_path(source_revision, desired, record) && is_of_branch(source_revision, desired, record)))
       return false;
     desired.allow_destroy.erase(record.name);
     remember_hosts(record, desired);

@@ -15,10 +15,10 @@
 
 namespace repool::apply {
 
-class Lane {
+class ClusterWorker {
  public:
-  Lane(std::string cluster, const Desk& desk, const Terms& terms, Errands& errands,
-       const SourceReader& reader);
+  ClusterWorker(std::string cluster, const DispatcherDeps& deps, const DispatcherOptions& terms,
+                TaskRunner& task_runner, const SourcePoller& reader);
 
   // For a new commit: recalls the run, and forgets how the last commit fared.
   void begin_afresh();
@@ -28,16 +28,16 @@ class Lane {
   // After each reading.
   void refresh();
 
-  // Observes the cluster, even beside a run. `on_vote` is dropped if a new commit has come by then.
-  void look(std::function<void(Vote)> on_vote);
-  // What a ruling says: to apply the commit or stay at the applied one, to record these risks instead, or
-  // neither.
+  // Observes the cluster, even beside a run. `on_report` is dropped if a new commit has come by then.
+  void observe(std::function<void(ClusterReport)> on_report);
+  // What an admission result says: to apply the commit or stay at the applied one, to record these risks
+  // instead, or neither.
   void go_ahead(std::optional<Unchanged> stay_at = std::nullopt);
   void refuse(std::vector<Risk> risks);
   void stand_by();
 
-  // Starts what is due. Without `may_repeat` that is only the first run after a ruling. Returns when to ask
-  // again.
+  // Starts what is due. Without `may_repeat` that is only the first run after an admission result. Returns
+  // when to ask again.
   Time tend(bool may_repeat);
   // When it has to have a new reading of the source in order to go on.
   Time needs_reading() const;
@@ -53,32 +53,32 @@ class Lane {
   bool was_destroyed() const { return destroyed_; }
 
  private:
-  enum class Duty { None, Apply, Refuse };
+  enum class Goal { None, Apply, Refuse };
 
   // Whether a run may have written a record that the revision lacks.
   bool is_ahead_of_revision() const { return is_running() || ended_in_ >= reader_.revision_number(); }
   bool wants_another_run() const;
-  Assignment assignment() const;
+  ReconcileRequest request() const;
   void start();
   void finish(std::uint64_t epoch, const ClusterOutcome& outcome);
   void keep_if_idle(std::shared_ptr<const Ports> ports);
   void schedule(const ClusterOutcome& outcome);
   void tell(const ClusterRecord& record);
-  void drop_ports() { errands_.discard(std::move(ports_)); }
+  void drop_ports() { task_runner_.discard(std::move(ports_)); }
   void show_busy();
 
   std::string name_;
-  const Desk& desk_;
-  const Terms& terms_;
-  Errands& errands_;
-  const SourceReader& reader_;
+  const DispatcherDeps& deps_;
+  const DispatcherOptions& options_;
+  TaskRunner& task_runner_;
+  const SourcePoller& reader_;
   Backoff backoff_;
 
   std::uint64_t epoch_ = 0;  // Counts commits.
-  Duty duty_ = Duty::None;
+  Goal goal_ = Goal::None;
   std::optional<Unchanged> stay_at_;  // What it applies in place of the newest commit.
   std::vector<Risk> risks_;           // To refuse with.
-  bool urgent_ = false;               // A ruling has given it the duty, and no run has begun since.
+  bool urgent_ = false;  // An admission result has given it the goal, and no run has begun since.
   bool owed_ = false;
   Time due_;
   std::optional<Time> running_since_;

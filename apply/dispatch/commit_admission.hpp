@@ -12,43 +12,45 @@
 
 namespace repool::apply {
 
-struct Vote {
+struct ClusterReport {
   std::optional<ClusterObservation> observation;  // Nothing if it could not be had.
   std::optional<Recorded> recorded;               // If the revision's were out of date.
 };
 
-class Ballot {
+class CommitAdmission {
  public:
   // `revision` has to have manifests.
-  Ballot(const Revision& revision, Time now);
+  CommitAdmission(const Revision& revision, Time now);
 
   // The clusters that nobody has begun to look at.
   const std::set<std::string>& unasked() const { return unasked_; }
   void note_asked(const std::string& cluster) { unasked_.erase(cluster); }
   // Nobody waits for a cluster on which an earlier look has been hanging since then.
   void note_silent_since(const std::string& cluster, Time since);
-  void cast(const std::string& cluster, Vote vote);
+  void cast(const std::string& cluster, ClusterReport report);
 
   Time opened() const { return opened_; }
   // Never while no cluster has answered, as none is held up then.
   Time closes() const;
-  Ruling ruling() const { return rule_on(desired_, origin_, recorded_, observed_, unchanged_); }
+  AdmissionResult admission_result() const {
+    return rule_on(desired_, source_revision_, recorded_, observed_, unchanged_);
+  }
 
  private:
   struct Awaited {
     Time since;
-    Duration patience;
+    Duration retry;
   };
 
   Desired desired_;
-  Origin origin_;
+  SourceRevision source_revision_;
   Recorded recorded_;
   Observed observed_;
   Time opened_;
   std::set<std::string> unasked_;
   std::set<std::string> unchanged_;
   std::map<std::string, Awaited> awaited_;
-  bool has_votes_ = false;
+  bool has_reports_ = false;
 };
 
 }  // namespace repool::apply

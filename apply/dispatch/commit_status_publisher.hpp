@@ -11,22 +11,22 @@
 
 namespace repool::apply {
 
-class Announcer {
+class CommitStatusPublisher {
  public:
-  Announcer(const Desk& desk, const Terms& terms, Errands& errands)
-      : desk_(desk), errands_(errands), backoff_(10min, terms.seed + 1) {}
+  CommitStatusPublisher(const DispatcherDeps& deps, const DispatcherOptions& terms, TaskRunner& task_runner)
+      : deps_(deps), task_runner_(task_runner), backoff_(10min, terms.seed + 1) {}
 
   // Returns when to ask again.
   Time tend(const std::string& commit, CommitState state);
 
  private:
-  using News = std::pair<std::string, CommitState>;
+  using Update = std::pair<std::string, CommitState>;
 
-  const Desk& desk_;
-  Errands& errands_;
+  const DispatcherDeps& deps_;
+  TaskRunner& task_runner_;
   Backoff backoff_;
-  std::optional<News> told_;
-  std::optional<News> newest_;
+  std::optional<Update> told_;
+  std::optional<Update> newest_;
   Time newest_since_;
   Time retry_at_;
   bool telling_ = false;

@@ -24,105 +24,110 @@ std::set<std::string> clusters_of(const Revision& revision) {
 
 class Dispatcher {
  public:
-  Dispatcher(const Desk& desk, const Terms& terms)
-      : desk_(desk),
-        terms_(terms),
-        errands_(desk.crew),
-        reader_(desk, terms, errands_, [this] { take_reading(); }),
-        announcer_(desk, terms, errands_),
-        ballot_backoff_(5min, terms.seed + 2) {}
+  Dispatcher(const DispatcherDeps& deps, const DispatcherOptions& terms)
+      : deps_(deps),
+        options_(terms),
+        task_runner_(deps.executor),
+        reader_(deps, terms, task_runner_, [this] { take_reading(); }),
+        publisher_(deps, terms, task_runner_),
+        admission_backoff_(5min, terms.seed + 2) {}
 
   Outcome run() {
-    while (turn()) desk_.crew.wait_until(next_turn_);
+    while (turn()) deps_.executor.wait_until(next_turn_);
     if (fault_) std::rethrow_exception(fault_);
     const bool lacks_reading = !reader_.revision() || is_any_owed_a_run();
-    if (!terms_.watch && reader_.failure() && lacks_reading && !desk_.clock.stop_requested())
+    if (!options_.watch && reader_.failure() && lacks_reading && !deps_.clock.stop_requested())
       std::rethrow_exception(reader_.failure());
     auto sum = outcome();
     // A stop between two commits must not hide how the first one went.
-    for (const auto& [name, lane] : lanes_) {
-      if (sum.unfinished && lane.last_record()) sum.records.try_emplace(name, *lane.last_record());
+    for (const auto& [name, worker] : workers_) {
+      if (sum.unfinished && worker.last_record()) sum.records.try_emplace(name, *worker.last_record());
     }
     return sum;
   }
 
  private:
-  Time now() const { return desk_.clock.now(); }
+  Time now() const { return deps_.clock.now(); }
   void turn_by(Time moment) { next_turn_ = std::min(next_turn_, moment); }
-  bool is_stopping() const { return fault_ || desk_.clock.stop_requested(); }
+  bool is_stopping() const { return fault_ || deps_.clock.stop_requested(); }
   bool is_any_owed_a_run() const {
-    return std::ranges::any_of(lanes_, [](const auto& entry) { return entry.second.is_owed_a_run(); });
+    return std::ranges::any_of(workers_, [](const auto& entry) { return entry.second.is_owed_a_run(); });
   }
   // Whether it begins anything but what the present commit has yet to get.
-  bool goes_on() const { return now() < terms_.deadline && (terms_.watch || ballot_ || is_any_owed_a_run()); }
+  bool goes_on() const {
+    return now() < options_.deadline && (options_.watch || admission_ || is_any_owed_a_run());
+  }
 
   // Returns whether there will be another.
   bool turn() {
     next_turn_ = now() + longest_nap;
     try {
-      errands_.collect();
+      task_runner_.collect();
       if (!is_stopping()) start_what_is_due();
-      desk_.scoreboard.edit([&](Scores& scores) { scores.last_turn = now(); });
-      terms_.on_turn();
+      deps_.metrics_state.edit([&](MetricValues& metric_values) { metric_values.last_turn = now(); });
+      options_.on_turn();
     } catch (const std::exception&) {
-      // Such as no thread to be had. The errands refer to this object, so they have to end first.
+      // Such as no thread to be had. The tasks refer to this object, so they have to end first.
       if (!fault_) fault_ = std::current_exception();
-      for (auto& [name, lane] : lanes_) lane.recall();
+      for (auto& [name, worker] : workers_) worker.recall();
     }
-    if (!errands_.all_done()) return true;
-    return !is_stopping() && goes_on() && (terms_.watch || !reader_.failure());
+    if (!task_runner_.all_done()) return true;
+    return !is_stopping() && goes_on() && (options_.watch || !reader_.failure());
   }
 
   void start_what_is_due() {
-    tend_ballot();
+    tend_admission();
     const bool repeats = goes_on();
-    Time wanted = terms_.watch && !accepted_ && !ballot_ ? next_ballot_ : Time::max();
-    for (auto& [name, lane] : lanes_) {
-      turn_by(lane.tend(repeats));
-      wanted = std::min(wanted, lane.needs_reading());
+    Time wanted = options_.watch && !accepted_ && !admission_ ? next_admission_ : Time::max();
+    for (auto& [name, worker] : workers_) {
+      turn_by(worker.tend(repeats));
+      wanted = std::min(wanted, worker.needs_reading());
     }
     if (repeats || reader_.readings_begun() == 0) turn_by(reader_.tend(wanted));
-    if (now() < terms_.deadline) turn_by(terms_.deadline);
-    if (terms_.announces && repeats && !commit_.empty())
-      turn_by(announcer_.tend(commit_, state_of(outcome())));
+    if (now() < options_.deadline) turn_by(options_.deadline);
+    if (options_.announces && repeats && !commit_.empty())
+      turn_by(publisher_.tend(commit_, state_of(outcome())));
   }
 
   void take_reading() {
     if (is_stopping()) return;
     const auto& revision = *reader_.revision();
     const bool has_new_login = std::exchange(login_, revision.login) != revision.login;
-    if (std::exchange(commit_, revision.origin.commit) != revision.origin.commit) begin_afresh();
-    keep_lanes(clusters_of(revision));
-    for (auto& [name, lane] : lanes_) {
-      lane.refresh();
-      if (has_new_login) lane.renew_login();
+    if (std::exchange(commit_, revision.source_revision.commit) != revision.source_revision.commit)
+      begin_afresh();
+    keep_workers(clusters_of(revision));
+    for (auto& [name, worker] : workers_) {
+      worker.refresh();
+      if (has_new_login) worker.renew_login();
     }
     if (!revision.desired) return refuse_as_a_whole(revision);
-    if (std::exchange(invalid_, false)) next_ballot_ = {};
+    if (std::exchange(invalid_, false)) next_admission_ = {};
     if (accepted_) {
-      for (const auto& name : clusters_of(revision)) lanes_.at(name).go_ahead();
-    } else if (!ballot_ && now() >= next_ballot_) {
-      ballot_.emplace(revision, now());
-      ++ballot_number_;
+      for (const auto& name : clusters_of(revision)) workers_.at(name).go_ahead();
+    } else if (!admission_ && now() >= next_admission_) {
+      admission_.emplace(revision, now());
+      ++admission_number_;
     }
   }
 
   void begin_afresh() {
-    for (auto& [name, lane] : lanes_) lane.begin_afresh();
-    ballot_.reset();
-    ballot_backoff_.reset();
-    next_ballot_ = {};
+    for (auto& [name, worker] : workers_) worker.begin_afresh();
+    admission_.reset();
+    admission_backoff_.reset();
+    next_admission_ = {};
     accepted_ = false;
     show_refused(false);
   }
 
-  void keep_lanes(const std::set<std::string>& names) {
-    for (const auto& name : names) lanes_.try_emplace(name, name, desk_, terms_, errands_, reader_);
-    std::erase_if(lanes_, [&](const auto& entry) {
-      const Lane& lane = entry.second;
-      if (names.contains(entry.first) || lane.is_running() || lane.looking_since() || ballot_) return false;
-      if (lane.was_destroyed() && !terms_.watch) destroyed_.insert(entry.first);
-      desk_.scoreboard.edit([&](Scores& scores) { scores.clusters.erase(entry.first); });
+  void keep_workers(const std::set<std::string>& names) {
+    for (const auto& name : names) workers_.try_emplace(name, name, deps_, options_, task_runner_, reader_);
+    std::erase_if(workers_, [&](const auto& entry) {
+      const ClusterWorker& worker = entry.second;
+      if (names.contains(entry.first) || worker.is_running() || worker.looking_since() || admission_)
+        return false;
+      if (worker.was_destroyed() && !options_.watch) destroyed_.insert(entry.first);
+      deps_.metrics_state.edit(
+          [&](MetricValues& metric_values) { metric_values.clusters.erase(entry.first); });
       return true;
     });
   }
@@ -130,82 +135,82 @@ class Dispatcher {
   void refuse_as_a_whole(const Revision& revision) {
     invalid_ = true;
     accepted_ = false;
-    ballot_.reset();
-    next_ballot_ = Time::max();
+    admission_.reset();
+    next_admission_ = Time::max();
     show_refused(true);
-    for (auto& [name, lane] : lanes_) {
+    for (auto& [name, worker] : workers_) {
       const auto blocker = revision.refusals.find(name);
-      blocker == revision.refusals.end() ? stay_if_unchanged(name, lane) : lane.refuse({blocker->second});
+      blocker == revision.refusals.end() ? stay_if_unchanged(name, worker) : worker.refuse({blocker->second});
     }
   }
 
-  void stay_if_unchanged(const std::string& name, Lane& lane) const {
+  void stay_if_unchanged(const std::string& name, ClusterWorker& worker) const {
     const auto& unchanged = reader_.revision()->unchanged;
-    unchanged.contains(name) ? lane.go_ahead(unchanged.at(name)) : lane.stand_by();
+    unchanged.contains(name) ? worker.go_ahead(unchanged.at(name)) : worker.stand_by();
   }
 
-  void tend_ballot() {
-    if (!ballot_) return;
-    const Time ask_all_at = ballot_->opened() + time_to_return;
-    for (const auto& name : std::set(ballot_->unasked())) {
-      auto& lane = lanes_.at(name);
-      if (lane.looking_since()) {
-        ballot_->note_silent_since(name, *lane.looking_since());
-      } else if (lane.is_running() && now() < ask_all_at) {
+  void tend_admission() {
+    if (!admission_) return;
+    const Time ask_all_at = admission_->opened() + time_to_return;
+    for (const auto& name : std::set(admission_->unasked())) {
+      auto& worker = workers_.at(name);
+      if (worker.looking_since()) {
+        admission_->note_silent_since(name, *worker.looking_since());
+      } else if (worker.is_running() && now() < ask_all_at) {
         turn_by(ask_all_at);
       } else {
-        lane.look([this, name, number = ballot_number_](Vote vote) {
-          if (ballot_ && number == ballot_number_) ballot_->cast(name, std::move(vote));
+        worker.observe([this, name, number = admission_number_](ClusterReport report) {
+          if (admission_ && number == admission_number_) admission_->cast(name, std::move(report));
         });
-        ballot_->note_asked(name);
+        admission_->note_asked(name);
       }
     }
-    if (now() < ballot_->closes()) return turn_by(ballot_->closes());
-    carry_out(ballot_->ruling());
-    ballot_.reset();
+    if (now() < admission_->closes()) return turn_by(admission_->closes());
+    carry_out(admission_->admission_result());
+    admission_.reset();
   }
 
-  void carry_out(const Ruling& ruling) {
-    accepted_ = !ruling.refused;
-    show_refused(ruling.refused);
-    // What refuses it may be mended in a cluster, with no new commit.
-    next_ballot_ = terms_.watch ? now() + ballot_backoff_.next() : Time::max();
-    for (auto& [name, lane] : lanes_) {
-      if (ruling.going_ahead.contains(name)) {
-        lane.go_ahead();
-      } else if (ruling.refusals.contains(name)) {
-        lane.refuse(ruling.refusals.at(name));
-      } else if (ruling.staying.contains(name)) {
-        stay_if_unchanged(name, lane);
+  void carry_out(const AdmissionResult& admission_result) {
+    accepted_ = !admission_result.refused;
+    show_refused(admission_result.refused);
+    // What refuses it may be fixed in a cluster, with no new commit.
+    next_admission_ = options_.watch ? now() + admission_backoff_.next() : Time::max();
+    for (auto& [name, worker] : workers_) {
+      if (admission_result.going_ahead.contains(name)) {
+        worker.go_ahead();
+      } else if (admission_result.refusals.contains(name)) {
+        worker.refuse(admission_result.refusals.at(name));
+      } else if (admission_result.staying.contains(name)) {
+        stay_if_unchanged(name, worker);
       } else {
-        lane.stand_by();
+        worker.stand_by();
       }
     }
   }
 
   void show_refused(bool refused) {
-    desk_.scoreboard.edit([&](Scores& scores) { scores.refused = refused; });
+    deps_.metrics_state.edit([&](MetricValues& metric_values) { metric_values.refused = refused; });
   }
 
   Outcome outcome() const {
-    Outcome sum{.destroyed = destroyed_, .unfinished = commit_.empty() || ballot_.has_value()};
+    Outcome sum{.destroyed = destroyed_, .unfinished = commit_.empty() || admission_.has_value()};
     sum.invalid = invalid_;
-    for (const auto& [name, lane] : lanes_) {
-      const auto& result = lane.result();
-      if (lane.was_destroyed()) sum.destroyed.insert(name);
+    for (const auto& [name, worker] : workers_) {
+      const auto& result = worker.result();
+      if (worker.was_destroyed()) sum.destroyed.insert(name);
       if (result && result->record) sum.records[name] = *result->record;
-      sum.unfinished |= result ? !result->finished : lane.is_owed_a_run() || lane.is_running();
+      sum.unfinished |= result ? !result->finished : worker.is_owed_a_run() || worker.is_running();
     }
     return sum;
   }
 
-  const Desk& desk_;
-  const Terms& terms_;
-  Errands errands_;
-  SourceReader reader_;
-  Announcer announcer_;
-  std::map<std::string, Lane> lanes_;
-  std::set<std::string> destroyed_;  // Those that have no lane any more.
+  const DispatcherDeps& deps_;
+  const DispatcherOptions& options_;
+  TaskRunner task_runner_;
+  SourcePoller reader_;
+  CommitStatusPublisher publisher_;
+  std::map<std::string, ClusterWorker> workers_;
+  std::set<std::string> destroyed_;  // Those that have no worker any more.
   Time next_turn_;
   std::exception_ptr fault_;
 
@@ -213,14 +218,16 @@ class Dispatcher {
   int login_ = 0;
   bool invalid_ = false;
   bool accepted_ = false;
-  std::optional<Ballot> ballot_;
-  std::uint64_t ballot_number_ = 0;
-  Backoff ballot_backoff_;
-  Time next_ballot_ = Time::max();
+  std::optional<CommitAdmission> admission_;
+  std::uint64_t admission_number_ = 0;
+  Backoff admission_backoff_;
+  Time next_admission_ = Time::max();
 };
 
 }  // namespace
 
-Outcome dispatch(const Desk& desk, const Terms& terms) { return Dispatcher(desk, terms).run(); }
+Outcome dispatch(const DispatcherDeps& deps, const DispatcherOptions& terms) {
+  return Dispatcher(deps, terms).run();
+}
 
 }  // namespace repool::apply

@@ -12,7 +12,7 @@
 
 namespace repool::apply {
 
-struct Terms {
+struct DispatcherOptions {
   bool watch = false;  // Else it ends once every cluster has had its run at the newest commit.
   Time deadline = Time::max();
   Duration interval = 1min;  // Between readings of the source, and between looks at a cluster without work.
@@ -21,16 +21,16 @@ struct Terms {
   std::function<void()> on_turn = [] {};  // Called from the loop, every few seconds at least.
 };
 
-struct Desk {
+struct DispatcherDeps {
   Revisions& revisions;
-  Crew& crew;
+  Executor& executor;
   Clock& clock;
   Reporter& reporter;
-  Scoreboard& scoreboard;
+  MetricsState& metrics_state;
 };
 
 // Returns how the newest commit stands, once nothing that it has started is at work. Unless it watches, it
 // throws if the source cannot be read.
-Outcome dispatch(const Desk& desk, const Terms& terms);
+Outcome dispatch(const DispatcherDeps& deps, const DispatcherOptions& terms);
 
 }  // namespace repool::apply

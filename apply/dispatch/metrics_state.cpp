@@ -23,53 +23,54 @@ std::size_t count_nodes(const ClusterRecord& record, bool NodeRecord::*property)
 
 }  // namespace
 
-void show_record(ClusterScore& score, const ClusterRecord& record, Time now, bool lease_held) {
-  std::map<std::string, WaitScore> waits;
+void show_record(ClusterMetrics& cluster_metrics, const ClusterRecord& record, Time now, bool lease_held) {
+  std::map<std::string, WaitMetrics> waits;
   for (const auto& wait : record.waits) {
     const Time since = wait.since.value_or(last_moved(record, now));
-    auto& sum = waits.try_emplace(wait.reason, WaitScore{0, since}).first->second;
+    auto& sum = waits.try_emplace(wait.reason, WaitMetrics{0, since}).first->second;
     sum = {sum.count + 1, std::min(sum.since, since)};
   }
   if (lease_held) {
-    const auto earlier = score.waits.find(wait_reasons::lease_held);
-    waits[wait_reasons::lease_held] = earlier == score.waits.end() ? WaitScore{1, now} : earlier->second;
+    const auto earlier = cluster_metrics.waits.find(wait_reasons::lease_held);
+    waits[wait_reasons::lease_held] =
+        earlier == cluster_metrics.waits.end() ? WaitMetrics{1, now} : earlier->second;
   }
-  score.waits = std::move(waits);
-  score.phase = lease_held ? Phase::Waiting : record.phase;
-  score.nodes = count_nodes(record, &NodeRecord::exists);
-  score.ready = count_nodes(record, &NodeRecord::ready);
-  score.locked = count_nodes(record, &NodeRecord::locked);
-  score.last_change = record.last_change;
-  score.next_window = record.next_window;
+  cluster_metrics.waits = std::move(waits);
+  cluster_metrics.phase = lease_held ? Phase::Waiting : record.phase;
+  cluster_metrics.nodes = count_nodes(record, &NodeRecord::exists);
+  cluster_metrics.ready = count_nodes(record, &NodeRecord::ready);
+  cluster_metrics.locked = count_nodes(record, &NodeRecord::locked);
+  cluster_metrics.last_change = record.last_change;
+  cluster_metrics.next_window = record.next_window;
 }
 
-std::optional<std::string> find_stuck(const Scores& scores, Time now) {
+std::optional<std::string> find_stuck(const MetricValues& metric_values, Time now) {
   const auto since = [](const std::string& what, Time time) {
     return fmt::format("{} since {}", what, format_time(time));
   };
-  if (scores.last_turn && now > *scores.last_turn + longest_turn)
-    return since("the loop has stood still", *scores.last_turn);
-  if (scores.reading_since && now > *scores.reading_since + longest_call)
-    return since("a reading of the repository has been under way", *scores.reading_since);
-  for (const auto& [name, cluster] : scores.clusters) {
+  if (metric_values.last_turn && now > *metric_values.last_turn + longest_turn)
+    return since("the loop has stood still", *metric_values.last_turn);
+  if (metric_values.reading_since && now > *metric_values.reading_since + longest_call)
+    return since("a reading of the repository has been under way", *metric_values.reading_since);
+  for (const auto& [name, cluster] : metric_values.clusters) {
     if (cluster.busy_since && now > *cluster.busy_since + longest_call)
       return since("a step of cluster " + name + " has been under way", *cluster.busy_since);
   }
   return std::nullopt;
 }
 
-Scores Scoreboard::read() const {
+MetricValues MetricsState::read() const {
   const std::lock_guard lock(mutex_);
-  return scores_;
+  return values_;
 }
 
-void Scoreboard::edit(const std::function<void(Scores&)>& change) {
+void MetricsState::edit(const std::function<void(MetricValues&)>& change) {
   const std::lock_guard lock(mutex_);
-  change(scores_);
+  change(values_);
 }
 
-void Scoreboard::edit(const std::string& cluster, const std::function<void(ClusterScore&)>& change) {
-  edit([&](Scores& scores) { change(scores.clusters[cluster]); });
+void MetricsState::edit(const std::string& cluster, const std::function<void(ClusterMetrics&)>& change) {
+  edit([&](MetricValues& metric_values) { change(metric_values.clusters[cluster]); });
 }
 
 }  // namespace repool::apply

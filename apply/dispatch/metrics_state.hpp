@@ -12,17 +12,17 @@
 
 namespace repool::apply {
 
-struct WaitScore {
+struct WaitMetrics {
   std::size_t count = 0;
   Time since;  // Of the oldest.
 };
 
-struct ClusterScore {
+struct ClusterMetrics {
   std::optional<Phase> phase;  // Nothing before it has a record.
   std::size_t nodes = 0;
   std::size_t ready = 0;
   std::size_t locked = 0;
-  std::map<std::string, WaitScore> waits;  // By reason.
+  std::map<std::string, WaitMetrics> waits;  // By reason.
   std::optional<Time> last_change;
   std::optional<Time> next_window;
   std::optional<Time> last_success;  // When it was last found converged, or waiting with nothing wrong.
@@ -30,8 +30,8 @@ struct ClusterScore {
   std::size_t errors = 0;
 };
 
-struct Scores {
-  std::map<std::string, ClusterScore> clusters;
+struct MetricValues {
+  std::map<std::string, ClusterMetrics> clusters;
   std::string commit;  // Empty until one has been read.
   bool refused = false;
   std::optional<bool> source_up;  // Nothing until the first reading has ended.
@@ -42,21 +42,22 @@ struct Scores {
 };
 
 // Takes over what the record says. `lease_held` adds the wait for another run, which no record has.
-void show_record(ClusterScore& score, const ClusterRecord& record, Time now, bool lease_held = false);
+void show_record(ClusterMetrics& cluster_metrics, const ClusterRecord& record, Time now,
+                 bool lease_held = false);
 
 // What has stopped for longer than any deadline allows, if anything has. To wait or to fail is not that.
-std::optional<std::string> find_stuck(const Scores& scores, Time now);
+std::optional<std::string> find_stuck(const MetricValues& metric_values, Time now);
 
 // May be used from several threads.
-class Scoreboard {
+class MetricsState {
  public:
-  Scores read() const;
-  void edit(const std::function<void(Scores&)>& change);
-  void edit(const std::string& cluster, const std::function<void(ClusterScore&)>& change);
+  MetricValues read() const;
+  void edit(const std::function<void(MetricValues&)>& change);
+  void edit(const std::string& cluster, const std::function<void(ClusterMetrics&)>& change);
 
  private:
   mutable std::mutex mutex_;
-  Scores scores_;
+  MetricValues values_;
 };
 
 }  // namespace repool::apply

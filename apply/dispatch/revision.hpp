@@ -14,13 +14,13 @@ namespace repool::apply {
 
 // What a cluster goes on with while the newest commit is refused for another cluster's sake.
 struct Unchanged {
-  Origin origin;                           // Of the commit that it has applied.
+  SourceRevision source_revision;          // Of the commit that it has applied.
   std::shared_ptr<const Desired> desired;  // Its spec here is the same as at that commit.
 };
 
 // The newest commit, and the records of its clusters, at one moment.
 struct Revision {
-  Origin origin;
+  SourceRevision source_revision;
   Recorded recorded;
   std::optional<Desired> desired;        // Nothing if the commit is refused as a whole;
   std::map<std::string, Risk> refusals;  // these clusters' statuses are then to say why.

@@ -11,9 +11,10 @@
 
 namespace repool::apply {
 
-class SourceReader {
+class SourcePoller {
  public:
-  SourceReader(const Desk& desk, const Terms& terms, Errands& errands, std::function<void()> on_reading);
+  SourcePoller(const DispatcherDeps& deps, const DispatcherOptions& terms, TaskRunner& task_runner,
+               std::function<void()> on_reading);
 
   // Begins a reading if one is due: after the interval, or at `wanted` unless it is backing off. Returns when
   // to ask again.
@@ -31,9 +32,9 @@ class SourceReader {
   void succeed(std::shared_ptr<const Revision> revision);
   void fail(const std::exception_ptr& failure);
 
-  const Desk& desk_;
-  const Terms& terms_;
-  Errands& errands_;
+  const DispatcherDeps& deps_;
+  const DispatcherOptions& options_;
+  TaskRunner& task_runner_;
   std::function<void()> on_reading_;
   Backoff backoff_;
   std::shared_ptr<const Revision> revision_;

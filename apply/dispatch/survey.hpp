@@ -11,7 +11,7 @@
 
 namespace repool::apply {
 
-struct Fleet {
+struct ClusterAccess {
   // Called on the caller's thread. What it refers to lasts as long as the fleet.
   std::function<Ports(const std::string& cluster)> ports_of;
   // Its `run_together` gives every task a thread, since a cluster may wait for hours.
@@ -31,10 +31,10 @@ enum class Depth {
 // These two change nothing. The first throws if it cannot have the whole picture.
 ClusterObservation look_at(const Ports& ports, const Desired& desired, const std::string& cluster,
                            const ClusterRecord* record, Target target, Depth depth = Depth::AsPlanned);
-Survey survey(const Fleet& fleet, const Desired& desired, const Recorded& recorded, Target target,
+Survey survey(const ClusterAccess& access, const Desired& desired, const Recorded& recorded, Target target,
               Depth depth = Depth::AsPlanned);
 
-struct Ruling {
+struct AdmissionResult {
   bool refused = false;
   std::set<std::string> going_ahead;
   std::set<std::string> staying;  // These go on with the commit that they have applied, and so are repaired.
@@ -43,11 +43,13 @@ struct Ruling {
 
 // If any cluster's plan is refused, no cluster begins to apply the commit. It leaves the specs of
 // the `unchanged` clusters as they were applied.
-Ruling rule_on(const Desired& desired, const Origin& origin, const Recorded& recorded,
-               const Observed& observed, const std::set<std::string>& unchanged = {});
+AdmissionResult rule_on(const Desired& desired, const SourceRevision& source_revision,
+                        const Recorded& recorded, const Observed& observed,
+                        const std::set<std::string>& unchanged = {});
 
-ClusterRecord record_refusal(const Ports& ports, const Origin& origin, const std::string& cluster,
-                             const ClusterRecord* stored, const std::vector<Risk>& risks);
+ClusterRecord record_refusal(const Ports& ports, const SourceRevision& source_revision,
+                             const std::string& cluster, const ClusterRecord* stored,
+                             const std::vector<Risk>& risks);
 
 struct Outcome {
   Recorded records;

@@ -4,33 +4,34 @@
 
 namespace repool::apply {
 
-void Errands::start(std::function<Sequel()> work, std::function<void(const std::exception_ptr&)> on_failure) {
-  crew_.start([this, work = std::move(work), on_failure = std::move(on_failure)]() mutable {
-    Sequel sequel;
+void TaskRunner::start(std::function<Completion()> work,
+                       std::function<void(const std::exception_ptr&)> on_failure) {
+  executor_.start([this, work = std::move(work), on_failure = std::move(on_failure)]() mutable {
+    Completion completion;
     try {
-      sequel = work();
+      completion = work();
     } catch (const std::exception&) {
-      sequel = [on_failure, failure = std::current_exception()] { on_failure(failure); };
+      completion = [on_failure, failure = std::current_exception()] { on_failure(failure); };
     }
     work = nullptr;
     const std::lock_guard lock(mutex_);
-    sequels_.push_back(std::move(sequel));
+    completions_.push_back(std::move(completion));
   });
   ++open_;
 }
 
-void Errands::discard(std::shared_ptr<const void> thing) {
-  if (thing) start([thing = std::move(thing)] { return Sequel([] {}); }, {});
+void TaskRunner::discard(std::shared_ptr<const void> thing) {
+  if (thing) start([thing = std::move(thing)] { return Completion([] {}); }, {});
 }
 
-void Errands::collect() {
-  std::vector<Sequel> due;
+void TaskRunner::collect() {
+  std::vector<Completion> due;
   {
     const std::lock_guard lock(mutex_);
-    due.swap(sequels_);
+    due.swap(completions_);
   }
   open_ -= due.size();
-  for (const auto& sequel : due) sequel();
+  for (const auto& completion : due) completion();
 }
 
 std::string message_of(const std::exception_ptr& failure) {

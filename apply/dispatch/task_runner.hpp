@@ -13,26 +13,26 @@
 
 namespace repool::apply {
 
-class Errands {
+class TaskRunner {
  public:
   // What the loop is to do about the result.
-  using Sequel = std::function<void()>;
+  using Completion = std::function<void()>;
 
-  explicit Errands(Crew& crew) : crew_(crew) {}
+  explicit TaskRunner(Executor& executor) : executor_(executor) {}
 
-  // `work` runs, and is destroyed, on a thread of its own. If it throws, `on_failure` is the sequel.
-  void start(std::function<Sequel()> work, std::function<void(const std::exception_ptr&)> on_failure);
+  // `work` runs, and is destroyed, on a thread of its own. If it throws, `on_failure` is the completion.
+  void start(std::function<Completion()> work, std::function<void(const std::exception_ptr&)> on_failure);
   // Closing connections takes time too.
   void discard(std::shared_ptr<const void> thing);
-  // Runs the sequels of those that have ended.
+  // Runs the completions of those that have ended.
   void collect();
   bool all_done() const { return open_ == 0; }
 
  private:
-  Crew& crew_;
+  Executor& executor_;
   std::size_t open_ = 0;
   std::mutex mutex_;
-  std::vector<Sequel> sequels_;
+  std::vector<Completion> completions_;
 };
 
 std::string message_of(const std::exception_ptr& failure);

@@ -35,7 +35,7 @@ std::string unasked_obstacle(const Pod& pod) {
 }  // namespace
 
 DrainRound::DrainRound(Pass& pass, const std::vector<Node>& nodes, const DrainPolicy& policy,
-                       DrainMemory& memory, Gatekeeper& gates)
+                       DrainMemory& memory, GateRunner& gates)
     : pass_(pass),
       nodes_(nodes),
       policy_(policy),
@@ -94,7 +94,7 @@ void DrainRound::requeue_pending(const DrainTarget& target) {
         memory_.requeue_at.try_emplace({target.node.name, group->uid}, pass_.now() + scheduler_backoff)
             .first->second;
     if (pass_.now() < due) {
-      pass_.look_again_by(due);
+      pass_.observe_again_by(due);
       continue;
     }
     due = Time::max();
@@ -121,7 +121,7 @@ void DrainRound::cordon(const Node& node, Node (*mark)(Node, Time), const std::s
 bool DrainRound::has_timed_out(const Node& node) {
   const Time deadline = *diff::drain_started(node) + policy_.timeout;
   if (pass_.now() >= deadline) return true;
-  pass_.look_again_by(deadline);
+  pass_.observe_again_by(deadline);
   return false;
 }
 
@@ -169,7 +169,7 @@ EvictionChoice DrainRound::choose_admitted(const std::vector<DrainTarget>& targe
 std::map<std::string, NodeDrain> DrainRound::evict_from(const std::vector<DrainTarget>& targets) {
   for (const auto& target : targets) note_first_pods(target);
   auto choice = choose_admitted(targets);
-  if (choice.changes_at) pass_.look_again_by(*choice.changes_at);
+  if (choice.changes_at) pass_.observe_again_by(*choice.changes_at);
   const auto target_of = [&](const Pod& pod) -> const DrainTarget& {
     return *std::ranges::find_if(targets,
                                  [&](const DrainTarget& target) { return target.node.name == pod.node; });
@@ -242,7 +242,7 @@ bool DrainRound::could_still_go(const Pod& pod, const Workloads& workloads,
                                  policy_, gates_, pass_.now()});
   const bool chosen = std::ranges::any_of(
       choice.gated, [&](const GatedPod& gated) { return gated.pod->uid == pod.uid && !gated.obstacle; });
-  if (!chosen) pass_.look_again_by(pass_.now() + 1s);
+  if (!chosen) pass_.observe_again_by(pass_.now() + 1s);
   return chosen;
 }
 
@@ -265,7 +265,7 @@ void DrainRound::evict(const Pod& pod, const DrainTarget& target, NodeDrain& dra
                        pass_.may_go_on() && pass_.api().delete_if_unready(pod);
   if (deleted) answer = {};
   lock.lock();
-  pass_.look_again();
+  pass_.observe_again();
   if (answer.outcome == Eviction::Outcome::Refused) {
     const bool shedding = answer.retry_after > 0s;
     memory_.refused[pod.uid] = {answer.message,
@@ -298,7 +298,7 @@ std::optional<Wait> DrainRound::last_obstacle(const DrainTarget& target, bool ab
   // Every event in the cluster brings a pass, and these lists are dear.
   if (const auto known = memory_.attached.find(name);
       known != memory_.attached.end() && pass_.now() < known->second.at) {
-    pass_.look_again_by(known->second.at);
+    pass_.observe_again_by(known->second.at);
     return known->second.wait;
   }
   const auto pods = pass_.api().read_pods_on(name);
@@ -306,7 +306,7 @@ std::optional<Wait> DrainRound::last_obstacle(const DrainTarget& target, bool ab
     if (!blocks_drain(pod, target, policy_, pass_.now())) continue;
     const bool was_seen = std::ranges::count(workloads_.pods, pod.uid, &Pod::uid) > 0;
     if (was_seen && (abandon_pods || has_returned(pod, target, memory_))) continue;
-    pass_.look_again_by(pass_.now() + 1s);
+    pass_.observe_again_by(pass_.now() + 1s);
     return Wait{name, wait_reasons::draining,
                 fmt::format("node {} is draining: pod {} is on it", name, full_name(pod))};
   }
@@ -314,7 +314,7 @@ std::optional<Wait> DrainRound::last_obstacle(const DrainTarget& target, bool ab
   if (!wait && last_check) wait = last_check(pods);
   if (!wait) return std::nullopt;
   memory_.attached[name] = {*wait, pass_.now() + 1s};
-  pass_.look_again_by(pass_.now() + 1s);
+  pass_.observe_again_by(pass_.now() + 1s);
   return wait;
 }
 

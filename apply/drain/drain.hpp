@@ -31,7 +31,7 @@ class DrainRound {
  public:
   // `nodes` are all of the cluster's. `memory` is kept from round to round.
   DrainRound(Pass& pass, const std::vector<Node>& nodes, const DrainPolicy& policy, DrainMemory& memory,
-             Gatekeeper& gates);
+             GateRunner& gates);
   DrainRound(const DrainRound&) = delete;
   DrainRound& operator=(const DrainRound&) = delete;
 
@@ -90,7 +90,7 @@ class DrainRound {
   const std::vector<Node>& nodes_;
   const DrainPolicy& policy_;
   DrainMemory& memory_;
-  Gatekeeper& gates_;
+  GateRunner& gates_;
   Workloads workloads_;
   Replicas replicas_;
   const std::map<const Pod*, diff::WebhookBackend> backends_;

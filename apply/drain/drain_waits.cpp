@@ -31,7 +31,7 @@ std::optional<Wait> DrainRound::recovery_wait(const Node& node, const RecoveryTe
     // A pod on an unreachable node ends, and gets its successor, only when the Node goes.
     const bool ends_with_node = is_only_ending && node.readiness == Readiness::Unreachable;
     if (!must_recover(*group, terms) || (ends_with_node && !has_more_to_lose(*group, terms))) continue;
-    if (group->changes_at) pass_.look_again_by(*group->changes_at);
+    if (group->changes_at) pass_.observe_again_by(*group->changes_at);
     if (awaited == nullptr) awaited = group;
     const auto* stuck = group->unschedulable_pod;
     // A pod fits nowhere for a moment while its predecessor ends, or its volume is let go.
@@ -62,7 +62,7 @@ bool DrainRound::may_find_quota(const ReplicaGroup& group) const {
   const auto size = memory_.sizes.find(group.uid);
   if (!group.refusal.starts_with("exceeded quota") || size == memory_.sizes.end()) return false;
   const Time until = size->second.until - successor_delay + policy_.broken_after;
-  if (pass_.now() < until) pass_.look_again_by(until);
+  if (pass_.now() < until) pass_.observe_again_by(until);
   return pass_.now() < until;
 }
 

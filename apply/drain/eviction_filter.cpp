@@ -29,9 +29,9 @@ auto eviction_order(const Pod* pod) {
                     -ordinal.value_or(0));
 }
 
-class Chooser {
+class EvictionFilter {
  public:
-  Chooser(const std::vector<DrainTarget>& targets, const DrainView& view)
+  EvictionFilter(const std::vector<DrainTarget>& targets, const DrainView& view)
       : view_(view), guards_(targets, view, choice_) {
     for (const auto& target : targets) {
       targets_[target.node.name] = &target;
@@ -217,7 +217,7 @@ class Chooser {
 }  // namespace
 
 EvictionChoice choose_evictions(const std::vector<DrainTarget>& targets, const DrainView& view) {
-  return Chooser(targets, view).choose();
+  return EvictionFilter(targets, view).choose();
 }
 
 std::optional<Time> awaited_until(const Pod& pod, const DrainTarget& target, const DrainPolicy& policy,

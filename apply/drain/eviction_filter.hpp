@@ -65,7 +65,7 @@ struct DrainView {
   const std::map<const Pod*, diff::WebhookBackend>& backends;
   const DrainMemory& memory;
   const DrainPolicy& policy;
-  const Gatekeeper& gates;
+  const GateRunner& gates;
   Time now;
 };
 

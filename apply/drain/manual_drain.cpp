@@ -32,15 +32,15 @@ class ManualDrain {
       if (!api_.read_node(name)) throw Error(fmt::format("there is no node {}; nothing was changed", name));
       remaining_[name] = {name, wait_reasons::draining, fmt::format("node {} is not drained yet", name)};
     }
-    Patience patience(reporter_, "");
-    Pacer pacer;
+    OutageRetry retry(reporter_, "");
+    RateLimiter rate_limiter;
     // The last pass begins at the deadline, when an empty node no longer waits for its replicas.
     for (bool last = false; !last && !clock_.stop_requested();) {
       const Time began = clock_.now();
       last = began >= deadline_;
-      const Time next = patience.attempt(clock_, deadline_, [&] { return take_pass(); });
-      if (names.empty() ? has_looked_ && !gates_.has_work() : remaining_.empty()) break;
-      if (!last) pacer.wait(clock_, began, std::min(next, deadline_));
+      const Time next = retry.attempt(clock_, deadline_, [&] { return take_pass(); });
+      if (names.empty() ? has_observed_ && !gates_.has_work() : remaining_.empty()) break;
+      if (!last) rate_limiter.wait(clock_, began, std::min(next, deadline_));
     }
     reporter_.show("", {});
     if (!drained_.empty()) warn_of_displaced_workloads();
@@ -49,15 +49,15 @@ class ManualDrain {
 
  private:
   Time take_pass() {
-    Pass pass(&api_, clock_, nullptr, reporter_, "", {}, &herald_);
+    Pass pass(&api_, clock_, nullptr, reporter_, "", {}, &event_recorder_);
     const auto nodes = api_.nodes();
-    gates_.look(api_, nodes);
-    if (!has_looked_) {
+    gates_.observe(api_, nodes);
+    if (!has_observed_) {
       started_ = pass.now();
       warn_of_what_is_unguarded();
       unschedulable_before_ = unschedulable_workloads();
     }
-    has_looked_ = true;
+    has_observed_ = true;
     DrainRound round(pass, nodes, policy_, memory_, gates_);
     Tasks cordons;
     std::vector<DrainTarget> targets;
@@ -76,8 +76,8 @@ class ManualDrain {
     if (cordons.empty()) evict(pass, round, targets);
     if (!pass.has_changed()) gates_.tend(pass);
     report(pass);
-    herald_.tell_waits(api_, nodes, pass.waits(), pass.now());
-    return std::min({pass.next_look(), log_.next_due(), clock_.now() + 10s});
+    event_recorder_.tell_waits(api_, nodes, pass.waits(), pass.now());
+    return std::min({pass.next_observation(), log_.next_due(), clock_.now() + 10s});
   }
 
   void warn_of_what_is_unguarded() {
@@ -185,13 +185,13 @@ class ManualDrain {
   Reporter& reporter_;
   const DrainPolicy& policy_;
   const std::vector<Gate>& gate_rules_;
-  Gatekeeper gates_;
-  bool has_looked_ = false;
+  GateRunner gates_;
+  bool has_observed_ = false;
   Time started_;  // By the cluster's clock.
   const Time deadline_ = clock_.now() + policy_.timeout;
   WaitLog log_;
   DrainMemory memory_;
-  Herald herald_;
+  EventRecorder event_recorder_;
   std::set<std::string> unschedulable_before_;
   std::set<std::string> begun_;
   std::map<std::string, Wait> remaining_;

@@ -22,14 +22,14 @@ std::vector<const Relation*> RelatedWorkloads::of(const Pod& pod) {
   std::vector<const Relation*> relations;
   const auto* group = replicas_.group_of(pod);
   if (group == nullptr) return relations;
-  for (const auto& service : std::ranges::equal_range(workloads_.services, pod.ns, {}, &KubeService::ns)) {
+  for (const auto& service : std::ranges::equal_range(workloads_.services, pod.ns, {}, &Service::ns)) {
     if (selects(service, pod)) relations.push_back(&behind(service));
   }
   if (group->parent) relations.push_back(&by_owner_.at(group->parent->uid));
   return relations;
 }
 
-const Relation& RelatedWorkloads::behind(const KubeService& service) {
+const Relation& RelatedWorkloads::behind(const Service& service) {
   const auto [entry, is_new] = by_service_.try_emplace(&service);
   auto& relation = entry->second;
   if (!is_new) return relation;

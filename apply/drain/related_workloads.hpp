@@ -25,13 +25,13 @@ class RelatedWorkloads {
   std::vector<const Relation*> of(const Pod& pod);
 
  private:
-  const Relation& behind(const KubeService& service);
+  const Relation& behind(const Service& service);
 
   const Workloads& workloads_;
   const Replicas& replicas_;
   const DrainMemory& memory_;
   std::map<std::string, Relation> by_owner_;
-  std::map<const KubeService*, Relation> by_service_;
+  std::map<const Service*, Relation> by_service_;
 };
 
 }  // namespace repool::apply

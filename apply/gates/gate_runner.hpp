@@ -16,14 +16,14 @@ namespace repool::apply {
 // To follow the name of a pod whose gate is busy with this other one.
 std::string behind_in_gate(const std::string& gate, const std::string& pod);
 
-// It keeps only answers from pass to pass. All else is in the cluster's passages.
-class Gatekeeper {
+// It keeps only answers from pass to pass. All else is in the cluster's gate states.
+class GateRunner {
  public:
   // It refers to `gates`. `manual` is for `repool drain`.
-  Gatekeeper(const std::vector<Gate>& gates, bool manual) : gates_(gates), manual_(manual) {}
+  GateRunner(const std::vector<Gate>& gates, bool manual) : gates_(gates), manual_(manual) {}
 
-  // Begins a pass. `paused` is as in PassageView.
-  void look(Cluster& api, const std::vector<Node>& nodes, const std::set<std::string>& paused = {});
+  // Begins a pass. `paused` is as in GateStateView.
+  void observe(Cluster& api, const std::vector<Node>& nodes, const std::set<std::string>& paused = {});
   // Another run may have been at work.
   void forget() { must_read_ = true; }
 
@@ -39,30 +39,31 @@ class Gatekeeper {
   std::optional<std::string> admit(Pass& pass, const Pod& pod, const Workloads& workloads, bool may_go,
                                    const std::function<bool()>& is_draining);
 
-  // For the same task, just before the eviction. False if another run has changed one of the pod's passages.
+  // For the same task, just before the eviction. False if another run has changed one of the pod's gate
+  // states.
   bool confirm(Pass& pass, const Pod& pod, const Workloads& workloads);
 
-  // Whether some passage needs `tend`, now or later.
+  // Whether some gate state needs `tend`, now or later.
   bool has_work() const;
-  // Takes on the passages whose pod has gone, or is no longer to go.
+  // Takes on the gate states whose pod has gone, or is no longer to go.
   void tend(Pass& pass);
 
   // Why a node that is empty is not done with. `needs_it_done` is asked about a replacement that fits
   // nowhere, which may be waiting for just that.
   std::optional<Wait> wait_after(const std::string& node,
                                  const std::function<bool(const Pod&)>& needs_it_done) const;
-  // Of the passages that no drain speaks for.
+  // Of the gate states that no drain speaks for.
   std::vector<Wait> waits() const;
   // Where this run has not asked yet, the answer is that of the `earlier` record.
   std::vector<GateRecord> records(const std::vector<GateRecord>& earlier = {}) const;
 
  private:
   struct Open {
-    Passage passage;
+    GateState gate_state;
     const Gate* gate = nullptr;  // Null if it has left the policy.
     NextMove move;
   };
-  struct Heard {
+  struct CachedAnswer {
     std::string pod_uid;
     GateStage stage = GateStage::Start;
     GateAnswer answer;
@@ -77,7 +78,7 @@ class Gatekeeper {
   static void close(Pass& pass, const Open& open, const std::string& outcome);
   void take_on(Pass& pass, const Open& open);
   static bool may_finish(const Open& open);
-  const Heard* last_heard(const Open& open) const;
+  const CachedAnswer* last_heard(const Open& open) const;
   std::string state_of(const Open& open) const;
   std::string held_by(const Open& open) const;
   Wait wait_of(const Open& open) const;
@@ -86,8 +87,8 @@ class Gatekeeper {
   bool manual_;
   bool must_read_ = true;
   mutable std::mutex mutex_;
-  std::map<std::string, Open> open_;    // By gate.
-  std::map<std::string, Heard> heard_;  // Likewise.
+  std::map<std::string, Open> open_;             // By gate.
+  std::map<std::string, CachedAnswer> answers_;  // Likewise.
 };
 
 }  // namespace repool::apply

@@ -1,4 +1,4 @@
-// What a pod's passage through a gate needs next. It changes nothing.
+// What a pod's gate state through a gate needs next. It changes nothing.
 #pragma once
 
 #include <set>
@@ -27,7 +27,7 @@ struct NextMove {
   bool subject_fits_nowhere = false;
 };
 
-struct PassageView {
+struct GateStateView {
   const std::vector<Gate>& gates;
   const std::vector<Node>& nodes;
   const std::set<std::string>& paused;  // Nodes that keep the marks of a drain, though none is going on.
@@ -37,14 +37,14 @@ struct PassageView {
 // Null if there is none of this name.
 const Gate* find_gate(const std::vector<Gate>& gates, const std::string& name);
 
-// Its `call` points into the passage or the gates.
-NextMove next_move(const Passage& passage, const PassageView& view);
+// Its `call` points into the gate state or the gates.
+NextMove next_move(const GateState& gate_state, const GateStateView& view);
 
-// Whether the pod belongs to the workload that the passage is about.
-bool is_peer(const Pod& pod, const Passage& passage);
+// Whether the pod belongs to the workload that the gate state is about.
+bool is_peer(const Pod& pod, const GateState& gate_state);
 // With the pods that are there now as its `peers`.
-Passage with_peers(Passage passage, const Gate& gate, const Workloads& workloads);
+GateState with_peers(GateState gate_state, const Gate& gate, const Workloads& workloads);
 
-Passage new_passage(const Gate& gate, const Pod& pod, const Workloads& workloads, bool manual);
+GateState new_gate_state(const Gate& gate, const Pod& pod, const Workloads& workloads, bool manual);
 
 }  // namespace repool::apply

@@ -13,21 +13,21 @@ namespace repool::apply {
 using BackupMemory = std::map<std::string, Time>;
 
 // Whatever is reached through it is asked anew by the next pass. Tasks may call it.
-class Plant {
+class ActionContext {
  public:
-  Plant(const Ports& ports, Observer& observer, const Sighting& sighting, const ClusterPlan& plan,
-        BackupMemory& backups, Gatekeeper& gates)
-      : backups(backups), gates(gates), plan(plan), ports_(ports), observer_(observer), sighting_(sighting) {}
+  ActionContext(const Ports& ports, Observer& observer, const ObservedCluster& observed,
+                const ClusterPlan& plan, BackupMemory& backups, GateRunner& gates)
+      : backups(backups), gates(gates), plan(plan), ports_(ports), observer_(observer), observed_(observed) {}
 
   Machines& machines() const { return changing(ports_.machines); }
   Hosts& hosts() const { return changing(ports_.hosts); }
-  Etcd& etcd() const { return changing(*sighting_.etcd); }
+  Etcd& etcd() const { return changing(*observed_.etcd); }
   // For calls that change nothing.
   Hosts& hosts_to_read() const { return ports_.hosts; }
-  const ClusterObservation& seen() const { return sighting_.observation; }
+  const ClusterObservation& seen() const { return observed_.observation; }
 
   BackupMemory& backups;
-  Gatekeeper& gates;
+  GateRunner& gates;
   const ClusterPlan& plan;
 
  private:
@@ -39,7 +39,7 @@ class Plant {
 
   const Ports& ports_;
   Observer& observer_;
-  const Sighting& sighting_;
+  const ObservedCluster& observed_;
 };
 
 }  // namespace repool::apply

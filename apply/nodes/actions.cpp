@@ -11,12 +11,12 @@
 namespace repool::apply {
 namespace {
 
-void add_marks(const Job& job, Work& work) {
-  const Node& node = *job.node;
-  Node after = job.step->repel_pods ? diff::marked_outgoing(node) : node;
+void add_marks(const NodeAction& action, Work& work) {
+  const Node& node = *action.node;
+  Node after = action.step->repel_pods ? diff::marked_outgoing(node) : node;
   const bool newly_outgoing = after != node;
-  if (job.step->hold) after = diff::marked_paused(std::move(after));
-  if (job.step->pause == Pause::Reopened) after = diff::marked_reopened(std::move(after));
+  if (action.step->hold) after = diff::marked_paused(std::move(after));
+  if (action.step->pause == Pause::Reopened) after = diff::marked_reopened(std::move(after));
   if (after == node) return;
   auto summary = newly_outgoing ? fmt::format("marked node {} as outgoing", node.name) : "";
   if (node.unschedulable && !after.unschedulable)
@@ -24,54 +24,54 @@ void add_marks(const Job& job, Work& work) {
   work.edits.push_back({&node, std::move(after), std::move(summary)});
 }
 
-void add_job(const Job& job, Work& work) {
-  const Step& step = *job.step;
-  const bool awaits_unlock = step.service.any() && step.hold && step.hold->reason == wait_reasons::locked;
+void add_job(const NodeAction& action, Work& work) {
+  const Step& step = *action.step;
+  const bool awaits_unlock = step.maintenance.any() && step.hold && step.hold->reason == wait_reasons::locked;
   if ((step.action == Action::RemoveNode || awaits_unlock || step.pause != Pause::None) &&
-      job.node != nullptr)
-    add_marks(job, work);
-  work.rewire |= step.rewire;
-  if (step.reinstate) work.reinstatements.push_back(job);
-  if (step.prepare) work.creations.push_back(job);
+      action.node != nullptr)
+    add_marks(action, work);
+  work.update_mesh |= step.update_mesh;
+  if (step.reinstate) work.reinstatements.push_back(action);
+  if (step.prepare) work.creations.push_back(action);
   if (step.hold) return;
   if (step.restart != Restart::None) {
-    work.restarts.push_back(job);
+    work.restarts.push_back(action);
   } else if (step.action == Action::UpdateNode) {
-    if (job.node == nullptr) return;
-    auto after = diff::updated_node(*job.node, step.metadata);
-    if (after == *job.node) return;
+    if (action.node == nullptr) return;
+    auto after = diff::updated_node(*action.node, step.metadata);
+    if (after == *action.node) return;
     work.edits.push_back(
-        {job.node, std::move(after), fmt::format("updated node {}: {}", job.name(), step.reason)});
+        {action.node, std::move(after), fmt::format("updated node {}: {}", action.name(), step.reason)});
   } else if (step.action == Action::CreateNode) {
-    work.creations.push_back(job);
+    work.creations.push_back(action);
   } else if (step.action == Action::UpgradeNode) {
-    work.in_place.push_back(job);
+    work.in_place.push_back(action);
   } else {
-    (drains_node(step) || outlasts_node(step) ? work.drains : work.deletions).push_back(job);
+    (drains_node(step) || outlasts_node(step) ? work.drains : work.deletions).push_back(action);
   }
 }
 
 }  // namespace
 
 Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation) {
-  std::map<std::string, Job> by_name;
+  std::map<std::string, NodeAction> by_name;
   for (const auto& machine : observation.machines) by_name[machine.identity.name].machine = &machine;
   for (const auto& node : observation.nodes) by_name[node.name].node = &node;
   for (const auto& [name, host] : observation.hosts.states) by_name[name].host = &host;
   Work work;
   for (const auto& step : plan.steps) {
-    Job job = by_name[step.node.name];
-    job.step = &step;
-    add_job(job, work);
+    NodeAction action = by_name[step.node.name];
+    action.step = &step;
+    add_job(action, work);
   }
-  if (plan.schedule.suspended) work.rewire = false;
+  if (plan.schedule.suspended) work.update_mesh = false;
   return work;
 }
 
 std::set<std::string> paused_in_place(const ClusterPlan& plan) {
   std::set<std::string> nodes;
   for (const auto& step : plan.steps) {
-    if (step.action == Action::UpgradeNode && (step.hold || !step.service.any()))
+    if (step.action == Action::UpgradeNode && (step.hold || !step.maintenance.any()))
       nodes.insert(step.node.name);
   }
   return nodes;
@@ -89,36 +89,36 @@ void make_edits(Pass& pass, const std::vector<NodeEdit>& edits) {
   pass.change(tasks);
 }
 
-void mend_wiring(Pass& pass, const Plant& plant, const Work& work) {
-  for (const auto& job : work.reinstatements) {
+void repair_mesh(Pass& pass, const ActionContext& context, const Work& work) {
+  for (const auto& action : work.reinstatements) {
     pass.change({[&] {
-      plant.hosts().reinstate(*job.machine);
-      pass.did(fmt::format("put the API server of {} back", job.name()));
+      context.hosts().reinstate(*action.machine);
+      pass.did(fmt::format("put the API server of {} back", action.name()));
     }});
   }
-  if (!work.rewire) return;
+  if (!work.update_mesh) return;
   pass.change({[&] {
-    plant.hosts().rewire(plant.plan.name);
+    context.hosts().update_mesh(context.plan.name);
     pass.did("brought the mesh and the API proxies up to date");
   }});
 }
 
 bool is_announced(const Work& work, const ClusterRecord* stored, const ClusterRecord& current,
-                  const Origin& origin) {
-  if (stored == nullptr || stored->observed_commit != origin.commit ||
+                  const SourceRevision& source_revision) {
+  if (stored == nullptr || stored->observed_commit != source_revision.commit ||
       stored->acceptances != current.acceptances)
     return false;
   // An edit may take away the baseline that they were read from.
   if (!work.edits.empty() && stored->moved_workloads != current.moved_workloads) return false;
-  const auto has_marks_stored = [&](const Job& job) {
-    const auto node = std::ranges::find(stored->nodes, job.step->node, &NodeRecord::identity);
-    return job.step->drain_marks.empty() ||
-           (node != stored->nodes.end() && node->drain_marks == job.step->drain_marks);
+  const auto has_marks_stored = [&](const NodeAction& action) {
+    const auto node = std::ranges::find(stored->nodes, action.step->node, &NodeRecord::identity);
+    return action.step->drain_marks.empty() ||
+           (node != stored->nodes.end() && node->drain_marks == action.step->drain_marks);
   };
   return std::ranges::all_of(work.drains, has_marks_stored) &&
-         std::ranges::all_of(work.creations, [&](const Job& job) {
-           const auto intent = std::ranges::find(current.nodes, job.step->node, &NodeRecord::identity);
-           return job.machine != nullptr || std::ranges::count(stored->nodes, *intent) > 0;
+         std::ranges::all_of(work.creations, [&](const NodeAction& action) {
+           const auto intent = std::ranges::find(current.nodes, action.step->node, &NodeRecord::identity);
+           return action.machine != nullptr || std::ranges::count(stored->nodes, *intent) > 0;
          });
 }
 

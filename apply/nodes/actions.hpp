@@ -13,7 +13,7 @@
 namespace repool::apply {
 
 // It points into the plan and the observation.
-struct Job {
+struct NodeAction {
   const Step* step = nullptr;
   const Machine* machine = nullptr;
   const Node* node = nullptr;
@@ -31,20 +31,20 @@ struct NodeEdit {
 };
 
 struct Work {
-  std::vector<NodeEdit> edits;  // They disrupt nothing, and come before all else.
-  std::vector<Job> deletions;   // Removals that need no drain.
-  std::vector<Job> creations;   // Also those that are held, but whose hosts can be prepared.
-  std::vector<Job> drains;
-  std::vector<Job> in_place;
-  std::vector<Job> reinstatements;
-  std::vector<Job> restarts;
+  std::vector<NodeEdit> edits;        // They disrupt nothing, and come before all else.
+  std::vector<NodeAction> deletions;  // Removals that need no drain.
+  std::vector<NodeAction> creations;  // Also those that are held, but whose hosts can be prepared.
+  std::vector<NodeAction> drains;
+  std::vector<NodeAction> in_place;
+  std::vector<NodeAction> reinstatements;
+  std::vector<NodeAction> restarts;
   std::vector<std::string> unmarked;  // Nodes that are down, and whose data has yet to be noted on them.
-  bool rewire = false;
-  bool gates = false;  // Some passage has to be ended or undone.
+  bool update_mesh = false;
+  bool gates = false;  // Some gate state has to be ended or undone.
 
   bool empty() const {
     return edits.empty() && deletions.empty() && creations.empty() && drains.empty() && in_place.empty() &&
-           reinstatements.empty() && restarts.empty() && unmarked.empty() && !rewire && !gates;
+           reinstatements.empty() && restarts.empty() && unmarked.empty() && !update_mesh && !gates;
   }
 };
 
@@ -55,12 +55,12 @@ std::set<std::string> paused_in_place(const ClusterPlan& plan);
 
 void make_edits(Pass& pass, const std::vector<NodeEdit>& edits);
 // Puts API servers back, and brings the mesh and the proxies up to date.
-void mend_wiring(Pass& pass, const Plant& plant, const Work& work);
+void repair_mesh(Pass& pass, const ActionContext& context, const Work& work);
 
 // Whether the commit at work, the risks that it accepts, and the machines about to be made, with their
 // addresses and pinned keys, are on record, as they must be before any is made. Likewise the marks of a
 // Node that is about to be deleted before its machine.
 bool is_announced(const Work& work, const ClusterRecord* stored, const ClusterRecord& current,
-                  const Origin& origin);
+                  const SourceRevision& source_revision);
 
 }  // namespace repool::apply

@@ -6,8 +6,8 @@
 
 namespace repool::apply {
 
-// Takes each job as far as a registered Node, all at once; one that is held, only as far as a prepared host.
-// A job that was cut short earlier goes on from its machine.
-void create_nodes(Pass& pass, const Plant& plant, const std::vector<Job>& jobs);
+// Takes each action as far as a registered Node, all at once; one that is held, only as far as a prepared
+// host. An action that was cut short earlier goes on from its machine.
+void create_nodes(Pass& pass, const ActionContext& context, const std::vector<NodeAction>& actions);
 
 }  // namespace repool::apply

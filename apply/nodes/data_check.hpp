@@ -15,7 +15,8 @@ namespace repool::apply {
 // Why the machine of this removal may not go. It changes nothing, and throws if it cannot look.
 // `pods` were just read from the server, and count beside those of the view.
 std::optional<Wait> check_local_data(Cluster& api, Hosts& hosts, const std::vector<Node>& nodes,
-                                     const Job& job, const Policy& policy, const std::vector<Pod>& pods = {});
+                                     const NodeAction& action, const Policy& policy,
+                                     const std::vector<Pod>& pods = {});
 
 // Makes the check before a node is drained, so that the planner can give its turn to others. It is dear, so
 // it is made only for nodes whose turn has come, and each answer is kept for a while.

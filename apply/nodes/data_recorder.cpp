@@ -13,7 +13,7 @@ constexpr Duration reading_interval = 1min;
 
 }  // namespace
 
-void DataNotes::update(Cluster& api, const ClusterObservation& observation, ClusterRecord& record) {
+void DataRecorder::update(Cluster& api, const ClusterObservation& observation, ClusterRecord& record) {
   std::map<std::string_view, NodeRecord*> records;
   for (auto& node : record.nodes) {
     if (node.joined && node.exists) records[node.identity.name] = &node;
@@ -31,7 +31,7 @@ void DataNotes::update(Cluster& api, const ClusterObservation& observation, Clus
   }
 }
 
-void DataNotes::read(Cluster& api, const ClusterObservation& observation) {
+void DataRecorder::read(Cluster& api, const ClusterObservation& observation) {
   const auto& contents = observation.contents;
   std::vector<Pod> pods;
   if (contents) {
@@ -41,7 +41,7 @@ void DataNotes::read(Cluster& api, const ClusterObservation& observation) {
   }
   std::vector<PersistentVolume> volumes;
   if (std::ranges::any_of(pods, [](const Pod& pod) { return !pod.claims.empty(); }))
-    volumes = contents ? contents->fixtures.volumes : api.read_persistent_volumes();
+    volumes = contents ? contents->cluster_objects.volumes : api.read_persistent_volumes();
   auto written = diff::find_written_paths(observation.nodes, pods, volumes);
   seen_.clear();
   for (const auto& node : observation.nodes) seen_[node.name] = {node.uid, {}, std::move(written[node.name])};
@@ -52,12 +52,12 @@ void DataNotes::read(Cluster& api, const ClusterObservation& observation) {
   expires_ = observation.at + reading_interval;
 }
 
-const DataNotes::SeenNode* DataNotes::find(const Node& node) const {
+const DataRecorder::SeenNode* DataRecorder::find(const Node& node) const {
   const auto seen = seen_.find(node.name);
   return seen != seen_.end() && seen->second.uid == node.uid ? &seen->second : nullptr;
 }
 
-std::vector<std::string> DataNotes::unmarked(const std::vector<Node>& nodes) const {
+std::vector<std::string> DataRecorder::unmarked(const std::vector<Node>& nodes) const {
   std::vector<std::string> names;
   for (const auto& node : nodes) {
     const auto* seen = down_.contains(node.name) ? find(node) : nullptr;
@@ -66,7 +66,7 @@ std::vector<std::string> DataNotes::unmarked(const std::vector<Node>& nodes) con
   return names;
 }
 
-void DataNotes::mark(Pass& pass, const std::vector<std::string>& nodes) const {
+void DataRecorder::mark(Pass& pass, const std::vector<std::string>& nodes) const {
   Tasks tasks;
   for (const auto& name : nodes) {
     tasks.emplace_back([&] {
@@ -76,7 +76,7 @@ void DataNotes::mark(Pass& pass, const std::vector<std::string>& nodes) const {
   }
   pass.change(tasks);
   // The view may only be behind.
-  pass.look_again_by(pass.now() + 1s);
+  pass.observe_again_by(pass.now() + 1s);
 }
 
 }  // namespace repool::apply

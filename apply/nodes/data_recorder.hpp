@@ -12,7 +12,7 @@
 
 namespace repool::apply {
 
-class DataNotes {
+class DataRecorder {
  public:
   // Adds the written paths to the record's nodes. Pods are dear to list, so it reads them only now and then,
   // and when a node goes down.

@@ -16,56 +16,59 @@
 namespace repool::apply {
 namespace {
 
-bool is_dismantling(const Job& job) {
-  return job.step->removal == Removal::Destroy && job.step->node.role == Role::Control;
+bool is_dismantling(const NodeAction& action) {
+  return action.step->removal == Removal::Destroy && action.step->node.role == Role::Control;
 }
 
-bool may_delete(Pass& pass, const Job& job) {
+bool may_delete(Pass& pass, const NodeAction& action) {
   if (!pass.has_api()) return true;
-  if (job.node == nullptr) return pass.still_has_no_node(job.name());
-  const auto fresh = pass.read_unlocked(*job.node);
+  if (action.node == nullptr) return pass.still_has_no_node(action.name());
+  const auto fresh = pass.read_unlocked(*action.node);
   // Uncordoned since its drain, it may have new pods.
-  return fresh && (fresh->unschedulable || job.step->removal == Removal::Destroy);
+  return fresh && (fresh->unschedulable || action.step->removal == Removal::Destroy);
 }
 
-void destroy_machine(Pass& pass, const Plant& plant, const Job& job, std::function<bool()> is_still_allowed) {
-  plant.machines().destroy(*job.machine, pass.only_while(std::move(is_still_allowed)));
-  const bool is_host = is_host_hash(job.step->node.spec_hash);
-  pass.did(job.node, event_reasons::machine_removed,
-           fmt::format("{} {}: {}", is_host ? "released the host of" : "deleted machine", job.name(),
-                       job.step->reason));
+void destroy_machine(Pass& pass, const ActionContext& context, const NodeAction& action,
+                     std::function<bool()> is_still_allowed) {
+  context.machines().destroy(*action.machine, pass.only_while(std::move(is_still_allowed)));
+  const bool is_host = is_host_hash(action.step->node.spec_hash);
+  pass.did(action.node, event_reasons::machine_removed,
+           fmt::format("{} {}: {}", is_host ? "released the host of" : "deleted machine", action.name(),
+                       action.step->reason));
 }
 
 // A destroy may be called off, and nothing would then explain the member of a machine that has gone.
-void remove_destroyed_member(Pass& pass, const Plant& plant, const Job& job) {
-  const auto etcd = plant.hosts().connect_etcd(plant.plan.name);
+void remove_destroyed_member(Pass& pass, const ActionContext& context, const NodeAction& action) {
+  const auto etcd = context.hosts().connect_etcd(context.plan.name);
   const auto members = etcd->members();
-  const auto* member = diff::member_of(members, job.name());
+  const auto* member = diff::member_of(members, action.name());
   if (member == nullptr) return;
-  if (job.node == nullptr ? !pass.still_has_no_node(job.name()) : !pass.read_unlocked(*job.node)) return;
+  if (action.node == nullptr ? !pass.still_has_no_node(action.name()) : !pass.read_unlocked(*action.node))
+    return;
   etcd->remove_member(*member);
-  pass.did(fmt::format("removed etcd member {:x} of {}", member->id, job.name()));
+  pass.did(fmt::format("removed etcd member {:x} of {}", member->id, action.name()));
 }
 
-void delete_node(Pass& pass, const Plant& plant, const Job& job) {
-  if (!leave_control_plane(pass, plant, job) || job.node == nullptr) return;
-  if (is_dismantling(job)) remove_destroyed_member(pass, plant, job);
-  const auto fresh = pass.read_unlocked(*job.node);
+void delete_node(Pass& pass, const ActionContext& context, const NodeAction& action) {
+  if (!leave_control_plane(pass, context, action) || action.node == nullptr) return;
+  if (is_dismantling(action)) remove_destroyed_member(pass, context, action);
+  const auto fresh = pass.read_unlocked(*action.node);
   if (!fresh) return;
   if (pass.api().delete_node(*fresh))
-    return pass.did(job.node, event_reasons::removed, fmt::format("deleted Node {}", job.name()));
+    return pass.did(action.node, event_reasons::removed, fmt::format("deleted Node {}", action.name()));
   wait_for_finalizer(pass, *fresh, "has no machine now");
 }
 
-bool is_healthy_voter(const diff::Membership& members, const Job& job) {
-  const auto* member = diff::member_of(members, job.name());
+bool is_healthy_voter(const diff::Membership& members, const NodeAction& action) {
+  const auto* member = diff::member_of(members, action.name());
   return member != nullptr && member->healthy;
 }
 
 // Those that the API does not need go first. So it lasts as long as it can, and none of them revives it.
-const Job& next_to_dismantle(const std::vector<const Job*>& jobs, const diff::Membership& members) {
-  return **std::ranges::min_element(jobs, {}, [&](const Job* job) {
-    return std::pair(is_healthy_voter(members, *job), job->host == nullptr || !job->host->withdrawn);
+const NodeAction& next_to_dismantle(const std::vector<const NodeAction*>& actions,
+                                    const diff::Membership& members) {
+  return **std::ranges::min_element(actions, {}, [&](const NodeAction* action) {
+    return std::pair(is_healthy_voter(members, *action), action->host == nullptr || !action->host->withdrawn);
   });
 }
 
@@ -76,58 +79,63 @@ bool has_quorum_without(const diff::Membership& members, const std::string& node
 }
 
 // An API that answers has a quorum. If none is seen, nobody can tell which deletion would end it.
-diff::Membership measure_for_destroy(const Plant& plant) {
-  auto members = plant.hosts().connect_etcd(plant.plan.name)->members();
+diff::Membership measure_for_destroy(const ActionContext& context) {
+  auto members = context.hosts().connect_etcd(context.plan.name)->members();
   if (!has_quorum_without(members, ""))
     throw Unavailable("too few etcd members answer to tell which control machine the API needs");
   return members;
 }
 
 // One machine a pass. All their locks are read each time, since the API that holds the locks goes with them.
-void dismantle_control_plane(Pass& pass, const Plant& plant, const std::vector<const Job*>& jobs,
+void dismantle_control_plane(Pass& pass, const ActionContext& context,
+                             const std::vector<const NodeAction*>& actions,
                              const std::function<void()>& before_api_goes) {
   const auto is_control = [](const Machine& machine) { return machine.identity.role == Role::Control; };
   // One that is held has its own wait.
-  if (jobs.empty() || std::ssize(jobs) < std::ranges::count_if(plant.seen().machines, is_control)) return;
+  if (actions.empty() || std::ssize(actions) < std::ranges::count_if(context.seen().machines, is_control))
+    return;
   const auto all_may_go = [&] {
-    return std::ranges::all_of(jobs, [&](const Job* job) { return may_delete(pass, *job); });
+    return std::ranges::all_of(actions, [&](const NodeAction* action) { return may_delete(pass, *action); });
   };
   pass.change({[&] {
-    const auto members = pass.has_api() && jobs.size() > 1 ? measure_for_destroy(plant) : diff::Membership();
-    const Job& next = next_to_dismantle(jobs, members);
+    const auto members =
+        pass.has_api() && actions.size() > 1 ? measure_for_destroy(context) : diff::Membership();
+    const NodeAction& next = next_to_dismantle(actions, members);
     const bool ends_api = !has_quorum_without(members, next.name());
     if (ends_api && !all_may_go()) return;
     if (ends_api) before_api_goes();
     // Another member may die while the deletion waits its turn at the provider.
     const auto is_still_allowed = [&] {
-      if (ends_api || has_quorum_without(measure_for_destroy(plant), next.name())) return all_may_go();
-      pass.look_again();
+      if (ends_api || has_quorum_without(measure_for_destroy(context), next.name())) return all_may_go();
+      pass.observe_again();
       return false;
     };
     if (!all_may_go() || !pass.may_go_on()) return;
-    destroy_machine(pass, plant, next, is_still_allowed);
+    destroy_machine(pass, context, next, is_still_allowed);
     // With no Node it has no later step.
-    if (!ends_api && next.node == nullptr) remove_destroyed_member(pass, plant, next);
+    if (!ends_api && next.node == nullptr) remove_destroyed_member(pass, context, next);
   }});
 }
 
-enum class Fate { Delete, Wait, RegisterAgain };
+enum class Decision { Delete, Wait, RegisterAgain };
 
 // Somebody deleted its Node, but its pods may run on. Only as a Node can it be drained, or show its lock.
-Fate fate_without_node(Pass& pass, const Plant& plant, const Job& job, const Policy& policy) {
-  if (!pass.has_api()) return Fate::Delete;
-  if (job.step->was_locked) return Fate::RegisterAgain;
-  if (job.step->removal == Removal::Destroy) return Fate::Delete;
+Decision decision_without_node(Pass& pass, const ActionContext& context, const NodeAction& action,
+                               const Policy& policy) {
+  if (!pass.has_api()) return Decision::Delete;
+  if (action.step->was_locked) return Decision::RegisterAgain;
+  if (action.step->removal == Removal::Destroy) return Decision::Delete;
   const bool can_register =
-      job.machine->running && (job.host == nullptr || job.host->contact == Contact::Answers);
-  const auto pods = pass.api().read_pods_on(job.name());
-  if (can_register && !std::ranges::all_of(pods, stays_on_node)) return Fate::RegisterAgain;
-  auto wait = check_local_data(pass.api(), plant.hosts_to_read(), plant.seen().nodes, job, policy, pods);
-  if (!wait) wait = attachment_wait(pass.api(), job.name(), pods, false);
-  if (!wait && job.machine->running)
-    wait = plant.gates.wait_after(job.name(), [](const Pod&) { return true; });
+      action.machine->running && (action.host == nullptr || action.host->contact == Contact::Answers);
+  const auto pods = pass.api().read_pods_on(action.name());
+  if (can_register && !std::ranges::all_of(pods, stays_on_node)) return Decision::RegisterAgain;
+  auto wait =
+      check_local_data(pass.api(), context.hosts_to_read(), context.seen().nodes, action, policy, pods);
+  if (!wait) wait = attachment_wait(pass.api(), action.name(), pods, false);
+  if (!wait && action.machine->running)
+    wait = context.gates.wait_after(action.name(), [](const Pod&) { return true; });
   if (wait) pass.wait(*wait);
-  return wait ? Fate::Wait : Fate::Delete;
+  return wait ? Decision::Wait : Decision::Delete;
 }
 
 }  // namespace
@@ -138,41 +146,42 @@ void wait_for_finalizer(Pass& pass, const Node& node, const char* state) {
                          : "it is held by the finalizer " + printable(list_some(node.finalizers));
   pass.wait({node.name, wait_reasons::draining,
              fmt::format("node {} {}, but its Node is not gone; {}", node.name, state, cause)});
-  pass.look_again_by(pass.now() + 1s);
+  pass.observe_again_by(pass.now() + 1s);
 }
 
-void delete_machine(Pass& pass, const Plant& plant, const Job& job) {
+void delete_machine(Pass& pass, const ActionContext& context, const NodeAction& action) {
   // The first look spares a node that is uncordoned or locked by now; the second follows etcd's slow answers.
-  if (job.step->node.role == Role::Control &&
-      !(may_delete(pass, job) && leave_control_plane(pass, plant, job)))
+  if (action.step->node.role == Role::Control &&
+      !(may_delete(pass, action) && leave_control_plane(pass, context, action)))
     return;
-  const auto may_go = [&] { return may_delete(pass, job); };
-  if (may_go()) destroy_machine(pass, plant, job, may_go);
+  const auto may_go = [&] { return may_delete(pass, action); };
+  if (may_go()) destroy_machine(pass, context, action, may_go);
 }
 
-std::vector<Job> delete_undrained(Pass& pass, const Plant& plant, const std::vector<Job>& jobs,
-                                  const Policy& policy, const std::function<void()>& before_api_goes) {
+std::vector<NodeAction> delete_undrained(Pass& pass, const ActionContext& context,
+                                         const std::vector<NodeAction>& actions, const Policy& policy,
+                                         const std::function<void()>& before_api_goes) {
   Tasks tasks;
-  std::vector<const Job*> control_plane;
-  std::vector<Job> to_register;
-  for (const auto& job : jobs) {
-    const auto fate = job.node == nullptr && job.machine != nullptr
-                          ? fate_without_node(pass, plant, job, policy)
-                          : Fate::Delete;
-    if (fate == Fate::RegisterAgain) to_register.push_back(job);
-    if (fate != Fate::Delete) continue;
-    if (job.machine == nullptr) {
-      tasks.emplace_back([&] { delete_node(pass, plant, job); });
-    } else if (is_dismantling(job)) {
-      control_plane.push_back(&job);
+  std::vector<const NodeAction*> control_plane;
+  std::vector<NodeAction> to_register;
+  for (const auto& action : actions) {
+    const auto decision = action.node == nullptr && action.machine != nullptr
+                              ? decision_without_node(pass, context, action, policy)
+                              : Decision::Delete;
+    if (decision == Decision::RegisterAgain) to_register.push_back(action);
+    if (decision != Decision::Delete) continue;
+    if (action.machine == nullptr) {
+      tasks.emplace_back([&] { delete_node(pass, context, action); });
+    } else if (is_dismantling(action)) {
+      control_plane.push_back(&action);
     } else {
-      tasks.emplace_back([&] { delete_machine(pass, plant, job); });
+      tasks.emplace_back([&] { delete_machine(pass, context, action); });
     }
   }
   pass.change(tasks);
   // A control node that is on record with no machine is the sign that the API has gone, so none may be left
   // from before.
-  if (tasks.empty()) dismantle_control_plane(pass, plant, control_plane, before_api_goes);
+  if (tasks.empty()) dismantle_control_plane(pass, context, control_plane, before_api_goes);
   return to_register;
 }
 

@@ -7,8 +7,8 @@
 
 namespace repool::apply {
 
-// Takes each job one stage on from wherever its Node shows it to be.
-void drain_and_remove(Pass& pass, const Plant& plant, const std::vector<Job>& jobs, const Policy& policy,
-                      DrainMemory& memory);
+// Takes each action one stage on from wherever its Node shows it to be.
+void drain_and_remove(Pass& pass, const ActionContext& context, const std::vector<NodeAction>& actions,
+                      const Policy& policy, DrainMemory& memory);
 
 }  // namespace repool::apply

@@ -9,12 +9,12 @@ namespace repool::apply {
 
 // Whether it has no etcd member any more, so that its machine or its Node may go. It takes one stage towards
 // that: out of the proxies with its API server stopped; then leadership moved and the member removed.
-bool leave_control_plane(Pass& pass, const Plant& plant, const Job& job);
+bool leave_control_plane(Pass& pass, const ActionContext& context, const NodeAction& action);
 
 // Whether it may be down for a while. An upgrade is backed up first.
-bool may_take_down(Pass& pass, const Plant& plant, const Job& job);
+bool may_take_down(Pass& pass, const ActionContext& context, const NodeAction& action);
 
 // Whether it may join. The member that a failed join left is removed first.
-bool may_join(Pass& pass, const Plant& plant, const Job& job);
+bool may_join(Pass& pass, const ActionContext& context, const NodeAction& action);
 
 }  // namespace repool::apply

@@ -13,17 +13,18 @@ namespace {
 
 class InPlace {
  public:
-  InPlace(Pass& pass, const Plant& plant, const Job& job, const DrainPolicy& policy, DrainMemory& memory)
+  InPlace(Pass& pass, const ActionContext& context, const NodeAction& action, const DrainPolicy& policy,
+          DrainMemory& memory)
       : pass_(pass),
-        plant_(plant),
-        job_(job),
-        step_(*job.step),
-        node_(*job.node),
+        context_(context),
+        action_(action),
+        step_(*action.step),
+        node_(*action.node),
         policy_(policy),
-        round_(pass, plant.seen().nodes, policy, memory, plant.gates) {}
+        round_(pass, context.seen().nodes, policy, memory, context.gates) {}
 
   void advance() {
-    if (!step_.service.any()) return put_back();
+    if (!step_.maintenance.any()) return put_back();
     if (!node_.unschedulable || !diff::drain_started(node_) || !diff::is_in_maintenance(node_))
       return pass_.change({[&] { round_.cordon(node_, diff::marked_in_maintenance, step_.reason); }});
     if (const auto after = round_.with_baseline(node_); after != node_) return edit(after, "");
@@ -40,9 +41,9 @@ class InPlace {
   }
 
   // The other nodes may have been cordoned since a pod entered its gate.
-  bool skips_drain() const { return step_.skip_drain && !plant_.gates.is_under_way_on(node_.name); }
+  bool skips_drain() const { return step_.skip_drain && !context_.gates.is_under_way_on(node_.name); }
 
-  bool reboots() const { return !step_.service.upgrade && !step_.service.renew_certificates; }
+  bool reboots() const { return !step_.maintenance.upgrade && !step_.maintenance.renew_certificates; }
 
   bool is_drained() {
     const DrainTarget target{.node = node_, .comes_back = true, .may_keep_pods = !reboots()};
@@ -61,7 +62,7 @@ class InPlace {
   // Pods that wait for a replica which can only come back here would wait for ever. They outlive a new
   // kubelet, but not a reboot; and the replica could as well be waiting for another node that is cordoned.
   bool may_leave(const NodeDrain& drain) const {
-    const bool alone = std::ranges::none_of(plant_.seen().nodes, [&](const Node& other) {
+    const bool alone = std::ranges::none_of(context_.seen().nodes, [&](const Node& other) {
       return other.name != node_.name && other.unschedulable && diff::removal_has_begun(other);
     });
     return alone && !reboots() && drain.moving == 0 && drain.jobs.empty() &&
@@ -69,7 +70,7 @@ class InPlace {
   }
 
   void work_on_host() {
-    if (!may_take_down(pass_, plant_, job_)) return;
+    if (!may_take_down(pass_, context_, action_)) return;
     const auto fresh = pass_.read_unlocked(node_);
     if (!fresh || !fresh->unschedulable) return;
     if (skips_drain()) {
@@ -78,18 +79,18 @@ class InPlace {
       pass_.warn(fmt::format("node {} keeps {}, since another replica can run nowhere else", node_.name,
                              list_some(left_)));
     }
-    if (step_.service.upgrade) {
+    if (step_.maintenance.upgrade) {
       announce(event_reasons::upgrading, fmt::format("upgrading node {}: {}", node_.name, step_.reason));
-      plant_.hosts().upgrade(*job_.machine, step_.version);
+      context_.hosts().upgrade(*action_.machine, step_.version);
       pass_.did(&node_, event_reasons::upgraded,
                 fmt::format("upgraded node {} to {}", node_.name, to_string(step_.version)));
-    } else if (step_.service.renew_certificates) {
-      plant_.hosts().renew_certificates(*job_.machine);
+    } else if (step_.maintenance.renew_certificates) {
+      context_.hosts().renew_certificates(*action_.machine);
       pass_.did(&node_, event_reasons::certificates_renewed,
                 fmt::format("renewed the certificates of node {}", node_.name));
     } else {
       announce(event_reasons::rebooting, fmt::format("rebooting node {}", node_.name));
-      plant_.hosts().reboot(*job_.machine);
+      context_.hosts().reboot(*action_.machine);
       pass_.did(fmt::format("rebooted node {}", node_.name));
     }
     // Without the stamp, a new kubelet that is slow to report would be upgraded twice.
@@ -105,17 +106,17 @@ class InPlace {
     if (const auto after = diff::marked_reopened(node_); after != node_)
       return edit(after, fmt::format("uncordoned node {}", node_.name));
     if (const auto after = round_.with_lowered_baseline(node_); after != node_) return edit(after, "");
-    if (const auto wait = plant_.gates.wait_after(node_.name, [](const Pod&) { return false; }))
+    if (const auto wait = context_.gates.wait_after(node_.name, [](const Pod&) { return false; }))
       return pass_.wait(*wait);
     std::set<std::string> later;
-    for (const auto& step : plant_.plan.steps) {
-      if (&step != &step_ && (step.service.any() || drains_node(step))) later.insert(step.node.name);
+    for (const auto& step : context_.plan.steps) {
+      if (&step != &step_ && (step.maintenance.any() || drains_node(step))) later.insert(step.node.name);
     }
     const Time deadline = serviced->at + policy_.timeout;
     const RecoveryTerms terms{
         .later = std::move(later), .timed_out = pass_.now() >= deadline, .is_back = true};
     if (const auto wait = round_.recovery_wait(node_, terms)) {
-      if (!terms.timed_out) pass_.look_again_by(deadline);
+      if (!terms.timed_out) pass_.observe_again_by(deadline);
       return pass_.wait(*wait);
     }
     round_.pass_on_baseline(node_);
@@ -123,8 +124,8 @@ class InPlace {
   }
 
   Pass& pass_;
-  const Plant& plant_;
-  const Job& job_;
+  const ActionContext& context_;
+  const NodeAction& action_;
   const Step& step_;
   const Node& node_;
   const DrainPolicy& policy_;
@@ -134,9 +135,9 @@ class InPlace {
 
 }  // namespace
 
-void serve_in_place(Pass& pass, const Plant& plant, const Job& job, const DrainPolicy& policy,
-                    DrainMemory& memory) {
-  InPlace(pass, plant, job, policy, memory).advance();
+void maintain_in_place(Pass& pass, const ActionContext& context, const NodeAction& action,
+                       const DrainPolicy& policy, DrainMemory& memory) {
+  InPlace(pass, context, action, policy, memory).advance();
 }
 
 }  // namespace repool::apply

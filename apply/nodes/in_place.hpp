@@ -8,8 +8,8 @@
 
 namespace repool::apply {
 
-// Takes the job one stage on from wherever its Node shows it to be.
-void serve_in_place(Pass& pass, const Plant& plant, const Job& job, const DrainPolicy& policy,
-                    DrainMemory& memory);
+// Takes the action one stage on from wherever its Node shows it to be.
+void maintain_in_place(Pass& pass, const ActionContext& context, const NodeAction& action,
+                       const DrainPolicy& policy, DrainMemory& memory);
 
 }  // namespace repool::apply

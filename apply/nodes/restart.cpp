@@ -11,24 +11,25 @@ namespace {
 
 class Restarter {
  public:
-  Restarter(Pass& pass, const Plant& plant, const Job& job) : pass_(pass), plant_(plant), job_(job) {}
+  Restarter(Pass& pass, const ActionContext& context, const NodeAction& action)
+      : pass_(pass), context_(context), action_(action) {}
 
   void run() {
-    const bool reboots = job_.step->restart == Restart::Reboot;
+    const bool reboots = action_.step->restart == Restart::Reboot;
     if (!may_restart()) return;
     if (reboots) return reboot();
     // A host that is too broken for this goes on to its reboot.
-    on_host([&] { plant_.hosts().restart_kubelet(*job_.machine); }, event_reasons::kubelet_restarted,
+    on_host([&] { context_.hosts().restart_kubelet(*action_.machine); }, event_reasons::kubelet_restarted,
             "restarted the kubelet of");
     note(Restart::Kubelet);
   }
 
  private:
   bool may_restart() {
-    if (job_.step->restart == Restart::Reboot && !may_take_down(pass_, plant_, job_)) return false;
-    const auto fresh = pass_.read_unlocked(*job_.node);
+    if (action_.step->restart == Restart::Reboot && !may_take_down(pass_, context_, action_)) return false;
+    const auto fresh = pass_.read_unlocked(*action_.node);
     if (fresh && fresh->readiness != Readiness::Ready) return true;
-    pass_.look_again_by(pass_.now() + 100ms);
+    pass_.observe_again_by(pass_.now() + 100ms);
     return false;
   }
 
@@ -44,14 +45,14 @@ class Restarter {
   }
 
   void reboot() {
-    if (job_.host == nullptr || job_.host->contact == Contact::Answers) {
-      if (on_host([&] { plant_.hosts().request_reboot(*job_.machine); }, event_reasons::rebooting,
+    if (action_.host == nullptr || action_.host->contact == Contact::Answers) {
+      if (on_host([&] { context_.hosts().request_reboot(*action_.machine); }, event_reasons::rebooting,
                   "rebooted"))
         return note(Restart::Reboot);
       if (!may_restart()) return;
     }
-    if (!plant_.machines().power_cycle(*job_.machine, pass_.only_while([&] { return may_restart(); }))) {
-      pass_.warn(fmt::format("the machine of node {} cannot be power-cycled", job_.name()));
+    if (!context_.machines().power_cycle(*action_.machine, pass_.only_while([&] { return may_restart(); }))) {
+      pass_.warn(fmt::format("the machine of node {} cannot be power-cycled", action_.name()));
       return note(Restart::None);
     }
     tell(event_reasons::rebooting, "power-cycled the machine of");
@@ -59,26 +60,26 @@ class Restarter {
   }
 
   void tell(const char* reason, std::string_view what) {
-    pass_.did(job_.node, reason, fmt::format("{} the dead node {}", what, job_.name()));
+    pass_.did(action_.node, reason, fmt::format("{} the dead node {}", what, action_.name()));
   }
 
   // Afterwards, so that a run which is killed in between tries again rather than skips it.
   void note(Restart restart) {
-    pass_.amend(job_.name(), [&](Node node) {
+    pass_.amend(action_.name(), [&](Node node) {
       return diff::marked_repair_attempt(std::move(node), {restart, pass_.now()});
     });
   }
 
   Pass& pass_;
-  const Plant& plant_;
-  const Job& job_;
+  const ActionContext& context_;
+  const NodeAction& action_;
 };
 
 }  // namespace
 
-void restart_nodes(Pass& pass, const Plant& plant, const std::vector<Job>& jobs) {
+void restart_nodes(Pass& pass, const ActionContext& context, const std::vector<NodeAction>& actions) {
   Tasks tasks;
-  for (const auto& job : jobs) tasks.emplace_back([&] { Restarter(pass, plant, job).run(); });
+  for (const auto& action : actions) tasks.emplace_back([&] { Restarter(pass, context, action).run(); });
   pass.change(tasks);
 }
 

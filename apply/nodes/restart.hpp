@@ -10,6 +10,6 @@
 namespace repool::apply {
 
 // Notes each attempt on its Node. It does not wait for the node to come back.
-void restart_nodes(Pass& pass, const Plant& plant, const std::vector<Job>& jobs);
+void restart_nodes(Pass& pass, const ActionContext& context, const std::vector<NodeAction>& actions);
 
 }  // namespace repool::apply

@@ -49,43 +49,43 @@ bool is_warning_event(const std::string& reason) {
 
 }  // namespace
 
-Herald::Herald(const std::vector<Wait>& told, Time now) {
-  for (const auto& wait : told) spells_[{wait.node, wait.reason}] = {now, now, true};
+EventRecorder::EventRecorder(const std::vector<Wait>& told, Time now) {
+  for (const auto& wait : told) periods_[{wait.node, wait.reason}] = {now, now, true};
 }
 
-void Herald::tell(Cluster& api, const Node& node, const std::string& reason, const std::string& message,
-                  Time now) {
+void EventRecorder::tell(Cluster& api, const Node& node, const std::string& reason,
+                         const std::string& message, Time now) {
   const std::lock_guard lock(mutex_);
   if (reason == event_reasons::drain_started || reason == event_reasons::removed) drained_.erase(node.name);
   const bool ends_drain = reason == event_reasons::drained || reason == event_reasons::drain_abandoned;
   if (!ends_drain || drained_.insert(node.name).second) post(api, node, reason, message, now);
 }
 
-void Herald::tell_waits(Cluster& api, const std::vector<Node>& nodes, const std::vector<Wait>& waits,
-                        Time now) {
+void EventRecorder::tell_waits(Cluster& api, const std::vector<Node>& nodes, const std::vector<Wait>& waits,
+                               Time now) {
   const std::lock_guard lock(mutex_);
   for (const auto& wait : waits) {
     const auto* kind = std::ranges::find(wait_events, wait.reason, &WaitEvent::wait);
     if (kind == wait_events.end()) continue;
-    auto& spell = spells_.try_emplace({wait.node, wait.reason}, Spell{now}).first->second;
-    spell.last_seen = now;
-    if (spell.told || now < spell.began + kind->after) continue;
-    spell.told = true;
+    auto& period = periods_.try_emplace({wait.node, wait.reason}, WaitPeriod{now}).first->second;
+    period.last_seen = now;
+    if (period.told || now < period.began + kind->after) continue;
+    period.told = true;
     if (const auto node = std::ranges::find(nodes, wait.node, &Node::name); node != nodes.end())
       post(api, *node, kind->event, wait.message, now);
   }
-  std::erase_if(spells_,
+  std::erase_if(periods_,
                 [&](const auto& entry) { return now > entry.second.last_seen + longest_gap_in_a_wait; });
   std::erase_if(allowances_, [&](const auto& entry) { return now >= entry.second.ends; });
 }
 
-bool Herald::has_told_all() {
+bool EventRecorder::has_told_all() {
   const std::lock_guard lock(mutex_);
-  return std::ranges::all_of(spells_, [](const auto& entry) { return entry.second.told; });
+  return std::ranges::all_of(periods_, [](const auto& entry) { return entry.second.told; });
 }
 
-void Herald::post(Cluster& api, const Node& node, const std::string& reason, const std::string& message,
-                  Time now) {
+void EventRecorder::post(Cluster& api, const Node& node, const std::string& reason,
+                         const std::string& message, Time now) {
   auto& allowance = allowances_[node.name];
   if (now >= allowance.ends) allowance = {now + allowance_span};
   if (++allowance.spent <= most_events_of_a_node)

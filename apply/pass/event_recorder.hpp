@@ -13,11 +13,11 @@
 namespace repool::apply {
 
 // Tasks may call it from their own threads.
-class Herald {
+class EventRecorder {
  public:
-  Herald() = default;
+  EventRecorder() = default;
   // Earlier runs have told of these waits.
-  Herald(const std::vector<Wait>& told, Time now);
+  EventRecorder(const std::vector<Wait>& told, Time now);
 
   // `reason` is one of `event_reasons`. That a node is drained is told once for each drain.
   void tell(Cluster& api, const Node& node, const std::string& reason, const std::string& message, Time now);
@@ -27,7 +27,7 @@ class Herald {
   bool has_told_all();
 
  private:
-  struct Spell {
+  struct WaitPeriod {
     Time began;
     Time last_seen;
     bool told = false;
@@ -40,8 +40,8 @@ class Herald {
   void post(Cluster& api, const Node& node, const std::string& reason, const std::string& message, Time now);
 
   std::mutex mutex_;
-  std::map<std::pair<std::string, std::string>, Spell> spells_;  // By node and wait reason.
-  std::map<std::string, Allowance> allowances_;                  // By node.
+  std::map<std::pair<std::string, std::string>, WaitPeriod> periods_;  // By node and wait reason.
+  std::map<std::string, Allowance> allowances_;                        // By node.
   std::set<std::string> drained_;
 };
 

@@ -22,45 +22,45 @@ bool api_went_with_us(const ClusterRecord& record, const std::vector<Machine>& m
 
 }  // namespace
 
-Sighting Observer::observe(const Briefing& briefing) {
-  const auto& cluster = briefing.cluster;
+ObservedCluster Observer::observe(const ClusterContext& cluster_context) {
+  const auto& cluster = cluster_context.cluster;
   const bool ask = !fresh_ || ports_.clock.now() >= expires_;
   if (ask) {
     fresh_ = false;
-    ports_.hosts.brief(briefing);
+    ports_.hosts.set_context(cluster_context);
     machines_ = ports_.machines.list(cluster);
     cloud_ = ports_.machines.survey(cluster);
     hosts_ = ports_.hosts.inspect(cluster, machines_);
     etcd_.reset();
     etcd_view_.reset();
   }
-  Sighting sighting{{.machines = machines_, .hosts = hosts_, .cloud = cloud_}};
+  ObservedCluster observed{{.machines = machines_, .hosts = hosts_, .cloud = cloud_}};
   try {
-    sighting.api = ports_.hosts.connect(cluster);
+    observed.api = ports_.hosts.connect(cluster);
     // A cluster that is being destroyed needs no quorum.
-    if (ask && sighting.api && briefing.spec != nullptr) measure_etcd(cluster);
-    if (sighting.api) sighting.observation.nodes = sighting.api->nodes();
+    if (ask && observed.api && cluster_context.spec != nullptr) measure_etcd(cluster);
+    if (observed.api) observed.observation.nodes = observed.api->nodes();
   } catch (const Unavailable& error) {
     forget();
     if (ports_.clock.stop_requested()) throw;
-    if (briefing.record == nullptr || !api_went_with_us(*briefing.record, machines_))
+    if (cluster_context.record == nullptr || !api_went_with_us(*cluster_context.record, machines_))
       explain_outage(cluster, error);
-    sighting.api.reset();
+    observed.api.reset();
   }
-  sighting.observation.at = sighting.api ? sighting.api->now() : ports_.clock.now();
-  sighting.observation.has_api = sighting.api != nullptr;
-  if (sighting.api) {
+  observed.observation.at = observed.api ? observed.api->now() : ports_.clock.now();
+  observed.observation.has_api = observed.api != nullptr;
+  if (observed.api) {
     // Another run has started the control plane since we asked.
-    if (!etcd_view_ && briefing.spec != nullptr) {
+    if (!etcd_view_ && cluster_context.spec != nullptr) {
       forget();
-      return observe(briefing);
+      return observe(cluster_context);
     }
-    sighting.etcd = etcd_;
-    sighting.observation.etcd = etcd_view_;
+    observed.etcd = etcd_;
+    observed.observation.etcd = etcd_view_;
   }
   if (ask) expires_ = ports_.clock.now() + shelf_life();
   fresh_ = fresh_ || ask;
-  return sighting;
+  return observed;
 }
 
 void Observer::measure_etcd(const std::string& cluster) {

@@ -8,7 +8,7 @@
 
 namespace repool::apply {
 
-struct Sighting {
+struct ObservedCluster {
   ClusterObservation observation;
   std::shared_ptr<Cluster> api;  // Both are null if the cluster has none.
   std::shared_ptr<Etcd> etcd;
@@ -27,7 +27,7 @@ class Observer {
   explicit Observer(const Ports& ports) : ports_(ports) {}
 
   // Throws unless it has the whole picture.
-  Sighting observe(const Briefing& briefing);
+  ObservedCluster observe(const ClusterContext& cluster_context);
   // To be called before a machine, a host or etcd is changed. Tasks may call it.
   void forget() { fresh_ = false; }
   // Even if the rest of the picture could not be had.

@@ -7,7 +7,7 @@
 
 namespace repool::apply {
 
-Time Patience::attempt(Clock& clock, Time deadline, const std::function<Time()>& pass) {
+Time OutageRetry::attempt(Clock& clock, Time deadline, const std::function<Time()>& pass) {
   try {
     const Time next = pass();
     failing_since_.reset();

@@ -10,9 +10,9 @@
 
 namespace repool::apply {
 
-class Patience {
+class OutageRetry {
  public:
-  Patience(Reporter& reporter, std::string cluster) : reporter_(reporter), cluster_(std::move(cluster)) {}
+  OutageRetry(Reporter& reporter, std::string cluster) : reporter_(reporter), cluster_(std::move(cluster)) {}
 
   // Runs a pass, which returns when the next is due. If it throws Unavailable, the next is due soon; but that
   // is thrown on once passes have failed for a minute, or `deadline` has come.

@@ -17,14 +17,14 @@ struct Withdrawn {};
 }  // namespace
 
 Pass::Pass(Cluster* api, Clock& clock, Lease* lease, Reporter& reporter, std::string cluster,
-           std::function<void(const std::string&)> on_change, Herald* herald)
+           std::function<void(const std::string&)> on_change, EventRecorder* event_recorder)
     : api_(api),
       clock_(clock),
       lease_(lease),
       reporter_(reporter),
       cluster_(std::move(cluster)),
       on_change_(std::move(on_change)),
-      herald_(herald) {}
+      event_recorder_(event_recorder) {}
 
 void Pass::change_in_stages(const std::vector<Tasks>& stages) {
   if (std::ranges::all_of(stages, &Tasks::empty) || clock_.stop_requested()) return;
@@ -55,7 +55,7 @@ Recheck Pass::only_while(std::function<bool()> allowed) {
       if (allowed() && may_go_on()) return;
     } catch (const LeaseLost&) {
       // The next change reports it. As an Error it would make the provider clear up, which is a change too.
-      look_again();
+      observe_again();
     }
     throw Withdrawn();
   };
@@ -68,7 +68,7 @@ Pass::Reading Pass::read_node(const std::string& name) {
   } catch (const Error& error) {
     wait({name, wait_reasons::lock_unreadable,
           fmt::format("node {} counts as locked, since it cannot be read: {}", name, error.what())});
-    look_again_by(now() + 1s);
+    observe_again_by(now() + 1s);
     reading.failed = true;
   }
   // The read may have outlasted the lease, and the caller's change comes next.
@@ -82,19 +82,19 @@ std::optional<Node> Pass::read_unlocked(const Node& seen) {
   if (reading.node && reading.node->uid == seen.uid && !is_locked(*reading.node))
     return std::move(reading.node);
   if (reading.node && is_locked(*reading.node)) wait(diff::lock_wait(*reading.node));
-  look_again_by(now() + view_lag);
+  observe_again_by(now() + view_lag);
   return std::nullopt;
 }
 
 bool Pass::still_has_no_node(const std::string& name) {
   const auto reading = read_node(name);
-  if (reading.node) look_again_by(now() + view_lag);
+  if (reading.node) observe_again_by(now() + view_lag);
   return !reading.failed && !reading.node;
 }
 
 bool Pass::update(const Node& before, const Node& after) {
   const bool updated = api_->update_node(before, after).has_value();
-  look_again_by(now() + (updated ? 0ms : view_lag));
+  observe_again_by(now() + (updated ? 0ms : view_lag));
   return updated;
 }
 
@@ -113,7 +113,7 @@ Time Pass::on_runner_clock(Time moment) const {
 }
 
 void Pass::did(const std::string& what) {
-  look_again();
+  observe_again();
   const std::lock_guard lock(mutex_);
   changed_ = true;
   note(what);
@@ -126,8 +126,8 @@ void Pass::did(const Node* node, const char* reason, const std::string& what) {
 }
 
 void Pass::tell(const Node* node, const char* reason, const std::string& what) const {
-  if (herald_ != nullptr && api_ != nullptr && node != nullptr)
-    herald_->tell(*api_, *node, reason, what, now());
+  if (event_recorder_ != nullptr && api_ != nullptr && node != nullptr)
+    event_recorder_->tell(*api_, *node, reason, what, now());
 }
 
 void Pass::wait(Wait wait) {
@@ -141,9 +141,9 @@ void Pass::wait(Wait wait) {
   }
 }
 
-void Pass::look_again_by(Time moment) {
+void Pass::observe_again_by(Time moment) {
   const std::lock_guard lock(mutex_);
-  next_look_ = std::min(next_look_, moment);
+  next_observation_ = std::min(next_observation_, moment);
 }
 
 }  // namespace repool::apply

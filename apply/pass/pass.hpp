@@ -25,7 +25,7 @@ class Pass {
   // `api` is null for a cluster that has none, and `lease` where no manifest is involved.
   // What it does is reported as the cluster's, and handed to `on_change`.
   Pass(Cluster* api, Clock& clock, Lease* lease, Reporter& reporter, std::string cluster,
-       std::function<void(const std::string&)> on_change = {}, Herald* herald = nullptr);
+       std::function<void(const std::string&)> on_change = {}, EventRecorder* event_recorder = nullptr);
 
   bool has_api() const { return api_ != nullptr; }
   Cluster& api() const { return *api_; }
@@ -63,14 +63,14 @@ class Pass {
   void note(const std::string& text) const { reporter_.note(cluster_, text); }
   void warn(const std::string& text) const { reporter_.warn(cluster_, text); }
   void wait(Wait wait);
-  void look_again_by(Time moment);
-  void look_again() { look_again_by(now()); }
+  void observe_again_by(Time moment);
+  void observe_again() { observe_again_by(now()); }
 
   // To be read once no task runs.
   const std::vector<Wait>& waits() const { return waits_; }
   bool has_changed() const { return changed_; }
   // By the runner's clock.
-  Time next_look() const { return on_runner_clock(next_look_); }
+  Time next_observation() const { return on_runner_clock(next_observation_); }
 
  private:
   struct Reading {
@@ -85,10 +85,10 @@ class Pass {
   Reporter& reporter_;
   std::string cluster_;
   std::function<void(const std::string&)> on_change_;
-  Herald* herald_;
+  EventRecorder* event_recorder_;
   std::mutex mutex_;
   std::vector<Wait> waits_;
-  Time next_look_ = Time::max();
+  Time next_observation_ = Time::max();
   bool changed_ = false;
 };
 

@@ -5,7 +5,7 @@
 
 namespace repool::apply {
 
-void Pacer::wait(Clock& clock, Time pass_began, Time due) {
+void RateLimiter::wait(Clock& clock, Time pass_began, Time due) {
   const Time now = clock.now();
   const Duration cost = now - pass_began;
   // The lesser of two, since a single slow pass has more likely waited for a server than computed.

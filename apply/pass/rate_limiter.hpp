@@ -5,7 +5,7 @@
 
 namespace repool::apply {
 
-class Pacer {
+class RateLimiter {
  public:
   // Waits until `due`, or until something has changed. A change ends the wait only after a rest of three
   // times what a pass takes, so the passes that events bring use a quarter of a core.

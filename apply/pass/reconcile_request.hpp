@@ -21,18 +21,18 @@ struct Ports {
   Machines& machines;
   Hosts& hosts;
   Clock& clock;
-  Journal& journal;
+  StatusStore& status_store;
   Reporter& reporter;
 };
 
-using diff::Origin;
+using diff::SourceRevision;
 
-struct Assignment {
+struct ReconcileRequest {
   Desired desired;
-  Origin origin;
+  SourceRevision source_revision;
   Time deadline;
-  // Whether the ref that `origin.commit` came from has moved on. It asks the remote, and may be called from
-  // any thread.
+  // Whether the ref that `source_revision.commit` came from has moved on. It asks the remote, and may be
+  // called from any thread.
   std::function<bool()> source_has_moved;
   // Whether the run should end before its next change, as for a newer commit. It asks nobody.
   std::function<bool()> is_recalled = [] { return false; };
@@ -43,8 +43,8 @@ struct Assignment {
   bool resident = false;
 };
 
-inline Target target_of(const Origin& origin) {
-  return origin.sandbox.empty() ? Target::Real : Target::Sandbox;
+inline Target target_of(const SourceRevision& source_revision) {
+  return source_revision.sandbox.empty() ? Target::Real : Target::Sandbox;
 }
 
 }  // namespace repool::apply

@@ -50,7 +50,7 @@ class Cluster {
   // login may not ask.
   virtual std::string read_admission(const Pod& pod) = 0;
   // It changes nothing. What the login may not read is named in the result; any other failure throws.
-  virtual Fixtures read_fixtures(bool with_api_uses) = 0;
+  virtual ClusterObjects read_cluster_objects(bool with_api_uses) = 0;
 
   // Changes labels, annotations, taints and `unschedulable` from `before` to `after`. Returns nothing, and
   // changes nothing, if the Node is gone or is no longer at `before`'s resource version.

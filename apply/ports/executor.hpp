@@ -7,9 +7,9 @@
 
 namespace repool::apply {
 
-class Crew {
+class Executor {
  public:
-  virtual ~Crew() = default;
+  virtual ~Executor() = default;
 
   // Returns at once. The task must not throw.
   virtual void start(std::function<void()> task) = 0;

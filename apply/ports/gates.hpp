@@ -1,4 +1,4 @@
-// The port to one cluster's gated workloads, and to the passages kept in it. Calls may come from several
+// The port to one cluster's gated workloads, and to the gate states kept in it. Calls may come from several
 // threads.
 #pragma once
 
@@ -24,13 +24,14 @@ class Gates {
   // Ends within the call's timeout. Whatever goes wrong is an answer, and is not thrown.
   virtual GateAnswer call(const GateCall& call, const GateSubject& subject) = 0;
 
-  // These ask the server, and throw on failure. A passage that cannot be read throws; it is never left out.
-  virtual std::vector<Passage> read_passages() = 0;  // By gate.
+  // These ask the server, and throw on failure. A gate state that cannot be read throws; it is never left
+  // out.
+  virtual std::vector<GateState> read_gate_states() = 0;  // By gate.
   // Creates it if it has no resource version, and else replaces that version. Returns nothing, and changes
   // nothing, if another was first.
-  virtual std::optional<Passage> write_passage(const Passage& passage) = 0;
+  virtual std::optional<GateState> write_gate_state(const GateState& gate_state) = 0;
   // True once it is gone. False, with nothing changed, if it is at another resource version.
-  virtual bool delete_passage(const Passage& passage) = 0;
+  virtual bool delete_gate_state(const GateState& gate_state) = 0;
 };
 
 }  // namespace repool::apply

@@ -14,7 +14,7 @@
 namespace repool::apply {
 
 // What the hosts cannot be asked: settings, logins, pinned keys, mesh addresses.
-struct Briefing {
+struct ClusterContext {
   std::string cluster;
   const ClusterSpec* spec = nullptr;      // Null once the cluster has left the manifest.
   const ClusterRecord* record = nullptr;  // Null if it has none.
@@ -26,7 +26,7 @@ class Hosts {
 
   // Asks nobody, and copies what it needs. It comes before the machines are listed, and again, with the nodes
   // that are about to be made, before anything is changed.
-  virtual void brief(const Briefing& briefing) = 0;
+  virtual void set_context(const ClusterContext& cluster_context) = 0;
   // The hosts of these machines, which have just been listed. One that does not answer is no failure.
   virtual HostSurvey inspect(const std::string& cluster, const std::vector<Machine>& machines) = 0;
 
@@ -42,11 +42,11 @@ class Hosts {
   // Starts a new cluster's control plane on this machine, and returns once its API answers.
   virtual void initialise(const Machine& machine, const Version& version) = 0;
   // Has the machine register its Node, which carries `metadata` from its first moment. Returns once the Node
-  // exists, Ready or not, and a control node's etcd member votes. A Node that was deleted is registered
+  // exists, Ready or not, and a control node's etcd member reports. A Node that was deleted is registered
   // again. A join that failed begins afresh; the caller has removed the etcd member that it left.
   virtual void join(const Machine& machine, const Version& version, const NodeMetadata& metadata) = 0;
   // Gives every host that answers the mesh peers and the API servers that there are now. It disrupts nothing.
-  virtual void rewire(const std::string& cluster) = 0;
+  virtual void update_mesh(const std::string& cluster) = 0;
 
   // Brings the node to this version, which may be the one that it has, and to the briefed settings. A control
   // node's API server comes before its kubelet. Local data stays.

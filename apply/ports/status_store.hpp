@@ -35,9 +35,9 @@ struct LeaseHolder {
   Time expires;  // By our own clock, unless it is renewed.
 };
 
-class Journal {
+class StatusStore {
  public:
-  virtual ~Journal() = default;
+  virtual ~StatusStore() = default;
 
   // The records as the remote has them now. One that cannot be read throws; it is never left out.
   virtual Recorded read() = 0;

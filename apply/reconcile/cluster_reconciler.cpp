@@ -40,27 +40,27 @@ constexpr Duration lease_retry = 1s;
 constexpr Duration resident_lease_retry = 15s;
 constexpr Duration restart_retry = 2s;
 
-class ClusterRun {
+class ClusterReconciler {
  public:
-  ClusterRun(const Ports& ports, const Assignment& assignment, const std::string& name,
-             const ClusterRecord* stored)
+  ClusterReconciler(const Ports& ports, const ReconcileRequest& request, const std::string& name,
+                    const ClusterRecord* stored)
       : ports_(ports),
-        assignment_(assignment),
+        request_(request),
         name_(name),
-        spec_(diff::find_spec(assignment.desired, name)),
+        spec_(diff::find_spec(request.desired, name)),
         policy_(spec_ == nullptr ? Policy() : spec_->policy),
         observer_(ports),
-        status_(ports, assignment.origin, name, stored),
-        tidier_(ports, status_, spec_),
-        source_(assignment, ports.clock),
+        status_(ports, request.source_revision, name, stored),
+        provider_gc_(ports, status_, spec_),
+        source_(request, ports.clock),
         log_(ports.reporter, name),
         gates_(policy_.gates, false),
-        herald_(stored == nullptr ? std::vector<Wait>() : stored->waits, ports.clock.now()) {}
+        event_recorder_(stored == nullptr ? std::vector<Wait>() : stored->waits, ports.clock.now()) {}
 
   ClusterOutcome run() {
     try {
       // That failure is not stored, since a record would make this source the owner of those servers.
-      const auto problem = find_unrecorded_servers(ports_, assignment_, name_, status_.stored());
+      const auto problem = find_unrecorded_servers(ports_, request_, name_, status_.stored());
       problem ? status_.set_phase(Phase::Failed, *problem, {}) : loop();
     } catch (const LeaseLost& error) {
       status_.set_phase(Phase::Failed, error.what(), {});
@@ -77,9 +77,9 @@ class ClusterRun {
 
  private:
   Time now() const { return ports_.clock.now(); }
-  const ClusterObservation& observation() const { return sighting_.observation; }
-  bool has_looked() const { return !plan_.name.empty(); }
-  Time cluster_now() const { return sighting_.api ? sighting_.api->now() : now(); }
+  const ClusterObservation& observation() const { return observed_.observation; }
+  bool has_observed() const { return !plan_.name.empty(); }
+  Time cluster_now() const { return observed_.api ? observed_.api->now() : now(); }
   bool is_applied() const { return !is_refused(plan_) && !plan_.checks_only; }
 
   bool only_status_left() const {
@@ -88,72 +88,72 @@ class ClusterRun {
       return step.action == Action::CreateNode && (!step.hold || step.hold->reason != wait_reasons::queued);
     });
   }
-  Work work_at_hand() const {
+  Work ready_now() const {
     auto work = ready_work(plan_, observation());
     work.gates = gates_.has_work();
-    if (sighting_.api && spec_ != nullptr && !plan_.schedule.suspended)
-      work.unmarked = data_notes_.unmarked(observation().nodes);
+    if (observed_.api && spec_ != nullptr && !plan_.schedule.suspended)
+      work.unmarked = data_recorder_.unmarked(observation().nodes);
     return work;
   }
   bool must_end() const {
-    return source_.has_moved() || ports_.clock.stop_requested() || now() >= assignment_.deadline;
+    return source_.has_moved() || ports_.clock.stop_requested() || now() >= request_.deadline;
   }
 
   // After a lost status, a run that fails may be the only one to have seen that there are servers to destroy.
   void remember_providers() {
     if (spec_ == nullptr || observer_.last_listed().empty()) return;
     auto record = record_or_blank(status_.current(), name_);
-    record.providers.merge(diff::providers_to_record(*spec_, target_of(assignment_.origin)));
+    record.providers.merge(diff::providers_to_record(*spec_, target_of(request_.source_revision)));
     status_.set(std::move(record));
   }
 
   void loop() {
-    Patience patience(ports_.reporter, name_);
-    Pacer pacer;
+    OutageRetry retry(ports_.reporter, name_);
+    RateLimiter rate_limiter;
     do {
       const Time began = now();
       // What is down from the start is reported at once. A watch looks too often for every blip to count.
-      const Time gives_up_at = has_looked() || assignment_.resident ? assignment_.deadline : began;
-      const Time next = patience.attempt(ports_.clock, gives_up_at, [&] { return take_pass(); });
+      const Time gives_up_at = has_observed() || request_.resident ? request_.deadline : began;
+      const Time next = retry.attempt(ports_.clock, gives_up_at, [&] { return take_pass(); });
       if (finished_) return;
-      assignment_.on_pass(status_.current(), lease_holder_.has_value());
+      request_.on_pass(status_.current(), lease_holder_.has_value());
       if (!must_end())
-        pacer.wait(ports_.clock, began, std::min({next, now() + longest_sleep, assignment_.deadline}));
+        rate_limiter.wait(ports_.clock, began, std::min({next, now() + longest_sleep, request_.deadline}));
     } while (!must_end());
     record_unfinished();
   }
 
   // Whether it added to the observation what the plan shows to be needed.
   bool learn_more(Cluster& api) {
-    return inspector_.extend(api, plan_, sighting_.observation) ||
-           (is_applied() && local_data_.extend(api, ports_.hosts, plan_, policy_, sighting_.observation));
+    return preflight_reader_.extend(api, plan_, observed_.observation) ||
+           (is_applied() && local_data_.extend(api, ports_.hosts, plan_, policy_, observed_.observation));
   }
 
-  void look() {
-    sighting_ = observer_.observe({name_, spec_, status_.current()});
-    const diff::Facts facts{name_, assignment_.desired, status_.current(), observation(),
-                            target_of(assignment_.origin)};
+  void observe() {
+    observed_ = observer_.observe({name_, spec_, status_.current()});
+    const diff::ClusterInput input{name_, request_.desired, status_.current(), observation(),
+                                   target_of(request_.source_revision)};
     do {
-      plan_ = diff::plan_cluster(facts);
-    } while (sighting_.api && learn_more(*sighting_.api));
-    if (is_applied() && spec_ != nullptr && sighting_.api)
-      gates_.look(*sighting_.api, observation().nodes, paused_in_place(plan_));
+      plan_ = diff::plan_cluster(input);
+    } while (observed_.api && learn_more(*observed_.api));
+    if (is_applied() && spec_ != nullptr && observed_.api)
+      gates_.observe(*observed_.api, observation().nodes, paused_in_place(plan_));
     // Nothing of a commit that is refused, or only checked, may pass for applied.
     auto record = is_applied() || plan_.creates_only || (!is_refused(plan_) && !has_work(plan_))
-                      ? diff::updated_record(facts, plan_)
-                      : record_or_blank(facts.record, name_);
-    if (sighting_.api && spec_ != nullptr) data_notes_.update(*sighting_.api, observation(), record);
-    if (!is_refused(plan_)) diff::follow(record, assignment_.origin);
+                      ? diff::updated_record(input, plan_)
+                      : record_or_blank(input.record, name_);
+    if (observed_.api && spec_ != nullptr) data_recorder_.update(*observed_.api, observation(), record);
+    if (!is_refused(plan_)) diff::follow(record, request_.source_revision);
     record.risks = plan_.risks;
     record.updates = plan_.updates;
     record.suspended = plan_.schedule.suspended;
     if (is_applied()) {
-      record.acceptances = acceptances_for(record, facts.record, assignment_.origin);
+      record.acceptances = acceptances_for(record, input.record, request_.source_revision);
       record.gates = gates_.records(record.gates);
     }
     follow_moved_workloads(record);
     status_.set(std::move(record));
-    record_is_from_look_ = true;
+    record_is_observed_ = true;
   }
 
   void follow_moved_workloads(ClusterRecord& record) {
@@ -163,15 +163,15 @@ class ClusterRun {
     drain_memory_.moved = record.moved_workloads;
     drain_memory_.is_revert = std::ranges::any_of(plan_.steps, &Step::superseded);
     if (has_work(plan_)) return;
-    if (sighting_.api && spec_ != nullptr)
-      moved_wait_ = moved_workloads_wait(*sighting_.api, observation().nodes, drain_memory_, policy_.drain);
+    if (observed_.api && spec_ != nullptr)
+      moved_wait_ = moved_workloads_wait(*observed_.api, observation().nodes, drain_memory_, policy_.drain);
     if (!moved_wait_) record.moved_workloads.clear();
   }
 
   // Another source, or a newer commit, may have been applied since the source was read. Nothing is stored,
   // and the next reading tells whether the commit is refused or only out of date.
   bool gives_way_to_stored_source() {
-    const auto refusal = diff::source_refusal(assignment_.origin, status_.stored());
+    const auto refusal = diff::source_refusal(request_.source_revision, status_.stored());
     if (!refusal) return false;
     auto record = *status_.stored();
     record.risks = {*refusal};
@@ -185,22 +185,22 @@ class ClusterRun {
   Time take_pass() {
     if (gives_way_to_stored_source()) return now();
     try {
-      look();
+      observe();
     } catch (const ApiRestarting& restart) {
       log_.update({{.reason = wait_reasons::host_busy, .message = restart.what()}}, false, now());
       return now() + restart_retry;
     }
     if (only_status_left()) return conclude();
-    const auto work = work_at_hand();
+    const auto work = ready_now();
     if (!work.empty() && status_.lease() == nullptr) return take_lease();
     if (source_.check(!work.empty())) return now();
-    if (status_.lease() != nullptr) tidier_.after_earlier_runs(plan_);
+    if (status_.lease() != nullptr) provider_gc_.after_earlier_runs(plan_);
     // Those may have taken minutes.
     if (has_closed_by(plan_, cluster_now())) return now();
 
     Pass pass(
-        sighting_.api.get(), ports_.clock, status_.lease(), ports_.reporter, name_,
-        [&](const std::string& what) { status_.add_action(what); }, &herald_);
+        observed_.api.get(), ports_.clock, status_.lease(), ports_.reporter, name_,
+        [&](const std::string& what) { status_.add_action(what); }, &event_recorder_);
     if (!work.empty()) act(pass, work);
     step_waits_ = pass.waits();
     const bool awaits_operator = describe(work.empty(), status_.changed_within(status_interval));
@@ -209,18 +209,18 @@ class ClusterRun {
       status_.store();
     }
     if (status_.is_stored() &&
-        (resting_ || (assignment_.resident && source_.has_rested() && herald_.has_told_all())))
+        (waits_for_window_ || (request_.resident && source_.has_rested() && event_recorder_.has_told_all())))
       status_.free_lease();
-    finished_ = resting_ && !assignment_.resident &&
-                pass.on_runner_clock(awaited_window(plan_).value_or(Time::max())) >= assignment_.deadline;
-    return std::min({pass.next_look(), pass.on_runner_clock(plan_.changes_at.value_or(Time::max())),
+    finished_ = waits_for_window_ && !request_.resident &&
+                pass.on_runner_clock(awaited_window(plan_).value_or(Time::max())) >= request_.deadline;
+    return std::min({pass.next_observation(), pass.on_runner_clock(plan_.changes_at.value_or(Time::max())),
                      log_.next_due(), observer_.expires(),
                      status_.is_stored() ? Time::max() : status_.due_at()});
   }
 
   Time take_lease() {
     if (now() < lease_retry_at_) return lease_retry_at_;
-    record_is_from_look_ = false;
+    record_is_observed_ = false;
     const auto earlier_holder = std::exchange(lease_holder_, status_.take_lease());
     // Whatever was seen before may be another run's doing, and for a newer commit.
     observer_.forget();
@@ -232,40 +232,40 @@ class ClusterRun {
     }
     source_.check(false);
     if (!earlier_holder || earlier_holder->name != lease_holder_->name) log_.add(lease_wait(*lease_holder_));
-    lease_retry_at_ = now() + (assignment_.resident ? resident_lease_retry : lease_retry);
+    lease_retry_at_ = now() + (request_.resident ? resident_lease_retry : lease_retry);
     return lease_retry_at_;
   }
 
   void act(Pass& pass, const Work& work) {
-    if (!is_announced(work, status_.stored(), *status_.current(), assignment_.origin)) {
+    if (!is_announced(work, status_.stored(), *status_.current(), request_.source_revision)) {
       status_.set_phase(Phase::Progressing, remaining_steps(plan_), {});
       status_.store();
     }
-    // The other jobs refer to Nodes as they were before these edits.
-    if (!work.unmarked.empty()) return data_notes_.mark(pass, work.unmarked);
+    // The other actions refer to Nodes as they were before these edits.
+    if (!work.unmarked.empty()) return data_recorder_.mark(pass, work.unmarked);
     if (std::ranges::any_of(work.edits, &NodeEdit::uncordons)) drain_memory_.reopened = pass.now();
     if (!work.edits.empty()) return make_edits(pass, work.edits);
 
-    ports_.hosts.brief({name_, spec_, status_.current()});
-    const Plant plant(ports_, observer_, sighting_, plan_, backups_, gates_);
-    mend_wiring(pass, plant, work);
-    if (!pass.has_changed()) restart_nodes(pass, plant, work.restarts);
+    ports_.hosts.set_context({name_, spec_, status_.current()});
+    const ActionContext context(ports_, observer_, observed_, plan_, backups_, gates_);
+    repair_mesh(pass, context, work);
+    if (!pass.has_changed()) restart_nodes(pass, context, work.restarts);
     if (pass.has_changed()) return;
     ports_.reporter.show(name_, node_progress(plan_, step_waits_));
-    auto joining = delete_undrained(pass, plant, work.deletions, policy_, [&] {
+    auto joining = delete_undrained(pass, context, work.deletions, policy_, [&] {
       status_.mark_dismantled();
       status_.store();
     });
     joining.insert(joining.end(), work.creations.begin(), work.creations.end());
-    create_nodes(pass, plant, joining);
+    create_nodes(pass, context, joining);
     drain_memory_.deleted_nodes.clear();
     for (const auto& step : plan_.steps) {
       if (outlasts_node(step)) drain_memory_.deleted_nodes.push_back(diff::deleted_node(step));
     }
     // Those may have taken long, and a drain goes on only from a fresh look.
-    if (!pass.has_changed()) drain_and_remove(pass, plant, work.drains, policy_, drain_memory_);
-    for (const auto& job : work.in_place) {
-      if (!pass.has_changed()) serve_in_place(pass, plant, job, policy_.drain, drain_memory_);
+    if (!pass.has_changed()) drain_and_remove(pass, context, work.drains, policy_, drain_memory_);
+    for (const auto& action : work.in_place) {
+      if (!pass.has_changed()) maintain_in_place(pass, context, action, policy_.drain, drain_memory_);
     }
     if (!pass.has_changed()) gates_.tend(pass);
     status_.set_gates(gates_.records(status_.current()->gates));
@@ -286,11 +286,11 @@ class ClusterRun {
     log_.update(waits, idle, now());
     ports_.reporter.show(name_, node_progress(plan_, step_waits_));
 
-    if (status_.lease() != nullptr && sighting_.api)
-      herald_.tell_waits(*sighting_.api, observation().nodes, waits, cluster_now());
+    if (status_.lease() != nullptr && observed_.api)
+      event_recorder_.tell_waits(*observed_.api, observation().nodes, waits, cluster_now());
 
-    auto notice = idle ? rest_notice(plan_, waits) : std::nullopt;
-    resting_ = notice.has_value();
+    auto notice = idle ? window_notice(plan_, waits) : std::nullopt;
+    waits_for_window_ = notice.has_value();
     if (idle && !notice) notice = operator_notice(waits);
     status_.set_next_window(awaited_window(plan_));
     std::erase_if(waits, [](const Wait& wait) { return wait.reason == wait_reasons::queued; });
@@ -315,10 +315,11 @@ class ClusterRun {
       status_.set_phase(Phase::Converged,
                         counted(status_.current()->nodes.size(), "node") + ", as the manifest asks", {});
     }
-    if (gone ? status_.stored() != nullptr : !status_.is_stored() || tidier_.has_retired_provider(plan_)) {
+    if (gone ? status_.stored() != nullptr
+             : !status_.is_stored() || provider_gc_.has_retired_provider(plan_)) {
       if (status_.lease() == nullptr) return take_lease();
       if (source_.check(false)) return now();
-      tidier_.conclude(plan_);
+      provider_gc_.conclude(plan_);
     }
     destroyed_ = gone && status_.stored() != nullptr;
     gone ? status_.erase() : status_.store();
@@ -328,49 +329,49 @@ class ClusterRun {
 
   void record_unfinished() {
     try {
-      look();
+      observe();
     } catch (const Unavailable&) {
       // The last look has to do, unless the record has been read anew since.
-      if (!record_is_from_look_) return;
+      if (!record_is_observed_) return;
     }
     // A stop would cut the tidying short.
     const bool can_conclude =
-        only_status_left() && !(tidier_.applies_to(plan_) && ports_.clock.stop_requested());
+        only_status_left() && !(provider_gc_.applies_to(plan_) && ports_.clock.stop_requested());
     if (can_conclude && status_.lease() != nullptr && !source_.has_moved()) {
       conclude();
       if (finished_) return;
     }
-    describe(!only_status_left() && work_at_hand().empty(), false);
+    describe(!only_status_left() && ready_now().empty(), false);
     if (status_.lease() != nullptr) return status_.store();
     if (!source_.has_moved() && !lease_holder_) status_.store_if_free();
   }
 
   const Ports& ports_;
-  const Assignment& assignment_;
+  const ReconcileRequest& request_;
   const std::string& name_;
   const ClusterSpec* spec_;
   Policy policy_;
   Observer observer_;
-  StatusKeeper status_;
-  Tidier tidier_;
-  SourceWatch source_;
+  StatusWriter status_;
+  ProviderGc provider_gc_;
+  SupersedeCheck source_;
   WaitLog log_;
-  Gatekeeper gates_;
-  Herald herald_;
-  Inspector inspector_;
+  GateRunner gates_;
+  EventRecorder event_recorder_;
+  PreflightReader preflight_reader_;
   DrainMemory drain_memory_;
   BackupMemory backups_;
   LocalDataSurvey local_data_;
-  DataNotes data_notes_;
+  DataRecorder data_recorder_;
 
-  Sighting sighting_;
+  ObservedCluster observed_;
   ClusterPlan plan_;
   std::vector<Wait> step_waits_;  // Of the steps that the last pass took.
   std::optional<Wait> moved_wait_;
   std::optional<LeaseHolder> lease_holder_;
   Time lease_retry_at_;
-  bool record_is_from_look_ = false;
-  bool resting_ = false;  // All that is left waits for the schedule.
+  bool record_is_observed_ = false;
+  bool waits_for_window_ = false;  // All that is left waits for the schedule.
   bool finished_ = false;
   bool destroyed_ = false;
   bool is_not_ours_ = false;
@@ -378,9 +379,9 @@ class ClusterRun {
 
 }  // namespace
 
-ClusterOutcome reconcile_cluster(const Ports& ports, const Assignment& assignment, const std::string& cluster,
-                                 const ClusterRecord* stored) {
-  return ClusterRun(ports, assignment, cluster, stored).run();
+ClusterOutcome reconcile_cluster(const Ports& ports, const ReconcileRequest& request,
+                                 const std::string& cluster, const ClusterRecord* stored) {
+  return ClusterReconciler(ports, request, cluster, stored).run();
 }
 
 }  // namespace repool::apply

@@ -18,7 +18,7 @@ struct ClusterOutcome {
 // Works until the cluster has converged, the deadline has passed, a stop is requested, or the policy's
 // schedule allows nothing more before the deadline. Then it records how it stands. The lease is taken only
 // once there is something to change or to record. A failure is the phase Failed.
-ClusterOutcome reconcile_cluster(const Ports& ports, const Assignment& assignment, const std::string& cluster,
-                                 const ClusterRecord* stored);
+ClusterOutcome reconcile_cluster(const Ports& ports, const ReconcileRequest& request,
+                                 const std::string& cluster, const ClusterRecord* stored);
 
 }  // namespace repool::apply

@@ -14,7 +14,7 @@ namespace {
 
 std::size_t count_servers_at(const Ports& ports, const std::string& cluster, const CloudProvider& provider) {
   const ClusterRecord lead{.name = cluster, .providers = {{provider.name, provider}}};
-  ports.hosts.brief({cluster, nullptr, &lead});
+  ports.hosts.set_context({cluster, nullptr, &lead});
   auto machines = ports.machines.list(cluster);
   std::erase_if(machines, [](const Machine& one) { return is_host_hash(one.identity.spec_hash); });
   return machines.size();
@@ -22,11 +22,11 @@ std::size_t count_servers_at(const Ports& ports, const std::string& cluster, con
 
 }  // namespace
 
-std::optional<std::string> find_unrecorded_servers(const Ports& ports, const Assignment& assignment,
+std::optional<std::string> find_unrecorded_servers(const Ports& ports, const ReconcileRequest& request,
                                                    const std::string& cluster, const ClusterRecord* stored) {
-  const auto& desired = assignment.desired;
+  const auto& desired = request.desired;
   const bool is_on_record = stored != nullptr && !(stored->providers.empty() && stored->nodes.empty());
-  if (target_of(assignment.origin) != Target::Real || diff::find_spec(desired, cluster) != nullptr ||
+  if (target_of(request.source_revision) != Target::Real || diff::find_spec(desired, cluster) != nullptr ||
       !desired.providers_to_search.contains(cluster) || is_on_record)
     return std::nullopt;
   for (const auto& [name, provider] : desired.providers_to_search.at(cluster)) {

@@ -11,7 +11,7 @@ namespace repool::apply {
 // If allowDestroy names the cluster and the status knows nothing of it, asks the manifest's providers.
 // Returns why the run must fail, if one has servers of it or cannot be asked. They are not destroyed, since
 // only the status could tell that they are not those of another --path.
-std::optional<std::string> find_unrecorded_servers(const Ports& ports, const Assignment& assignment,
+std::optional<std::string> find_unrecorded_servers(const Ports& ports, const ReconcileRequest& request,
                                                    const std::string& cluster, const ClusterRecord* stored);
 
 }  // namespace repool::apply

@@ -5,9 +5,9 @@
 namespace repool::apply {
 namespace {
 
-constexpr Duration fixtures_shelf_life = 15s;
+constexpr Duration cluster_objects_shelf_life = 15s;
 
-bool upgrades_api(const Step& step) { return step.service.upgrade && step.node.role == Role::Control; }
+bool upgrades_api(const Step& step) { return step.maintenance.upgrade && step.node.role == Role::Control; }
 
 }  // namespace
 
@@ -17,10 +17,10 @@ ClusterObservation inspect(Cluster& api, bool with_api_uses) {
   return {.at = api.now(),
           .has_api = true,
           .nodes = std::move(nodes),
-          .contents = Contents{api.workloads(), api.read_fixtures(with_api_uses)}};
+          .contents = Contents{api.workloads(), api.read_cluster_objects(with_api_uses)}};
 }
 
-bool Inspector::extend(Cluster& api, const ClusterPlan& plan, ClusterObservation& observation) {
+bool PreflightReader::extend(Cluster& api, const ClusterPlan& plan, ClusterObservation& observation) {
   const auto has_machine = [&](const Step& step) {
     return std::ranges::count(observation.machines, step.node, &Machine::identity) > 0;
   };
@@ -31,11 +31,11 @@ bool Inspector::extend(Cluster& api, const ClusterPlan& plan, ClusterObservation
   if (observation.contents || std::ranges::none_of(plan.steps, needs_contents)) return false;
   const bool with_api_uses = std::ranges::any_of(plan.steps, upgrades_api);
   if (observation.at >= expires_ || (with_api_uses && !has_api_uses_)) {
-    fixtures_ = api.read_fixtures(with_api_uses);
+    cluster_objects_ = api.read_cluster_objects(with_api_uses);
     has_api_uses_ = with_api_uses;
-    expires_ = observation.at + fixtures_shelf_life;
+    expires_ = observation.at + cluster_objects_shelf_life;
   }
-  observation.contents = {api.workloads(), fixtures_};
+  observation.contents = {api.workloads(), cluster_objects_};
   return true;
 }
 

@@ -10,15 +10,15 @@ namespace repool::apply {
 // Any cluster's Nodes and contents.
 ClusterObservation inspect(Cluster& api, bool with_api_uses);
 
-// For the preflight in a plan. No watch shows the fixtures, so they are kept for a while.
-class Inspector {
+// For the preflight in a plan. No watch shows the cluster objects, so they are kept for a while.
+class PreflightReader {
  public:
   // Adds the contents if the plan drains a node or deletes a machine. Returns whether it did, so that `plan`
   // is out of date.
   bool extend(Cluster& api, const ClusterPlan& plan, ClusterObservation& observation);
 
  private:
-  Fixtures fixtures_;
+  ClusterObjects cluster_objects_;
   bool has_api_uses_ = false;
   Time expires_;
 };

@@ -7,23 +7,23 @@
 
 namespace repool::apply {
 
-bool Tidier::applies_to(const ClusterPlan& plan) const {
+bool ProviderGc::applies_to(const ClusterPlan& plan) const {
   return !is_refused(plan) && !plan.checks_only && !plan.schedule.suspended &&
          !status_.current()->providers.empty();
 }
 
-bool Tidier::is_retired(const std::string& provider) const {
+bool ProviderGc::is_retired(const std::string& provider) const {
   return spec_ == nullptr || !spec_->providers.contains(provider);
 }
 
-bool Tidier::has_retired_provider(const ClusterPlan& plan) const {
+bool ProviderGc::has_retired_provider(const ClusterPlan& plan) const {
   return applies_to(plan) && std::ranges::any_of(status_.current()->providers,
                                                  [&](const auto& entry) { return is_retired(entry.first); });
 }
 
 // A provider that has nothing of ours, while the status has servers there, is taken for the wrong one. So
 // their deletion is stored first.
-void Tidier::store_deletions() {
+void ProviderGc::store_deletions() {
   const auto record = *status_.current();
   const auto is_deleted = [&](const NodeRecord& before) {
     return before.host.is_server() && std::ranges::none_of(record.nodes, [&](const NodeRecord& node) {
@@ -36,7 +36,7 @@ void Tidier::store_deletions() {
   status_.set_phase(record.phase, record.message, record.waits);
 }
 
-void Tidier::after_earlier_runs(const ClusterPlan& plan) {
+void ProviderGc::after_earlier_runs(const ClusterPlan& plan) {
   const auto* stored = status_.stored();
   const bool was_cut_short =
       stored != nullptr && stored->phase != Phase::Converged && !stored->providers.empty();
@@ -55,7 +55,7 @@ void Tidier::after_earlier_runs(const ClusterPlan& plan) {
   }
 }
 
-void Tidier::conclude(const ClusterPlan& plan) {
+void ProviderGc::conclude(const ClusterPlan& plan) {
   if (!applies_to(plan)) return;
   store_deletions();
   status_.lease()->confirm();

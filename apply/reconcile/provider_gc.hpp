@@ -6,9 +6,9 @@
 namespace repool::apply {
 
 // Each call is about the plan that the current record was made from.
-class Tidier {
+class ProviderGc {
  public:
-  Tidier(const Ports& ports, StatusKeeper& status, const ClusterSpec* spec)
+  ProviderGc(const Ports& ports, StatusWriter& status, const ClusterSpec* spec)
       : ports_(ports), status_(status), spec_(spec) {}
 
   bool applies_to(const ClusterPlan& plan) const;
@@ -26,7 +26,7 @@ class Tidier {
   void store_deletions();
 
   const Ports& ports_;
-  StatusKeeper& status_;
+  StatusWriter& status_;
   const ClusterSpec* spec_;
   bool has_begun_ = false;
 };

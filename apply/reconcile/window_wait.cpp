@@ -18,7 +18,7 @@ bool can_rest_with(const Wait& wait) {
 
 }  // namespace
 
-std::optional<std::string> rest_notice(const ClusterPlan& plan, const std::vector<Wait>& waits) {
+std::optional<std::string> window_notice(const ClusterPlan& plan, const std::vector<Wait>& waits) {
   if (!plan.schedule.holds) return std::nullopt;
   if (plan.schedule.suspended) return "suspended: " + remaining_steps(plan);
   if (!std::ranges::all_of(waits, can_rest_with)) return std::nullopt;

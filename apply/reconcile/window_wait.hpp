@@ -10,7 +10,7 @@
 namespace repool::apply {
 
 // For a plan of which no step can be taken. The status's message, if no other wait is worth staying for.
-std::optional<std::string> rest_notice(const ClusterPlan& plan, const std::vector<Wait>& waits);
+std::optional<std::string> window_notice(const ClusterPlan& plan, const std::vector<Wait>& waits);
 // When the window opens that some step waits for.
 std::optional<Time> awaited_window(const ClusterPlan& plan);
 // Whether the plan was made in a window that is over.

@@ -22,12 +22,13 @@ bool begins_rollout(const ClusterRecord& record, const ClusterRecord& before) {
 }  // namespace
 
 std::vector<Acceptance> acceptances_for(const ClusterRecord& record, const ClusterRecord* before,
-                                        const Origin& origin) {
+                                        const SourceRevision& source_revision) {
   std::vector<Acceptance> acceptances;
   if (before != nullptr && !begins_rollout(record, *before)) acceptances = before->acceptances;
   for (const auto& risk : record.risks) {
     if (is_accepted(risk) && std::ranges::count(acceptances, risk.name, &Acceptance::risk) == 0)
-      acceptances.push_back({risk.name, risk.waiver == Waiver::Forced, origin.commit, origin.author});
+      acceptances.push_back(
+          {risk.name, risk.waiver == Waiver::Forced, source_revision.commit, source_revision.author});
   }
   std::ranges::sort(acceptances, {}, &Acceptance::risk);
   return acceptances;

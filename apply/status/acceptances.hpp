@@ -11,6 +11,6 @@ namespace repool::apply {
 // The acceptances for `record`, whose risks are those of this commit's plan. `before` is null if there was no
 // record. They outlast their rollout, and give way to those of the next.
 std::vector<Acceptance> acceptances_for(const ClusterRecord& record, const ClusterRecord* before,
-                                        const Origin& origin);
+                                        const SourceRevision& source_revision);
 
 }  // namespace repool::apply

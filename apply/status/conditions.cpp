@@ -81,14 +81,14 @@ bool says_the_same(const ClusterRecord& stored, const ClusterRecord& current) {
   return current.updates.empty() && without_pod_warnings(stored) == without_pod_warnings(current);
 }
 
-void complete_record(ClusterRecord& record, const Origin& origin, Time now) {
-  record.observed_commit = origin.commit;
+void complete_record(ClusterRecord& record, const SourceRevision& source_revision, Time now) {
+  record.observed_commit = source_revision.commit;
   // Otherwise only an accepted commit changes whose it is.
   if (record.source_path.empty() || !diff::has_owner(record)) {
-    record.source_path = origin.path;
-    record.source_branch = origin.branch;
+    record.source_path = source_revision.path;
+    record.source_branch = source_revision.branch;
   }
-  record.sandbox = origin.sandbox;
+  record.sandbox = source_revision.sandbox;
   if (std::ranges::count(record.waits, wait_reasons::outside_window, &Wait::reason) == 0)
     record.next_window.reset();
   std::vector conditions{accepted(record), converged(record), nodes_ready(record), locked(record)};
@@ -138,50 +138,52 @@ std::string hold_trailers(const ClusterRecord& record) {
 
 }  // namespace
 
-std::string commit_message(const ClusterRecord& record, const Origin& origin,
+std::string commit_message(const ClusterRecord& record, const SourceRevision& source_revision,
                            const std::vector<std::string>& actions) {
   constexpr std::size_t most_actions = 1000;
   const bool destroyed = record.phase == Phase::Converged && record.nodes.empty() && record.dismantled;
   const auto outcome = destroyed ? "Destroyed" : to_string(record.phase);
-  auto text = fmt::format("{}: {} at {:.7}{}\n\n{}\n", record.name, outcome, origin.commit,
-                          origin.sandbox.empty() ? "" : " (sandbox)", printable(record.message));
+  auto text = fmt::format("{}: {} at {:.7}{}\n\n{}\n", record.name, outcome, source_revision.commit,
+                          source_revision.sandbox.empty() ? "" : " (sandbox)", printable(record.message));
   if (!actions.empty()) text += "\n";
   for (std::size_t index = 0; index < std::min(actions.size(), most_actions); ++index) {
     text += fmt::format("- {}\n", printable(actions[index]));
   }
   if (actions.size() > most_actions) text += fmt::format("- and {} more\n", actions.size() - most_actions);
-  text += fmt::format("\nSource-Commit: {}\nSource-Subject: {}\nSource-Author: {}\n", origin.commit,
-                      printable(origin.subject), printable(origin.author));
+  text += fmt::format("\nSource-Commit: {}\nSource-Subject: {}\nSource-Author: {}\n", source_revision.commit,
+                      printable(source_revision.subject), printable(source_revision.author));
   for (const auto& acceptance : record.acceptances) {
-    if (acceptance.commit == origin.commit)
+    if (acceptance.commit == source_revision.commit)
       text += fmt::format("Accepted-Risk: {}{}\n", printable(acceptance.risk),
                           acceptance.forced ? " (force)" : "");
   }
   return text + hold_trailers(record) + fmt::format("Outcome: {}\n", outcome);
 }
 
-ClusterRecord record_outcome(const Ports& ports, const Origin& origin, const std::string& cluster,
-                             const ClusterRecord* stored, const std::function<void(ClusterRecord&)>& amend) {
+ClusterRecord record_outcome(const Ports& ports, const SourceRevision& source_revision,
+                             const std::string& cluster, const ClusterRecord* stored,
+                             const std::function<void(ClusterRecord&)>& amend) {
   const auto amended = [&](const ClusterRecord* base) {
     auto record = record_or_blank(base, cluster);
     record.applied_commit = diff::applied_commit_of(record);
     amend(record);
-    complete_record(record, origin, ports.clock.now());
+    complete_record(record, source_revision, ports.clock.now());
     return record;
   };
   auto record = amended(stored);
-  if ((stored != nullptr && record == *stored) || !diff::may_record_refusal(origin, stored)) return record;
-  auto attempt = ports.journal.acquire(cluster);
+  if ((stored != nullptr && record == *stored) || !diff::may_record_refusal(source_revision, stored))
+    return record;
+  auto attempt = ports.status_store.acquire(cluster);
   if (const auto* holder = std::get_if<LeaseHolder>(&attempt)) {
     ports.reporter.warn(cluster,
                         fmt::format("the status is not updated, since {} holds the lease", holder->name));
     return record;
   }
-  const auto records = ports.journal.read();
+  const auto records = ports.status_store.read();
   const auto* newest = find_record(records, cluster);
   record = amended(newest);
-  if (!diff::may_record_refusal(origin, newest)) return record;
-  std::get<std::unique_ptr<Lease>>(attempt)->write(record, commit_message(record, origin, {}));
+  if (!diff::may_record_refusal(source_revision, newest)) return record;
+  std::get<std::unique_ptr<Lease>>(attempt)->write(record, commit_message(record, source_revision, {}));
   return record;
 }
 

@@ -13,7 +13,7 @@ inline constexpr const char* refusal_message = "the commit is not applied";
 
 // Sets the source and the conditions. A condition whose status is unchanged keeps its time, so that an
 // unchanged cluster gives an equal record.
-void complete_record(ClusterRecord& record, const Origin& origin, Time now);
+void complete_record(ClusterRecord& record, const SourceRevision& source_revision, Time now);
 
 // Sets `since`: that of the same node and reason in one of the records, or else `now`.
 void date_waits(std::vector<Wait>& waits, const ClusterRecord* stored, const ClusterRecord& current,
@@ -29,13 +29,14 @@ std::string remaining_steps(const ClusterPlan& plan);
 // What the mode Preflight has found.
 std::string checked_message(const ClusterPlan& plan);
 
-std::string commit_message(const ClusterRecord& record, const Origin& origin,
+std::string commit_message(const ClusterRecord& record, const SourceRevision& source_revision,
                            const std::vector<std::string>& actions);
 
 // Records an outcome that changed no node, such as a refusal, and returns the record. It is not stored while
 // another run holds the lease, since that run's account is the better one, nor by a source that the cluster
 // does not follow.
-ClusterRecord record_outcome(const Ports& ports, const Origin& origin, const std::string& cluster,
-                             const ClusterRecord* stored, const std::function<void(ClusterRecord&)>& amend);
+ClusterRecord record_outcome(const Ports& ports, const SourceRevision& source_revision,
+                             const std::string& cluster, const ClusterRecord* stored,
+                             const std::function<void(ClusterRecord&)>& amend);
 
 }  // namespace repool::apply

@@ -6,13 +6,16 @@
 
 namespace repool::apply {
 
-StatusKeeper::StatusKeeper(const Ports& ports, const Origin& origin, std::string cluster,
+StatusWriter::StatusWriter(const Ports& ports, const SourceRevision& source_revision, std::string cluster,
                            const ClusterRecord* stored)
-    : ports_(ports), origin_(origin), cluster_(std::move(cluster)), stored_at_(ports.clock.now()) {
+    : ports_(ports),
+      source_revision_(source_revision),
+      cluster_(std::move(cluster)),
+      stored_at_(ports.clock.now()) {
   if (stored != nullptr) current_ = stored_ = *stored;
 }
 
-void StatusKeeper::set_phase(Phase phase, std::string message, std::vector<Wait> waits) {
+void StatusWriter::set_phase(Phase phase, std::string message, std::vector<Wait> waits) {
   if (!current_) current_ = ClusterRecord{.name = cluster_};
   current_->applied_commit = diff::applied_commit_of(*current_);
   current_->phase = phase;
@@ -21,18 +24,18 @@ void StatusKeeper::set_phase(Phase phase, std::string message, std::vector<Wait>
   current_->waits = std::move(waits);
   // A transition is one between stored records, not between passes that nobody saw.
   current_->conditions = stored_ ? stored_->conditions : std::vector<Condition>();
-  complete_record(*current_, origin_, ports_.clock.now());
+  complete_record(*current_, source_revision_, ports_.clock.now());
 }
 
-void StatusKeeper::add_action(const std::string& what) {
+void StatusWriter::add_action(const std::string& what) {
   actions_.push_back(what);
   changed_at_ = ports_.clock.now();
   current_->last_change = std::chrono::floor<std::chrono::seconds>(ports_.clock.now());
 }
 
-std::optional<LeaseHolder> StatusKeeper::take_lease() {
-  auto attempt = ports_.journal.acquire(cluster_);
-  const auto records = ports_.journal.read();
+std::optional<LeaseHolder> StatusWriter::take_lease() {
+  auto attempt = ports_.status_store.acquire(cluster_);
+  const auto records = ports_.status_store.read();
   const auto* record = find_record(records, cluster_);
   current_ = stored_ = record == nullptr ? std::nullopt : std::optional(*record);
   if (const auto* holder = std::get_if<LeaseHolder>(&attempt)) return *holder;
@@ -40,11 +43,11 @@ std::optional<LeaseHolder> StatusKeeper::take_lease() {
   return std::nullopt;
 }
 
-bool StatusKeeper::is_stored() const {
+bool StatusWriter::is_stored() const {
   return actions_.empty() && (current_ && stored_ ? says_the_same(*stored_, *current_) : current_ == stored_);
 }
 
-Time StatusKeeper::due_at() const {
+Time StatusWriter::due_at() const {
   const auto is_same_stage = [](const GateRecord& old, const GateRecord& gate) {
     return old.gate == gate.gate && old.pod == gate.pod && old.stage == gate.stage && !old.answer.empty();
   };
@@ -55,21 +58,21 @@ Time StatusKeeper::due_at() const {
   return stored_at_ + (same_gates ? 1min : status_interval);
 }
 
-void StatusKeeper::store() {
+void StatusWriter::store() {
   if (is_stored()) return;
-  lease_->write(*current_, commit_message(*current_, origin_, actions_));
+  lease_->write(*current_, commit_message(*current_, source_revision_, actions_));
   stored_ = current_;
   stored_at_ = ports_.clock.now();
   actions_.clear();
 }
 
-void StatusKeeper::erase() {
-  if (stored_) lease_->erase(commit_message(*current_, origin_, actions_));
+void StatusWriter::erase() {
+  if (stored_) lease_->erase(commit_message(*current_, source_revision_, actions_));
   current_ = stored_ = std::nullopt;
   actions_.clear();
 }
 
-void StatusKeeper::store_if_free() {
+void StatusWriter::store_if_free() {
   if (is_stored()) return;
   const auto account = current_;
   const auto base = stored_;
@@ -80,7 +83,7 @@ void StatusKeeper::store_if_free() {
   current_ = account;
 }
 
-void StatusKeeper::record_failure(const std::string& message) {
+void StatusWriter::record_failure(const std::string& message) {
   // A refusal ends a run before anything can fail, so any blocker is an earlier commit's.
   if (current_)
     std::erase_if(current_->risks, [](const Risk& risk) { return risk.severity == Severity::Blocker; });

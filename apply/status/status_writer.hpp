@@ -12,9 +12,10 @@ namespace repool::apply {
 
 inline constexpr Duration status_interval = 10s;
 
-class StatusKeeper {
+class StatusWriter {
  public:
-  StatusKeeper(const Ports& ports, const Origin& origin, std::string cluster, const ClusterRecord* stored);
+  StatusWriter(const Ports& ports, const SourceRevision& source_revision, std::string cluster,
+               const ClusterRecord* stored);
 
   // The record as this run knows it, which may be ahead of the stored one. Null if there is none.
   const ClusterRecord* current() const { return current_ ? &*current_ : nullptr; }
@@ -48,7 +49,7 @@ class StatusKeeper {
 
  private:
   const Ports& ports_;
-  const Origin& origin_;
+  const SourceRevision& source_revision_;
   std::string cluster_;
   std::optional<ClusterRecord> stored_;
   std::optional<ClusterRecord> current_;

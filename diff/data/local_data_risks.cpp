@@ -167,7 +167,8 @@ std::vector<Risk> local_data_risks(const ClusterData& cluster, const Policy& pol
 std::vector<Risk> local_data_risks(const ClusterObservation& observation, const Policy& policy,
                                    const std::vector<LeavingNode>& leaving) {
   const ClusterData cluster{observation.nodes, observation.contents->workloads,
-                            observation.contents->fixtures.volumes, observation.contents->fixtures.jobs};
+                            observation.contents->cluster_objects.volumes,
+                            observation.contents->cluster_objects.jobs};
   const auto found = find_local_data(cluster, leaving);
   std::vector<Risk> risks;
   for (const auto& node : leaving) {

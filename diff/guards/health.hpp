@@ -8,7 +8,7 @@
 
 namespace repool::diff {
 
-Wait not_ready(const Inventory& inventory, const Member& member);
+Wait not_ready(const Inventory& inventory, const NodeState& state);
 
 // The waits of the wanted nodes and of etcd that no step of the plan stands for.
 std::vector<Wait> health_waits(const Inventory& inventory, const ClusterPlan& plan);

@@ -7,51 +7,51 @@
 
 namespace repool::diff {
 
-std::optional<Wait> host_guard(const Member& member) {
-  const auto& name = member.identity.name;
-  if (member.busy()) {
+std::optional<Wait> host_guard(const NodeState& state) {
+  const auto& name = state.identity.name;
+  if (state.busy()) {
     return Wait{name, wait_reasons::host_busy,
                 fmt::format("node {} waits for a task that an earlier run began on its host", name)};
   }
-  if (member.answers()) return std::nullopt;
-  if (member.starting) {
+  if (state.answers()) return std::nullopt;
+  if (state.starting) {
     return Wait{name, wait_reasons::server_starting,
-                fmt::format("node {} waits for its server to start: {}", name, member.host->problem)};
+                fmt::format("node {} waits for its server to start: {}", name, state.host->problem)};
   }
   return Wait{name, wait_reasons::host_unreachable,
-              fmt::format("node {} waits for its host: {}", name, member.host->problem)};
+              fmt::format("node {} waits for its host: {}", name, state.host->problem)};
 }
 
-std::optional<Wait> outgoing_host_guard(const Inventory& inventory, const Member& member) {
-  auto wait = host_guard(member);
-  if (!wait || member.busy()) return wait;
-  if (!is_host_hash(member.identity.spec_hash) || member.node == nullptr) return std::nullopt;
+std::optional<Wait> outgoing_host_guard(const Inventory& inventory, const NodeState& state) {
+  auto wait = host_guard(state);
+  if (!wait || state.busy()) return wait;
+  if (!is_host_hash(state.identity.spec_hash) || state.node == nullptr) return std::nullopt;
   // It only moves to another pool, so nobody has said that it is off.
-  if (!inventory.has_left_manifest(member)) return wait;
-  if (member.health == Health::Dead) return std::nullopt;
+  if (!inventory.has_left_manifest(state)) return wait;
+  if (state.health == Health::Dead) return std::nullopt;
   wait->message += fmt::format("; once the node has been NotReady for {}, it is removed without a reset",
                                format_duration(inventory.policy.dead_after));
   return wait;
 }
 
-std::optional<Wait> leftover_node_guard(const Member& member) {
-  const auto& name = member.identity.name;
-  if (member.is_stray()) {
+std::optional<Wait> leftover_node_guard(const NodeState& state) {
+  const auto& name = state.identity.name;
+  if (state.is_stray()) {
     return Wait{name, wait_reasons::node_not_ready,
                 fmt::format("node {} is Ready, but neither the manifest nor the status leads to its machine; "
                             "put its host back in the manifest, and take it out in a later commit",
                             name)};
   }
   // A kubelet that still reports contradicts the list of machines, unless it was we who deleted the machine.
-  if (member.node == nullptr || member.node->readiness != Readiness::Ready || removal_has_begun(*member.node))
+  if (state.node == nullptr || state.node->readiness != Readiness::Ready || removal_has_begun(*state.node))
     return std::nullopt;
   return Wait{
       name, wait_reasons::node_not_ready,
       fmt::format("node {} has no machine, yet still reports Ready; it is replaced once it stops", name)};
 }
 
-std::optional<Wait> wiring_guard(const Inventory& inventory, const std::string& node) {
-  const Member* deaf = inventory.cut_off;
+std::optional<Wait> mesh_guard(const Inventory& inventory, const std::string& node) {
+  const NodeState* deaf = inventory.cut_off;
   if (deaf == nullptr || deaf->identity.name == node) return std::nullopt;
   return Wait{node, wait_reasons::host_unreachable,
               fmt::format("node {} waits, since the host of {} does not answer and could not be told of it",
@@ -60,7 +60,7 @@ std::optional<Wait> wiring_guard(const Inventory& inventory, const std::string& 
 
 std::optional<Wait> candidate_guard(const Inventory& inventory, const std::string& node,
                                     const std::string& endpoint) {
-  const auto& candidates = inventory.facts.observation.hosts.candidates;
+  const auto& candidates = inventory.input.observation.hosts.candidates;
   if (const auto own = candidates.find(endpoint);
       own != candidates.end() && own->second.contact != Contact::Answers) {
     return Wait{node, wait_reasons::host_unreachable,

@@ -13,45 +13,44 @@ namespace repool::diff {
 namespace {
 
 // etcd has no use for its data any more, so it has to start afresh.
-bool must_rejoin_etcd(const Member& member) {
-  return member.lost_etcd && member.answers() && !member.was_locked;
+bool must_rejoin_etcd(const NodeState& state) {
+  return state.lost_etcd && state.answers() && !state.was_locked;
 }
 
-bool was_powered_off_for_removal(const Member& member) {
-  return !member.machine->running && is_marked_outgoing(*member.node) && removal_has_begun(*member.node);
+bool was_powered_off_for_removal(const NodeState& state) {
+  return !state.machine->running && is_marked_outgoing(*state.node) && removal_has_begun(*state.node);
 }
 
-Restart next_restart(const Inventory& inventory, const Member& member) {
+Restart next_restart(const Inventory& inventory, const NodeState& state) {
   const bool replaces = inventory.policy.repairs == Repairs::Replace;
-  if (member.health != Health::Dead || !member.joined || member.restarting ||
-      inventory.policy.repairs == Repairs::None ||
-      member.tried.value_or(Restart::Kubelet) != Restart::Kubelet)
+  if (state.health != Health::Dead || !state.joined || state.restarting ||
+      inventory.policy.repairs == Repairs::None || state.tried.value_or(Restart::Kubelet) != Restart::Kubelet)
     return Restart::None;
-  const bool on_host = is_host_hash(member.identity.spec_hash);
-  if (!member.machine->running) {
+  const bool on_host = is_host_hash(state.identity.spec_hash);
+  if (!state.machine->running) {
     // Where nodes fail together, powering one off is how a person says that it is lost.
     const bool given_up =
-        was_powered_off_for_removal(member) || !inventory.failures.around(member.identity.name).empty();
+        was_powered_off_for_removal(state) || !inventory.failures.around(state.identity.name).empty();
     return on_host || (replaces && given_up) ? Restart::None : Restart::Reboot;
   }
-  if (!member.tried && member.answers()) return Restart::Kubelet;
-  if (on_host && !member.answers()) return Restart::None;
+  if (!state.tried && state.answers()) return Restart::Kubelet;
+  if (on_host && !state.answers()) return Restart::None;
   // One of two etcd members can be removed with the API up, but not rebooted.
   const bool only_removal_is_safe =
-      !on_host && replaces && outage_guard(inventory, member, false) && !removal_guard(inventory, member);
+      !on_host && replaces && outage_guard(inventory, state, false) && !removal_guard(inventory, state);
   return only_removal_is_safe ? Restart::None : Restart::Reboot;
 }
 
 }  // namespace
 
-std::optional<Step> restart_step(const Inventory& inventory, const Member& member) {
-  const auto restart = next_restart(inventory, member);
+std::optional<Step> restart_step(const Inventory& inventory, const NodeState& state) {
+  const auto restart = next_restart(inventory, state);
   if (restart == Restart::None) return std::nullopt;
   const auto* what = restart == Restart::Kubelet ? "restart its kubelet"
-                     : member.answers()          ? "reboot it"
+                     : state.answers()           ? "reboot it"
                                                  : "power-cycle its machine";
   return Step{.action = Action::UpdateNode,
-              .node = member.identity,
+              .node = state.identity,
               .reason = fmt::format("repair: NotReady for {}, so {}",
                                     format_duration(inventory.policy.dead_after), what),
               .restart = restart};
@@ -61,36 +60,36 @@ std::vector<Step> restarts_for_data(const Inventory& inventory, const std::vecto
   std::vector<Step> steps;
   for (const auto& risk : risks) {
     if (risk.name != risk_names::local_data_loss || risk.waiver != Waiver::Awaited) continue;
-    const auto& member = *inventory.find(risk.nodes.at(0));
-    if (member.wanted_by != nullptr) continue;
-    if (auto step = restart_step(inventory, member)) steps.push_back(std::move(*step));
+    const auto& state = *inventory.find(risk.nodes.at(0));
+    if (state.wanted_by != nullptr) continue;
+    if (auto step = restart_step(inventory, state)) steps.push_back(std::move(*step));
   }
   return steps;
 }
 
-bool needs_replacing(const Inventory& inventory, const Member& member) {
-  if (member.health == Health::MachineMissing || must_rejoin_etcd(member)) return true;
+bool needs_replacing(const Inventory& inventory, const NodeState& state) {
+  if (state.health == Health::MachineMissing || must_rejoin_etcd(state)) return true;
   // One that never worked is left for someone to look at: another like it would only fail the same way.
-  if (!member.joined) return false;
+  if (!state.joined) return false;
   // A static host cannot be made anew, but one that a removal has shut down can be reset.
-  if (is_static(*member.wanted_by)) return !member.machine->running && member.answers();
+  if (is_static(*state.wanted_by)) return !state.machine->running && state.answers();
   if (inventory.policy.repairs != Repairs::Replace) return false;
-  if (member.health == Health::Dead)
-    return !member.restarting && next_restart(inventory, member) == Restart::None;
+  if (state.health == Health::Dead)
+    return !state.restarting && next_restart(inventory, state) == Restart::None;
   // A machine whose Node is gone registers again, if it can.
-  return member.health == Health::NodeMissing && !member.answers() && !member.was_locked &&
-         !repair_brake(inventory, member) && !removal_guard(inventory, member);
+  return state.health == Health::NodeMissing && !state.answers() && !state.was_locked &&
+         !repair_brake(inventory, state) && !removal_guard(inventory, state);
 }
 
-std::optional<Wait> repair_brake(const Inventory& inventory, const Member& member) {
+std::optional<Wait> repair_brake(const Inventory& inventory, const NodeState& state) {
   // With its machine gone or off, no network fault can explain it.
-  if (member.machine == nullptr || !member.machine->running) return std::nullopt;
+  if (state.machine == nullptr || !state.machine->running) return std::nullopt;
   // Nobody can power a static host off, so taking it out of the manifest says the same.
-  if (is_host_hash(member.identity.spec_hash) && inventory.has_left_manifest(member)) return std::nullopt;
-  const auto& name = member.identity.name;
+  if (is_host_hash(state.identity.spec_hash) && inventory.has_left_manifest(state)) return std::nullopt;
+  const auto& name = state.identity.name;
   // A commit that replaces a pool is the way out of a pool that has failed.
   const auto failure =
-      member.wanted_by == nullptr ? inventory.failures.of_cluster() : inventory.failures.around(name);
+      state.wanted_by == nullptr ? inventory.failures.of_cluster() : inventory.failures.around(name);
   if (failure.empty()) return std::nullopt;
   return Wait{
       name, wait_reasons::too_many_dead,
@@ -99,8 +98,8 @@ std::optional<Wait> repair_brake(const Inventory& inventory, const Member& membe
                   name, failure)};
 }
 
-Wait not_replaced(const Member& member) {
-  const auto& name = member.identity.name;
+Wait not_replaced(const NodeState& state) {
+  const auto& name = state.identity.name;
   return {name, wait_reasons::node_not_ready,
           fmt::format(
               "node {} is not replaced, since the RolloutPolicy's repairs is not Replace; mend its machine, "

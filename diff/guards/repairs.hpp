@@ -10,21 +10,21 @@
 namespace repool::diff {
 
 // Both are for a wanted member. While a restart is given its time, it needs neither.
-std::optional<Step> restart_step(const Inventory& inventory, const Member& member);
-bool needs_replacing(const Inventory& inventory, const Member& member);
+std::optional<Step> restart_step(const Inventory& inventory, const NodeState& state);
+bool needs_replacing(const Inventory& inventory, const NodeState& state);
 
 // For the outgoing members that are dead and wait for their data: only a node that works can hand that over.
 std::vector<Step> restarts_for_data(const Inventory& inventory, const std::vector<Risk>& risks);
 
 // Why a dead member is left alone: so many are down that a fault of the network is likelier.
-std::optional<Wait> repair_brake(const Inventory& inventory, const Member& member);
+std::optional<Wait> repair_brake(const Inventory& inventory, const NodeState& state);
 
 // For a member that has a removal step.
-inline bool deletes_for_repair(const Member& member) {
-  return member.wanted_by != nullptr && member.machine != nullptr;
+inline bool deletes_for_repair(const NodeState& state) {
+  return state.wanted_by != nullptr && state.machine != nullptr;
 }
 // For one that the policy's `repairs` keeps from being replaced.
-Wait not_replaced(const Member& member);
+Wait not_replaced(const NodeState& state);
 
 // Holds the deletions of repairs while the successor of an earlier one is starting. The steps have their
 // holds.

@@ -5,25 +5,25 @@
 namespace repool::diff {
 
 void SelectorIndex::add(std::string_view ns, const Selector& selector, std::size_t number) {
-  auto& shelf = by_namespace_[ns];
+  auto& bucket = by_namespace_[ns];
   // Under the label that has the fewest so far, since many workloads share some of theirs.
   const auto filed_under = [&](const LabelRequirement& one) {
-    return shelf.by_label[{one.key, one.values[0]}].size();
+    return bucket.by_label[{one.key, one.values[0]}].size();
   };
   const LabelRequirement* rarest = nullptr;
   for (const auto& one : selector) {
     if (one.op != LabelRequirement::Operator::In || one.values.empty()) continue;
     if (rarest == nullptr || filed_under(one) < filed_under(*rarest)) rarest = &one;
   }
-  if (rarest == nullptr) return shelf.others.push_back(number);
-  for (const auto& value : rarest->values) shelf.by_label[{rarest->key, value}].push_back(number);
+  if (rarest == nullptr) return bucket.others.push_back(number);
+  for (const auto& value : rarest->values) bucket.by_label[{rarest->key, value}].push_back(number);
 }
 
 void SelectorIndex::collect(std::string_view ns, const StringMap& labels,
                             std::vector<std::size_t>& numbers) const {
-  const auto shelf = by_namespace_.find(ns);
-  if (shelf == by_namespace_.end()) return;
-  const auto& [by_label, others] = shelf->second;
+  const auto bucket = by_namespace_.find(ns);
+  if (bucket == by_namespace_.end()) return;
+  const auto& [by_label, others] = bucket->second;
   numbers.insert(numbers.end(), others.begin(), others.end());
   for (const auto& [key, value] : labels) {
     const auto filed = by_label.find({key, value});

@@ -19,13 +19,13 @@ class SelectorIndex {
   void collect(std::string_view ns, const StringMap& labels, std::vector<std::size_t>& numbers) const;
 
  private:
-  struct Shelf {
+  struct Bucket {
     // By a key and a value, of which a pod must have one to match.
     std::map<std::pair<std::string_view, std::string_view>, std::vector<std::size_t>> by_label;
     std::vector<std::size_t> others;
   };
 
-  std::unordered_map<std::string_view, Shelf> by_namespace_;
+  std::unordered_map<std::string_view, Bucket> by_namespace_;
 };
 
 // And drops the repeats.

@@ -17,31 +17,31 @@ namespace {
 
 // No commit asks for that, so there is none to refuse.
 bool only_renews(const Step& step) {
-  return step.action == Action::UpgradeNode && !step.service.upgrade && !step.service.reboot;
+  return step.action == Action::UpgradeNode && !step.maintenance.upgrade && !step.maintenance.reboot;
 }
 
-bool calls_off_removal(const Member& member, const NodeRecord* recorded) {
-  const bool was_outgoing = (recorded != nullptr && recorded->outgoing) || is_marked_outgoing(*member.node);
+bool calls_off_removal(const NodeState& state, const NodeRecord* recorded) {
+  const bool was_outgoing = (recorded != nullptr && recorded->outgoing) || is_marked_outgoing(*state.node);
   // A repair marks its node too.
-  return was_outgoing && member.machine->running && member.health != Health::Dead && !member.lost_etcd;
+  return was_outgoing && state.machine->running && state.health != Health::Dead && !state.lost_etcd;
 }
 
-bool calls_off_service(const Inventory& inventory, const Member& member) {
-  if (!is_in_maintenance(*member.node) || last_service(*member.node)) return false;
-  const auto step = maintenance_step(inventory, member);
-  return step && !step->service.any();
+bool calls_off_service(const Inventory& inventory, const NodeState& state) {
+  if (!is_in_maintenance(*state.node) || last_service(*state.node)) return false;
+  const auto step = maintenance_step(inventory, state);
+  return step && !step->maintenance.any();
 }
 
 // Refusing it would leave the old nodes cordoned, perhaps for the very risk that it gets away from.
 bool is_revert(const Inventory& inventory) {
-  const auto* record = inventory.facts.record;
+  const auto* record = inventory.input.record;
   const auto admitted =
       record != nullptr && record->target_version ? *record->target_version : inventory.version;
   return inventory.target_version <= admitted &&
-         std::ranges::any_of(inventory.members, [&](const Member& member) {
-           return member.wanted_by != nullptr && member.machine != nullptr && member.node != nullptr &&
-                  (calls_off_removal(member, inventory.recorded_node(member.identity.name)) ||
-                   calls_off_service(inventory, member));
+         std::ranges::any_of(inventory.node_states, [&](const NodeState& state) {
+           return state.wanted_by != nullptr && state.machine != nullptr && state.node != nullptr &&
+                  (calls_off_removal(state, inventory.recorded_node(state.identity.name)) ||
+                   calls_off_service(inventory, state));
          });
 }
 
@@ -50,15 +50,15 @@ std::set<std::string> newly_drained(const Inventory& inventory, const std::vecto
   std::set<std::string> nodes;
   if (is_revert(inventory)) return nodes;
   for (const auto& step : steps) {
-    const auto* member = inventory.find(step.node.name);
-    if (!is_disruption(step) || only_renews(step) || member == nullptr || member->node == nullptr) continue;
+    const auto* state = inventory.find(step.node.name);
+    if (!is_disruption(step) || only_renews(step) || state == nullptr || state->node == nullptr) continue;
     const auto* recorded = inventory.recorded_node(step.node.name);
     const bool admitted = recorded != nullptr &&
                           (step.action == Action::RemoveNode ? recorded->outgoing : recorded->service_due);
-    const bool marked = is_marked_outgoing(*member->node) || removal_has_begun(*member->node);
-    // One that seems lost is about to count as dead, and taking it out of the manifest is how that is mended.
-    const bool works = member->ready() && member->answers();
-    if (!admitted && !marked && works && !member->locked()) nodes.insert(step.node.name);
+    const bool marked = is_marked_outgoing(*state->node) || removal_has_begun(*state->node);
+    // One that seems lost is about to count as dead, and taking it out of the manifest is how that is fixed.
+    const bool works = state->ready() && state->answers();
+    if (!admitted && !marked && works && !state->locked()) nodes.insert(step.node.name);
   }
   return nodes;
 }
@@ -68,9 +68,9 @@ bool concerns_target_version(const Inventory& inventory, const Risk& risk) {
 }
 
 // Its pods would move to nodes of the new version.
-bool gives_way_to_version(const Inventory& inventory, const Member& member) {
-  return member.wanted_by == nullptr && member.identity.role == Role::Compute && !member.locked() &&
-         member.version && *member.version < inventory.target_version;
+bool gives_way_to_version(const Inventory& inventory, const NodeState& state) {
+  return state.wanted_by == nullptr && state.identity.role == Role::Compute && !state.locked() &&
+         state.version && *state.version < inventory.target_version;
 }
 
 bool strands_pods(const Risk& risk) {
@@ -85,7 +85,7 @@ std::string with_remedy(const Risk& risk) {
 
 void await_risks(const Inventory& inventory, const std::vector<Step>& steps, std::vector<Risk>& risks) {
   const auto fresh = newly_drained(inventory, steps);
-  const auto* record = inventory.facts.record;
+  const auto* record = inventory.input.record;
   const bool version_admitted = record != nullptr && record->target_version == inventory.target_version;
   for (auto& risk : risks) {
     if (risk.severity != Severity::Blocker) continue;
@@ -143,8 +143,9 @@ void fold_risks(std::vector<Risk>& risks) {
 
 RiskHolds::RiskHolds(const Inventory& inventory, const std::vector<Risk>& risks)
     : inventory_(inventory),
-      replaces_for_version_(std::ranges::any_of(
-          inventory.members, [&](const Member& member) { return gives_way_to_version(inventory, member); })) {
+      replaces_for_version_(std::ranges::any_of(inventory.node_states, [&](const NodeState& state) {
+        return gives_way_to_version(inventory, state);
+      })) {
   for (const auto& risk : risks) {
     if (risk.name == risk_names::local_data_loss) {
       const bool holds = risk.severity == Severity::Blocker || risk.waiver == Waiver::Awaited;
@@ -157,8 +158,8 @@ RiskHolds::RiskHolds(const Inventory& inventory, const std::vector<Risk>& risks)
       continue;
     }
     for (const auto& node : risk.nodes) {
-      const auto* member = inventory.find(node);
-      if (member != nullptr && !member->locked())
+      const auto* state = inventory.find(node);
+      if (state != nullptr && !state->locked())
         (strands_pods(risk) ? stranding_ : by_node_).emplace(node, &risk);
     }
   }
@@ -166,13 +167,13 @@ RiskHolds::RiskHolds(const Inventory& inventory, const std::vector<Risk>& risks)
 
 std::optional<Wait> RiskHolds::hold_of(const Step& step) {
   const auto& name = step.node.name;
-  const auto* member = inventory_.find(name);
-  const Node* node = member == nullptr ? nullptr : member->node;
+  const auto* state = inventory_.find(name);
+  const Node* node = state == nullptr ? nullptr : state->node;
   // One that was put back to work until a later window begins anew.
   const bool begun =
       node != nullptr &&
       (drain_started(*node) || (is_in_maintenance(*node) && (node->unschedulable || last_service(*node))));
-  if (of_version_ != nullptr && !begun && brings_version(step, member)) return queue(step, *of_version_);
+  if (of_version_ != nullptr && !begun && brings_version(step, state)) return queue(step, *of_version_);
   if (!is_disruption(step) || only_renews(step)) return std::nullopt;
   if (const auto own = stranding_.find(name); own != stranding_.end()) return queue(step, *own->second);
   // A drain that has begun meets these by itself, and says which pod is in the way.
@@ -187,17 +188,17 @@ std::optional<Wait> RiskHolds::hold_of(const Step& step) {
 
 std::optional<Wait> RiskHolds::data_hold(const std::string& node) const {
   if (const auto* risk = entry_or_null(data_, node)) return local_data_wait(*risk);
-  const auto& pinned = inventory_.facts.observation.pinned;
+  const auto& pinned = inventory_.input.observation.pinned;
   return pinned.contains(node) ? std::optional(pinned.at(node)) : std::nullopt;
 }
 
-bool RiskHolds::brings_version(const Step& step, const Member* member) const {
+bool RiskHolds::brings_version(const Step& step, const NodeState* state) const {
   // Once only locked nodes are behind, a creation is a repair or growth.
   if (step.action == Action::CreateNode)
-    return member == nullptr && step.node.role == Role::Compute && replaces_for_version_;
-  if (member == nullptr || !is_disruption(step)) return false;
-  return step.action == Action::RemoveNode ? gives_way_to_version(inventory_, *member)
-                                           : member->version < step.version;
+    return state == nullptr && step.node.role == Role::Compute && replaces_for_version_;
+  if (state == nullptr || !is_disruption(step)) return false;
+  return step.action == Action::RemoveNode ? gives_way_to_version(inventory_, *state)
+                                           : state->version < step.version;
 }
 
 Wait RiskHolds::queue(const Step& step, const Risk& risk) {

@@ -36,7 +36,7 @@ class RiskHolds {
   std::vector<Wait> waits() const;
 
  private:
-  bool brings_version(const Step& step, const Member* member) const;
+  bool brings_version(const Step& step, const NodeState* state) const;
   Wait queue(const Step& step, const Risk& risk);
 
   const Inventory& inventory_;

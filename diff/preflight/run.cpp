@@ -11,49 +11,49 @@ namespace repool::diff {
 namespace {
 
 // Ours are upgraded along. One that is out of step already, as a virtual kubelet may claim, loses nothing.
-std::vector<Risk> foreign_skew(const Inventory& inventory, const Hop& hop) {
+std::vector<Risk> foreign_skew(const Inventory& inventory, const UpgradeEdge& upgrade_edge) {
   std::vector<const Node*> foreign;
-  for (const auto& node : inventory.facts.observation.nodes) {
+  for (const auto& node : inventory.input.observation.nodes) {
     if (inventory.find(node.name) == nullptr && skew_risks({&node}, inventory.version).empty())
       foreign.push_back(&node);
   }
-  auto risks = skew_risks(foreign, hop.to);
-  for (auto& risk : risks) risk.version = name_of(hop);
+  auto risks = skew_risks(foreign, upgrade_edge.to);
+  for (auto& risk : risks) risk.version = name_of(upgrade_edge);
   return risks;
 }
 
-DataDisk data_disk_of(const Inventory& inventory, const Member& member) {
+DataDisk data_disk_of(const Inventory& inventory, const NodeState& state) {
   // Pods go on writing on a node that works, so an old look at its disk proves nothing.
-  const bool is_stale = member.known.data_disk == DataDisk::Empty && member.ready() && !member.answers();
-  if (member.known.data_disk != DataDisk::Unknown && !is_stale) return member.known.data_disk;
-  const auto* pool = inventory.recorded_pool(member.identity);
+  const bool is_stale = state.known.data_disk == DataDisk::Empty && state.ready() && !state.answers();
+  if (state.known.data_disk != DataDisk::Unknown && !is_stale) return state.known.data_disk;
+  const auto* pool = inventory.recorded_pool(state.identity);
   const bool may_have_one =
-      pool == nullptr ? member.identity.role == Role::Compute : pool->machine.storage_disk_gb > 0;
-  return member.known.is_server() && member.joined && may_have_one ? DataDisk::Unknown : DataDisk::Empty;
+      pool == nullptr ? state.identity.role == Role::Compute : pool->machine.storage_disk_gb > 0;
+  return state.known.is_server() && state.joined && may_have_one ? DataDisk::Unknown : DataDisk::Empty;
 }
 
 // Those of repairs too. Nothing refuses a repair, but data holds it, and a loss has to be on record.
 std::vector<LeavingNode> leaving_nodes(const Inventory& inventory, const std::vector<Step>& steps) {
   std::vector<LeavingNode> nodes;
   for (const auto& step : steps) {
-    const auto* member = inventory.find(step.node.name);
+    const auto* state = inventory.find(step.node.name);
     // One that took a lock with its Node registers again first.
-    if (step.action != Action::RemoveNode || member->machine == nullptr || member->was_locked) continue;
-    const auto* pool = inventory.pool_of(*member);
+    if (step.action != Action::RemoveNode || state->machine == nullptr || state->was_locked) continue;
+    const auto* pool = inventory.pool_of(*state);
     const auto* recorded = inventory.recorded_node(step.node.name);
-    const bool has_no_node = member->node == nullptr;
-    if (has_no_node && !member->joined) continue;
+    const bool has_no_node = state->node == nullptr;
+    if (has_no_node && !state->joined) continue;
     nodes.push_back({.name = step.node.name,
                      .dead = step.removal == Removal::Fence,
-                     .for_version = pool != nullptr && inventory.is_replaced_by_upgrade(*member, *pool),
-                     .data_disk = data_disk_of(inventory, *member),
+                     .for_version = pool != nullptr && inventory.is_replaced_by_upgrade(*state, *pool),
+                     .data_disk = data_disk_of(inventory, *state),
                      .labels = step.metadata.labels,
-                     .unseen = has_no_node && !outlasts_node(step) && !member->answers() &&
+                     .unseen = has_no_node && !outlasts_node(step) && !state->answers() &&
                                !is_host_hash(step.node.spec_hash),
-                     .machine_id = member->machine->id,
-                     .joined = member->joined,
+                     .machine_id = state->machine->id,
+                     .joined = state->joined,
                      .written_paths = step.written_paths,
-                     .silent = !member->answers(),
+                     .silent = !state->answers(),
                      .for_refused_commit = recorded != nullptr && recorded->for_refused_commit,
                      .drain_marks = step.drain_marks});
   }
@@ -74,57 +74,60 @@ void put_data_first(std::vector<Risk>& risks) {
   }
 }
 
-Scene scene_of(const Inventory& inventory, const std::vector<Step>& steps) {
+ClusterSnapshot snapshot_of(const Inventory& inventory, const std::vector<Step>& steps) {
   std::set<std::string> leaving;
   std::set<std::string> in_place;
   for (const auto& step : steps) {
-    const auto* member = inventory.find(step.node.name);
-    if (!is_disruption(step) || step.skip_drain || member == nullptr || member->node == nullptr) continue;
+    const auto* state = inventory.find(step.node.name);
+    if (!is_disruption(step) || step.skip_drain || state == nullptr || state->node == nullptr) continue;
     (step.action == Action::RemoveNode ? leaving : in_place).insert(step.node.name);
   }
-  return {inventory.facts.observation, inventory.policy, std::move(leaving), std::move(in_place)};
+  return {inventory.input.observation, inventory.policy, std::move(leaving), std::move(in_place)};
 }
 
 }  // namespace
 
-std::vector<Hop> hops_of(const Inventory& inventory, const std::vector<Step>& steps, const Outlook& outlook) {
+std::vector<UpgradeEdge> upgrade_edges_of(const Inventory& inventory, const std::vector<Step>& steps,
+                                          const PreflightOptions& preflight_options) {
   const auto& target = inventory.target_version;
   if (inventory.spec == nullptr) return {};
   if (!inventory.established())
-    return steps.empty() ? std::vector<Hop>() : std::vector<Hop>{{target, target}};
-  auto hops = hops_between(inventory.version, outlook.goal.value_or(target));
-  if (hops.size() > 1 && !outlook.first_hop_is_open && hops[0].to.minor == target.minor) {
-    hops[0].to = hops[1].from = target;
-    hops[0].to_any_patch = hops[1].from_any_patch = false;
+    return steps.empty() ? std::vector<UpgradeEdge>() : std::vector<UpgradeEdge>{{target, target}};
+  auto upgrade_edges = upgrade_edges_between(inventory.version, preflight_options.goal.value_or(target));
+  if (upgrade_edges.size() > 1 && !preflight_options.first_upgrade_edge_is_open &&
+      upgrade_edges[0].to.minor == target.minor) {
+    upgrade_edges[0].to = upgrade_edges[1].from = target;
+    upgrade_edges[0].to_any_patch = upgrade_edges[1].from_any_patch = false;
   }
   Version oldest = target;
-  for (const auto& member : inventory.members) oldest = std::min(oldest, member.version.value_or(target));
+  for (const auto& state : inventory.node_states) oldest = std::min(oldest, state.version.value_or(target));
   // The control plane is there, and other nodes have yet to follow.
-  if (inventory.version >= target && oldest < target) hops.insert(hops.begin(), {oldest, target});
-  return hops;
+  if (inventory.version >= target && oldest < target)
+    upgrade_edges.insert(upgrade_edges.begin(), {oldest, target});
+  return upgrade_edges;
 }
 
 std::vector<Risk> findings_of(const Inventory& inventory, const std::vector<Step>& steps,
-                              const Outlook& outlook) {
+                              const PreflightOptions& preflight_options) {
   std::vector<Risk> risks;
   if (inventory.spec == nullptr) return risks;
-  const auto hops = hops_of(inventory, steps, outlook);
-  for (const auto& hop : hops) append(risks, known_risks(inventory.policy, hop));
-  if (!inventory.facts.observation.contents) return risks;
+  const auto upgrade_edges = upgrade_edges_of(inventory, steps, preflight_options);
+  for (const auto& upgrade_edge : upgrade_edges) append(risks, known_risks(inventory.policy, upgrade_edge));
+  if (!inventory.input.observation.contents) return risks;
 
   append(risks,
-         local_data_risks(inventory.facts.observation, inventory.policy, leaving_nodes(inventory, steps)));
-  const auto scene = scene_of(inventory, steps);
-  for (const auto& hop : hops) {
-    if (hop.to.minor <= inventory.version.minor) continue;
-    append(risks, removed_api_risks(scene, hop));
-    append(risks, foreign_skew(inventory, hop));
+         local_data_risks(inventory.input.observation, inventory.policy, leaving_nodes(inventory, steps)));
+  const auto snapshot = snapshot_of(inventory, steps);
+  for (const auto& upgrade_edge : upgrade_edges) {
+    if (upgrade_edge.to.minor <= inventory.version.minor) continue;
+    append(risks, removed_api_risks(snapshot, upgrade_edge));
+    append(risks, foreign_skew(inventory, upgrade_edge));
   }
   if (std::ranges::any_of(steps, is_disruption)) {
-    append(risks, drain_findings(scene, future_sites(scene, inventory, steps)));
+    append(risks, drain_findings(snapshot, future_candidates(snapshot, inventory, steps)));
     put_data_first(risks);
-  } else if (outlook.thorough) {
-    for (auto& risk : findings_of_any_drain(inventory.facts.observation, inventory.policy)) {
+  } else if (preflight_options.thorough) {
+    for (auto& risk : findings_of_any_drain(inventory.input.observation, inventory.policy)) {
       risk.severity = Severity::Warning;
       risks.push_back(std::move(risk));
     }
@@ -132,10 +135,11 @@ std::vector<Risk> findings_of(const Inventory& inventory, const std::vector<Step
   return risks;
 }
 
-std::vector<Risk> drain_findings(const Scene& scene, const std::vector<Site>& sites) {
-  auto risks = workload_risks(scene);
-  append(risks, placement_risks(scene, sites));
-  append(risks, health_risks(scene));
+std::vector<Risk> drain_findings(const ClusterSnapshot& snapshot,
+                                 const std::vector<CandidateNode>& candidates) {
+  auto risks = workload_risks(snapshot);
+  append(risks, placement_risks(snapshot, candidates));
+  append(risks, health_risks(snapshot));
   return risks;
 }
 
@@ -155,8 +159,8 @@ std::vector<Risk> data_lost_with(const ClusterObservation& observation, const Po
 std::vector<Risk> findings_of_any_drain(const ClusterObservation& observation, const Policy& policy) {
   std::set<std::string> all;
   for (const auto& node : observation.nodes) all.insert(node.name);
-  const Scene in_turn(observation, policy, {}, all);
-  auto risks = drain_findings(in_turn, present_sites(in_turn));
+  const ClusterSnapshot in_turn(observation, policy, {}, all);
+  auto risks = drain_findings(in_turn, present_candidates(in_turn));
   for (auto& risk : data_lost_with(observation, policy, all)) {
     risk.severity = Severity::Warning;
     risk.waiver = Waiver::None;
@@ -165,13 +169,13 @@ std::vector<Risk> findings_of_any_drain(const ClusterObservation& observation, c
   return risks;
 }
 
-std::vector<ConditionalUpdate> conditional_updates(const std::vector<Hop>& hops,
+std::vector<ConditionalUpdate> conditional_updates(const std::vector<UpgradeEdge>& upgrade_edges,
                                                    const std::optional<Version>& staying,
                                                    const std::vector<Risk>& risks) {
   std::vector<ConditionalUpdate> updates;
-  updates.reserve(hops.size());
-  for (const auto& hop : hops) updates.push_back({name_of(hop)});
-  if (hops.empty() && staying) updates.push_back({to_string(*staying)});
+  updates.reserve(upgrade_edges.size());
+  for (const auto& upgrade_edge : upgrade_edges) updates.push_back({name_of(upgrade_edge)});
+  if (upgrade_edges.empty() && staying) updates.push_back({to_string(*staying)});
   for (auto& update : updates) {
     std::set<std::string> names;
     for (const auto& risk : risks) {

@@ -8,6 +8,6 @@
 namespace repool::diff {
 
 // Sets `hold` and `repel_pods` on steps that are in order, and adds the waits that have no step.
-void set_holds(const Inventory& inventory, const Waves& waves, RiskHolds risks, ClusterPlan& plan);
+void set_holds(const Inventory& inventory, const RolloutPhases& phases, RiskHolds risks, ClusterPlan& plan);
 
 }  // namespace repool::diff

@@ -16,7 +16,7 @@ struct Capacity {
 
 // Every wanted node has to be there and Healthy, and a new one able to run pods. A node that is locked or
 // cordoned holds up nothing but itself, unless it was made to replace the outgoing nodes or leaves their pods
-// no node at all. Nodes that only a later wave than `wave` creates are not expected yet.
-Capacity capacity_for(const Inventory& inventory, const Waves& waves, const Wave& wave);
+// no node at all. Nodes that only a later phase than `phase` creates are not expected yet.
+Capacity capacity_for(const Inventory& inventory, const RolloutPhases& phases, const RolloutPhase& phase);
 
 }  // namespace repool::diff

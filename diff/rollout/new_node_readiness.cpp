@@ -13,12 +13,12 @@ namespace repool::diff {
 NodeFitness::NodeFitness(const Inventory& inventory) : inventory_(inventory) {
   // The nodes that a revert removes are no measure for those that it goes back to.
   std::set<std::string_view> old_nodes;
-  for (const auto& member : inventory.members) {
-    if (member.wanted_by != nullptr || member.superseded || !member.ready()) continue;
-    old_nodes.insert(member.identity.name);
-    youngest_old_ = std::max(youngest_old_.value_or(Time{}), member.machine->created);
+  for (const auto& state : inventory.node_states) {
+    if (state.wanted_by != nullptr || state.superseded || !state.ready()) continue;
+    old_nodes.insert(state.identity.name);
+    youngest_old_ = std::max(youngest_old_.value_or(Time{}), state.machine->created);
   }
-  const auto& contents = inventory.facts.observation.contents;
+  const auto& contents = inventory.input.observation.contents;
   if (old_nodes.empty() || !contents) return;
   for (const auto& pod : contents->workloads.pods) {
     if (!is_daemon(pod) || pod.terminates_at || pod.phase == PodPhase::Finished) continue;
@@ -33,10 +33,10 @@ NodeFitness::NodeFitness(const Inventory& inventory) : inventory_(inventory) {
   });
 }
 
-std::optional<Wait> NodeFitness::wait_for(const Member& member) const {
-  if (member.health != Health::Healthy || !youngest_old_ || member.machine->created <= *youngest_old_)
+std::optional<Wait> NodeFitness::wait_for(const NodeState& state) const {
+  if (state.health != Health::Healthy || !youngest_old_ || state.machine->created <= *youngest_old_)
     return std::nullopt;
-  const Node& node = *member.node;
+  const Node& node = *state.node;
   const auto taint = std::ranges::find_if(node.metadata.taints, is_startup_taint);
   // A network plugin's taint stays because its pod is down, so that pod is the cause to name.
   auto wait = unready_daemon(node);
@@ -47,8 +47,8 @@ std::optional<Wait> NodeFitness::wait_for(const Member& member) const {
 
 std::optional<Wait> NodeFitness::unready_daemon(const Node& node) const {
   if (daemons_.empty()) return std::nullopt;
-  const auto& refusals = inventory_.facts.observation.contents->workloads.daemon_refusals;
-  const Time now = inventory_.facts.observation.at;
+  const auto& refusals = inventory_.input.observation.contents->workloads.daemon_refusals;
+  const Time now = inventory_.input.observation.at;
   const auto& policy = inventory_.policy.drain;
   // A node affinity does not show in a DaemonSet's pods, so one that never comes may not be meant to.
   const bool is_due = now < node.readiness_since + policy.broken_after;
@@ -77,7 +77,7 @@ std::optional<Wait> NodeFitness::unready_daemon(const Node& node) const {
 
 std::set<std::string_view> nodes_with_broken_pods(const Inventory& inventory) {
   std::set<std::string_view> nodes;
-  const auto& seen = inventory.facts.observation;
+  const auto& seen = inventory.input.observation;
   if (!seen.contents) return nodes;
   for (const auto& pod : seen.contents->workloads.pods) {
     if (is_replica(pod) && pod.phase != PodPhase::Finished &&

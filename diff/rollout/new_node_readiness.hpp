@@ -15,7 +15,7 @@ class NodeFitness {
  public:
   explicit NodeFitness(const Inventory& inventory);
   // For a wanted member: why it does not count yet.
-  std::optional<Wait> wait_for(const Member& member) const;
+  std::optional<Wait> wait_for(const NodeState& state) const;
 
  private:
   struct Daemon {

@@ -10,9 +10,9 @@ namespace repool::diff {
 
 Schedule schedule_of(const Inventory& inventory);
 
-class Restraint {
+class ScheduleLimits {
  public:
-  explicit Restraint(const Inventory& inventory);
+  explicit ScheduleLimits(const Inventory& inventory);
 
   // Whether the schedule forbids the step now. If so it is held, unless something else holds it already.
   bool defer(Step& step);
@@ -22,8 +22,8 @@ class Restraint {
  private:
   bool needs_window(const Step& step) const;
   bool is_surplus(const MachineIdentity& node) const;
-  bool may_go_on(const Member& member) const;
-  bool cannot_wait(const Step& step, const Member& member) const;
+  bool may_go_on(const NodeState& state) const;
+  bool cannot_wait(const Step& step, const NodeState& state) const;
   void pause(Step& step, std::vector<Wait>& waits) const;
 
   const Inventory& inventory_;

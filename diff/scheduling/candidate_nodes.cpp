@@ -3,7 +3,7 @@
 #include <map>
 
 #include "diff/guards/repairs.hpp"
-#include "diff/scheduling/node_template.hpp"
+#include "diff/scheduling/node_forecast.hpp"
 #include "diff/scheduling/placement.hpp"
 #include "diff/state/metadata.hpp"
 #include "diff/state/node_markers.hpp"
@@ -20,43 +20,44 @@ bool is_passing_taint(const Taint& taint) {
   return std::ranges::count(passing, taint.key) > 0 || is_startup_taint(taint);
 }
 
-Site site_with(std::string name, std::string pool, NodeMetadata metadata,
-               std::optional<Resources> allocatable) {
+CandidateNode candidate_with(std::string name, std::string pool, NodeMetadata metadata,
+                             std::optional<Resources> allocatable) {
   std::erase_if(metadata.taints, is_passing_taint);
   std::ranges::sort(metadata.taints);
-  Site site{.name = std::move(name),
-            .pool = std::move(pool),
-            .labels = std::move(metadata.labels),
-            .allocatable = std::move(allocatable)};
+  CandidateNode candidate{.name = std::move(name),
+                          .pool = std::move(pool),
+                          .labels = std::move(metadata.labels),
+                          .allocatable = std::move(allocatable)};
   for (auto& taint : metadata.taints)
-    (taint.effect == "PreferNoSchedule" ? site.soft_taints : site.taints).push_back(std::move(taint));
-  return site;
+    (taint.effect == "PreferNoSchedule" ? candidate.soft_taints : candidate.taints)
+        .push_back(std::move(taint));
+  return candidate;
 }
 
 // Nobody is known to repair it, so it has to be Ready or starting.
-std::optional<Site> site_as_it_is(const Scene& scene, const Node& node) {
+std::optional<CandidateNode> candidate_as_it_is(const ClusterSnapshot& snapshot, const Node& node) {
   const bool starting = node.readiness == Readiness::NotReady &&
-                        scene.observation.at < node.readiness_since + scene.policy.dead_after;
+                        snapshot.observation.at < node.readiness_since + snapshot.policy.dead_after;
   const bool cordoned = is_in_maintenance(node) ? marked_reopened(node).unschedulable : node.unschedulable;
   if (cordoned || (node.readiness != Readiness::Ready && !starting)) return std::nullopt;
-  return site_with(node.name, "", node.metadata, node.allocatable);
+  return candidate_with(node.name, "", node.metadata, node.allocatable);
 }
 
-std::optional<Site> kept_site(const Inventory& inventory, const Member& member, const NodeMetadata& wanted) {
-  auto node = without_marks(*member.node);
+std::optional<CandidateNode> kept_candidate(const Inventory& inventory, const NodeState& state,
+                                            const NodeMetadata& wanted) {
+  auto node = without_marks(*state.node);
   // To refuse a commit for want of a node that is about to be restarted would stop that restart.
-  const bool is_lost =
-      member.health == Health::Dead && !member.restarting && !restart_step(inventory, member);
+  const bool is_lost = state.health == Health::Dead && !state.restarting && !restart_step(inventory, state);
   if (node.unschedulable || is_lost) return std::nullopt;
-  return site_with(node.name, member.identity.pool, with_managed(std::move(node.metadata), wanted),
-                   node.allocatable);
+  return candidate_with(node.name, state.identity.pool, with_managed(std::move(node.metadata), wanted),
+                        node.allocatable);
 }
 
 // Those that some program may have put on the outgoing nodes. A key without a domain is a person's.
-std::set<std::string> labels_by_others(const Scene& scene) {
+std::set<std::string> labels_by_others(const ClusterSnapshot& snapshot) {
   std::set<std::string> found{keys::architecture};
-  for (const auto& name : scene.leaving) {
-    const auto* node = scene.node(name);
+  for (const auto& name : snapshot.leaving) {
+    const auto* node = snapshot.node(name);
     if (node == nullptr) continue;
     for (const auto& label : with_managed(node->metadata, {}).labels) {
       const auto& key = label.first;
@@ -67,61 +68,62 @@ std::set<std::string> labels_by_others(const Scene& scene) {
   return found;
 }
 
-Site planned_site(const Step& step, const NodeForecast& forecast) {
-  auto site = site_with(step.node.name, step.node.pool, step.metadata, forecast.allocatable(step));
-  site.planned = true;
-  site.labels.insert(
-      {{keys::hostname, site.name}, {"kubernetes.io/os", "linux"}, {"beta.kubernetes.io/os", "linux"}});
+CandidateNode planned_candidate(const Step& step, const NodeForecast& forecast) {
+  auto candidate = candidate_with(step.node.name, step.node.pool, step.metadata, forecast.allocatable(step));
+  candidate.planned = true;
+  candidate.labels.insert(
+      {{keys::hostname, candidate.name}, {"kubernetes.io/os", "linux"}, {"beta.kubernetes.io/os", "linux"}});
   if (const auto architecture = forecast.architecture(step); !architecture.empty())
-    site.labels.insert({{keys::architecture, architecture}, {"beta.kubernetes.io/arch", architecture}});
-  return site;
+    candidate.labels.insert({{keys::architecture, architecture}, {"beta.kubernetes.io/arch", architecture}});
+  return candidate;
 }
 
 }  // namespace
 
-std::vector<Site> present_sites(const Scene& scene) {
-  std::vector<Site> sites;
-  for (const auto& node : scene.observation.nodes) {
-    if (scene.leaving.contains(node.name)) continue;
-    if (auto site = site_as_it_is(scene, node)) sites.push_back(std::move(*site));
+std::vector<CandidateNode> present_candidates(const ClusterSnapshot& snapshot) {
+  std::vector<CandidateNode> candidates;
+  for (const auto& node : snapshot.observation.nodes) {
+    if (snapshot.leaving.contains(node.name)) continue;
+    if (auto candidate = candidate_as_it_is(snapshot, node)) candidates.push_back(std::move(*candidate));
   }
-  return sites;
+  return candidates;
 }
 
-std::vector<Site> future_sites(const Scene& scene, const Inventory& inventory,
-                               const std::vector<Step>& steps) {
-  auto gone = scene.leaving;
+std::vector<CandidateNode> future_candidates(const ClusterSnapshot& snapshot, const Inventory& inventory,
+                                             const std::vector<Step>& steps) {
+  auto gone = snapshot.leaving;
   for (const auto& step : steps) {
     if (step.action == Action::RemoveNode) gone.insert(step.node.name);
   }
   std::map<const Pool*, NodeMetadata> wanted;
-  for (const auto& slot : inventory.slots) {
-    if (!wanted.contains(slot.pool)) wanted[slot.pool] = wanted_metadata(*inventory.spec, *slot.pool);
+  for (const auto& desired_node : inventory.desired_nodes) {
+    if (!wanted.contains(desired_node.pool))
+      wanted[desired_node.pool] = wanted_metadata(*inventory.spec, *desired_node.pool);
   }
-  std::map<std::string, std::optional<Site>> by_name;  // Nothing for one that is closed.
-  for (const auto& node : scene.observation.nodes) {
+  std::map<std::string, std::optional<CandidateNode>> by_name;  // Nothing for one that is closed.
+  for (const auto& node : snapshot.observation.nodes) {
     if (gone.contains(node.name)) continue;
-    const auto* member = inventory.find(node.name);
-    const bool kept = member != nullptr && member->wanted_by != nullptr;
-    by_name[node.name] =
-        kept ? kept_site(inventory, *member, wanted[member->wanted_by]) : site_as_it_is(scene, node);
+    const auto* state = inventory.find(node.name);
+    const bool kept = state != nullptr && state->wanted_by != nullptr;
+    by_name[node.name] = kept ? kept_candidate(inventory, *state, wanted[state->wanted_by])
+                              : candidate_as_it_is(snapshot, node);
   }
 
   const NodeForecast forecast(inventory);
-  const auto may_come = labels_by_others(scene);
+  const auto may_come = labels_by_others(snapshot);
   for (const auto& step : steps) {
     if (step.action != Action::CreateNode || step.node.role == Role::LoadBalancer) continue;
     // One that is still joining may have a Node already, but not yet all of its labels.
-    auto& site = by_name.try_emplace(step.node.name, planned_site(step, forecast)).first->second;
-    if (!site) continue;
-    std::ranges::copy_if(may_come, std::inserter(site->unknown_labels, site->unknown_labels.end()),
-                         [&](const std::string& key) { return !site->labels.contains(key); });
+    auto& candidate = by_name.try_emplace(step.node.name, planned_candidate(step, forecast)).first->second;
+    if (!candidate) continue;
+    std::ranges::copy_if(may_come, std::inserter(candidate->unknown_labels, candidate->unknown_labels.end()),
+                         [&](const std::string& key) { return !candidate->labels.contains(key); });
   }
-  std::vector<Site> sites;
+  std::vector<CandidateNode> candidates;
   for (auto& entry : by_name) {
-    if (entry.second) sites.push_back(std::move(*entry.second));
+    if (entry.second) candidates.push_back(std::move(*entry.second));
   }
-  return sites;
+  return candidates;
 }
 
 }  // namespace repool::diff

@@ -4,25 +4,28 @@
 
 namespace repool::diff {
 
-Occupancy::Occupancy(SiteIndex& sites, const Ties& ties, const SpreadRules& spread_rules,
-                     const std::vector<std::string>& resources)
-    : neighbours(ties, sites), spread(spread_rules, sites), sites_(&sites), rooms_(sites, resources) {}
+ClusterUsage::ClusterUsage(CandidateIndex& candidates, const AffinityTerms& affinity_terms,
+                           const SpreadRules& spread_rules, const std::vector<std::string>& resources)
+    : pod_affinity(affinity_terms, candidates),
+      spread(spread_rules, candidates),
+      candidates_(&candidates),
+      resources_(candidates, resources) {}
 
-void Occupancy::add(const Footprint& pod, std::size_t site) {
-  rooms_.take(site, rooms_.demand_of(pod.requests));
-  neighbours.count(pod.ties, site, 1);
-  spread.count(pod.spread, (*sites_)[site].name, 1);
-  for (const auto& port : pod.host_ports) ports_[port].add(site, 1);
+void ClusterUsage::add(const PodUsage& pod, std::size_t candidate) {
+  resources_.take(candidate, resources_.demand_of(pod.requests));
+  pod_affinity.count(pod.affinity_terms, candidate, 1);
+  spread.count(pod.spread, (*candidates_)[candidate].name, 1);
+  for (const auto& port : pod.host_ports) ports_[port].add(candidate, 1);
 }
 
-void Occupancy::remove(const Footprint& pod, std::size_t site) {
-  rooms_.give_back(site, rooms_.demand_of(pod.requests));
-  neighbours.count(pod.ties, site, -1);
-  spread.count(pod.spread, (*sites_)[site].name, -1);
-  for (const auto& port : pod.host_ports) ports_[port].add(site, -1);
+void ClusterUsage::remove(const PodUsage& pod, std::size_t candidate) {
+  resources_.give_back(candidate, resources_.demand_of(pod.requests));
+  pod_affinity.count(pod.affinity_terms, candidate, -1);
+  spread.count(pod.spread, (*candidates_)[candidate].name, -1);
+  for (const auto& port : pod.host_ports) ports_[port].add(candidate, -1);
 }
 
-bool Occupancy::may_have_free_ports(const std::vector<HostPort>& ports, SiteSpan span) const {
+bool ClusterUsage::may_have_free_ports(const std::vector<HostPort>& ports, NodeRange span) const {
   for (const auto& wanted : ports) {
     for (auto entry = ports_.lower_bound({wanted.port, wanted.protocol}); entry != ports_.end(); ++entry) {
       const auto& [used, holders] = *entry;
@@ -34,61 +37,69 @@ bool Occupancy::may_have_free_ports(const std::vector<HostPort>& ports, SiteSpan
   return true;
 }
 
-bool Occupancy::may_suit(const Batch& batch, Reach::Circle circle, SiteSpan span, Obstacle::Kind last) const {
-  using Kind = Obstacle::Kind;
-  const bool hopeful = circle == Reach::Doubtful || circle == Reach::ForeignAndDoubtful;
-  const auto& [requests, ports, ties, own_spread] = batch.footprint();
-  const bool may_shun = !ties.shunned.empty() || !ties.matched.empty();
-  return batch.reach().touches(circle, span) && !(span.is_one() && closed == span.begin) &&
-         (ties.sought.empty() || last < Kind::Affinity || neighbours.may_find_sought(ties, span, hopeful)) &&
-         (!may_shun || last < Kind::AntiAffinity || neighbours.may_avoid_shunned(ties, span)) &&
+bool ClusterUsage::may_suit(const PodBatch& batch, FeasibleNodes::Confidence confidence, NodeRange span,
+                            FitError::Kind last) const {
+  using Kind = FitError::Kind;
+  const bool hopeful =
+      confidence == FeasibleNodes::Doubtful || confidence == FeasibleNodes::ForeignAndDoubtful;
+  const auto& [requests, ports, affinity_terms, own_spread] = batch.usage();
+  const bool may_shun = !affinity_terms.shunned.empty() || !affinity_terms.matched.empty();
+  return batch.feasible().touches(confidence, span) && !(span.is_one() && closed == span.begin) &&
+         (affinity_terms.sought.empty() || last < Kind::Affinity ||
+          pod_affinity.may_find_sought(affinity_terms, span, hopeful)) &&
+         (!may_shun || last < Kind::AntiAffinity || pod_affinity.may_avoid_shunned(affinity_terms, span)) &&
          (ports.empty() || last < Kind::HostPort || may_have_free_ports(ports, span)) &&
          (own_spread.own.empty() || last < Kind::Spread || spread.may_keep_skew(own_spread, span, hopeful));
 }
 
-std::size_t Occupancy::place(const Batch& batch, std::size_t count, std::vector<std::size_t>& landings) {
-  const auto demand = rooms_.demand_of(batch.footprint().requests);
+std::size_t ClusterUsage::place(const PodBatch& batch, std::size_t count,
+                                std::vector<std::size_t>& landings) {
+  const auto demand = resources_.demand_of(batch.usage().requests);
   std::size_t placed = 0;
-  const auto use = [&](std::size_t site) {
-    add(batch.footprint(), site);
-    landings.push_back(site);
+  const auto use = [&](std::size_t candidate) {
+    add(batch.usage(), candidate);
+    landings.push_back(candidate);
     return ++placed < count;
   };
-  for (const auto circle :
-       {Reach::Preferred, Reach::Certain, Reach::Doubtful, Reach::Foreign, Reach::ForeignAndDoubtful}) {
-    const auto suits = [&](SiteSpan span) { return may_suit(batch, circle, span, Obstacle::Kind::Room); };
-    const auto& circles = batch.reach().circles;
-    const bool adds_nothing = circle != Reach::Preferred &&
-                              (circle == Reach::Certain || !batch.depends_on_others()) &&
-                              circles[circle].size() == circles[circle - 1].size();
-    // A site that a spread has closed opens again once the others have caught up.
+  for (const auto confidence : {FeasibleNodes::Preferred, FeasibleNodes::Certain, FeasibleNodes::Doubtful,
+                                FeasibleNodes::Foreign, FeasibleNodes::ForeignAndDoubtful}) {
+    const auto suits = [&](NodeRange span) {
+      return may_suit(batch, confidence, span, FitError::Kind::Room);
+    };
+    const auto& by_confidence = batch.feasible().by_confidence;
+    const bool adds_nothing = confidence != FeasibleNodes::Preferred &&
+                              (confidence == FeasibleNodes::Certain || !batch.depends_on_others()) &&
+                              by_confidence[confidence].size() == by_confidence[confidence - 1].size();
+    // A candidate that a spread has closed opens again once the others have caught up.
     for (bool again = !adds_nothing; again && placed < count;) {
       const auto before = placed;
-      rooms_.search(demand, std::cref(suits), std::cref(use));
-      again = placed > before && !batch.footprint().spread.own.empty();
+      resources_.search(demand, std::cref(suits), std::cref(use));
+      again = placed > before && !batch.usage().spread.own.empty();
     }
   }
   return placed;
 }
 
-Obstacle Occupancy::obstacle_to(const Batch& batch) const {
-  using Kind = Obstacle::Kind;
-  const auto finds_site = [&](const Rooms::Amounts& demand, Kind last) {
+FitError ClusterUsage::fit_error_for(const PodBatch& batch) const {
+  using Kind = FitError::Kind;
+  const auto finds_candidate = [&](const ResourceTree::Amounts& demand, Kind last) {
     bool found = false;
-    const auto suits = [&](SiteSpan span) { return may_suit(batch, Reach::ForeignAndDoubtful, span, last); };
-    rooms_.search(demand, suits, [&](std::size_t) {
+    const auto suits = [&](NodeRange span) {
+      return may_suit(batch, FeasibleNodes::ForeignAndDoubtful, span, last);
+    };
+    resources_.search(demand, suits, [&](std::size_t) {
       found = true;
       return false;
     });
     return found;
   };
   for (const auto kind : {Kind::Rules, Kind::Affinity, Kind::AntiAffinity, Kind::HostPort}) {
-    if (!finds_site(rooms_.nothing(), kind)) return {kind};
+    if (!finds_candidate(resources_.nothing(), kind)) return {kind};
   }
-  const auto demand = rooms_.demand_of(batch.footprint().requests);
-  if (finds_site(demand, Kind::HostPort)) return {Kind::Spread};
-  for (const auto& [resource, alone] : rooms_.parts_of(demand)) {
-    if (!finds_site(alone, Kind::HostPort)) return {Kind::Room, resource};
+  const auto demand = resources_.demand_of(batch.usage().requests);
+  if (finds_candidate(demand, Kind::HostPort)) return {Kind::Spread};
+  for (const auto& [resource, alone] : resources_.parts_of(demand)) {
+    if (!finds_candidate(alone, Kind::HostPort)) return {Kind::Room, resource};
   }
   return {Kind::Room};
 }

@@ -3,16 +3,17 @@
 
 #include <vector>
 
-#include "diff/scheduling/node_index.hpp"
+#include "diff/scheduling/candidate_index.hpp"
 
 namespace repool::diff {
 
 struct ExpectedDaemon {
   const Pod* like = nullptr;
-  std::vector<std::size_t> sites;
+  std::vector<std::size_t> candidates;
 };
 
-std::vector<ExpectedDaemon> expected_daemons(const Scene& scene, const SiteIndex& sites);
+std::vector<ExpectedDaemon> expected_daemons(const ClusterSnapshot& snapshot,
+                                             const CandidateIndex& candidates);
 
 // Whether the DaemonSet of this pod may run on such a node, as far as its pods tell.
 bool daemon_may_run(const Pod& pod, const StringMap& labels, const std::vector<Taint>& taints);

@@ -11,12 +11,13 @@
 namespace repool::diff {
 
 // Of any cluster: its nodes that are open to pods and are not leaving.
-std::vector<Site> present_sites(const Scene& scene);
+std::vector<CandidateNode> present_candidates(const ClusterSnapshot& snapshot);
 // Of ours: those, as they will be labelled and tainted, and the nodes that the steps create.
-std::vector<Site> future_sites(const Scene& scene, const Inventory& inventory,
-                               const std::vector<Step>& steps);
+std::vector<CandidateNode> future_candidates(const ClusterSnapshot& snapshot, const Inventory& inventory,
+                                             const std::vector<Step>& steps);
 
 // NowhereToGo, PlacementUnknown and ArchitectureChange. The pods of locked nodes are placed last.
-std::vector<Risk> placement_risks(const Scene& scene, const std::vector<Site>& sites);
+std::vector<Risk> placement_risks(const ClusterSnapshot& snapshot,
+                                  const std::vector<CandidateNode>& candidates);
 
 }  // namespace repool::diff

@@ -47,19 +47,22 @@ std::string terms_text(const std::vector<NodeTerm>& terms) {
   return join(parts, ", or ");
 }
 
-// The one that asks for a value which no site has, or null.
-const LabelRequirement* unmet_requirement(const Selector& selector, const SiteIndex& sites) {
+// The one that asks for a value which no candidate has, or null.
+const LabelRequirement* unmet_requirement(const Selector& selector, const CandidateIndex& candidates) {
   const auto unmet = std::ranges::find_if(selector, [&](const LabelRequirement& one) {
-    const auto exists = [&](const std::string& value) { return sites.values_of(one.key).contains(value); };
-    return one.op == LabelRequirement::Operator::In && !sites.may_appear(one.key) &&
+    const auto exists = [&](const std::string& value) {
+      return candidates.values_of(one.key).contains(value);
+    };
+    return one.op == LabelRequirement::Operator::In && !candidates.may_appear(one.key) &&
            std::ranges::none_of(one.values, exists);
   });
   return unmet == selector.end() ? nullptr : &*unmet;
 }
 
-PlacementCause missing_label(const LabelRequirement& unmet, const char* field, const SiteIndex& sites) {
+PlacementCause missing_label(const LabelRequirement& unmet, const char* field,
+                             const CandidateIndex& candidates) {
   constexpr std::size_t most_values = 5;
-  const auto& present = sites.values_of(unmet.key);
+  const auto& present = candidates.values_of(unmet.key);
   std::vector<std::string> values;
   if (present.size() <= most_values) {
     for (const auto& value : present) values.push_back(value.first);
@@ -75,12 +78,12 @@ PlacementCause missing_label(const LabelRequirement& unmet, const char* field, c
                           : ", or give the label to a pool that stays.")};
 }
 
-PlacementCause wrong_labels(const NodeRules& rules, const SiteIndex& sites) {
-  if (const auto* unmet = unmet_requirement(rules.selector, sites))
-    return missing_label(*unmet, "nodeSelector", sites);
+PlacementCause wrong_labels(const NodeRules& rules, const CandidateIndex& candidates) {
+  if (const auto* unmet = unmet_requirement(rules.selector, candidates))
+    return missing_label(*unmet, "nodeSelector", candidates);
   if (rules.affinity.size() == 1) {
-    if (const auto* unmet = unmet_requirement(rules.affinity[0].labels, sites))
-      return missing_label(*unmet, "node affinity", sites);
+    if (const auto* unmet = unmet_requirement(rules.affinity[0].labels, candidates))
+      return missing_label(*unmet, "node affinity", candidates);
   }
   std::vector<std::string> parts;
   if (!rules.selector.empty()) parts.push_back("nodeSelector (" + selector_text(rules.selector) + ")");
@@ -89,23 +92,24 @@ PlacementCause wrong_labels(const NodeRules& rules, const SiteIndex& sites) {
           "Loosen that, or give those labels to a pool that stays."};
 }
 
-PlacementCause wrong_for_volume(const Scene& scene, const Batch& batch) {
-  const auto volumes = binding_volumes(scene, batch.sample());
+PlacementCause wrong_for_volume(const ClusterSnapshot& snapshot, const PodBatch& batch) {
+  const auto volumes = binding_volumes(snapshot, batch.sample());
   const auto* volume = *std::ranges::find_if(volumes, [&](const PersistentVolume* one) {
-    return !may_admit(one->affinity, *batch.reach().nearest);
+    return !may_admit(one->affinity, *batch.feasible().nearest);
   });
   return {fmt::format("the volume of claim {} needs a node with {}, and no other that it may use will match",
                       volume->claim, terms_text(volume->affinity)),
           "Keep or add a pool where the volume is, or move the data first."};
 }
 
-PlacementCause ruled_out(const Scene& scene, const Batch& batch, const SiteIndex& sites) {
-  const auto& reach = batch.reach();
-  if (sites.size() == 0) return {"no other node will be open to pods", "Add a node, or uncordon one."};
-  if (reach.best_fit == Fit::WrongLabels) return wrong_labels(batch.rules(), sites);
-  if (reach.best_fit == Fit::WrongForVolume) return wrong_for_volume(scene, batch);
-  if (reach.best_fit > Fit::Tainted) return {"it may run on no other node", "Add a node that it may use."};
-  const auto& taint = *untolerated_taint(batch.rules().tolerations, reach.nearest->taints);
+PlacementCause ruled_out(const ClusterSnapshot& snapshot, const PodBatch& batch,
+                         const CandidateIndex& candidates) {
+  const auto& feasible = batch.feasible();
+  if (candidates.size() == 0) return {"no other node will be open to pods", "Add a node, or uncordon one."};
+  if (feasible.best_fit == Fit::WrongLabels) return wrong_labels(batch.rules(), candidates);
+  if (feasible.best_fit == Fit::WrongForVolume) return wrong_for_volume(snapshot, batch);
+  if (feasible.best_fit > Fit::Tainted) return {"it may run on no other node", "Add a node that it may use."};
+  const auto& taint = *untolerated_taint(batch.rules().tolerations, feasible.nearest->taints);
   return {
       fmt::format("each other node that it could use has a taint that it does not tolerate, such as {}{}:{}",
                   taint.key, taint.value.empty() ? "" : "=" + taint.value, taint.effect),
@@ -123,11 +127,12 @@ std::string pod_terms_text(const std::vector<PodTerm>& terms) {
   return join(parts, "; ");
 }
 
-PlacementCause shunning(const Batch& batch, const Ties& ties) {
+PlacementCause shunning(const PodBatch& batch, const AffinityTerms& affinity_terms) {
   auto terms = batch.sample().needs.anti_affinity;
-  for (const auto tie : batch.ties().matched) {
-    const auto& term = ties[tie].terms.front();
-    if (!ties.is_sought(tie) && std::ranges::count(terms, term) == 0) terms.push_back(term);
+  for (const auto affinity_term : batch.affinity_terms().matched) {
+    const auto& term = affinity_terms[affinity_term].terms.front();
+    if (!affinity_terms.is_sought(affinity_term) && std::ranges::count(terms, term) == 0)
+      terms.push_back(term);
   }
   const bool own = !batch.sample().needs.anti_affinity.empty();
   return {fmt::format("{}required anti-affinity{} leaves it too few nodes", own ? "" : "other pods' ",
@@ -166,26 +171,26 @@ PlacementCause short_of(const std::string& resource) {
 
 }  // namespace
 
-PlacementCause explain_obstacle(const Scene& scene, const Rehearsal& rehearsal, const Batch& batch,
-                                const Obstacle& obstacle) {
+PlacementCause explain_obstacle(const ClusterSnapshot& snapshot, const Simulation& simulation,
+                                const PodBatch& batch, const FitError& fit_error) {
   const auto& needs = batch.sample().needs;
-  switch (obstacle.kind) {
-    case Obstacle::Kind::Rules:
-      return ruled_out(scene, batch, rehearsal.sites);
-    case Obstacle::Kind::Affinity:
+  switch (fit_error.kind) {
+    case FitError::Kind::Rules:
+      return ruled_out(snapshot, batch, simulation.candidates);
+    case FitError::Kind::Affinity:
       return {fmt::format("no other node that it may use will meet its required pod affinity ({})",
                           pod_terms_text(needs.affinity)),
               "Keep a node for it beside those pods, or make the affinity a preferred one."};
-    case Obstacle::Kind::AntiAffinity:
-      return shunning(batch, rehearsal.ties);
-    case Obstacle::Kind::HostPort:
+    case FitError::Kind::AntiAffinity:
+      return shunning(batch, simulation.affinity_terms);
+    case FitError::Kind::HostPort:
       return ports_taken(needs);
-    case Obstacle::Kind::Spread:
+    case FitError::Kind::Spread:
       return too_skewed(needs);
-    case Obstacle::Kind::Room:
+    case FitError::Kind::Room:
       break;
   }
-  return short_of(obstacle.resource);
+  return short_of(fit_error.resource);
 }
 
 }  // namespace repool::diff

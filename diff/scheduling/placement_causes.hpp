@@ -12,7 +12,7 @@ struct PlacementCause {
   std::string remedy;  // Sentences.
 };
 
-PlacementCause explain_obstacle(const Scene& scene, const Rehearsal& rehearsal, const Batch& batch,
-                                const Obstacle& obstacle);
+PlacementCause explain_obstacle(const ClusterSnapshot& snapshot, const Simulation& simulation,
+                                const PodBatch& batch, const FitError& fit_error);
 
 }  // namespace repool::diff

@@ -10,10 +10,10 @@
 namespace repool::diff {
 namespace {
 
-// A node that is closed to pods is no site, and the scheduler counts it all the same. One that leaves has
-// gone in the end.
-SpreadRules::Domains domains_in(const SpreadScope& scope, const Scene& scene,
-                                const std::vector<Site>& sites) {
+// A node that is closed to pods is no candidate, and the scheduler counts it all the same. One that leaves
+// has gone in the end.
+SpreadRules::Domains domains_in(const SpreadScope& scope, const ClusterSnapshot& snapshot,
+                                const std::vector<CandidateNode>& candidates) {
   SpreadRules::Domains domains;
   std::unordered_map<std::string_view, std::size_t> by_value;
   std::set<std::string_view> seen;
@@ -22,10 +22,11 @@ SpreadRules::Domains domains_in(const SpreadScope& scope, const Scene& scene,
       domains.by_node[node] =
           by_value.try_emplace(labels.at(scope.topology_key), by_value.size()).first->second;
   };
-  for (const auto& site : sites) add(site.name, site.labels, site.taints);
-  for (const auto& node : scene.observation.nodes) {
+  for (const auto& candidate : candidates) add(candidate.name, candidate.labels, candidate.taints);
+  for (const auto& node : snapshot.observation.nodes) {
     // One that is down may be about to be replaced, and one that is marked may have lost its machine already.
-    if (scene.leaving.contains(node.name) || node.readiness != Readiness::Ready || is_marked_outgoing(node))
+    if (snapshot.leaving.contains(node.name) || node.readiness != Readiness::Ready ||
+        is_marked_outgoing(node))
       continue;
     auto taints = node.metadata.taints;
     // Kubernetes adds it a moment after the cordon.
@@ -56,15 +57,15 @@ bool SpreadScope::has(const std::string& node, const StringMap& labels,
          (!tolerations || untolerated_taint(*tolerations, taints) == nullptr);
 }
 
-SpreadRules::SpreadRules(const Scene& scene, const std::vector<const Pod*>& to_place,
-                         const std::vector<Site>& sites) {
+SpreadRules::SpreadRules(const ClusterSnapshot& snapshot, const std::vector<const Pod*>& to_place,
+                         const std::vector<CandidateNode>& candidates) {
   const Pod* last = nullptr;
   for (const auto* pod : to_place) {
-    const Pod* first = &scene.first_twin_of(*pod);
+    const Pod* first = &snapshot.representative_of(*pod);
     if (std::exchange(last, first) == first) continue;
     for (const auto& constraint : pod->needs.spread) {
       const auto [scope, is_new_scope] = domains_.try_emplace({constraint, pod->needs});
-      if (is_new_scope) scope->second = domains_in(scope->first, scene, sites);
+      if (is_new_scope) scope->second = domains_in(scope->first, snapshot, candidates);
       const auto [rule, is_new] = numbers_.try_emplace({pod->ns, constraint, &scope->second}, rules_.size());
       if (!is_new) continue;
       rules_.push_back(&rule->first);
@@ -93,8 +94,8 @@ PodSpread SpreadRules::of(const Pod& pod) const {
   return spread;
 }
 
-SpreadCounts::SpreadCounts(const SpreadRules& rules, const SiteIndex& sites)
-    : rules_(&rules), sites_(&sites), tallies_(rules.size()) {
+SpreadCounts::SpreadCounts(const SpreadRules& rules, const CandidateIndex& candidates)
+    : rules_(&rules), candidates_(&candidates), tallies_(rules.size()) {
   for (std::size_t number = 0; number < rules.size(); ++number)
     tallies_[number].domains_by_count[0] = rules[number].domains->sizes.size();
 }
@@ -123,18 +124,19 @@ void SpreadCounts::cordon(const PodSpread& pod, const std::string& node, int cha
   }
 }
 
-bool SpreadCounts::may_keep_skew(const PodSpread& pod, SiteSpan span, bool hopeful) const {
-  const Site& site = (*sites_)[span.begin];
+bool SpreadCounts::may_keep_skew(const PodSpread& pod, NodeRange span, bool hopeful) const {
+  const CandidateNode& candidate = (*candidates_)[span.begin];
   return std::ranges::all_of(pod.own, [&](std::size_t number) {
     const auto& [ns, constraint, domains] = (*rules_)[number];
-    if (!span.is_one() && (sites_->is_own_label(constraint.topology_key) || !sites_->is_alike(span)))
+    if (!span.is_one() &&
+        (candidates_->is_own_label(constraint.topology_key) || !candidates_->is_alike(span)))
       return true;
-    const auto domain = domains->by_node.find(site.name);
+    const auto domain = domains->by_node.find(candidate.name);
     if (domain == domains->by_node.end()) {
-      // Its first site may be out of the scope by a label of its own.
-      return !span.is_one() || (hopeful && !site.unknown_labels.empty() &&
-                                (site.labels.contains(constraint.topology_key) ||
-                                 site.unknown_labels.contains(constraint.topology_key)));
+      // Its first candidate may be out of the scope by a label of its own.
+      return !span.is_one() || (hopeful && !candidate.unknown_labels.empty() &&
+                                (candidate.labels.contains(constraint.topology_key) ||
+                                 candidate.unknown_labels.contains(constraint.topology_key)));
     }
     const auto& [by_domain, domains_by_count] = tallies_[number];
     const auto there = by_domain.find(domain->second);

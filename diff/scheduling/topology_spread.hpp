@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "diff/index/selector_index.hpp"
-#include "diff/scheduling/node_index.hpp"
+#include "diff/scheduling/candidate_index.hpp"
 
 namespace repool::diff {
 
@@ -45,7 +45,8 @@ class SpreadRules {
     auto operator<=>(const Rule&) const = default;
   };
 
-  SpreadRules(const Scene& scene, const std::vector<const Pod*>& to_place, const std::vector<Site>& sites);
+  SpreadRules(const ClusterSnapshot& snapshot, const std::vector<const Pod*>& to_place,
+              const std::vector<CandidateNode>& candidates);
   SpreadRules(const SpreadRules&) = delete;
   SpreadRules& operator=(const SpreadRules&) = delete;
 
@@ -63,15 +64,15 @@ class SpreadRules {
 // How many pods each constraint counts in each domain. It may be copied.
 class SpreadCounts {
  public:
-  SpreadCounts(const SpreadRules& rules, const SiteIndex& sites);
+  SpreadCounts(const SpreadRules& rules, const CandidateIndex& candidates);
 
   // One pod more, or with -1 one fewer.
   void count(const PodSpread& pod, const std::string& node, int change);
   // With 1 the node is cordoned, and with -1 open again. A constraint that honors taints then passes it over.
   void cordon(const PodSpread& pod, const std::string& node, int change);
-  // Exact for one site. For more, false means that it holds for none of them. With `hopeful`, a site that may
-  // yet get the topology's label will do.
-  bool may_keep_skew(const PodSpread& pod, SiteSpan span, bool hopeful) const;
+  // Exact for one candidate. For more, false means that it holds for none of them. With `hopeful`, a
+  // candidate that may yet get the topology's label will do.
+  bool may_keep_skew(const PodSpread& pod, NodeRange span, bool hopeful) const;
 
  private:
   struct Tally {
@@ -80,7 +81,7 @@ class SpreadCounts {
   };
 
   const SpreadRules* rules_;
-  const SiteIndex* sites_;
+  const CandidateIndex* candidates_;
   std::vector<Tally> tallies_;
 };
 

@@ -24,7 +24,7 @@ Pins recorded_pins(const ClusterRecord* record) {
 std::string pinned_key(const Inventory& inventory, const Pins& pins, const std::string& endpoint) {
   if (endpoint.empty()) return "";
   if (const auto pin = pins.find(endpoint); pin != pins.end()) return std::string(pin->second);
-  const auto& candidates = inventory.facts.observation.hosts.candidates;
+  const auto& candidates = inventory.input.observation.hosts.candidates;
   const auto candidate = candidates.find(endpoint);
   return candidate == candidates.end() ? "" : candidate->second.host_key;
 }
@@ -32,7 +32,7 @@ std::string pinned_key(const Inventory& inventory, const Pins& pins, const std::
 class AddressBook {
  public:
   explicit AddressBook(const Inventory& inventory) : network_(inventory.spec->network) {
-    for (const auto& member : inventory.members) taken_.insert(member.known.mesh_address);
+    for (const auto& state : inventory.node_states) taken_.insert(state.known.mesh_address);
   }
 
   // Until the cluster has started, its network can still change.
@@ -62,7 +62,7 @@ void give_addresses(const Inventory& inventory, const ClusterPlan& plan,
   AddressBook book(inventory);
   std::vector<HostRecord*> lacking;
   for (const auto& step : plan.steps) {
-    const bool meshed = inventory.facts.target == Target::Real || !step.machine.endpoint.empty();
+    const bool meshed = inventory.input.target == Target::Real || !step.machine.endpoint.empty();
     if (step.action != Action::CreateNode || !meshed || inventory.find(step.node.name) != nullptr) continue;
     auto& host = nodes.at(step.node.name)->host;
     const auto* earlier = inventory.recorded_node(step.node.name);
@@ -77,21 +77,21 @@ void give_addresses(const Inventory& inventory, const ClusterPlan& plan,
 
 }  // namespace
 
-HostRecord known_host(const NodeRecord* record, const HostState* state) {
+HostRecord known_host(const NodeRecord* record, const HostState* host) {
   HostRecord known = record == nullptr ? HostRecord() : record->host;
-  if (state == nullptr) return known;
-  const auto& found = state->found;
+  if (host == nullptr) return known;
+  const auto& found = host->found;
   // A provider tells of its server even while that is silent.
-  if (state->contact != Contact::Answers && !found.is_server()) return known;
+  if (host->contact != Contact::Answers && !found.is_server()) return known;
   if (known.is_server() && known.server_id != found.server_id) known = {};
   for (const auto field : {&HostRecord::host_key, &HostRecord::mesh_address, &HostRecord::mesh_key,
                            &HostRecord::mesh_endpoint, &HostRecord::server_id}) {
     if (!(found.*field).empty()) known.*field = found.*field;
   }
   if (!found.login.endpoint.empty()) known.login = found.login;
-  if (state->contact == Contact::Answers && found.data_disk != DataDisk::Unknown)
+  if (host->contact == Contact::Answers && found.data_disk != DataDisk::Unknown)
     known.data_disk = found.data_disk;
-  if (!state->says(&HostState::set_up)) return known;
+  if (!host->says(&HostState::set_up)) return known;
   known.settings = found.settings;
   known.reboot_token = found.reboot_token;
   known.certificates_expire = found.certificates_expire;
@@ -109,14 +109,14 @@ HostRecord new_host(const ClusterSpec& cluster, const Pool& pool, const std::str
 void record_hosts(const Inventory& inventory, const ClusterPlan& plan, std::vector<NodeRecord>& nodes) {
   std::map<std::string_view, NodeRecord*> by_name;
   for (auto& node : nodes) by_name[node.identity.name] = &node;
-  for (const auto& member : inventory.members) by_name.at(member.identity.name)->host = member.known;
+  for (const auto& state : inventory.node_states) by_name.at(state.identity.name)->host = state.known;
   if (inventory.spec == nullptr) return;
-  for (const auto& slot : inventory.slots) {
-    if (slot.member == nullptr || slot.host.empty()) continue;
-    by_name.at(slot.member->identity.name)->host.login =
-        new_host(*inventory.spec, *slot.pool, slot.host).login;
+  for (const auto& desired_node : inventory.desired_nodes) {
+    if (desired_node.state == nullptr || desired_node.host.empty()) continue;
+    by_name.at(desired_node.state->identity.name)->host.login =
+        new_host(*inventory.spec, *desired_node.pool, desired_node.host).login;
   }
-  const auto pins = recorded_pins(inventory.facts.record);
+  const auto pins = recorded_pins(inventory.input.record);
   for (const auto& step : plan.steps) {
     if (step.action != Action::CreateNode || inventory.find(step.node.name) != nullptr) continue;
     auto& host = by_name.at(step.node.name)->host;

@@ -9,7 +9,7 @@
 namespace repool::diff {
 
 // What was recorded, brought up to date by what the host says, if it was asked and answers.
-HostRecord known_host(const NodeRecord* record, const HostState* state);
+HostRecord known_host(const NodeRecord* record, const HostState* host);
 
 // For a node that joins now.
 HostRecord new_host(const ClusterSpec& cluster, const Pool& pool, const std::string& endpoint);

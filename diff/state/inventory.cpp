@@ -13,9 +13,9 @@
 namespace repool::diff {
 namespace {
 
-auto in_pool(auto& members, const PoolKey& pool) {
-  return std::ranges::equal_range(members, pool, {},
-                                  [](const Member& member) { return pool_key(member.identity); });
+auto in_pool(auto& node_states, const PoolKey& pool) {
+  return std::ranges::equal_range(node_states, pool, {},
+                                  [](const NodeState& state) { return pool_key(state.identity); });
 }
 
 std::string label_of(const Node& node, const char* key) {
@@ -37,25 +37,25 @@ std::optional<MachineIdentity> identify(const Node& node, const NodeRecord* reco
 
 }  // namespace
 
-Inventory::Inventory(const Facts& given, const ClusterSpec* wanted) : facts(given), spec(wanted) {
+Inventory::Inventory(const ClusterInput& given, const ClusterSpec* wanted) : input(given), spec(wanted) {
   if (spec != nullptr) policy = spec->policy;
-  min_ready = policy.min_ready.value_or(facts.target == Target::Sandbox ? 0s : 10s);
-  if (facts.record != nullptr) {
-    for (const auto& node : facts.record->nodes) records_by_name_[node.identity.name] = &node;
-    for (const auto& pool : facts.record->pools) recorded_pools_.emplace(pool_key(pool), &pool);
+  min_ready = policy.min_ready.value_or(input.target == Target::Sandbox ? 0s : 10s);
+  if (input.record != nullptr) {
+    for (const auto& node : input.record->nodes) records_by_name_[node.identity.name] = &node;
+    for (const auto& pool : input.record->pools) recorded_pools_.emplace(pool_key(pool), &pool);
   }
-  collect_members();
-  for (auto& member : members) {
-    assess(member);
-    members_by_name_[member.identity.name] = &member;
-    has_stray |= member.is_stray();
-    if (cut_off == nullptr && (member.is_stray() || (member.ready() && !member.answers()))) cut_off = &member;
+  collect_node_states();
+  for (auto& state : node_states) {
+    assess(state);
+    states_by_name_[state.identity.name] = &state;
+    has_stray |= state.is_stray();
+    if (cut_off == nullptr && (state.is_stray() || (state.ready() && !state.answers()))) cut_off = &state;
   }
   find_vacancies();
   version = newest_version = running_version();
-  for (const auto& member : members) {
-    if (member.is_control() && member.joined)
-      newest_version = std::max(newest_version, member.version.value_or(version));
+  for (const auto& state : node_states) {
+    if (state.is_control() && state.joined)
+      newest_version = std::max(newest_version, state.version.value_or(version));
   }
   target_version = spec == nullptr ? version : spec->version;
   if (spec != nullptr) {
@@ -67,92 +67,91 @@ Inventory::Inventory(const Facts& given, const ClusterSpec* wanted) : facts(give
   take_stock();
 }
 
-void Inventory::collect_members() {
-  members.reserve(facts.observation.machines.size());
+void Inventory::collect_node_states() {
+  node_states.reserve(input.observation.machines.size());
   std::map<std::string_view, const Node*> unclaimed;
-  for (const auto& node : facts.observation.nodes) unclaimed[node.name] = &node;
-  for (const auto& machine : facts.observation.machines) {
-    if (machine.identity.cluster != facts.name) continue;
-    members.push_back({machine.identity, &machine, entry_or_null(unclaimed, machine.identity.name)});
+  for (const auto& node : input.observation.nodes) unclaimed[node.name] = &node;
+  for (const auto& machine : input.observation.machines) {
+    if (machine.identity.cluster != input.name) continue;
+    node_states.push_back({machine.identity, &machine, entry_or_null(unclaimed, machine.identity.name)});
     unclaimed.erase(machine.identity.name);
   }
   for (const auto& [name, node] : unclaimed) {
-    if (const auto identity = identify(*node, recorded_node(node->name), facts.name)) {
-      members.push_back({*identity, nullptr, node});
+    if (const auto identity = identify(*node, recorded_node(node->name), input.name)) {
+      node_states.push_back({*identity, nullptr, node});
     }
   }
-  const auto& etcd = facts.observation.etcd;
+  const auto& etcd = input.observation.etcd;
   for (const auto& [name, record] : records_by_name_) {
     if (!etcd || record->identity.role != Role::Control) continue;
     // One that is forgotten while etcd cannot be asked would leave a member that nothing explains.
     const bool may_have_member =
         etcd->members.empty() ? record->joined : member_of(etcd->members, record->identity.name) != nullptr;
-    const auto name_of = [](const Member& member) { return std::string_view(member.identity.name); };
-    if (may_have_member && std::ranges::count(members, name, name_of) == 0)
-      members.push_back({record->identity});
+    const auto name_of = [](const NodeState& state) { return std::string_view(state.identity.name); };
+    if (may_have_member && std::ranges::count(node_states, name, name_of) == 0)
+      node_states.push_back({record->identity});
   }
-  std::ranges::sort(members, {}, [](const Member& member) {
-    const auto& identity = member.identity;
+  std::ranges::sort(node_states, {}, [](const NodeState& state) {
+    const auto& identity = state.identity;
     return std::tuple(pool_key(identity), identity.ordinal, std::string_view(identity.name));
   });
 }
 
-void Inventory::assess(Member& member) {
-  const auto& seen = facts.observation;
-  const auto* record = recorded_node(member.identity.name);
-  if (const auto state = seen.hosts.states.find(member.identity.name); state != seen.hosts.states.end())
-    member.host = &state->second;
-  member.known = known_host(record, member.host);
-  const bool has_kubelet = member.node != nullptr && member.identity.role != Role::LoadBalancer;
-  if (has_kubelet) member.version = parse_version(member.node->kubelet_version);
+void Inventory::assess(NodeState& state) {
+  const auto& seen = input.observation;
+  const auto* record = recorded_node(state.identity.name);
+  if (const auto host = seen.hosts.states.find(state.identity.name); host != seen.hosts.states.end())
+    state.host = &host->second;
+  state.known = known_host(record, state.host);
+  const bool has_kubelet = state.node != nullptr && state.identity.role != Role::LoadBalancer;
+  if (has_kubelet) state.version = parse_version(state.node->kubelet_version);
   // One that is replaced for its version must not pass for its successor once its Node has gone.
-  if (member.node == nullptr && member.machine != nullptr && record != nullptr && record->outgoing &&
-      !member.is_control())
-    member.version = record->version;
-  member.health = judge(member);
+  if (state.node == nullptr && state.machine != nullptr && record != nullptr && record->outgoing &&
+      !state.is_control())
+    state.version = record->version;
+  state.health = judge(state);
   // A record is written before its machine is made, so a member without one is from before the status was
   // lost.
-  member.joined = established() && !member.unfinished() &&
-                  (record == nullptr || record->joined || member.health == Health::Healthy);
-  if (member.health == Health::Dead) assess_repair(member);
-  member.starting = member.machine != nullptr && !member.answers() && !member.joined &&
-                    member.known.is_server() && !has_passed(member.machine->created + boot_span);
-  member.was_locked = member.node == nullptr && record != nullptr && record->locked && seen.has_api;
-  if (!member.is_control() || !seen.etcd || seen.etcd->members.empty()) return;
-  member.etcd = member_of(seen.etcd->members, member.identity.name);
-  member.lost_etcd = member.etcd == nullptr && (member.joined || member.host_says(&HostState::set_up));
+  state.joined = established() && !state.unfinished() &&
+                 (record == nullptr || record->joined || state.health == Health::Healthy);
+  if (state.health == Health::Dead) assess_repair(state);
+  state.starting = state.machine != nullptr && !state.answers() && !state.joined && state.known.is_server() &&
+                   !has_passed(state.machine->created + boot_span);
+  state.was_locked = state.node == nullptr && record != nullptr && record->locked && seen.has_api;
+  if (!state.is_control() || !seen.etcd || seen.etcd->members.empty()) return;
+  state.etcd = member_of(seen.etcd->members, state.identity.name);
+  state.lost_etcd = state.etcd == nullptr && (state.joined || state.host_says(&HostState::set_up));
 }
 
-void Inventory::assess_repair(Member& member) {
-  const auto attempt = last_repair_attempt(*member.node);
+void Inventory::assess_repair(NodeState& state) {
+  const auto attempt = last_repair_attempt(*state.node);
   if (!attempt) return;
   // A stand-in needs no time to boot.
-  const auto span = facts.target == Target::Sandbox        ? std::min<Duration>(policy.dead_after, 30s)
+  const auto span = input.target == Target::Sandbox        ? std::min<Duration>(policy.dead_after, 30s)
                     : attempt->restart == Restart::Kubelet ? Duration(1min)
                                                            : std::max<Duration>(policy.dead_after, 3min);
   const Time failed_at = attempt->at + (attempt->restart == Restart::None ? 0s : span);
   // It came back, though no run saw that, and this is another failure.
-  if (member.node->readiness_since > failed_at + policy.dead_after) return;
-  member.tried = attempt->restart;
-  member.restarting = !has_passed(failed_at);
+  if (state.node->readiness_since > failed_at + policy.dead_after) return;
+  state.tried = attempt->restart;
+  state.restarting = !has_passed(failed_at);
 }
 
 void Inventory::find_vacancies() {
   for (const auto& [name, record] : records_by_name_) {
-    const auto* member = entry_or_null(members_by_name_, name);
-    if (!record->outgoing && (record->joined || record->replacement) &&
-        (member == nullptr || !member->joined))
+    const auto* state = entry_or_null(states_by_name_, name);
+    if (!record->outgoing && (record->joined || record->replacement) && (state == nullptr || !state->joined))
       vacancies_.emplace(pool_key(record->identity), record->identity.ordinal);
   }
 }
 
-Health Inventory::judge(const Member& member) {
-  if (member.machine == nullptr) return Health::MachineMissing;
-  if (member.node == nullptr) return Health::NodeMissing;
-  const Node& node = *member.node;
+Health Inventory::judge(const NodeState& state) {
+  if (state.machine == nullptr) return Health::MachineMissing;
+  if (state.node == nullptr) return Health::NodeMissing;
+  const Node& node = *state.node;
   // Once we have powered it off, it is dead whatever its Node goes on to say.
-  if (!member.machine->running && removal_has_begun(node)) return Health::Dead;
-  if (member.unfinished()) return Health::Down;
+  if (!state.machine->running && removal_has_begun(node)) return Health::Dead;
+  if (state.unfinished()) return Health::Down;
   if (node.readiness != Readiness::Ready) {
     return has_passed(node.readiness_since + policy.dead_after) ? Health::Dead : Health::Down;
   }
@@ -163,57 +162,57 @@ Health Inventory::judge(const Member& member) {
   if (std::ranges::any_of(node.metadata.taints, is_stale)) return Health::Settling;
   const auto serviced = last_service(node);
   // For a while after a restart, the Node says what the kubelet before it said.
-  const bool rebooted = member.host != nullptr && member.answers() && member.host->boot_id != node.boot_id;
-  if (serviced && (member.version < serviced->version || rebooted)) return Health::Settling;
+  const bool rebooted = state.host != nullptr && state.answers() && state.host->boot_id != node.boot_id;
+  if (serviced && (state.version < serviced->version || rebooted)) return Health::Settling;
   const Time since = std::max(node.readiness_since, serviced ? serviced->at : Time{});
   // Kubernetes rounds the transition down to a second.
   return min_ready == 0s || has_passed(since + min_ready + 1s) ? Health::Healthy : Health::Settling;
 }
 
 bool Inventory::has_passed(Time moment) {
-  if (moment <= facts.observation.at) return true;
+  if (moment <= input.observation.at) return true;
   changes_at = std::min(changes_at.value_or(moment), moment);
   return false;
 }
 
 void Inventory::add_pool(const Pool& pool) {
   auto& wanted = pools_[pool_key(pool)] = {&pool, spec_hash(pool)};
-  if (pool.role == Role::LoadBalancer && facts.target == Target::Sandbox) return;
-  const auto before = slots.size();
-  is_static(pool) ? fill_static_slots(pool) : fill_slots(pool);
-  wanted.size = static_cast<int>(slots.size() - before);
-  if (pool.role == Role::Control) control_slots += wanted.size;
+  if (pool.role == Role::LoadBalancer && input.target == Target::Sandbox) return;
+  const auto before = desired_nodes.size();
+  is_static(pool) ? fill_static_desired_nodes(pool) : fill_desired_nodes(pool);
+  wanted.size = static_cast<int>(desired_nodes.size() - before);
+  if (pool.role == Role::Control) control_desired_nodes += wanted.size;
 }
 
-void Inventory::fill_slots(const Pool& pool) {
-  const auto own = in_pool(members, pool_key(pool));
+void Inventory::fill_desired_nodes(const Pool& pool) {
+  const auto own = in_pool(node_states, pool_key(pool));
   int highest = own.empty() ? 0 : own.back().identity.ordinal;
   // An autoscaled pool keeps its size while its highest node is replaced.
   for (const auto& [key, ordinal] : vacancies_) {
     if (key == pool_key(pool)) highest = std::max(highest, ordinal);
   }
   const int size = std::clamp(highest, pool.min_count, pool.max_count);
-  const auto first = slots.size();
-  for (int ordinal = 1; ordinal <= size; ++ordinal) slots.push_back({&pool, ordinal});
+  const auto first = desired_nodes.size();
+  for (int ordinal = 1; ordinal <= size; ++ordinal) desired_nodes.push_back({&pool, ordinal});
 
   const auto& hash = hash_of(pool);
-  for (auto& member : own) {
-    const int ordinal = member.identity.ordinal;
-    if (member.identity.spec_hash != hash || ordinal < 1 || ordinal > size) continue;
-    auto& slot = slots[first + static_cast<std::size_t>(ordinal - 1)];
-    if (slot.member != nullptr || is_replaced_by_upgrade(member, pool)) continue;
-    slot.member = &member;
-    member.wanted_by = &pool;
+  for (auto& state : own) {
+    const int ordinal = state.identity.ordinal;
+    if (state.identity.spec_hash != hash || ordinal < 1 || ordinal > size) continue;
+    auto& desired_node = desired_nodes[first + static_cast<std::size_t>(ordinal - 1)];
+    if (desired_node.state != nullptr || is_replaced_by_upgrade(state, pool)) continue;
+    desired_node.state = &state;
+    state.wanted_by = &pool;
   }
 }
 
 // A host keeps its ordinal whatever happens to the others. New ones take the lowest that are free.
-void Inventory::fill_static_slots(const Pool& pool) {
-  std::map<std::string, Member*> by_host;
+void Inventory::fill_static_desired_nodes(const Pool& pool) {
+  std::map<std::string, NodeState*> by_host;
   std::set<int> taken;
-  for (auto& member : in_pool(members, pool_key(pool))) {
-    by_host.emplace(member.identity.spec_hash, &member);
-    taken.insert(member.identity.ordinal);
+  for (auto& state : in_pool(node_states, pool_key(pool))) {
+    by_host.emplace(state.identity.spec_hash, &state);
+    taken.insert(state.identity.ordinal);
   }
   int free_ordinal = 0;
   for (const auto& host : pool.hosts) {
@@ -221,106 +220,110 @@ void Inventory::fill_static_slots(const Pool& pool) {
     wanted_hosts_.insert(hash);
     if (const auto known = by_host.find(hash); known != by_host.end()) {
       known->second->wanted_by = &pool;
-      slots.push_back({&pool, known->second->identity.ordinal, known->second, host});
+      desired_nodes.push_back({&pool, known->second->identity.ordinal, known->second, host});
       continue;
     }
     do {
       ++free_ordinal;
     } while (taken.contains(free_ordinal));
-    slots.push_back({&pool, free_ordinal, nullptr, host});
+    desired_nodes.push_back({&pool, free_ordinal, nullptr, host});
   }
 }
 
 void Inventory::find_superseded() {
   // Of the machines that the last commit was replacing.
   std::optional<Time> oldest;
-  for (const auto& member : members) {
-    const auto* record = recorded_node(member.identity.name);
-    if (record != nullptr && record->outgoing && member.machine != nullptr)
-      oldest = std::min(oldest.value_or(Time::max()), member.machine->created);
+  for (const auto& state : node_states) {
+    const auto* record = recorded_node(state.identity.name);
+    if (record != nullptr && record->outgoing && state.machine != nullptr)
+      oldest = std::min(oldest.value_or(Time::max()), state.machine->created);
   }
-  for (auto& member : members) {
-    const auto* record = recorded_node(member.identity.name);
-    if (record == nullptr || member.wanted_by != nullptr || member.machine == nullptr) continue;
+  for (auto& state : node_states) {
+    const auto* record = recorded_node(state.identity.name);
+    if (record == nullptr || state.wanted_by != nullptr || state.machine == nullptr) continue;
     const bool is_reverted = std::ranges::any_of(pools_, [&](const auto& entry) {
       const WantedPool& wanted = entry.second;
-      return wanted.pool->role == member.identity.role &&
-             record->replaces.contains(wanted.pool->name == member.identity.pool ? wanted.spec_hash
-                                                                                 : wanted.pool->name);
+      return wanted.pool->role == state.identity.role &&
+             record->replaces.contains(wanted.pool->name == state.identity.pool ? wanted.spec_hash
+                                                                                : wanted.pool->name);
     });
-    member.superseded = record->superseded || is_reverted ||
-                        (!record->outgoing && oldest && *oldest < member.machine->created);
+    state.superseded = record->superseded || is_reverted ||
+                       (!record->outgoing && oldest && *oldest < state.machine->created);
   }
 }
 
 // Once it is known who is wanted.
 void Inventory::take_stock() {
   std::vector<FailureDomains::Entry> in_service;
-  for (const auto& member : members) {
-    if (member.machine == nullptr) continue;
-    const bool outgoing = member.wanted_by == nullptr;
-    if (outgoing && is_host_hash(member.identity.spec_hash))
-      host_holders_.emplace(member.identity.spec_hash, &member);
-    if (!member.joined || (outgoing && member.node == nullptr)) continue;
-    const auto* pool = member.node == nullptr ? recorded_pool(member.identity) : nullptr;
-    in_service.push_back({&member.identity,
-                          member.node != nullptr ? &member.node->metadata.labels
-                          : pool != nullptr      ? &pool->metadata.labels
-                                                 : nullptr,
-                          !member.ready()});
+  for (const auto& state : node_states) {
+    if (state.machine == nullptr) continue;
+    const bool outgoing = state.wanted_by == nullptr;
+    if (outgoing && is_host_hash(state.identity.spec_hash))
+      host_holders_.emplace(state.identity.spec_hash, &state);
+    if (!state.joined || (outgoing && state.node == nullptr)) continue;
+    const auto* pool = state.node == nullptr ? recorded_pool(state.identity) : nullptr;
+    in_service.push_back({&state.identity,
+                          state.node != nullptr ? &state.node->metadata.labels
+                          : pool != nullptr     ? &pool->metadata.labels
+                                                : nullptr,
+                          !state.ready()});
   }
   failures = FailureDomains(in_service);
-  for (const auto& [endpoint, candidate] : facts.observation.hosts.candidates) {
+  for (const auto& [endpoint, candidate] : input.observation.hosts.candidates) {
     if (!silent_candidate && candidate.contact != Contact::Answers) silent_candidate = endpoint;
   }
 }
 
-bool Inventory::has_left_manifest(const Member& member) const {
-  return !wanted_hosts_.contains(member.identity.spec_hash);
+bool Inventory::has_left_manifest(const NodeState& state) const {
+  return !wanted_hosts_.contains(state.identity.spec_hash);
 }
 
-bool Inventory::is_replaced_by_upgrade(const Member& member, const Pool& pool) const {
+bool Inventory::is_replaced_by_upgrade(const NodeState& state, const Pool& pool) const {
   const bool replaceable = pool.role == Role::Compute && !is_static(pool) && !policy.upgrade_in_place;
-  return replaceable && member.version && *member.version < target_version;
+  return replaceable && state.version && *state.version < target_version;
 }
 
-const Pool* Inventory::pool_of(const Member& member) const {
-  const auto wanted = pools_.find(pool_key(member.identity));
+const Pool* Inventory::pool_of(const NodeState& state) const {
+  const auto wanted = pools_.find(pool_key(state.identity));
   return wanted == pools_.end() ? nullptr : wanted->second.pool;
 }
 
-std::span<const Member> Inventory::members_of(const PoolKey& pool) const { return in_pool(members, pool); }
+std::span<const NodeState> Inventory::states_of(const PoolKey& pool) const {
+  return in_pool(node_states, pool);
+}
 
-const Member* Inventory::holder_of_host(const std::string& hash) const {
+const NodeState* Inventory::holder_of_host(const std::string& hash) const {
   return entry_or_null(host_holders_, hash);
 }
 
 Version Inventory::running_version() const {
   std::optional<Version> oldest;
-  for (const auto& member : members) {
-    if (member.identity.role == Role::Control && member.version)
-      oldest = std::min(oldest.value_or(*member.version), *member.version);
+  for (const auto& state : node_states) {
+    if (state.identity.role == Role::Control && state.version)
+      oldest = std::min(oldest.value_or(*state.version), *state.version);
   }
-  if (!oldest && established() && facts.record != nullptr) oldest = facts.record->version;
+  if (!oldest && established() && input.record != nullptr) oldest = input.record->version;
   return oldest.value_or(spec == nullptr ? Version{} : spec->version);
 }
 
-const Member* Inventory::find(const std::string& name) const { return entry_or_null(members_by_name_, name); }
+const NodeState* Inventory::find(const std::string& name) const {
+  return entry_or_null(states_by_name_, name);
+}
 
 const NodeRecord* Inventory::recorded_node(const std::string& name) const {
   return entry_or_null(records_by_name_, name);
 }
 
-StringMap Inventory::drain_marks(const Member& member) const {
-  if (member.machine == nullptr || member.was_locked) return {};
-  if (member.node != nullptr) return diff::drain_marks(*member.node);
-  const auto* record = recorded_node(member.identity.name);
+StringMap Inventory::drain_marks(const NodeState& state) const {
+  if (state.machine == nullptr || state.was_locked) return {};
+  if (state.node != nullptr) return diff::drain_marks(*state.node);
+  const auto* record = recorded_node(state.identity.name);
   return record == nullptr ? StringMap() : record->drain_marks;
 }
 
-StringMap Inventory::written_paths(const Member& member) const {
-  const auto* record = recorded_node(member.identity.name);
-  return record != nullptr && member.machine != nullptr ? record->written_paths : StringMap();
+StringMap Inventory::written_paths(const NodeState& state) const {
+  const auto* record = recorded_node(state.identity.name);
+  return record != nullptr && state.machine != nullptr ? record->written_paths : StringMap();
 }
 
 const PoolRecord* Inventory::recorded_pool(const MachineIdentity& identity) const {
@@ -331,7 +334,7 @@ const PoolRecord* Inventory::recorded_pool(const MachineIdentity& identity) cons
 }
 
 bool Inventory::established() const {
-  return facts.observation.has_api || (facts.record != nullptr && facts.record->initialised);
+  return input.observation.has_api || (input.record != nullptr && input.record->initialised);
 }
 
 const ClusterSpec* find_spec(const Desired& desired, const std::string& cluster) {

@@ -18,7 +18,7 @@
 namespace repool::diff {
 
 // All that is known about one cluster. It refers to its parts, as does everything derived from it.
-struct Facts {
+struct ClusterInput {
   const std::string& name;
   const Desired& desired;
   const ClusterRecord* record;  // Null if it has none.
@@ -36,7 +36,7 @@ enum class Health {
 };
 
 // A node of ours: a machine, a Node or an etcd member, or any of them together.
-struct Member {
+struct NodeState {
   MachineIdentity identity;
   const Machine* machine = nullptr;
   const Node* node = nullptr;
@@ -74,10 +74,10 @@ struct Member {
 };
 
 // A place for one node that the manifest wants.
-struct Slot {
+struct DesiredNode {
   const Pool* pool = nullptr;
   int ordinal = 0;
-  const Member* member = nullptr;
+  const NodeState* state = nullptr;
   std::string host;  // In a static pool.
 };
 
@@ -86,32 +86,32 @@ const ClusterSpec* find_spec(const Desired& desired, const std::string& cluster)
 // No lookup goes through all the members, so each may be made for every node.
 class Inventory {
  public:
-  explicit Inventory(const Facts& given) : Inventory(given, find_spec(given.desired, given.name)) {}
+  explicit Inventory(const ClusterInput& given) : Inventory(given, find_spec(given.desired, given.name)) {}
   // As if the manifest had this for the cluster.
-  Inventory(const Facts& given, const ClusterSpec* wanted);
+  Inventory(const ClusterInput& given, const ClusterSpec* wanted);
   Inventory(const Inventory&) = delete;
   Inventory& operator=(const Inventory&) = delete;
 
-  const Member* find(const std::string& name) const;
+  const NodeState* find(const std::string& name) const;
   const NodeRecord* recorded_node(const std::string& name) const;
   const PoolRecord* recorded_pool(const MachineIdentity& identity) const;
   // As recorded. A machine that takes a node's name inherits none.
-  StringMap written_paths(const Member& member) const;
+  StringMap written_paths(const NodeState& state) const;
   // As its Node has them, or had when it was deleted. Empty once its machine is gone.
-  StringMap drain_marks(const Member& member) const;
+  StringMap drain_marks(const NodeState& state) const;
   // The manifest's pool of the member's name and role, whether or not it still wants the member.
-  const Pool* pool_of(const Member& member) const;
+  const Pool* pool_of(const NodeState& state) const;
   // Whether or not they are wanted.
-  std::span<const Member> members_of(const PoolKey& pool) const;
-  // For a pool of the manifest: itself, how many slots it has, and its `spec_hash`.
+  std::span<const NodeState> states_of(const PoolKey& pool) const;
+  // For a pool of the manifest: itself, how many desired nodes it has, and its `spec_hash`.
   const Pool& wanted_pool(const PoolKey& pool) const { return *pools_.at(pool).pool; }
   int size_of(const PoolKey& pool) const { return pools_.at(pool).size; }
   const std::string& hash_of(const Pool& pool) const { return pools_.at(pool_key(pool)).spec_hash; }
   // The outgoing member that is still on the static host with this hash.
-  const Member* holder_of_host(const std::string& hash) const;
+  const NodeState* holder_of_host(const std::string& hash) const;
   // For a member on a static host: whether no pool names that any more.
-  bool has_left_manifest(const Member& member) const;
-  bool is_replaced_by_upgrade(const Member& member, const Pool& pool) const;
+  bool has_left_manifest(const NodeState& state) const;
+  bool is_replaced_by_upgrade(const NodeState& state, const Pool& pool) const;
   // Whether the node that worked at this place of its pool is gone, and no other has joined there yet.
   bool is_vacant(const MachineIdentity& node) const {
     return vacancies_.contains({pool_key(node), node.ordinal});
@@ -122,19 +122,19 @@ class Inventory {
     return role == Role::Control ? control_settings_ : compute_settings_;
   }
 
-  Facts facts;
+  ClusterInput input;
   const ClusterSpec* spec = nullptr;  // Null if the cluster is gone from the manifest.
   Policy policy;
   Duration min_ready{};
-  Version version;                  // The oldest API server's; for a new cluster, the manifest's.
-  Version newest_version;           // The newest control node's, at which another one joins.
-  Version target_version;           // The manifest's.
-  std::vector<Member> members;      // By role, pool and ordinal.
-  std::vector<Slot> slots;          // Likewise.
-  const Member* cut_off = nullptr;  // One that is Ready, though its host does not answer or is unknown.
+  Version version;                         // The oldest API server's; for a new cluster, the manifest's.
+  Version newest_version;                  // The newest control node's, at which another one joins.
+  Version target_version;                  // The manifest's.
+  std::vector<NodeState> node_states;      // By role, pool and ordinal.
+  std::vector<DesiredNode> desired_nodes;  // Likewise.
+  const NodeState* cut_off = nullptr;  // One that is Ready, though its host does not answer or is unknown.
   bool has_stray = false;
   FailureDomains failures;
-  int control_slots = 0;
+  int control_desired_nodes = 0;
   std::optional<std::string> silent_candidate;  // The first host that was to be claimed and does not answer.
   std::optional<Time> changes_at;
 
@@ -145,26 +145,26 @@ class Inventory {
     int size = 0;
   };
 
-  void collect_members();
-  void assess(Member& member);
-  Health judge(const Member& member);
+  void collect_node_states();
+  void assess(NodeState& state);
+  Health judge(const NodeState& state);
   bool has_passed(Time moment);
-  void assess_repair(Member& member);
+  void assess_repair(NodeState& state);
   void find_vacancies();
   void add_pool(const Pool& pool);
-  void fill_slots(const Pool& pool);
-  void fill_static_slots(const Pool& pool);
+  void fill_desired_nodes(const Pool& pool);
+  void fill_static_desired_nodes(const Pool& pool);
   void find_superseded();
   void take_stock();
   Version running_version() const;
 
   std::unordered_map<std::string_view, const NodeRecord*> records_by_name_;
-  std::unordered_map<std::string_view, const Member*> members_by_name_;
+  std::unordered_map<std::string_view, const NodeState*> states_by_name_;
   std::map<PoolKey, WantedPool> pools_;
   std::multimap<PoolKey, const PoolRecord*> recorded_pools_;
-  std::set<std::string> wanted_hosts_;                      // Their hashes.
-  std::map<std::string_view, const Member*> host_holders_;  // By the host's hash.
-  std::set<std::pair<PoolKey, int>> vacancies_;             // By pool and ordinal.
+  std::set<std::string> wanted_hosts_;                         // Their hashes.
+  std::map<std::string_view, const NodeState*> host_holders_;  // By the host's hash.
+  std::set<std::pair<PoolKey, int>> vacancies_;                // By pool and ordinal.
   std::string control_settings_;
   std::string compute_settings_;
 };

@@ -64,8 +64,8 @@ Node marked_in_maintenance(Node node, Time now) {
   return cordoned(std::move(node), now);
 }
 
-Node marked_serviced(Node node, const LastService& service) {
-  node.metadata.annotations[keys::serviced] = to_string(service.version) + " " + format_time(service.at);
+Node marked_serviced(Node node, const LastService& last) {
+  node.metadata.annotations[keys::serviced] = to_string(last.version) + " " + format_time(last.at);
   return node;
 }
 

@@ -32,7 +32,7 @@ struct LastService {
   Time at;
 };
 // Its host has been worked on, and its kubelet is to report this version.
-Node marked_serviced(Node node, const LastService& service);
+Node marked_serviced(Node node, const LastService& last);
 // Open to pods again, unless the cordon is the operator's. It stays in maintenance until they are back.
 Node marked_reopened(Node node);
 

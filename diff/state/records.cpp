@@ -26,10 +26,10 @@ std::pair<PoolKey, std::string_view> form_of(const PoolRecord& pool) {
 class Predecessors {
  public:
   explicit Predecessors(const Inventory& inventory) : inventory_(inventory) {
-    for (const auto& member : inventory.members) {
-      const auto& old = member.identity;
-      if (member.wanted_by != nullptr || !member.joined) continue;
-      const auto* pool = inventory.pool_of(member);
+    for (const auto& state : inventory.node_states) {
+      const auto& old = state.identity;
+      if (state.wanted_by != nullptr || !state.joined) continue;
+      const auto* pool = inventory.pool_of(state);
       if (pool == nullptr) {
         departing_[old.role].insert(old.pool);
       } else if (!is_static(*pool) && old.spec_hash != inventory.hash_of(*pool)) {
@@ -55,37 +55,37 @@ class Predecessors {
 
 std::vector<NodeRecord> node_records(const Inventory& inventory, const ClusterPlan& plan) {
   std::vector<NodeRecord> nodes;
-  nodes.reserve(inventory.members.size());
+  nodes.reserve(inventory.node_states.size());
   Predecessors predecessors(inventory);
   std::set<std::string_view> serviced;
   for (const auto& step : plan.steps) {
-    if (step.service.upgrade || step.service.reboot) serviced.insert(step.node.name);
+    if (step.maintenance.upgrade || step.maintenance.reboot) serviced.insert(step.node.name);
   }
-  for (const auto& member : inventory.members) {
-    const auto* earlier = inventory.recorded_node(member.identity.name);
+  for (const auto& state : inventory.node_states) {
+    const auto* earlier = inventory.recorded_node(state.identity.name);
     // A refused commit admits no drain.
     const auto due = [&](bool is_due, bool NodeRecord::*was_due) {
       return is_due && (!plan.creates_only || (earlier != nullptr && earlier->*was_due));
     };
     nodes.push_back(
-        {.identity = member.identity,
-         .exists = member.machine != nullptr,
-         .joined = member.joined,
-         .ready = member.ready(),
-         .locked = member.locked() || member.was_locked,
-         .cordoned = member.node != nullptr && member.node->unschedulable,
-         .outgoing = due(member.wanted_by == nullptr, &NodeRecord::outgoing),
-         .version = member.version,
-         .service_due = due(serviced.contains(member.identity.name), &NodeRecord::service_due),
-         .replacement = !member.joined && inventory.is_vacant(member.identity),
-         .written_paths = inventory.written_paths(member),
+        {.identity = state.identity,
+         .exists = state.machine != nullptr,
+         .joined = state.joined,
+         .ready = state.ready(),
+         .locked = state.locked() || state.was_locked,
+         .cordoned = state.node != nullptr && state.node->unschedulable,
+         .outgoing = due(state.wanted_by == nullptr, &NodeRecord::outgoing),
+         .version = state.version,
+         .service_due = due(serviced.contains(state.identity.name), &NodeRecord::service_due),
+         .replacement = !state.joined && inventory.is_vacant(state.identity),
+         .written_paths = inventory.written_paths(state),
          .for_refused_commit = plan.creates_only && earlier != nullptr && earlier->for_refused_commit,
-         .superseded = due(member.superseded, &NodeRecord::superseded),
-         .replaces = predecessors.of(member.identity, !member.joined && member.wanted_by != nullptr),
-         .drain_marks = inventory.drain_marks(member)});
+         .superseded = due(state.superseded, &NodeRecord::superseded),
+         .replaces = predecessors.of(state.identity, !state.joined && state.wanted_by != nullptr),
+         .drain_marks = inventory.drain_marks(state)});
   }
   // They show that the API, should it stop answering, went with them.
-  if (const auto* record = inventory.facts.record;
+  if (const auto* record = inventory.input.record;
       record != nullptr && record->dismantled && inventory.spec == nullptr && !nodes.empty()) {
     for (const auto& node : record->nodes) {
       const bool deleted =
@@ -108,7 +108,7 @@ std::vector<NodeRecord> node_records(const Inventory& inventory, const ClusterPl
 }
 
 // The nodes of each pool, by their spec hashes.
-class PoolMembers {
+class PoolNodes {
  public:
   void add(const MachineIdentity& node) { nodes_[pool_key(node)].emplace(node.spec_hash, &node); }
 
@@ -128,7 +128,7 @@ class PoolMembers {
 };
 
 void add_wanted_pools(const ClusterSpec& cluster, const ClusterPlan& plan, std::vector<PoolRecord>& pools) {
-  PoolMembers to_update;
+  PoolNodes to_update;
   for (const auto& step : plan.steps) {
     if (step.action == Action::UpdateNode) to_update.add(step.node);
   }
@@ -149,11 +149,11 @@ void add_wanted_pools(const ClusterSpec& cluster, const ClusterPlan& plan, std::
 }
 
 void drop_unused_pools(const std::vector<NodeRecord>& nodes, std::vector<PoolRecord>& pools) {
-  PoolMembers members;
-  for (const auto& node : nodes) members.add(node.identity);
+  PoolNodes node_states;
+  for (const auto& node : nodes) node_states.add(node.identity);
   for (auto& pool : pools)
-    std::erase_if(pool.hosts, [&](const std::string& host) { return !members.has_host(pool, host); });
-  std::erase_if(pools, [&](const PoolRecord& pool) { return !members.has_one_described_by(pool); });
+    std::erase_if(pool.hosts, [&](const std::string& host) { return !node_states.has_host(pool, host); });
+  std::erase_if(pools, [&](const PoolRecord& pool) { return !node_states.has_one_described_by(pool); });
 }
 
 // What a recorded pool's Nodes carry, once they are up to date.
@@ -198,9 +198,9 @@ CloudProviders providers_to_record(const ClusterSpec& cluster, Target target) {
   return providers;
 }
 
-ClusterRecord updated_record(const Facts& facts, const ClusterPlan& plan) {
-  const Inventory inventory(facts);
-  ClusterRecord record = record_or_blank(facts.record, facts.name);
+ClusterRecord updated_record(const ClusterInput& input, const ClusterPlan& plan) {
+  const Inventory inventory(input);
+  ClusterRecord record = record_or_blank(input.record, input.name);
   record.nodes = node_records(inventory, plan);
   record_hosts(inventory, plan, record.nodes);
   if (inventory.spec != nullptr) add_wanted_pools(*inventory.spec, plan, record.pools);
@@ -214,7 +214,7 @@ ClusterRecord updated_record(const Facts& facts, const ClusterPlan& plan) {
     record.network = inventory.spec->network;
     record.pod_network = inventory.spec->settings.network;
     record.dismantled = false;
-    for (const auto& [name, provider] : providers_to_record(*inventory.spec, facts.target))
+    for (const auto& [name, provider] : providers_to_record(*inventory.spec, input.target))
       record.providers[name] = provider;
   }
   return record;

@@ -10,7 +10,7 @@ namespace repool::diff {
 
 // The cluster's record with its nodes and pools as they are now, and with those that `plan` will create.
 // The phase, the conditions and the source are left as they were.
-ClusterRecord updated_record(const Facts& facts, const ClusterPlan& plan);
+ClusterRecord updated_record(const ClusterInput& input, const ClusterPlan& plan);
 
 // The cluster as its record describes it.
 ClusterObservation assumed_observation(const ClusterRecord* record);

@@ -24,7 +24,7 @@ struct Lineage {
   std::string manifest_file;            // The one that holds its manifest now, if any does.
 };
 
-struct Origin {
+struct SourceRevision {
   std::string commit;
   std::string author;
   std::string subject;
@@ -38,7 +38,7 @@ struct Origin {
   std::function<Lineage(const ClusterRecord&)> ask_git;
 };
 
-Lineage lineage_of(const Origin& origin, const ClusterRecord& record);
+Lineage lineage_of(const SourceRevision& source_revision, const ClusterRecord& record);
 
 // Whether all the files that held the cluster's documents are known to be there.
 bool covers_applied_files(const std::string& path, const Lineage& lineage);
@@ -47,16 +47,16 @@ bool covers_applied_files(const std::string& path, const Lineage& lineage);
 bool has_owner(const ClusterRecord& record);
 // A status without that field tells it only by its phase. Empty if it does not.
 std::string applied_commit_of(const ClusterRecord& record);
-bool is_told_to_move(const Origin& origin, const ClusterRecord& record);
+bool is_told_to_move(const SourceRevision& source_revision, const ClusterRecord& record);
 
 // Why the cluster does not take this commit, if it does not. `record` may be null.
-std::optional<Risk> source_refusal(const Origin& origin, const ClusterRecord* record);
+std::optional<Risk> source_refusal(const SourceRevision& source_revision, const ClusterRecord* record);
 // The same for a plan, which may be made of any branch: what only a merge lacks is a warning.
-std::optional<Risk> source_risk_in_plan(const Origin& origin, const ClusterRecord* record);
+std::optional<Risk> source_risk_in_plan(const SourceRevision& source_revision, const ClusterRecord* record);
 // The status tells how the cluster's own source stands, so no other source writes a refusal there.
-bool may_record_refusal(const Origin& origin, const ClusterRecord* record);
+bool may_record_refusal(const SourceRevision& source_revision, const ClusterRecord* record);
 
 // For a commit that the cluster has accepted.
-void follow(ClusterRecord& record, const Origin& origin);
+void follow(ClusterRecord& record, const SourceRevision& source_revision);
 
 }  // namespace repool::diff

@@ -8,9 +8,9 @@
 namespace repool::diff {
 namespace {
 
-class Bill {
+class CostSum {
  public:
-  explicit Bill(const CloudSurvey& survey) : survey_(survey) {}
+  explicit CostSum(const CloudSurvey& survey) : survey_(survey) {}
 
   void add(const MachineIdentity& machine) {
     if (is_host_hash(machine.spec_hash) || prices_.contains(machine.name)) return;
@@ -44,22 +44,22 @@ class Bill {
 }  // namespace
 
 std::optional<Cost> cost_of(const Inventory& inventory, const std::vector<Step>& steps) {
-  const auto& survey = inventory.facts.observation.cloud;
+  const auto& survey = inventory.input.observation.cloud;
   if (survey.offers.empty()) return std::nullopt;
-  Bill bill(survey);
-  for (const auto& member : inventory.members) {
-    if (member.machine != nullptr) bill.add(member.identity);
+  CostSum sum(survey);
+  for (const auto& state : inventory.node_states) {
+    if (state.machine != nullptr) sum.add(state.identity);
   }
-  Cost cost{.monthly_before = bill.total.monthly, .hourly_at_peak = bill.total.hourly};
+  Cost cost{.monthly_before = sum.total.monthly, .hourly_at_peak = sum.total.hourly};
   for (const auto& step : steps) {
-    if (step.action == Action::CreateNode) bill.add(step.node);
-    if (step.action == Action::RemoveNode) bill.remove(step.node);
-    cost.hourly_at_peak = std::max(cost.hourly_at_peak, bill.total.hourly);
+    if (step.action == Action::CreateNode) sum.add(step.node);
+    if (step.action == Action::RemoveNode) sum.remove(step.node);
+    cost.hourly_at_peak = std::max(cost.hourly_at_peak, sum.total.hourly);
   }
-  if (bill.total.currency.empty()) return std::nullopt;
-  cost.currency = bill.total.currency;
-  cost.monthly_after = bill.total.monthly;
-  cost.unpriced_pools.assign(bill.unpriced_pools.begin(), bill.unpriced_pools.end());
+  if (sum.total.currency.empty()) return std::nullopt;
+  cost.currency = sum.total.currency;
+  cost.monthly_after = sum.total.monthly;
+  cost.unpriced_pools.assign(sum.unpriced_pools.begin(), sum.unpriced_pools.end());
   return cost;
 }
 

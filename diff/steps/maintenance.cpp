@@ -23,7 +23,7 @@ bool repels_more(const NodeMetadata& other, const NodeMetadata& own) {
 bool has_other_schedulable_node(const Inventory& inventory, const MachineIdentity& node,
                                 const NodeMetadata& own) {
   const bool control = node.role == Role::Control;
-  const auto is_there_now = [&](const Member& other) {
+  const auto is_there_now = [&](const NodeState& other) {
     if (other.identity.name == node.name || other.node == nullptr || other.machine == nullptr ||
         other.identity.role == Role::LoadBalancer)
       return false;
@@ -31,57 +31,59 @@ bool has_other_schedulable_node(const Inventory& inventory, const MachineIdentit
     const bool open = !other.node->unschedulable || is_in_maintenance(*other.node);
     return stays && open && !repels_more(other.node->metadata, own);
   };
-  const auto will_be_there = [&](const Slot& slot) {
-    const bool is_own = pool_key(*slot.pool) == pool_key(node) && slot.ordinal == node.ordinal;
-    const bool in_time = slot.pool->role == Role::Control || (!control && slot.pool->role == Role::Compute);
-    return slot.member == nullptr && !is_own && in_time &&
-           !repels_more(wanted_metadata(*inventory.spec, *slot.pool), own);
+  const auto will_be_there = [&](const DesiredNode& desired_node) {
+    const bool is_own =
+        pool_key(*desired_node.pool) == pool_key(node) && desired_node.ordinal == node.ordinal;
+    const bool in_time =
+        desired_node.pool->role == Role::Control || (!control && desired_node.pool->role == Role::Compute);
+    return desired_node.state == nullptr && !is_own && in_time &&
+           !repels_more(wanted_metadata(*inventory.spec, *desired_node.pool), own);
   };
   // Its own pool comes first, since all others may have taints that it has not.
-  return std::ranges::any_of(inventory.members_of(pool_key(node)), is_there_now) ||
-         std::ranges::any_of(inventory.members, is_there_now) ||
-         std::ranges::any_of(inventory.slots, will_be_there);
+  return std::ranges::any_of(inventory.states_of(pool_key(node)), is_there_now) ||
+         std::ranges::any_of(inventory.node_states, is_there_now) ||
+         std::ranges::any_of(inventory.desired_nodes, will_be_there);
 }
 
 }  // namespace
 
-bool certificates_are_due(const Inventory& inventory, const Member& member) {
-  const auto& expiry = member.known.certificates_expire;
+bool certificates_are_due(const Inventory& inventory, const NodeState& state) {
+  const auto& expiry = state.known.certificates_expire;
   // An offline plan does not know the time.
-  return member.host != nullptr && expiry && *expiry < inventory.facts.observation.at + renewal_margin;
+  return state.host != nullptr && expiry && *expiry < inventory.input.observation.at + renewal_margin;
 }
 
-std::optional<Step> maintenance_step(const Inventory& inventory, const Member& member) {
-  if (!member.version) return std::nullopt;
-  const bool begun = is_in_maintenance(*member.node);
+std::optional<Step> maintenance_step(const Inventory& inventory, const NodeState& state) {
+  if (!state.version) return std::nullopt;
+  const bool begun = is_in_maintenance(*state.node);
   // Its kubelet may not have reported since it was upgraded.
-  const auto serviced = last_service(*member.node);
-  const Version has = std::max(*member.version, serviced ? serviced->version : Version{});
+  const auto serviced = last_service(*state.node);
+  const Version has = std::max(*state.version, serviced ? serviced->version : Version{});
   // One that has begun ends before the control plane's next upgrade, so it cannot go past that.
-  const Version wanted = begun && !member.is_control() ? std::min(inventory.target_version, inventory.version)
-                                                       : inventory.target_version;
-  Step step{.action = Action::UpgradeNode, .node = member.identity, .version = std::max(has, wanted)};
+  const Version wanted = begun && !state.is_control() ? std::min(inventory.target_version, inventory.version)
+                                                      : inventory.target_version;
+  Step step{.action = Action::UpgradeNode, .node = state.identity, .version = std::max(has, wanted)};
   std::vector<std::string> causes;
-  const auto due = [&](bool& part, bool is_due, const std::string& cause) {
-    part |= is_due;
+  const auto due = [&](bool& task, bool is_due, const std::string& cause) {
+    task |= is_due;
     if (is_due) causes.push_back(cause);
   };
-  const auto& known = member.known;
+  const auto& known = state.known;
   const auto& token = inventory.policy.reboot_token;
-  due(step.service.upgrade, has < wanted, has < wanted ? version_change(has, wanted) : "");
-  due(step.service.upgrade, causes.empty() && member.upgrading(), "an upgrade was cut short");
-  due(step.service.upgrade, known.settings != inventory.settings_for(member.identity.role),
+  due(step.maintenance.upgrade, has < wanted, has < wanted ? version_change(has, wanted) : "");
+  due(step.maintenance.upgrade, causes.empty() && state.upgrading(), "an upgrade was cut short");
+  due(step.maintenance.upgrade, known.settings != inventory.settings_for(state.identity.role),
       "its settings changed");
-  if (certificates_are_due(inventory, member)) {
-    due(step.service.renew_certificates, true,
+  if (certificates_are_due(inventory, state)) {
+    due(step.maintenance.renew_certificates, true,
         "renew certificates that expire on " + format_time(*known.certificates_expire).substr(0, 10));
   }
-  due(step.service.reboot, !token.empty() && token != known.reboot_token, "reboot for a new rebootToken");
+  due(step.maintenance.reboot, !token.empty() && token != known.reboot_token, "reboot for a new rebootToken");
   if (causes.empty() && !begun) return std::nullopt;
   step.reason = causes.empty() ? "put it back to work" : join(causes, ", ");
   step.skip_drain =
-      step.service.any() && !has_other_schedulable_node(inventory, member.identity, member.node->metadata);
-  step.may_stop_api = step.service.any() && member.is_control() && accepts_api_downtime(inventory);
+      step.maintenance.any() && !has_other_schedulable_node(inventory, state.identity, state.node->metadata);
+  step.may_stop_api = step.maintenance.any() && state.is_control() && accepts_api_downtime(inventory);
   return step;
 }
 
@@ -91,7 +93,7 @@ Step later_upgrade_step(const Inventory& inventory, const Pool& pool, const Mach
           .node = node,
           .reason = version_change(from, inventory.target_version),
           .version = inventory.target_version,
-          .service = {.upgrade = true},
+          .maintenance = {.upgrade = true},
           .skip_drain = !has_other_schedulable_node(inventory, node, wanted_metadata(*inventory.spec, pool)),
           .may_stop_api = node.role == Role::Control && accepts_api_downtime(inventory)};
 }

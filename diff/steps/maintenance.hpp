@@ -8,17 +8,17 @@
 
 namespace repool::diff {
 
-bool certificates_are_due(const Inventory& inventory, const Member& member);
+bool certificates_are_due(const Inventory& inventory, const NodeState& state);
 
 // For a wanted member that has joined and has a Node. Once begun, it has a step until it is back at work.
-std::optional<Step> maintenance_step(const Inventory& inventory, const Member& member);
+std::optional<Step> maintenance_step(const Inventory& inventory, const NodeState& state);
 // For a node that has yet to join, at an older version than is wanted.
 Step later_upgrade_step(const Inventory& inventory, const Pool& pool, const MachineIdentity& node,
                         const Version& from);
 
 // Whether the step belongs to the control plane's upgrade, which all other nodes wait for.
 inline bool upgrades_control_plane(const Step& step) {
-  return step.node.role == Role::Control && (step.service.upgrade || !step.service.any());
+  return step.node.role == Role::Control && (step.maintenance.upgrade || !step.maintenance.any());
 }
 
 }  // namespace repool::diff

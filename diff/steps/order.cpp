@@ -22,16 +22,16 @@ Stage stage_of(const Step& step) {
 }
 
 // Drains that are under way keep their turn, then those that were paused.
-int seniority(const Member* member) {
-  if (member == nullptr || member->node == nullptr) return 2;
-  return drain_started(*member->node) ? 0 : removal_has_begun(*member->node) ? 1 : 2;
+int seniority(const NodeState* state) {
+  if (state == nullptr || state->node == nullptr) return 2;
+  return drain_started(*state->node) ? 0 : removal_has_begun(*state->node) ? 1 : 2;
 }
 
-using Place = std::tuple<Wave, Stage, int, PoolKey, int, bool>;
+using Place = std::tuple<RolloutPhase, Stage, int, PoolKey, int, bool>;
 
-Place place_of(const Inventory& inventory, const Waves& waves, const Step& step) {
+Place place_of(const Inventory& inventory, const RolloutPhases& phases, const Step& step) {
   const bool from_the_top = step.action == Action::RemoveNode || step.action == Action::UpgradeNode;
-  return {waves.of(step),
+  return {phases.of(step),
           stage_of(step),
           from_the_top ? seniority(inventory.find(step.node.name)) : 0,
           pool_key(step.node),
@@ -41,20 +41,20 @@ Place place_of(const Inventory& inventory, const Waves& waves, const Step& step)
 
 }  // namespace
 
-void order_steps(const Inventory& inventory, const Waves& waves, std::vector<Step>& steps) {
-  std::map<const Member*, const Step*> leaving_hosts;
+void order_steps(const Inventory& inventory, const RolloutPhases& phases, std::vector<Step>& steps) {
+  std::map<const NodeState*, const Step*> leaving_hosts;
   for (const auto& step : steps) {
-    const Member* holder = inventory.holder_of_host(step.node.spec_hash);
+    const NodeState* holder = inventory.holder_of_host(step.node.spec_hash);
     if (holder != nullptr && holder->identity == step.node) leaving_hosts.emplace(holder, &step);
   }
   std::vector<Place> places;
   places.reserve(steps.size());
   for (const auto& step : steps) {
     // A static host joins its new pool straight after it has left the old one.
-    const Member* holder =
+    const NodeState* holder =
         step.action == Action::CreateNode ? inventory.holder_of_host(step.node.spec_hash) : nullptr;
     const auto& anchor = holder == nullptr ? step : *leaving_hosts.at(holder);
-    places.push_back(place_of(inventory, waves, anchor));
+    places.push_back(place_of(inventory, phases, anchor));
     std::get<bool>(places.back()) = holder != nullptr;
   }
   std::vector<std::size_t> order(steps.size());
@@ -68,8 +68,8 @@ void order_steps(const Inventory& inventory, const Waves& waves, std::vector<Ste
 
 MachineCounts count_machines(const Inventory& inventory, const std::vector<Step>& steps) {
   std::unordered_set<std::string_view> existing;
-  for (const auto& member : inventory.members) {
-    if (member.machine != nullptr) existing.insert(member.identity.name);
+  for (const auto& state : inventory.node_states) {
+    if (state.machine != nullptr) existing.insert(state.identity.name);
   }
   const auto size = [&] { return static_cast<int>(existing.size()); };
   MachineCounts counts{size(), size(), size()};

@@ -7,8 +7,8 @@
 
 namespace repool::diff {
 
-// By wave. In a wave: creations, lowest ordinal first; then drains, highest first, or upgrades likewise.
-void order_steps(const Inventory& inventory, const Waves& waves, std::vector<Step>& steps);
+// By phase. In a phase: creations, lowest ordinal first; then drains, highest first, or upgrades likewise.
+void order_steps(const Inventory& inventory, const RolloutPhases& phases, std::vector<Step>& steps);
 
 // How many machines there are as these steps are taken, one by one.
 MachineCounts count_machines(const Inventory& inventory, const std::vector<Step>& steps);

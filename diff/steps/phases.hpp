@@ -1,4 +1,4 @@
-// A plan's steps come in waves, and one wave begins when those before it have ended.
+// A plan's steps come in phases, and one phase begins when those before it have ended.
 #pragma once
 
 #include <compare>
@@ -9,38 +9,38 @@
 
 namespace repool::diff {
 
-enum class Part {
-  Chores,  // Updates, renewals, and removals of what does not work. They wait for no wave.
+enum class PhaseKind {
+  Unordered,  // Updates, renewals, and removals of what does not work. They wait for no phase.
   // Before an upgrade, new control nodes join at the running version, and outgoing ones go.
   ControlCreation,
   ControlRolling,
   ControlRemoval,
   ControlUpgrade,
   Creation,
-  Rolling,  // A wave for each pool that is replaced under its own name.
+  Rolling,  // A phase for each pool that is replaced under its own name.
   Removal,
   Upgrade,  // Of the compute nodes that keep their machines; and all reboots.
 };
 
-inline bool leads_up_to_upgrade(Part part) {
-  return part >= Part::ControlCreation && part <= Part::ControlUpgrade;
+inline bool leads_up_to_upgrade(PhaseKind kind) {
+  return kind >= PhaseKind::ControlCreation && kind <= PhaseKind::ControlUpgrade;
 }
 
-struct Wave {
-  Part part = Part::Chores;
+struct RolloutPhase {
+  PhaseKind kind = PhaseKind::Unordered;
   PoolKey rolling_pool;
-  auto operator<=>(const Wave&) const = default;
+  auto operator<=>(const RolloutPhase&) const = default;
 };
 
-class Waves {
+class RolloutPhases {
  public:
-  explicit Waves(const Inventory& inventory);
+  explicit RolloutPhases(const Inventory& inventory);
 
-  Wave of_creation(const PoolKey& pool) const;
-  Wave of(const Step& step) const;
+  RolloutPhase of_creation(const PoolKey& pool) const;
+  RolloutPhase of(const Step& step) const;
 
  private:
-  Wave of_removal(const MachineIdentity& node) const;
+  RolloutPhase of_removal(const MachineIdentity& node) const;
   bool awaits_upgrade(const PoolKey& pool) const;
 
   const Inventory& inventory_;

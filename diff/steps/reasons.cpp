@@ -10,18 +10,18 @@
 namespace repool::diff {
 namespace {
 
-const Member* sole_departure(const Inventory& inventory, Role role) {
-  const Member* found = nullptr;
-  for (const auto& member : inventory.members) {
-    if (member.identity.role != role || member.wanted_by != nullptr || inventory.pool_of(member) != nullptr)
+const NodeState* sole_departure(const Inventory& inventory, Role role) {
+  const NodeState* found = nullptr;
+  for (const auto& state : inventory.node_states) {
+    if (state.identity.role != role || state.wanted_by != nullptr || inventory.pool_of(state) != nullptr)
       continue;
-    if (found != nullptr && found->identity.pool != member.identity.pool) return nullptr;
-    found = &member;
+    if (found != nullptr && found->identity.pool != state.identity.pool) return nullptr;
+    found = &state;
   }
   return found;
 }
 
-std::string spec_change(const Inventory& inventory, const Member& old, const Pool& pool) {
+std::string spec_change(const Inventory& inventory, const NodeState& old, const Pool& pool) {
   if (same_machine_spec(old.identity.spec_hash, inventory.hash_of(pool))) {
     std::vector<std::string> causes;
     if (inventory.is_replaced_by_upgrade(old, pool))
@@ -35,9 +35,8 @@ std::string spec_change(const Inventory& inventory, const Member& old, const Poo
                              : join(changed_fields(recorded->machine, pool.machine), ", ");
 }
 
-bool is_outdated(const Inventory& inventory, const Member& member, const Pool& pool) {
-  return member.identity.spec_hash != inventory.hash_of(pool) ||
-         inventory.is_replaced_by_upgrade(member, pool);
+bool is_outdated(const Inventory& inventory, const NodeState& state, const Pool& pool) {
+  return state.identity.spec_hash != inventory.hash_of(pool) || inventory.is_replaced_by_upgrade(state, pool);
 }
 
 }  // namespace
@@ -46,43 +45,43 @@ Reasons::Reasons(const Inventory& inventory) : inventory_(inventory) {
   if (inventory.spec == nullptr) return;
   for (const auto& pool : inventory.spec->pools) {
     joined_[&pool] = static_cast<std::size_t>(
-        std::ranges::count(inventory.members_of(pool_key(pool)), true, &Member::joined));
+        std::ranges::count(inventory.states_of(pool_key(pool)), true, &NodeState::joined));
   }
   for (const auto role : {Role::Control, Role::Compute, Role::LoadBalancer})
     successions_[role] = {sole_departure(inventory, role), sole_arrival(role)};
-  for (const auto& slot : inventory.slots) {
-    const bool may_create = slot.host.empty() && !growth_reasons_.contains(slot.pool);
-    if (may_create) growth_reasons_[slot.pool] = growth_reason(*slot.pool);
+  for (const auto& desired_node : inventory.desired_nodes) {
+    const bool may_create = desired_node.host.empty() && !growth_reasons_.contains(desired_node.pool);
+    if (may_create) growth_reasons_[desired_node.pool] = growth_reason(*desired_node.pool);
   }
-  if (inventory.facts.record == nullptr) return;
-  for (const auto& pool : inventory.facts.record->pools) {
+  if (inventory.input.record == nullptr) return;
+  for (const auto& pool : inventory.input.record->pools) {
     for (const auto& host : pool.hosts) recorded_hosts_.try_emplace({&pool, host_hash(host)}, host);
   }
 }
 
-std::string Reasons::for_creation(const Slot& slot, const MachineIdentity& identity) const {
+std::string Reasons::for_creation(const DesiredNode& desired_node, const MachineIdentity& identity) const {
   if (const auto* holder = inventory_.holder_of_host(identity.spec_hash)) {
-    return fmt::format("host {} comes from pool {}", slot.host, holder->identity.pool);
+    return fmt::format("host {} comes from pool {}", desired_node.host, holder->identity.pool);
   }
-  if (!slot.host.empty()) return fmt::format("host {} is added", slot.host);
+  if (!desired_node.host.empty()) return fmt::format("host {} is added", desired_node.host);
   if (!inventory_.established()) return "new cluster";
   const auto* record = inventory_.recorded_node(identity.name);
   if (record != nullptr && record->joined) return "in place of a node that is gone";
-  return growth_reasons_.at(slot.pool);
+  return growth_reasons_.at(desired_node.pool);
 }
 
-std::string Reasons::for_outgoing(const Member& member) const {
+std::string Reasons::for_outgoing(const NodeState& state) const {
   if (inventory_.spec == nullptr) return "the cluster left the manifest";
-  if (member.machine == nullptr) return "its machine is gone";
-  const auto& balancer = member.identity.balancer;
+  if (state.machine == nullptr) return "its machine is gone";
+  const auto& balancer = state.identity.balancer;
   if (!balancer.empty() && !inventory_.spec->load_balancers.contains(balancer))
     return "its load balancer left the manifest";
-  if (is_host_hash(member.identity.spec_hash)) return host_of(member) + " left the pool";
-  if (const auto* pool = inventory_.pool_of(member)) {
-    if (is_outdated(inventory_, member, *pool)) return spec_change(inventory_, member, *pool);
-    return member.joined ? count_change(*pool) : "it is past the pool's count";
+  if (is_host_hash(state.identity.spec_hash)) return host_of(state) + " left the pool";
+  if (const auto* pool = inventory_.pool_of(state)) {
+    if (is_outdated(inventory_, state, *pool)) return spec_change(inventory_, state, *pool);
+    return state.joined ? count_change(*pool) : "it is past the pool's count";
   }
-  const auto& [departure, arrival] = successions_.at(member.identity.role);
+  const auto& [departure, arrival] = successions_.at(state.identity.role);
   return departure == nullptr || arrival == nullptr ? "the pool left the manifest"
                                                     : "replaced by " + arrival->name;
 }
@@ -113,16 +112,16 @@ std::string Reasons::new_pool_reason(const Pool& pool) const {
 }
 
 std::string Reasons::growth_reason(const Pool& pool) const {
-  for (const auto& member : inventory_.members_of(pool_key(pool))) {
-    if (member.machine != nullptr && is_outdated(inventory_, member, pool))
-      return spec_change(inventory_, member, pool);
+  for (const auto& state : inventory_.states_of(pool_key(pool))) {
+    if (state.machine != nullptr && is_outdated(inventory_, state, pool))
+      return spec_change(inventory_, state, pool);
   }
   return joined_.at(&pool) == 0 ? new_pool_reason(pool) : count_change(pool);
 }
 
-std::string Reasons::host_of(const Member& member) const {
+std::string Reasons::host_of(const NodeState& state) const {
   const auto host =
-      recorded_hosts_.find({inventory_.recorded_pool(member.identity), member.identity.spec_hash});
+      recorded_hosts_.find({inventory_.recorded_pool(state.identity), state.identity.spec_hash});
   return host == recorded_hosts_.end() ? "its host" : "host " + host->second;
 }
 
@@ -130,13 +129,13 @@ std::string version_change(const Version& from, const Version& to) {
   return fmt::format("version {} -> {}", to_string(from), to_string(to));
 }
 
-std::string repair_reason(const Inventory& inventory, const Member& member) {
-  if (member.machine == nullptr) return "its machine is gone";
-  if (member.lost_etcd) return "its etcd member is gone";
-  if (member.node == nullptr) return "its Node is gone";
-  if (is_host_hash(member.identity.spec_hash)) return "its host was shut down for a removal";
+std::string repair_reason(const Inventory& inventory, const NodeState& state) {
+  if (state.machine == nullptr) return "its machine is gone";
+  if (state.lost_etcd) return "its etcd member is gone";
+  if (state.node == nullptr) return "its Node is gone";
+  if (is_host_hash(state.identity.spec_hash)) return "its host was shut down for a removal";
   return fmt::format("NotReady for {}{}", format_duration(inventory.policy.dead_after),
-                     member.tried == Restart::Reboot ? ", and a reboot did not help" : "");
+                     state.tried == Restart::Reboot ? ", and a reboot did not help" : "");
 }
 
 }  // namespace repool::diff

@@ -13,35 +13,36 @@
 namespace repool::diff {
 namespace {
 
-Removal removal_for(const Inventory& inventory, const Member& member) {
+Removal removal_for(const Inventory& inventory, const NodeState& state) {
   if (inventory.spec == nullptr) return Removal::Destroy;
-  if (member.machine == nullptr || member.node == nullptr) return Removal::Leftover;
-  if (!member.has_worked() || (member.lost_etcd && member.wanted_by != nullptr && member.answers()))
+  if (state.machine == nullptr || state.node == nullptr) return Removal::Leftover;
+  if (!state.has_worked() || (state.lost_etcd && state.wanted_by != nullptr && state.answers()))
     return Removal::Discard;
-  return member.health == Health::Dead ? Removal::Fence : Removal::Drain;
+  return state.health == Health::Dead ? Removal::Fence : Removal::Drain;
 }
 
-void add_host_chores(const Inventory& inventory, const Member& member, Step& step) {
-  if (member.busy() || member.unfinished()) return;
+void add_host_tasks(const Inventory& inventory, const NodeState& state, Step& step) {
+  if (state.busy() || state.unfinished()) return;
   // Rewiring would cut a stray node off from the mesh.
-  step.rewire = member.host_says(&HostState::miswired) && member.machine->running && !inventory.has_stray;
-  step.reinstate = member.withdrawn() && member.etcd != nullptr && member.wanted_by != nullptr;
+  step.update_mesh =
+      state.host_says(&HostState::mesh_outdated) && state.machine->running && !inventory.has_stray;
+  step.reinstate = state.withdrawn() && state.etcd != nullptr && state.wanted_by != nullptr;
 }
 
-Step removal_step(const Inventory& inventory, const Member& member, std::string reason) {
+Step removal_step(const Inventory& inventory, const NodeState& state, std::string reason) {
   Step step{.action = Action::RemoveNode,
-            .node = member.identity,
+            .node = state.identity,
             .reason = std::move(reason),
-            .removal = removal_for(inventory, member),
-            .was_locked = member.was_locked,
-            .joined = member.joined,
-            .written_paths = inventory.written_paths(member),
-            .superseded = member.superseded,
-            .drain_marks = inventory.drain_marks(member)};
-  const auto* pool = inventory.recorded_pool(member.identity);
-  if (member.node == nullptr && pool != nullptr) step.metadata = pool->metadata;
+            .removal = removal_for(inventory, state),
+            .was_locked = state.was_locked,
+            .joined = state.joined,
+            .written_paths = inventory.written_paths(state),
+            .superseded = state.superseded,
+            .drain_marks = inventory.drain_marks(state)};
+  const auto* pool = inventory.recorded_pool(state.identity);
+  if (state.node == nullptr && pool != nullptr) step.metadata = pool->metadata;
   step.version = inventory.version;
-  if (inventory.spec != nullptr && member.wanted_by == nullptr) add_host_chores(inventory, member, step);
+  if (inventory.spec != nullptr && state.wanted_by == nullptr) add_host_tasks(inventory, state, step);
   return step;
 }
 
@@ -58,35 +59,36 @@ bool is_back_after_repair(const Node& node) {
   return node.readiness == Readiness::Ready && node.metadata.annotations.contains(keys::repair);
 }
 
-std::optional<Step> update_step(const Inventory& inventory, const Member& member,
+std::optional<Step> update_step(const Inventory& inventory, const NodeState& state,
                                 const NodeMetadata& wanted) {
-  const Node& node = *member.node;
-  Step step{.action = Action::UpdateNode, .node = member.identity};
-  add_host_chores(inventory, member, step);
+  const Node& node = *state.node;
+  Step step{.action = Action::UpdateNode, .node = state.identity};
+  add_host_tasks(inventory, state, step);
   const bool edited = updated_node(node, wanted) != node;
-  if (!edited && !step.rewire && !step.reinstate) return std::nullopt;
+  if (!edited && !step.update_mesh && !step.reinstate) return std::nullopt;
   const auto unmarked = without_marks(node);
   auto changes = describe_changes(unmarked.metadata, with_managed_again(unmarked.metadata, wanted));
   if (step.reinstate || (unmarked != node && !is_in_maintenance(node)))
     changes.insert(changes.begin(), "wanted again, so its removal is undone");
   if (is_back_after_repair(node)) changes.insert(changes.begin(), "Ready again, so its repair is over");
-  if (step.rewire) changes.emplace_back("bring its mesh peers and API proxy up to date");
+  if (step.update_mesh) changes.emplace_back("bring its mesh peers and API proxy up to date");
   step.reason = changes.empty() ? "restore repool's own labels and annotations" : list_some(changes, 6);
   step.metadata = wanted;
   return step;
 }
 
 // What the nodes of a pool have in common.
-struct Mould {
-  Mould(const Inventory& inventory, const Pool& given)
+struct NodeTemplate {
+  NodeTemplate(const Inventory& inventory, const Pool& given)
       : pool(&given),
         metadata(wanted_metadata(*inventory.spec, given)),
         version(given.role == Role::Control ? inventory.newest_version : inventory.target_version),
-        first(identity_of(inventory.facts.name, given, 1, version)) {}
+        first(identity_of(inventory.input.name, given, 1, version)) {}
 
-  MachineIdentity identity_for(const Slot& slot) const {
-    return slot.host.empty() ? renumbered(first, slot.ordinal)
-                             : identity_of(first.cluster, *pool, slot.ordinal, version, slot.host);
+  MachineIdentity identity_for(const DesiredNode& desired_node) const {
+    return desired_node.host.empty()
+               ? renumbered(first, desired_node.ordinal)
+               : identity_of(first.cluster, *pool, desired_node.ordinal, version, desired_node.host);
   }
 
   const Pool* pool;
@@ -97,38 +99,40 @@ struct Mould {
   MachineIdentity first;
 };
 
-void add_slot_steps(const Inventory& inventory, const Reasons& reasons, const Mould& mould, const Slot& slot,
-                    std::vector<Step>& steps) {
-  const Member* member = slot.member;
-  const bool replace = member != nullptr && needs_replacing(inventory, *member);
-  const bool keep = member != nullptr && !replace;
-  if (keep && member->node != nullptr) {
-    if (auto update = update_step(inventory, *member, mould.metadata)) steps.push_back(std::move(*update));
-    if (member->joined) {
-      if (auto restart = restart_step(inventory, *member)) steps.push_back(std::move(*restart));
-      if (auto maintenance = maintenance_step(inventory, *member)) steps.push_back(std::move(*maintenance));
+void add_desired_node_steps(const Inventory& inventory, const Reasons& reasons,
+                            const NodeTemplate& node_template, const DesiredNode& desired_node,
+                            std::vector<Step>& steps) {
+  const NodeState* state = desired_node.state;
+  const bool replace = state != nullptr && needs_replacing(inventory, *state);
+  const bool keep = state != nullptr && !replace;
+  if (keep && state->node != nullptr) {
+    if (auto update = update_step(inventory, *state, node_template.metadata))
+      steps.push_back(std::move(*update));
+    if (state->joined) {
+      if (auto restart = restart_step(inventory, *state)) steps.push_back(std::move(*restart));
+      if (auto maintenance = maintenance_step(inventory, *state)) steps.push_back(std::move(*maintenance));
       return;
     }
   }
   Step create{.action = Action::CreateNode,
-              .node = keep ? member->identity : mould.identity_for(slot),
-              .machine = slot.pool->machine,
-              .metadata = mould.metadata,
-              .version = mould.version};
-  create.machine.endpoint = slot.host;
+              .node = keep ? state->identity : node_template.identity_for(desired_node),
+              .machine = desired_node.pool->machine,
+              .metadata = node_template.metadata,
+              .version = node_template.version};
+  create.machine.endpoint = desired_node.host;
   if (replace) {
-    steps.push_back(removal_step(inventory, *member, repair_reason(inventory, *member)));
+    steps.push_back(removal_step(inventory, *state, repair_reason(inventory, *state)));
     create.reason = "repair: " + steps.back().reason;
-  } else if (keep && member->joined) {
+  } else if (keep && state->joined) {
     create.reason = "its Node is gone, so its machine registers again";
-    create.was_locked = member->was_locked;
+    create.was_locked = state->was_locked;
   } else {
-    create.reason = reasons.for_creation(slot, create.node);
+    create.reason = reasons.for_creation(desired_node, create.node);
   }
   steps.push_back(std::move(create));
-  const auto version = keep && member->version ? *member->version : mould.version;
+  const auto version = keep && state->version ? *state->version : node_template.version;
   if (version < inventory.target_version)
-    steps.push_back(later_upgrade_step(inventory, *slot.pool, steps.back().node, version));
+    steps.push_back(later_upgrade_step(inventory, *desired_node.pool, steps.back().node, version));
 }
 
 }  // namespace
@@ -136,14 +140,15 @@ void add_slot_steps(const Inventory& inventory, const Reasons& reasons, const Mo
 std::vector<Step> list_steps(const Inventory& inventory) {
   std::vector<Step> steps;
   const Reasons reasons(inventory);
-  std::optional<Mould> mould;
-  for (const auto& slot : inventory.slots) {
-    if (!mould || mould->pool != slot.pool) mould.emplace(inventory, *slot.pool);
-    add_slot_steps(inventory, reasons, *mould, slot, steps);
+  std::optional<NodeTemplate> node_template;
+  for (const auto& desired_node : inventory.desired_nodes) {
+    if (!node_template || node_template->pool != desired_node.pool)
+      node_template.emplace(inventory, *desired_node.pool);
+    add_desired_node_steps(inventory, reasons, *node_template, desired_node, steps);
   }
-  for (const auto& member : inventory.members) {
-    if (member.wanted_by != nullptr) continue;
-    steps.push_back(removal_step(inventory, member, reasons.for_outgoing(member)));
+  for (const auto& state : inventory.node_states) {
+    if (state.wanted_by != nullptr) continue;
+    steps.push_back(removal_step(inventory, state, reasons.for_outgoing(state)));
   }
   return steps;
 }

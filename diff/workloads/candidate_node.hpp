@@ -12,7 +12,7 @@
 namespace repool::diff {
 
 // A node that takes pods once the rollout is over.
-struct Site {
+struct CandidateNode {
   std::string name;
   std::string pool;  // Empty if it is not ours.
   StringMap labels;

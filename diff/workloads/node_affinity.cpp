@@ -5,47 +5,48 @@
 namespace repool::diff {
 namespace {
 
-bool may_match(Selector selector, const Site& site) {
-  std::erase_if(selector, [&](const LabelRequirement& one) { return site.unknown_labels.contains(one.key); });
-  return matches(selector, site.labels);
+bool may_match(Selector selector, const CandidateNode& candidate) {
+  std::erase_if(selector,
+                [&](const LabelRequirement& one) { return candidate.unknown_labels.contains(one.key); });
+  return matches(selector, candidate.labels);
 }
 
-bool surely_matches(const NodeRules& rules, const Site& site) {
-  const auto admits_site = [&](const std::vector<NodeTerm>& terms) {
-    return admits(terms, site.name, site.labels);
+bool surely_matches(const NodeRules& rules, const CandidateNode& candidate) {
+  const auto admits_candidate = [&](const std::vector<NodeTerm>& terms) {
+    return admits(terms, candidate.name, candidate.labels);
   };
-  return matches(rules.selector, site.labels) && admits_site(rules.affinity) &&
-         std::ranges::all_of(rules.volumes, admits_site);
+  return matches(rules.selector, candidate.labels) && admits_candidate(rules.affinity) &&
+         std::ranges::all_of(rules.volumes, admits_candidate);
 }
 
 }  // namespace
 
-Fit fit_of(const NodeRules& rules, const Site& site) {
-  if (!may_match(rules.selector, site) || !may_admit(rules.affinity, site)) return Fit::WrongLabels;
-  if (!std::ranges::all_of(rules.volumes, [&](const auto& terms) { return may_admit(terms, site); }))
+Fit fit_of(const NodeRules& rules, const CandidateNode& candidate) {
+  if (!may_match(rules.selector, candidate) || !may_admit(rules.affinity, candidate)) return Fit::WrongLabels;
+  if (!std::ranges::all_of(rules.volumes, [&](const auto& terms) { return may_admit(terms, candidate); }))
     return Fit::WrongForVolume;
-  if (untolerated_taint(rules.tolerations, site.taints) != nullptr) return Fit::Tainted;
-  return doubt_about(rules, site).empty() ? Fit::Certain : Fit::Doubtful;
+  if (untolerated_taint(rules.tolerations, candidate.taints) != nullptr) return Fit::Tainted;
+  return doubt_about(rules, candidate).empty() ? Fit::Certain : Fit::Doubtful;
 }
 
-std::string doubt_about(const NodeRules& rules, const Site& site) {
-  if (!site.unknown_labels.empty() && !surely_matches(rules, site)) {
+std::string doubt_about(const NodeRules& rules, const CandidateNode& candidate) {
+  if (!candidate.unknown_labels.empty() && !surely_matches(rules, candidate)) {
     for (const auto& key : label_keys_of(rules)) {
-      if (site.unknown_labels.contains(key)) return "the label " + key;
+      if (candidate.unknown_labels.contains(key)) return "the label " + key;
     }
   }
-  if (!site.planned || !site.allocatable) return "";
+  if (!candidate.planned || !candidate.allocatable) return "";
   for (const auto& name : rules.resources) {
-    if (!site.allocatable->other.contains(name)) return "the resource " + name;
+    if (!candidate.allocatable->other.contains(name)) return "the resource " + name;
   }
   return "";
 }
 
-bool may_admit(const std::vector<NodeTerm>& terms, const Site& site) {
-  if (site.unknown_labels.empty()) return admits(terms, site.name, site.labels);
+bool may_admit(const std::vector<NodeTerm>& terms, const CandidateNode& candidate) {
+  if (candidate.unknown_labels.empty()) return admits(terms, candidate.name, candidate.labels);
   return terms.empty() || std::ranges::any_of(terms, [&](const NodeTerm& term) {
-           return term != NodeTerm{} && matches(term.fields, {{node_name_field, site.name}}) &&
-                  may_match(term.labels, site);
+           return term != NodeTerm{} && matches(term.fields, {{node_name_field, candidate.name}}) &&
+                  may_match(term.labels, candidate);
          });
 }
 

@@ -22,11 +22,12 @@ struct NodeRules {
 // In the order in which they are tried.
 enum class Fit { WrongLabels, WrongForVolume, Tainted, Doubtful, Certain };
 
-Fit fit_of(const NodeRules& rules, const Site& site);
-// What a site whose fit is Doubtful may or may not get, as "the label a/b" or "the resource nvidia.com/gpu".
-std::string doubt_about(const NodeRules& rules, const Site& site);
-// Whether the terms admit the site, or may once it has all its labels.
-bool may_admit(const std::vector<NodeTerm>& terms, const Site& site);
+Fit fit_of(const NodeRules& rules, const CandidateNode& candidate);
+// What a candidate whose fit is Doubtful may or may not get, as "the label a/b" or "the resource
+// nvidia.com/gpu".
+std::string doubt_about(const NodeRules& rules, const CandidateNode& candidate);
+// Whether the terms admit the candidate, or may once it has all its labels.
+bool may_admit(const std::vector<NodeTerm>& terms, const CandidateNode& candidate);
 // Kubernetes puts it on a cordoned node.
 Taint cordon_taint();
 bool tolerates(const std::vector<Toleration>& tolerations, const Taint& taint);

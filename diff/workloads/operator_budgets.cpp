@@ -30,18 +30,18 @@ bool is_operators_kind(const Owner& owner) {
   return std::ranges::count(built_in, owner.kind) == 0;
 }
 
-std::string operators_way_past(const Scene& scene, const Budget& budget, const Pod& pod) {
-  if (!operators_fix(scene, pod).empty()) return "";
+std::string operators_way_past(const ClusterSnapshot& snapshot, const Budget& budget, const Pod& pod) {
+  if (!operators_fix(snapshot, pod).empty()) return "";
   if (budget.owner) {
     return fmt::format("It belongs to {} {}, whose operator may lift it once the node is cordoned.",
                        budget.owner->kind, budget.owner->name);
   }
   if (const auto known = operator_selected_by(budget); !known.empty()) return std::string(known);
-  const auto* controller = scene.controller_of(pod);
+  const auto* controller = snapshot.controller_of(pod);
   const auto& top = controller == nullptr ? pod.owner : controller->owner;
   if (top && is_operators_kind(*top))
     return fmt::format("The operator of {} may lift it once the node is cordoned.", top->kind);
-  if (const auto* webhook = eviction_webhook(scene.workloads, pod, &Webhook::is_for_evictions)) {
+  if (const auto* webhook = eviction_webhook(snapshot.workloads, pod, &Webhook::is_for_evictions)) {
     return fmt::format("Admission webhook {} is told of the eviction request, and may have the pod moved.",
                        printable(webhook->name));
   }
@@ -49,9 +49,9 @@ std::string operators_way_past(const Scene& scene, const Budget& budget, const P
 }
 
 // CloudNativePG lifts a primary's budget by a switchover, which takes a second instance.
-std::string operators_fix(const Scene& scene, const Pod& pod) {
+std::string operators_fix(const ClusterSnapshot& snapshot, const Pod& pod) {
   if (!pod.owner || pod.owner->kind != "Cluster" || !pod.labels.contains("cnpg.io/cluster")) return "";
-  const bool has_other = std::ranges::any_of(scene.workloads.pods, [&](const Pod& other) {
+  const bool has_other = std::ranges::any_of(snapshot.workloads.pods, [&](const Pod& other) {
     return &other != &pod && other.owner == pod.owner && other.phase != PodPhase::Finished;
   });
   if (has_other) return "";

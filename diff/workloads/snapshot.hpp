@@ -15,8 +15,8 @@
 
 namespace repool::diff {
 
-// A node's part in a scene.
-struct Station {
+// A node's part in a snapshot.
+struct NodeInfo {
   const Node* node = nullptr;  // Null if there is no such Node.
   bool leaving = false;
   bool in_place = false;
@@ -28,34 +28,34 @@ struct Station {
 
 // It refers to its parts, and is asked only about its own pods. Each lookup takes a time that does not grow
 // with the whole cluster.
-class Scene {
+class ClusterSnapshot {
  public:
   // The observation has to have contents.
-  Scene(const ClusterObservation& seen, const Policy& rules, std::set<std::string> removed,
-        std::set<std::string> serviced);
-  Scene(const Scene&) = delete;
-  Scene& operator=(const Scene&) = delete;
+  ClusterSnapshot(const ClusterObservation& seen, const Policy& rules, std::set<std::string> removed,
+                  std::set<std::string> serviced);
+  ClusterSnapshot(const ClusterSnapshot&) = delete;
+  ClusterSnapshot& operator=(const ClusterSnapshot&) = delete;
 
-  const Station& station(std::string_view node) const;
-  const Station& station_of(const Pod& pod) const { return *entry_of(pod).station; }
-  bool drains(const std::string& node) const { return station(node).is_drained(); }
-  const Node* node(const std::string& name) const { return station(name).node; }
+  const NodeInfo& node_info(std::string_view node) const;
+  const NodeInfo& node_info_of(const Pod& pod) const { return *entry_of(pod).node_info; }
+  bool drains(const std::string& node) const { return node_info(node).is_drained(); }
+  const Node* node(const std::string& name) const { return node_info(name).node; }
   // Twins follow each other in the list of pods, and have the same namespace, owner, labels and needs. Most
   // replicas are twins.
-  const Pod& first_twin_of(const Pod& pod) const { return *twins_of(pod).first; }
+  const Pod& representative_of(const Pod& pod) const { return *class_of(pod).first; }
   // A Deployment rather than its ReplicaSet. Null unless it is of a kind that Workloads holds.
-  const Controller* controller_of(const Pod& pod) const { return twins_of(pod).controller; }
+  const Controller* controller_of(const Pod& pod) const { return class_of(pod).controller; }
   // "Deployment shop/web"; "Pod shop/debug" for one that has no controller.
   std::string workload_of(const Pod& pod) const;
   // In the order of the view.
-  const std::vector<const Budget*>& budgets_of(const Pod& pod) const { return twins_of(pod).budgets; }
+  const std::vector<const Budget*>& budgets_of(const Pod& pod) const { return class_of(pod).budgets; }
   // The bound volume of the claim "namespace/name", or null.
   const PersistentVolume* volume_of(const std::string& claim) const;
   bool is_gated(const Pod& pod) const;
 
   const ClusterObservation& observation;
   const Workloads& workloads;
-  const Fixtures& fixtures;
+  const ClusterObjects& cluster_objects;
   const Policy& policy;
   NodesByLabel nodes_by_label;
   std::set<std::string> leaving;   // Nodes that are drained for good.
@@ -64,45 +64,46 @@ class Scene {
   std::vector<const Pod*> moving;
 
  private:
-  struct Twins {
+  struct EquivalenceClass {
     const Pod* first = nullptr;
     const Controller* controller = nullptr;
     std::vector<const Budget*> budgets;
   };
   struct PodEntry {
-    const Station* station = nullptr;
-    std::size_t twins = 0;
+    const NodeInfo* node_info = nullptr;
+    std::size_t class_index = 0;
   };
 
   void index_pods();
   const PodEntry& entry_of(const Pod& pod) const {
     return entries_.at(static_cast<std::size_t>(&pod - workloads.pods.data()));
   }
-  const Twins& twins_of(const Pod& pod) const { return twins_[entry_of(pod).twins]; }
+  const EquivalenceClass& class_of(const Pod& pod) const { return classes_[entry_of(pod).class_index]; }
 
-  std::unordered_map<std::string_view, Station> stations_;
+  std::unordered_map<std::string_view, NodeInfo> node_infos_;
   std::unordered_map<std::string_view, const PersistentVolume*> volumes_;
-  std::vector<Twins> twins_;
+  std::vector<EquivalenceClass> classes_;
   std::vector<PodEntry> entries_;  // One for each pod.
 };
 
 // A function of a pod that has the same answer for twins, and so is asked once for a row of them.
 template <typename Function>
-class OnceForTwins {
+class OncePerClass {
  public:
   using Answer = std::invoke_result_t<Function, const Pod&>;
 
-  OnceForTwins(const Scene& scene, Function function) : scene_(scene), function_(std::move(function)) {}
+  OncePerClass(const ClusterSnapshot& snapshot, Function function)
+      : snapshot_(snapshot), function_(std::move(function)) {}
 
   // The answer lasts until the next call.
   const Answer& operator()(const Pod& pod) {
-    const Pod* first = &scene_.first_twin_of(pod);
+    const Pod* first = &snapshot_.representative_of(pod);
     if (std::exchange(asked_, first) != first) answer_ = function_(*first);
     return answer_;
   }
 
  private:
-  const Scene& scene_;
+  const ClusterSnapshot& snapshot_;
   Function function_;
   const Pod* asked_ = nullptr;
   Answer answer_{};

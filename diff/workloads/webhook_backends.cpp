@@ -13,7 +13,7 @@ bool looks_at_namespace(const Webhook& webhook, const Workloads& workloads, cons
 }
 
 std::vector<const Pod*> pods_behind(const Webhook& webhook, const Workloads& workloads) {
-  const auto service = std::ranges::find_if(workloads.services, [&](const KubeService& one) {
+  const auto service = std::ranges::find_if(workloads.services, [&](const Service& one) {
     return one.ns == webhook.service_ns && one.name == webhook.service_name;
   });
   std::vector<const Pod*> pods;

@@ -37,11 +37,11 @@ class CacheLock {
     return false;
   }
 
-  void take(int mode, const Patience& patience) const {
-    if (patience.wait_for([&] { return try_to_take(mode); })) return;
+  void take(int mode, const Deadlines& deadlines) const {
+    if (deadlines.wait_for([&] { return try_to_take(mode); })) return;
     throw Unavailable(
         fmt::format("another process has held {} for {}; wait for it, or use another --cache-dir", name_,
-                    format_duration(patience.silence)));
+                    format_duration(deadlines.silence)));
   }
 
   void release() const { flock(file_.get(), LOCK_UN); }
@@ -56,8 +56,8 @@ std::vector<fs::path> paths_in(const fs::path& folder) {
   return {fs::directory_iterator(folder, ignored), {}};
 }
 
-struct Clutter {
-  explicit Clutter(const fs::path& store) : unfinished(paths_in(store / draft_folder)) {
+struct Garbage {
+  explicit Garbage(const fs::path& store) : unfinished(paths_in(store / draft_folder)) {
     // Large packs are left alone: they are slow to rewrite, and only as many as the history is large.
     constexpr std::uintmax_t small = std::uintmax_t{4} * 1024 * 1024;
     for (const auto& path : paths_in(store / "objects")) {
@@ -84,12 +84,12 @@ struct Clutter {
 };
 
 // Puts the loose objects and the small packs into one pack, whose name it returns.
-std::string merge_objects(const Store& store, const Clutter& clutter) {
+std::string merge_objects(const Store& store, const Garbage& garbage) {
   const auto sources = make_handle<OdbHandle>(git_odb_new);
   git_odb_backend* backend = nullptr;
   check_git(git_odb_backend_loose(&backend, (store.folder() / "objects").c_str(), -1, 0, 0, 0));
   check_git(git_odb_add_backend(sources.get(), backend, 1));
-  for (auto pack : clutter.small_packs) {
+  for (auto pack : garbage.small_packs) {
     check_git(git_odb_backend_one_pack(&backend, pack.replace_extension(".idx").c_str()));
     check_git(git_odb_add_backend(sources.get(), backend, 1));
   }
@@ -106,16 +106,16 @@ std::string merge_objects(const Store& store, const Clutter& clutter) {
 }  // namespace
 
 void Cache::tidy() const {
-  const Clutter clutter(folder_);
-  for (const auto& path : clutter.unfinished) fs::remove_all(path);
-  if (!clutter.too_many_files()) return;
+  const Garbage garbage(folder_);
+  for (const auto& path : garbage.unfinished) fs::remove_all(path);
+  if (!garbage.too_many_files()) return;
   if (surplus_ == Surplus::Dropped) {
     fs::remove_all(folder_);
     return;
   }
-  const auto merged = merge_objects(Store(folder_), clutter);
-  for (const auto& path : clutter.loose_folders) fs::remove_all(path);
-  for (auto pack : clutter.small_packs) {
+  const auto merged = merge_objects(Store(folder_), garbage);
+  for (const auto& path : garbage.loose_folders) fs::remove_all(path);
+  for (auto pack : garbage.small_packs) {
     if (pack.stem() == merged) continue;
     fs::remove(pack);
     fs::remove(pack.replace_extension(".idx"));
@@ -129,15 +129,15 @@ void Cache::empty_if_outgrown() const {
   if (lock.try_to_take(LOCK_EX)) fs::remove_all(folder_);
 }
 
-void Cache::use(const Patience& patience, const std::function<void(const Store&)>& action) const {
+void Cache::use(const Deadlines& deadlines, const std::function<void(const Store&)>& action) const {
   const CacheLock lock(folder_);
   const auto run = [&] {
-    lock.take(LOCK_SH, patience);
+    lock.take(LOCK_SH, deadlines);
     action(Store(folder_));
   };
   try {
-    const Clutter clutter(folder_);
-    if ((clutter.too_many_files() || !clutter.unfinished.empty()) && lock.try_to_take(LOCK_EX)) tidy();
+    const Garbage garbage(folder_);
+    if ((garbage.too_many_files() || !garbage.unfinished.empty()) && lock.try_to_take(LOCK_EX)) tidy();
     return run();
   } catch (const CacheDamaged& damage) {
     log::debug(fmt::format("emptying the cache {}: {}", folder_.string(), damage.what()));
@@ -145,7 +145,7 @@ void Cache::use(const Patience& patience, const std::function<void(const Store&)
     log::debug(fmt::format("emptying the cache {}: {}", folder_.string(), damage.what()));
   }
   lock.release();
-  lock.take(LOCK_EX, patience);
+  lock.take(LOCK_EX, deadlines);
   fs::remove_all(folder_);
   try {
     run();

@@ -1,4 +1,4 @@
-// A store on disk that threads and processes share, and that mends and tidies itself.
+// A store on disk that threads and processes share, and that fixes and tidies itself.
 //
 // Objects and refs appear in one step, so its users hold only a shared lock, and a slow one delays nobody.
 // Whatever deletes takes the lock alone.
@@ -21,7 +21,7 @@ class Cache {
   Cache(std::filesystem::path folder, Surplus surplus) : folder_(std::move(folder)), surplus_(surplus) {}
 
   // If `action` finds the store damaged, it is run once more, on an empty one.
-  void use(const Patience& patience, const std::function<void(const Store&)>& action) const;
+  void use(const Deadlines& deadlines, const std::function<void(const Store&)>& action) const;
   // Repacking keeps every object, so the commits of pull requests that were dropped or rewritten would gather
   // for ever. This empties a store that has seen many pull requests, unless it is in use.
   void empty_if_outgrown() const;

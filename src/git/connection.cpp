@@ -15,8 +15,8 @@ std::string Listing::id_of(const std::string& ref) const {
 }
 
 struct Connection::State {
-  State(Transport& transport, const Store& local, Service service, const Patience& patience)
-      : store(local), wire(transport, service, patience) {}
+  State(Transport& transport, const Store& local, Service service, const Deadlines& deadlines)
+      : store(local), wire(transport, service, deadlines) {}
 
   git_remote_callbacks callbacks() {
     git_remote_callbacks all = GIT_REMOTE_CALLBACKS_INIT;
@@ -64,8 +64,8 @@ struct Connection::State {
   Handle<git_remote, git_remote_free> remote;  // Last, since freeing it says goodbye over the wire.
 };
 
-Connection::Connection(Transport& transport, const Store& store, Service service, const Patience& patience)
-    : state_(std::make_unique<State>(transport, store, service, patience)) {
+Connection::Connection(Transport& transport, const Store& store, Service service, const Deadlines& deadlines)
+    : state_(std::make_unique<State>(transport, store, service, deadlines)) {
   auto& remote = state_->remote;
   git_remote_create_options options = GIT_REMOTE_CREATE_OPTIONS_INIT;
   options.repository = store.get();

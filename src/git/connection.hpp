@@ -33,7 +33,7 @@ enum class History { Extended, Replaced };
 
 class Connection {
  public:
-  Connection(Transport& transport, const Store& store, Service service, const Patience& patience);
+  Connection(Transport& transport, const Store& store, Service service, const Deadlines& deadlines);
   ~Connection();
 
   const Listing& listing() const;

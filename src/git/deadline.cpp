@@ -10,14 +10,14 @@
 
 namespace repool::git {
 
-Duration Patience::left() const {
+Duration Deadlines::left() const {
   if (stop.stop_requested()) throw Unavailable("stopped");
   const auto rest = std::chrono::ceil<Duration>(deadline - Steady::now());
   if (rest <= 0ms) throw Unavailable("timed out: it took too long as a whole");
   return rest;
 }
 
-bool Patience::wait_for(const std::function<bool()>& ready) const {
+bool Deadlines::wait_for(const std::function<bool()>& ready) const {
   const auto end = Steady::now() + silence;
   while (!ready()) {
     if (Steady::now() >= end) return false;
@@ -26,7 +26,7 @@ bool Patience::wait_for(const std::function<bool()>& ready) const {
   return true;
 }
 
-void Patience::back_off(int attempt) const {
+void Deadlines::back_off(int attempt) const {
   const auto longest = std::min<Duration>(20ms * (1 << std::min(attempt, 7)), silence / 4);
   std::random_device random;
   const Duration pause(

@@ -11,7 +11,7 @@ namespace repool::git {
 
 using Steady = std::chrono::steady_clock;
 
-struct Patience {
+struct Deadlines {
   Duration silence;  // For a stretch in which nothing moves.
   Steady::time_point deadline;
   std::stop_token stop;

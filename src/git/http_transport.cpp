@@ -58,8 +58,8 @@ std::string header_of(const http::Response& response, const std::string& name) {
 
 class HttpChannel : public Channel {
  public:
-  HttpChannel(const HttpServer& server, Service service, Patience patience)
-      : server_(server), service_(service), patience_(std::move(patience)), place_(server.address) {
+  HttpChannel(const HttpServer& server, Service service, Deadlines deadlines)
+      : server_(server), service_(service), deadlines_(std::move(deadlines)), place_(server.address) {
     constexpr int most_redirects = 3;
     auto response = send({.url = base_url() + listing_path()});
     for (int count = 0; response.status / 100 == 3; ++count) {
@@ -78,7 +78,7 @@ class HttpChannel : public Channel {
                    .body = std::exchange(request_, {})}),
              "result");
     }
-    patience_.left();
+    deadlines_.left();
     return answer_->read(buffer, size);
   }
 
@@ -98,9 +98,9 @@ class HttpChannel : public Channel {
     request.headers.emplace_back("User-Agent: git/2.0 (repool)");
     // Sent unasked, which saves a round trip.
     if (at_home() && !server_.authorization.empty()) request.headers.push_back(server_.authorization);
-    request.timeout = patience_.left();
-    request.idle_timeout = request.connect_timeout = patience_.silence;
-    request.stop = patience_.stop;
+    request.timeout = deadlines_.left();
+    request.idle_timeout = request.connect_timeout = deadlines_.silence;
+    request.stop = deadlines_.stop;
     answer_.emplace(server_.spool_folder);
     request.on_data = [this](std::string_view data) {
       answer_->append(data);
@@ -168,7 +168,7 @@ class HttpChannel : public Channel {
 
   const HttpServer& server_;
   Service service_;
-  Patience patience_;
+  Deadlines deadlines_;
   Address place_;  // Where redirects have led.
   std::string request_;
   std::optional<Spool> answer_;
@@ -179,8 +179,8 @@ class HttpTransport : public Transport {
   explicit HttpTransport(HttpServer server) : server_(std::move(server)) {}
 
   bool stateless() const override { return true; }
-  std::unique_ptr<Channel> open(Service service, const Patience& patience) override {
-    return std::make_unique<HttpChannel>(server_, service, patience);
+  std::unique_ptr<Channel> open(Service service, const Deadlines& deadlines) override {
+    return std::make_unique<HttpChannel>(server_, service, deadlines);
   }
 
  private:

@@ -25,7 +25,7 @@ using OdbHandle = Handle<git_odb, git_odb_free>;
 using RepositoryHandle = Handle<git_repository, git_repository_free>;
 using TreeHandle = Handle<git_tree, git_tree_free>;
 
-// libgit2 failed on local objects or files. Starting from an empty cache may mend that.
+// libgit2 failed on local objects or files. Starting from an empty cache may fix that.
 class CacheDamaged : public Error {
  public:
   using Error::Error;

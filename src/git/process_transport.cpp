@@ -48,8 +48,8 @@ void diagnose_ssh(const std::string& errors) {
 
 class ProcessChannel : public Channel {
  public:
-  ProcessChannel(const Command& command, Address::Kind kind, Patience patience)
-      : over_ssh_(kind == Address::Kind::Ssh), patience_(std::move(patience)), process_(command) {}
+  ProcessChannel(const Command& command, Address::Kind kind, Deadlines deadlines)
+      : over_ssh_(kind == Address::Kind::Ssh), deadlines_(std::move(deadlines)), process_(command) {}
 
   ~ProcessChannel() override {
     process_.close_input();
@@ -62,12 +62,12 @@ class ProcessChannel : public Channel {
 
   std::size_t read(char* buffer, std::size_t size) override {
     waiting_ = true;
-    patience_.left();
-    if (!patience_.wait_for([&] { return process_.await_output(50ms); })) {
-      throw Unavailable("timed out: the remote was silent for " + format_duration(patience_.silence));
+    deadlines_.left();
+    if (!deadlines_.wait_for([&] { return process_.await_output(50ms); })) {
+      throw Unavailable("timed out: the remote was silent for " + format_duration(deadlines_.silence));
     }
     waiting_ = false;
-    const auto length = process_.read(buffer, size, patience_.silence);
+    const auto length = process_.read(buffer, size, deadlines_.silence);
     if (length == 0) throw_if_failed();
     has_spoken_ = true;
     return length;
@@ -75,7 +75,7 @@ class ProcessChannel : public Channel {
 
   void write(std::string_view data) override {
     try {
-      process_.write(data, std::min(patience_.silence, patience_.left()));
+      process_.write(data, std::min(deadlines_.silence, deadlines_.left()));
     } catch (const Unavailable&) {
       waiting_ = true;
       if (process_.wait(0ms)) throw_if_failed();
@@ -96,7 +96,7 @@ class ProcessChannel : public Channel {
   }
 
   bool over_ssh_;
-  Patience patience_;
+  Deadlines deadlines_;
   Process process_;
   bool has_spoken_ = false;
   bool waiting_ = false;  // We gave up on it, so it will not end by itself.
@@ -120,9 +120,9 @@ class LocalTransport : public Transport {
   explicit LocalTransport(std::string path) : path_(std::move(path)) {}
 
   bool stateless() const override { return false; }
-  std::unique_ptr<Channel> open(Service service, const Patience& patience) override {
+  std::unique_ptr<Channel> open(Service service, const Deadlines& deadlines) override {
     return std::make_unique<ProcessChannel>(without_git_variables({"git", program_of(service), path_}),
-                                            Address::Kind::Local, patience);
+                                            Address::Kind::Local, deadlines);
   }
 
  private:
@@ -174,10 +174,10 @@ class SshTransport : public Transport {
   }
 
   bool stateless() const override { return false; }
-  std::unique_ptr<Channel> open(Service service, const Patience& patience) override {
+  std::unique_ptr<Channel> open(Service service, const Deadlines& deadlines) override {
     auto command = without_git_variables(arguments_);
     command.arguments.push_back(fmt::format("git-{} {}", program_of(service), path_));
-    return std::make_unique<ProcessChannel>(command, Address::Kind::Ssh, patience);
+    return std::make_unique<ProcessChannel>(command, Address::Kind::Ssh, deadlines);
   }
 
  private:
@@ -186,17 +186,17 @@ class SshTransport : public Transport {
   }
 
   // A key that went through a CI secret often has CRLF line ends or no last newline, and ssh rejects both.
-  // It then gets a mended copy, which lives only in our memory; so does one that came through a pipe.
+  // It then gets a fixed copy, which lives only in our memory; so does one that came through a pipe.
   std::filesystem::path usable_key(const std::filesystem::path& file) {
     auto key = read_file(file, std::size_t{1024} * 1024);
     if (std::erase(key, '\r') == 0 && key.ends_with('\n') && std::filesystem::is_regular_file(file))
       return file;
-    return mended_key_.emplace(key + '\n').path();
+    return fixed_key_.emplace(key + '\n').path();
   }
 
   std::string path_;
   std::vector<std::string> arguments_;
-  std::optional<MemoryFile> mended_key_;
+  std::optional<MemoryFile> fixed_key_;
 };
 
 }  // namespace

@@ -49,50 +49,50 @@ Remote::Remote(const RemoteOptions& options)
   start_libgit2();
 }
 
-Patience Remote::usual_patience() const { return {timeout_, Steady::now() + 60 * timeout_, stop_}; }
+Deadlines Remote::usual_deadlines() const { return {timeout_, Steady::now() + 60 * timeout_, stop_}; }
 
 Duration Remote::shortened_silence(Duration wish) const {
   return std::min(timeout_, std::max(wish, 3 * last_push_.load()));
 }
 
-Patience Remote::brief_patience() const {
+Deadlines Remote::brief_deadlines() const {
   const auto silence = std::min<Duration>(shortened_silence(3s), 10s);
   // A remote that answers gets longer, since a whole fleet may be stopped at once and race for one branch.
   return {silence, Steady::now() + 1min, {}};
 }
 
-void Remote::persist(const std::function<void(const Patience&)>& action) const {
+void Remote::persist(const std::function<void(const Deadlines&)>& action) const {
   constexpr int most_attempts = 3;
   const auto start = Steady::now();
   for (int attempt = 1;; ++attempt) {
     const bool stopping = stop_.stop_requested();
-    const auto patience = stopping ? brief_patience() : usual_patience();
+    const auto deadlines = stopping ? brief_deadlines() : usual_deadlines();
     try {
-      return action(patience);
+      return action(deadlines);
     } catch (const Unavailable& cause) {
       const bool cut_short = !stopping && stop_.stop_requested();
       const bool in_doubt = dynamic_cast<const ReplyLost*>(&cause) != nullptr;
-      const bool failed_quickly = Steady::now() - start < patience.silence;
+      const bool failed_quickly = Steady::now() - start < deadlines.silence;
       if (!cut_short && (attempt >= most_attempts || !(in_doubt || failed_quickly))) throw;
       log::debug(fmt::format("asking {} again: {}", url(), cause.what()));
     }
-    patience.back_off(2 * attempt);
+    deadlines.back_off(2 * attempt);
   }
 }
 
-Connection Remote::connect(const Store& store, Service service, const Patience& patience) const {
-  patience.left();
-  return {*transport_, store, service, patience};
+Connection Remote::connect(const Store& store, Service service, const Deadlines& deadlines) const {
+  deadlines.left();
+  return {*transport_, store, service, deadlines};
 }
 
-std::string Remote::download(const Store& store, const std::string& ref, const Patience& patience) const {
-  auto connection = connect(store, Service::Fetch, patience);
+std::string Remote::download(const Store& store, const std::string& ref, const Deadlines& deadlines) const {
+  auto connection = connect(store, Service::Fetch, deadlines);
   auto id = connection.listing().id_of(ref);
   if (!id.empty()) connection.download({ref});
   return id;
 }
 
-void Remote::update(const Store& store, const std::string& ref, History history, const Patience& patience,
+void Remote::update(const Store& store, const std::string& ref, History history, const Deadlines& deadlines,
                     const std::function<Verdict(const Listing&)>& decide) const {
   constexpr int most_rounds = 200;
   constexpr int most_waits_for_a_lock = 6;
@@ -100,8 +100,8 @@ void Remote::update(const Store& store, const std::string& ref, History history,
   std::string refused_at;
   int lock_waits = 0;
   for (int round = 0; round < most_rounds; ++round) {
-    if (round > 0) patience.back_off(round - 1);
-    auto connection = connect(store, Service::Push, patience);
+    if (round > 0) deadlines.back_off(round - 1);
+    auto connection = connect(store, Service::Push, deadlines);
     const auto tip = connection.listing().id_of(ref);
     // Servers word a lost race in many ways, but only after one has the ref moved.
     if (!refusal || tip != refused_at) {

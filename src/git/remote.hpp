@@ -36,22 +36,22 @@ class Remote {
   Cache source_cache() const { return {folder_ / "source.git", Cache::Surplus::Repacked}; }
   Cache status_cache() const { return {folder_ / "status.git", Cache::Surplus::Repacked}; }
   Cache lease_cache() const { return {folder_ / "leases.git", Cache::Surplus::Dropped}; }
-  std::filesystem::path sightings_folder() const { return folder_ / "sightings"; }
+  std::filesystem::path observations_folder() const { return folder_ / "sightings"; }
 
   // For work that a stop ends, and for work that must be brief whatever happens.
-  Patience usual_patience() const;
-  Patience brief_patience() const;
+  Deadlines usual_deadlines() const;
+  Deadlines brief_deadlines() const;
   // A limit on silence that is below the usual one, but not so low that this remote could finish no push.
   Duration shortened_silence(Duration wish) const;
   // For work that must survive a stop, a passing fault or a lost reply: `action` is then run again, a few
-  // times at most. After a stop it gets brief patience.
-  void persist(const std::function<void(const Patience&)>& action) const;
+  // times at most. After a stop it gets brief deadlines.
+  void persist(const std::function<void(const Deadlines&)>& action) const;
 
-  Connection connect(const Store& store, Service service, const Patience& patience) const;
+  Connection connect(const Store& store, Service service, const Deadlines& deadlines) const;
   // Downloads one ref and returns its ID, or nothing if the remote has no such ref.
-  std::string download(const Store& store, const std::string& ref, const Patience& patience) const;
+  std::string download(const Store& store, const std::string& ref, const Deadlines& deadlines) const;
   // Compare-and-swap: asks `decide` afresh each time that a rival has moved the ref. Throws Rejected.
-  void update(const Store& store, const std::string& ref, History history, const Patience& patience,
+  void update(const Store& store, const std::string& ref, History history, const Deadlines& deadlines,
               const std::function<Verdict(const Listing&)>& decide) const;
 
   std::atomic<int> leases_held = 0;

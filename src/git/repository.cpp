@@ -96,11 +96,11 @@ std::string download_by_id(Connection& connection, const Store& store, const std
 // Runs `action` on the source's store, which holds these commits even if it was emptied since their fetch.
 void with_commits(const Remote& remote, const std::vector<std::string>& ids,
                   const std::function<void(const Store&)>& action) {
-  const auto patience = remote.usual_patience();
-  remote.source_cache().use(patience, [&](const Store& store) {
+  const auto deadlines = remote.usual_deadlines();
+  remote.source_cache().use(deadlines, [&](const Store& store) {
     for (const auto& id : ids) {
       if (store.has(id)) continue;
-      auto connection = remote.connect(store, Service::Fetch, patience);
+      auto connection = remote.connect(store, Service::Fetch, deadlines);
       download_by_id(connection, store, id);
     }
     action(store);
@@ -134,9 +134,9 @@ Commit Repository::fetch(const std::string& ref) {
   with_activity(fmt::format("fetch {} from {}", ref_in_words(ref), display_url()), [&] {
     // Only before the first, so that one fetch never takes away what another has brought.
     if (!remote_->has_fetched.exchange(true)) remote_->source_cache().empty_if_outgrown();
-    const auto patience = remote_->usual_patience();
-    remote_->source_cache().use(patience, [&](const Store& store) {
-      auto connection = remote_->connect(store, Service::Fetch, patience);
+    const auto deadlines = remote_->usual_deadlines();
+    remote_->source_cache().use(deadlines, [&](const Store& store) {
+      auto connection = remote_->connect(store, Service::Fetch, deadlines);
       const auto name = full_ref_name(connection.listing(), ref);
       if (name) connection.download({*name});
       const auto id =
@@ -151,9 +151,9 @@ Commit Repository::fetch(const std::string& ref) {
 bool Repository::has_moved(const std::string& ref, const Commit& commit) {
   bool moved = false;
   with_activity(fmt::format("look for {} in {}", ref_in_words(ref), display_url()), [&] {
-    const auto patience = remote_->usual_patience();
-    remote_->source_cache().use(patience, [&](const Store& store) {
-      const auto connection = remote_->connect(store, Service::Fetch, patience);
+    const auto deadlines = remote_->usual_deadlines();
+    remote_->source_cache().use(deadlines, [&](const Store& store) {
+      const auto connection = remote_->connect(store, Service::Fetch, deadlines);
       if (const auto name = full_ref_name(connection.listing(), ref)) {
         moved = peeled_id(connection.listing(), *name) != commit.id;
       } else {
@@ -170,10 +170,10 @@ std::optional<Commit> Repository::find(const std::string& id) {
   std::optional<Commit> commit;
   if (!is_full_id(id)) return commit;
   with_activity(fmt::format("look for commit {:.12} in {}", id, display_url()), [&] {
-    const auto patience = remote_->usual_patience();
-    remote_->source_cache().use(patience, [&](const Store& store) {
+    const auto deadlines = remote_->usual_deadlines();
+    remote_->source_cache().use(deadlines, [&](const Store& store) {
       if (!store.has(id)) {
-        auto connection = remote_->connect(store, Service::Fetch, patience);
+        auto connection = remote_->connect(store, Service::Fetch, deadlines);
         if (!search_by_id(connection, store, id)) return;
       }
       commit = describe_commit(store.commit(id));
@@ -185,9 +185,9 @@ std::optional<Commit> Repository::find(const std::string& id) {
 std::optional<Commit> Repository::find_branch(const std::string& branch) {
   std::optional<Commit> commit;
   with_activity(fmt::format("look for {} in {}", ref_in_words(branch), display_url()), [&] {
-    const auto patience = remote_->usual_patience();
-    remote_->source_cache().use(patience, [&](const Store& store) {
-      auto connection = remote_->connect(store, Service::Fetch, patience);
+    const auto deadlines = remote_->usual_deadlines();
+    remote_->source_cache().use(deadlines, [&](const Store& store) {
+      auto connection = remote_->connect(store, Service::Fetch, deadlines);
       const auto& listing = connection.listing();
       const auto ref = branch.empty() ? listing.default_branch : std::string(branch_prefix) + branch;
       if (!listing.ids.contains(ref) || !is_valid_ref(ref)) return;

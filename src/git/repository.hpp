@@ -30,8 +30,9 @@ struct RemoteOptions {
   std::filesystem::path known_hosts;
 
   Duration timeout = 30s;  // For a stretch in which the remote is silent.
-  // Cuts short `fetch`, `has_moved` and, while no lease is held, a journal's `read`; they throw Unavailable.
-  // Leases and status writes go on, but from then on they give a silent remote only a few seconds.
+  // Cuts short `fetch`, `has_moved` and, while no lease is held, a status store's `read`; they throw
+  // Unavailable. Leases and status writes go on, but from then on they give a silent remote only a few
+  // seconds.
   std::stop_token stop;
 };
 

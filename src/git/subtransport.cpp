@@ -69,9 +69,9 @@ std::string read_advertisement(Channel& channel, bool stateless) {
 
 }  // namespace
 
-Subtransport::Subtransport(Transport& transport, Service service, const Patience& patience)
+Subtransport::Subtransport(Transport& transport, Service service, const Deadlines& deadlines)
     : stateless_(transport.stateless()),
-      channel_(transport.open(service, patience)),
+      channel_(transport.open(service, deadlines)),
       advertisement_(read_advertisement(*channel_, stateless_)) {
   // One stream serves every turn, and libgit2 owns neither it nor the subtransport.
   using Stream = git_smart_subtransport_stream;

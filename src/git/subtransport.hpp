@@ -16,7 +16,7 @@ namespace repool::git {
 class Subtransport {
  public:
   // Opens the channel and reads the remote's refs.
-  Subtransport(Transport& transport, Service service, const Patience& patience);
+  Subtransport(Transport& transport, Service service, const Deadlines& deadlines);
   Subtransport(const Subtransport&) = delete;
   Subtransport& operator=(const Subtransport&) = delete;
 

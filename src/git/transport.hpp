@@ -35,7 +35,7 @@ class Transport {
 
   // Whether the remote forgets each request once it has answered.
   virtual bool stateless() const = 0;
-  virtual std::unique_ptr<Channel> open(Service service, const Patience& patience) = 0;
+  virtual std::unique_ptr<Channel> open(Service service, const Deadlines& deadlines) = 0;
 };
 
 // Large answers wait in `spool_folder` rather than in memory.

@@ -8,13 +8,13 @@
 #include <tuple>
 
 #include "kube/client/api_status.hpp"
+#include "kube/cluster_objects.hpp"
 #include "kube/events.hpp"
 #include "kube/eviction.hpp"
 #include "kube/gates/gates.hpp"
 #include "kube/node_store.hpp"
 #include "kube/objects/node_patch.hpp"
 #include "kube/objects/objects.hpp"
-#include "kube/preflight_objects.hpp"
 #include "kube/volumes.hpp"
 #include "kube/webhooks.hpp"
 #include "kube/workload_informers.hpp"
@@ -139,8 +139,8 @@ class ApiCluster final : public apply::Cluster {
 
   std::string read_admission(const Pod& pod) override { return kube::read_admission(client_, pod, stop_); }
 
-  Fixtures read_fixtures(bool with_api_uses) override {
-    return kube::read_fixtures(client_, with_api_uses, stop_);
+  ClusterObjects read_cluster_objects(bool with_api_uses) override {
+    return kube::read_cluster_objects(client_, with_api_uses, stop_);
   }
 
   void post_event(const NodeEvent& event) override { events_.post(event); }
@@ -196,7 +196,7 @@ class ApiCluster final : public apply::Cluster {
   // Last, since their threads use the rest.
   EventWriter events_{client_};
   std::optional<Watch> node_watch_;
-  std::optional<WorkloadViews> workload_views_;
+  std::optional<WorkloadInformers> workload_views_;
 };
 
 }  // namespace

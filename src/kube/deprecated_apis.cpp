@@ -112,7 +112,7 @@ std::string metric_label(std::string_view sample, std::string_view name) {
 
 class ApiUseFinder {
  public:
-  explicit ApiUseFinder(FixturesReader& reader) : reader_(reader) {}
+  explicit ApiUseFinder(PreflightReader& reader) : reader_(reader) {}
 
   void read_metrics() {
     constexpr std::size_t longest_sample = 1024;
@@ -206,13 +206,13 @@ class ApiUseFinder {
     use_of(api, metric_label(sample, "resource"), release->minor).requested = true;
   }
 
-  FixturesReader& reader_;
+  PreflightReader& reader_;
   std::map<std::pair<std::string, std::string>, ApiUse> uses_;
 };
 
 }  // namespace
 
-std::vector<ApiUse> read_api_uses(FixturesReader& reader, const std::optional<Version>& server) {
+std::vector<ApiUse> read_api_uses(PreflightReader& reader, const std::optional<Version>& server) {
   ApiUseFinder finder(reader);
   finder.read_metrics();
   for (const auto& resource : outgrown_resources) {

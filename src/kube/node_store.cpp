@@ -25,11 +25,11 @@ bool is_successor(const Node& node, const Node& gone) {
 }  // namespace
 
 std::optional<Node> NodeStore::shown(const std::string& name) const {
-  const auto sighting = sightings_.find(name);
-  const bool sighted = sighting != sightings_.end();
-  if (sighted && !sighting->second.gone) return sighting->second.node;
+  const auto observation = observations_.find(name);
+  const bool sighted = observation != observations_.end();
+  if (sighted && !observation->second.gone) return observation->second.node;
   const auto node = watched_.find(name);
-  if (node == watched_.end() || (sighted && !is_successor(node->second, sighting->second.node)))
+  if (node == watched_.end() || (sighted && !is_successor(node->second, observation->second.node)))
     return std::nullopt;
   return node->second;
 }
@@ -37,7 +37,7 @@ std::optional<Node> NodeStore::shown(const std::string& name) const {
 std::vector<Node> NodeStore::all_shown() const {
   std::set<std::string> names;
   for (const auto& entry : watched_) names.insert(entry.first);
-  for (const auto& entry : sightings_) names.insert(entry.first);
+  for (const auto& entry : observations_) names.insert(entry.first);
   std::vector<Node> nodes;
   for (const auto& name : names) {
     if (auto node = shown(name)) nodes.push_back(std::move(*node));
@@ -55,15 +55,16 @@ std::optional<Node> NodeStore::find(const std::string& name) const {
   return shown(name);
 }
 
-bool NodeStore::watch_has_passed(const Sighting& sighting) const {
-  if (is_later_version(sighting.node.resource_version, position_)) return false;
-  const auto node = watched_.find(sighting.node.name);
-  return !sighting.gone || node == watched_.end() || node->second.uid != sighting.node.uid;
+bool NodeStore::watch_has_passed(const Observation& observation) const {
+  if (is_later_version(observation.node.resource_version, position_)) return false;
+  const auto node = watched_.find(observation.node.name);
+  return !observation.gone || node == watched_.end() || node->second.uid != observation.node.uid;
 }
 
 void NodeStore::drop_if_passed(const std::string& name) {
-  const auto sighting = sightings_.find(name);
-  if (sighting != sightings_.end() && watch_has_passed(sighting->second)) sightings_.erase(sighting);
+  const auto observation = observations_.find(name);
+  if (observation != observations_.end() && watch_has_passed(observation->second))
+    observations_.erase(observation);
 }
 
 void NodeStore::change(const std::string& name, const std::function<void()>& edit) {
@@ -95,7 +96,7 @@ void NodeStore::end_list(const std::string& version) {
   watched_ = std::exchange(listed_, {});
   position_ = version;
   // A list outranks all that was seen before it began, even if versions went back, as after an etcd restore.
-  std::erase_if(sightings_, [this](const auto& entry) {
+  std::erase_if(observations_, [this](const auto& entry) {
     return entry.second.lists_begun < lists_begun_ || watch_has_passed(entry.second);
   });
   const bool changed = !std::ranges::equal(before, all_shown(), same_but_for_version);
@@ -119,22 +120,22 @@ void NodeStore::watched_deletion(const Node& node) {
 
 void NodeStore::saw(const Node& node) {
   change(node.name, [&] {
-    if (const auto known = sightings_.find(node.name); known != sightings_.end()) {
+    if (const auto known = observations_.find(node.name); known != observations_.end()) {
       const auto& earlier = known->second;
       const bool newer = earlier.gone
                              ? is_successor(node, earlier.node)
                              : is_later_version(node.resource_version, earlier.node.resource_version);
       if (!newer) return;
     }
-    sightings_[node.name] = {.node = node, .lists_begun = lists_begun_};
+    observations_[node.name] = {.node = node, .lists_begun = lists_begun_};
   });
 }
 
 void NodeStore::saw_gone(const Node& last) {
   change(last.name, [&] {
-    const auto known = sightings_.find(last.name);
-    if (known != sightings_.end() && is_successor(known->second.node, last)) return;
-    sightings_[last.name] = {.node = last, .gone = true, .lists_begun = lists_begun_};
+    const auto known = observations_.find(last.name);
+    if (known != observations_.end() && is_successor(known->second.node, last)) return;
+    observations_[last.name] = {.node = last, .gone = true, .lists_begun = lists_begun_};
   });
 }
 

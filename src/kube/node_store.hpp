@@ -1,6 +1,6 @@
-// The Nodes as a watch reports them, overlaid with newer sightings from direct calls until the watch catches
-// up. A Node never goes back to an older version, and a deleted one never comes back. May be used from
-// several threads.
+// The Nodes as a watch reports them, overlaid with newer observations from direct calls until the watch
+// catches up. A Node never goes back to an older version, and a deleted one never comes back. May be used
+// from several threads.
 #pragma once
 
 #include <cstdint>
@@ -36,7 +36,7 @@ class NodeStore {
   void saw_gone(const Node& last);
 
  private:
-  struct Sighting {
+  struct Observation {
     Node node;
     bool gone = false;
     std::uint64_t lists_begun = 0;
@@ -45,7 +45,7 @@ class NodeStore {
   std::optional<Node> shown(const std::string& name) const;
   std::vector<Node> all_shown() const;
   void change(const std::string& name, const std::function<void()>& edit);
-  bool watch_has_passed(const Sighting& sighting) const;
+  bool watch_has_passed(const Observation& observation) const;
   void drop_if_passed(const std::string& name);
 
   std::function<void()> on_change_;
@@ -53,7 +53,7 @@ class NodeStore {
   std::map<std::string, Node> listed_;
   std::map<std::string, Node> watched_;
   std::string position_;  // The resource version that `watched_` is as of.
-  std::map<std::string, Sighting> sightings_;
+  std::map<std::string, Observation> observations_;
   std::uint64_t lists_begun_ = 0;
 };
 

@@ -11,7 +11,7 @@
 
 namespace repool::kube {
 
-struct FixturesReader {
+struct PreflightReader {
   // Whether the answer is a 403. If so, `unread` gets "WHAT: VERB is forbidden".
   bool is_forbidden(const http::Response& response, const std::string& what, const std::string& verb);
 
@@ -21,6 +21,6 @@ struct FixturesReader {
 };
 
 // By API and resource. `server` is the version of the API server, if that is known.
-std::vector<ApiUse> read_api_uses(FixturesReader& reader, const std::optional<Version>& server);
+std::vector<ApiUse> read_api_uses(PreflightReader& reader, const std::optional<Version>& server);
 
 }  // namespace repool::kube

@@ -121,8 +121,8 @@ bool would_refuse_controller(const ApiStatus& status) {
 
 }  // namespace
 
-KubeService service_from(const json& object) {
-  KubeService service{text_at(object, {"metadata", "namespace"}), text_at(object, {"metadata", "name"})};
+Service service_from(const json& object) {
+  Service service{text_at(object, {"metadata", "namespace"}), text_at(object, {"metadata", "name"})};
   if (const auto& labels = value_at(object, {"spec", "selector"}); !labels.empty())
     service.selector = selector_from({{"matchLabels", labels}});
   return service;

@@ -12,7 +12,7 @@
 
 namespace repool::kube {
 
-KubeService service_from(const nlohmann::json& object);
+Service service_from(const nlohmann::json& object);
 // Those of a MutatingWebhookConfiguration or a ValidatingWebhookConfiguration.
 std::vector<Webhook> webhooks_from(const nlohmann::json& configuration);
 

@@ -25,7 +25,7 @@ const json& service_outline() {
 }
 
 template <typename Value>
-std::vector<Value> read_if_allowed(const View<Value>& view, const std::string& what,
+std::vector<Value> read_if_allowed(const Informer<Value>& view, const std::string& what,
                                    const std::stop_token& stop, Workloads& workloads) {
   view.require_current(stop);
   const auto entry = what + ": list is forbidden";
@@ -38,7 +38,7 @@ std::vector<Value> read_if_allowed(const View<Value>& view, const std::string& w
 
 }  // namespace
 
-WorkloadViews::WorkloadViews(Client& client, const std::function<void()>& on_change)
+WorkloadInformers::WorkloadInformers(Client& client, const std::function<void()>& on_change)
     : client_(client),
       pods_(client, "/api/v1/pods", &pod_outline(), pod_from, on_change),
       budgets_(client, "/apis/policy/v1/poddisruptionbudgets", nullptr, budget_from, on_change),
@@ -80,7 +80,7 @@ WorkloadViews::WorkloadViews(Client& client, const std::function<void()>& on_cha
   }
 }
 
-Workloads WorkloadViews::read(const std::stop_token& stop) const {
+Workloads WorkloadInformers::read(const std::stop_token& stop) const {
   pods_.require_current(stop);
   budgets_.require_current(stop);
   for (const auto& view : controllers_) view.require_current(stop);
@@ -110,7 +110,7 @@ Workloads WorkloadViews::read(const std::stop_token& stop) const {
   return workloads;
 }
 
-void WorkloadViews::add_refusals(std::vector<Refusal> refusals, Workloads& workloads) const {
+void WorkloadInformers::add_refusals(std::vector<Refusal> refusals, Workloads& workloads) const {
   std::ranges::sort(refusals, {}, &Refusal::at);
   for (const auto& [kind, uid, cause, at] : refusals) {
     if (client_.server_time() >= at + refusal_lifetime) continue;

@@ -9,9 +9,9 @@
 
 namespace repool::kube {
 
-class WorkloadViews {
+class WorkloadInformers {
  public:
-  WorkloadViews(Client& client, const std::function<void()>& on_change);
+  WorkloadInformers(Client& client, const std::function<void()>& on_change);
 
   Workloads read(const std::stop_token& stop) const;
 
@@ -33,14 +33,14 @@ class WorkloadViews {
   void add_refusals(std::vector<Refusal> refusals, Workloads& workloads) const;
 
   Client& client_;
-  View<Pod> pods_;
-  View<Budget> budgets_;
-  std::list<View<Controller>> controllers_;
-  View<JobRetries> jobs_;
-  View<KubeService> services_;
-  View<std::pair<std::string, StringMap>> namespaces_;
-  View<Refusal> refusals_;
-  std::list<View<std::vector<Webhook>>> webhooks_;
+  Informer<Pod> pods_;
+  Informer<Budget> budgets_;
+  std::list<Informer<Controller>> controllers_;
+  Informer<JobRetries> jobs_;
+  Informer<Service> services_;
+  Informer<std::pair<std::string, StringMap>> namespaces_;
+  Informer<Refusal> refusals_;
+  std::list<Informer<std::vector<Webhook>>> webhooks_;
 };
 
 }  // namespace repool::kube

@@ -17,32 +17,32 @@ bool is_on_static_host(const MachineIdentity& identity) { return is_host_hash(id
 
 class ClusterMachines final : public apply::Machines {
  public:
-  ClusterMachines(const std::shared_ptr<Fleet>& fleet, const std::shared_ptr<ApiAccess>& access)
-      : fleet_(fleet),
+  ClusterMachines(const std::shared_ptr<HostSet>& host_set, const std::shared_ptr<ApiTunnel>& access)
+      : host_set_(host_set),
         access_(access),
-        static_(open_static_machines(fleet, access)),
-        clouds_(fleet->options().clouds) {}
+        static_(open_static_machines(host_set, access)),
+        clouds_(host_set->options().clouds) {}
 
   std::vector<Machine> list(const std::string& cluster) override {
-    fleet_->require_cluster(cluster);
-    const auto brief = fleet_->briefed();
-    const auto servers = clouds_.list(brief->briefing());
-    require_unlisted_gone(brief->record, servers);
-    tell_fleet();
+    host_set_->require_cluster(cluster);
+    const auto context = host_set_->context();
+    const auto servers = clouds_.list(context->cluster_context());
+    require_unlisted_gone(context->record, servers);
+    tell_host_set();
     return static_->list(cluster);
   }
 
   Machine create(const MachineIdentity& identity, const MachineSpec& spec, const Recheck& recheck) override {
     if (is_on_static_host(identity)) return static_->create(identity, spec);
-    fleet_->require_changes_allowed();
-    fleet_->require_cluster(identity.cluster);
+    host_set_->require_changes_allowed();
+    host_set_->require_cluster(identity.cluster);
     Machine machine;
     as_activity("create machine " + identity.name, [&] {
-      const auto address = fleet_->briefed()->mesh_address_of(identity);
+      const auto address = host_set_->context()->mesh_address_of(identity);
       machine = clouds_.create(identity, spec, address, public_key(), recheck).machine;
     });
-    tell_fleet();
-    machine.booting = !fleet_->member(machine).answers();
+    tell_host_set();
+    machine.booting = !host_set_->member(machine).answers();
     return machine;
   }
 
@@ -53,7 +53,7 @@ class ClusterMachines final : public apply::Machines {
 
   void destroy(const Machine& machine, const Recheck& recheck) override {
     if (is_on_static_host(machine.identity)) return static_->destroy(machine);
-    const auto member = fleet_->find(machine);
+    const auto member = host_set_->find(machine);
     take_away("delete", machine, [&] { clouds_.destroy(machine, recheck); });
     const std::lock_guard lock(mutex_);
     if (member) gone_.insert({member->name(), member->found().server_id});
@@ -69,10 +69,10 @@ class ClusterMachines final : public apply::Machines {
   void forget() override { clouds_.forget(); }
 
   CloudSurvey survey(const std::string& cluster) override {
-    fleet_->require_cluster(cluster);
-    const auto brief = fleet_->briefed();
-    auto survey = clouds_.survey(brief->briefing());
-    if (!brief->spec || brief->spec->providers.empty() || fleet_->options().recorded_hosts_only)
+    host_set_->require_cluster(cluster);
+    const auto context = host_set_->context();
+    auto survey = clouds_.survey(context->cluster_context());
+    if (!context->spec || context->spec->providers.empty() || host_set_->options().recorded_hosts_only)
       return survey;
     try {
       public_key();
@@ -85,34 +85,34 @@ class ClusterMachines final : public apply::Machines {
   }
 
   void tidy(const std::string& cluster) override {
-    fleet_->require_changes_allowed();
-    fleet_->require_cluster(cluster);
+    host_set_->require_changes_allowed();
+    host_set_->require_cluster(cluster);
     clouds_.tidy();
   }
 
  private:
   std::string public_key() {
     const std::lock_guard lock(mutex_);
-    if (public_key_.empty()) public_key_ = public_key_of(fleet_->options().private_key({}), "");
+    if (public_key_.empty()) public_key_ = public_key_of(host_set_->options().private_key({}), "");
     return public_key_;
   }
 
   // Under one lock, so that an older list never replaces a newer one.
-  void tell_fleet() {
+  void tell_host_set() {
     const std::lock_guard lock(mutex_);
-    fleet_->set_servers(clouds_.known());
+    host_set_->set_servers(clouds_.known());
   }
 
   void take_away(const char* verb, const Machine& machine, const std::function<void()>& action) {
     as_activity(fmt::format("{} machine {}", verb, machine.identity.name), [&] {
-      fleet_->require_changes_allowed();
-      std::optional<Noted> leaving;
-      if (const auto member = fleet_->find(machine); member && member->answers()) {
-        leaving.emplace(fleet_->host(member->endpoint), &Notes::leaving);
+      host_set_->require_changes_allowed();
+      std::optional<PendingOp> leaving;
+      if (const auto member = host_set_->find(machine); member && member->answers()) {
+        leaving.emplace(host_set_->host(member->endpoint), &PendingOps::leaving);
         if (member->is_control()) access_->reconsider();
       }
       action();
-      tell_fleet();
+      tell_host_set();
     });
   }
 
@@ -127,7 +127,7 @@ class ClusterMachines final : public apply::Machines {
       if (!server.second.empty() && !present.contains(server) && !gone_.contains(server))
         unlisted.push_back(node);
     }
-    if (const auto alive = fleet_->answering(unlisted); !alive.empty()) {
+    if (const auto alive = host_set_->answering(unlisted); !alive.empty()) {
       clouds_.forget();
       throw Unavailable(fmt::format(
           "the providers do not list {}, which can still be reached. A token may be another "
@@ -143,10 +143,10 @@ class ClusterMachines final : public apply::Machines {
     }
   }
 
-  const std::shared_ptr<Fleet> fleet_;
-  const std::shared_ptr<ApiAccess> access_;
+  const std::shared_ptr<HostSet> host_set_;
+  const std::shared_ptr<ApiTunnel> access_;
   const std::unique_ptr<apply::Machines> static_;
-  providers::Clouds clouds_;
+  providers::ServerCache clouds_;
   std::mutex mutex_;
   std::string public_key_;
   std::set<std::pair<std::string, std::string>> gone_;  // The names and IDs of servers.
@@ -154,9 +154,9 @@ class ClusterMachines final : public apply::Machines {
 
 }  // namespace
 
-std::unique_ptr<apply::Machines> open_machines(const std::shared_ptr<Fleet>& fleet,
-                                               const std::shared_ptr<ApiAccess>& access) {
-  return std::make_unique<ClusterMachines>(fleet, access);
+std::unique_ptr<apply::Machines> open_machines(const std::shared_ptr<HostSet>& host_set,
+                                               const std::shared_ptr<ApiTunnel>& access) {
+  return std::make_unique<ClusterMachines>(host_set, access);
 }
 
 }  // namespace repool::hosts

@@ -8,7 +8,7 @@
 
 namespace repool::hosts {
 
-std::unique_ptr<apply::Machines> open_machines(const std::shared_ptr<Fleet>& fleet,
-                                               const std::shared_ptr<ApiAccess>& access);
+std::unique_ptr<apply::Machines> open_machines(const std::shared_ptr<HostSet>& host_set,
+                                               const std::shared_ptr<ApiTunnel>& access);
 
 }  // namespace repool::hosts

@@ -20,6 +20,6 @@ struct Adapters {
 Adapters open_hosts(Options options);
 
 // An administrator's kubeconfig from a live control node. It needs no other file, and holds a credential.
-std::string kubeconfig(Options options, const apply::Briefing& briefing);
+std::string kubeconfig(Options options, const apply::ClusterContext& cluster_context);
 
 }  // namespace repool::hosts

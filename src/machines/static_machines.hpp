@@ -9,7 +9,7 @@
 
 namespace repool::hosts {
 
-std::unique_ptr<apply::Machines> open_static_machines(std::shared_ptr<Fleet> fleet,
-                                                      std::shared_ptr<ApiAccess> access);
+std::unique_ptr<apply::Machines> open_static_machines(std::shared_ptr<HostSet> host_set,
+                                                      std::shared_ptr<ApiTunnel> access);
 
 }  // namespace repool::hosts

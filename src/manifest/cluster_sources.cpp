@@ -38,12 +38,12 @@ void add_clusters_and_pools(const YamlNode& spec, const Clusters& clusters, Layo
 }
 
 Diagnostic as_error(const PassedOver& file) {
-  Findings findings;
-  findings.error(
+  DiagnosticCollector collector;
+  collector.error(
       file.where, file.message,
       "It held a document of repool's before this change. Restore it; or, if that document is meant "
       "to go, delete the file.");
-  return findings.diagnostics().front();
+  return collector.diagnostics().front();
 }
 
 bool is_file_of(const std::string& file, const std::string& cluster, const Layout& layout) {

@@ -32,25 +32,25 @@ std::vector<const SourceFile*> in_path_order(const std::vector<SourceFile>& file
   return sorted;
 }
 
-void collect_all(const std::vector<SourceFile>& files, Documents& documents, Findings& findings) {
-  for (const auto* file : in_path_order(files)) collect_documents(*file, documents, findings);
+void collect_all(const std::vector<SourceFile>& files, Documents& documents, DiagnosticCollector& collector) {
+  for (const auto* file : in_path_order(files)) collect_documents(*file, documents, collector);
 }
 
 // Whether the name of every manifest is known.
 bool read_manifests(const Documents& documents, Shared& shared, Desired& desired) {
-  auto& findings = shared.findings;
+  auto& collector = shared.collector;
   for (const auto* node : documents.template_references) {
-    shared.templates.add(check_schema(*node, SchemaName::TemplateGitReference, findings), findings);
+    shared.templates.add(check_schema(*node, SchemaName::TemplateGitReference, collector), collector);
   }
   Claims names;
   bool all_named = documents.complete;
   for (const auto* node : documents.manifests) {
-    const auto document = check_schema(*node, SchemaName::InputManifest, findings);
+    const auto document = check_schema(*node, SchemaName::InputManifest, collector);
     const auto& name = document["metadata"]["name"];
     all_named = all_named && name;
     if (name && !names.claim(name.text, name.position, "the InputManifest name " + in_quotes(name.text),
                              "Give each a name of its own. If they are versions of one, read one at a time.",
-                             findings)) {
+                             collector)) {
       continue;
     }
     if (name) desired.manifests.insert(name.text);
@@ -62,22 +62,22 @@ bool read_manifests(const Documents& documents, Shared& shared, Desired& desired
 
 void read_policies(const Documents& documents, bool manifests_known, KnownRiskFiles& risk_files,
                    Shared& shared, Desired& desired) {
-  auto& findings = shared.findings;
+  auto& collector = shared.collector;
   Claims names;
   ApiEndpoints api_endpoints;
   for (const auto* node : documents.policies) {
-    const auto document = check_schema(*node, SchemaName::RolloutPolicy, findings);
+    const auto document = check_schema(*node, SchemaName::RolloutPolicy, collector);
     const auto& name = document["metadata"]["name"];
     const auto* providers = desired.manifests.contains(name.text) ? &shared.providers.at(name.text) : nullptr;
-    read_rollout_policy(document, *node, providers, risk_files, api_endpoints, desired, findings);
+    read_rollout_policy(document, *node, providers, risk_files, api_endpoints, desired, collector);
     if (!name) continue;
     names.claim(name.text, name.position, "the RolloutPolicy name " + in_quotes(name.text),
-                "An InputManifest has at most one policy. Merge them.", findings);
+                "An InputManifest has at most one policy. Merge them.", collector);
     if (!manifests_known || desired.manifests.contains(name.text)) continue;
     const auto known = suggestion(name.text, {desired.manifests.begin(), desired.manifests.end()});
-    findings.error(name.position,
-                   fmt::format("RolloutPolicy {} has no InputManifest of that name", in_quotes(name.text)),
-                   known.empty() ? "Read it together with its InputManifest." : known);
+    collector.error(name.position,
+                    fmt::format("RolloutPolicy {} has no InputManifest of that name", in_quotes(name.text)),
+                    known.empty() ? "Read it together with its InputManifest." : known);
   }
 }
 
@@ -86,30 +86,30 @@ void read_policies(const Documents& documents, bool manifests_known, KnownRiskFi
 Loaded load(const std::vector<SourceFile>& files, const std::string& where,
             const NamedFileReader& read_named) {
   Documents documents;
-  Findings findings;
-  collect_all(files, documents, findings);
+  DiagnosticCollector collector;
+  collect_all(files, documents, collector);
 
   const Source whole_input{.path = where};
-  if (documents.manifests.empty()) report_passed_over(documents, findings);
+  if (documents.manifests.empty()) report_passed_over(documents, collector);
   if (documents.manifests.empty() && documents.complete) {
-    findings.error(
+    collector.error(
         {&whole_input}, "no InputManifest found",
         "Check the path. A manifest has `apiVersion: claudie.io/v1beta1` and `kind: InputManifest`; in "
         "a folder, its file ends in .yaml, .yml or .json.");
   }
   Desired desired;
-  Shared shared{findings, documents.secrets};
+  Shared shared{collector, documents.secrets};
   const bool manifests_known = read_manifests(documents, shared, desired);
   KnownRiskFiles risk_files(files, read_named);
   read_policies(documents, manifests_known, risk_files, shared, desired);
-  risk_files.check_unnamed(documents, findings);
+  risk_files.check_unnamed(documents, collector);
   // A document that could not be read may be the policy that moves the ranges.
   if (documents.complete) {
     for (const auto& cluster : desired.clusters)
-      check_ranges(cluster, shared.networks.at(cluster.name), findings);
+      check_ranges(cluster, shared.networks.at(cluster.name), collector);
   }
 
-  Loaded loaded{.diagnostics = findings.diagnostics()};
+  Loaded loaded{.diagnostics = collector.diagnostics()};
   loaded.has_manifest = !documents.manifests.empty() || !documents.complete;
   loaded.only_companions =
       documents.manifests.empty() && !(documents.policies.empty() && documents.template_references.empty());
@@ -117,7 +117,7 @@ Loaded load(const std::vector<SourceFile>& files, const std::string& where,
       documents.manifests.empty() && !loaded.only_companions && !documents.known_risks.empty();
   for (const auto& secret : documents.secrets) loaded.secret_names.insert(secret.name);
   loaded.layout = layout_of(documents, desired);
-  (findings.has_errors() ? loaded.despite_errors : loaded.desired.emplace()) = std::move(desired);
+  (collector.has_errors() ? loaded.despite_errors : loaded.desired.emplace()) = std::move(desired);
   return loaded;
 }
 
@@ -151,47 +151,48 @@ Loaded load_path(const std::filesystem::path& path) {
 LoadedPolicy load_policy(const std::filesystem::path& path) {
   const auto files = read_path(path);
   Documents documents;
-  Findings findings;
-  collect_all(files, documents, findings);
+  DiagnosticCollector collector;
+  collect_all(files, documents, collector);
   const Source whole_input{.path = path.string()};
-  if (documents.policies.empty()) report_passed_over(documents, findings);
+  if (documents.policies.empty()) report_passed_over(documents, collector);
   if (documents.policies.empty() && documents.complete) {
-    findings.error({&whole_input}, "no RolloutPolicy found",
-                   "Check the path. A policy has `apiVersion: repool.dev/v1` and `kind: RolloutPolicy`; in a "
-                   "folder, its file ends in .yaml, .yml or .json.");
+    collector.error(
+        {&whole_input}, "no RolloutPolicy found",
+        "Check the path. A policy has `apiVersion: repool.dev/v1` and `kind: RolloutPolicy`; in a "
+        "folder, its file ends in .yaml, .yml or .json.");
   }
   const auto read_named = named_files_on_disk({path});
   KnownRiskFiles risk_files(files, read_named);
   Policy policy;
   for (const auto* node : documents.policies) {
     if (const auto* first = documents.policies.front(); node != first) {
-      findings.error(node->position,
-                     fmt::format("only one RolloutPolicy can be used, and there is another on {}",
-                                 describe(first->position, node->position)),
-                     "Give the path of a file that holds only the policy to use.");
+      collector.error(node->position,
+                      fmt::format("only one RolloutPolicy can be used, and there is another on {}",
+                                  describe(first->position, node->position)),
+                      "Give the path of a file that holds only the policy to use.");
     }
     ApiEndpoints no_endpoints;
     Desired no_clusters;
-    policy = read_rollout_policy(check_schema(*node, SchemaName::RolloutPolicy, findings), *node, nullptr,
-                                 risk_files, no_endpoints, no_clusters, findings);
+    policy = read_rollout_policy(check_schema(*node, SchemaName::RolloutPolicy, collector), *node, nullptr,
+                                 risk_files, no_endpoints, no_clusters, collector);
   }
-  LoadedPolicy loaded{.diagnostics = findings.diagnostics()};
-  if (!findings.has_errors()) loaded.policy = std::move(policy);
+  LoadedPolicy loaded{.diagnostics = collector.diagnostics()};
+  if (!collector.has_errors()) loaded.policy = std::move(policy);
   return loaded;
 }
 
 LoadedRisks check_known_risks(const std::vector<SourceFile>& files) {
   Documents documents;
-  Findings findings;
-  collect_all(files, documents, findings);
+  DiagnosticCollector collector;
+  collect_all(files, documents, collector);
   std::map<std::string, std::vector<const YamlNode*>> by_file;
   for (const auto* node : documents.known_risks) by_file[node->position.source->path].push_back(node);
   std::size_t count = 0;
   for (const auto& file : by_file) {
-    if (const auto risks = read_known_risks(file.second, findings)) count += risks->size();
+    if (const auto risks = read_known_risks(file.second, collector)) count += risks->size();
   }
-  LoadedRisks loaded{.diagnostics = findings.diagnostics()};
-  if (!findings.has_errors()) loaded.count = count;
+  LoadedRisks loaded{.diagnostics = collector.diagnostics()};
+  if (!collector.has_errors()) loaded.count = count;
   return loaded;
 }
 

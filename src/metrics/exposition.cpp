@@ -11,7 +11,7 @@ namespace repool::metrics {
 namespace {
 
 using Samples = std::vector<Sample>;
-using apply::ClusterScore;
+using apply::ClusterMetrics;
 
 std::int64_t seconds_of(Time time) {
   return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
@@ -25,7 +25,7 @@ Samples single(Number value) {
 Samples moment(const std::optional<Time>& time) { return time ? single(seconds_of(*time)) : Samples(); }
 Samples moment_or_zero(const std::optional<Time>& time) { return moment(time.value_or(Time{})); }
 
-Samples phases_of(const ClusterScore& cluster) {
+Samples phases_of(const ClusterMetrics& cluster) {
   Samples samples;
   for (const auto phase :
        {Phase::Converged, Phase::Progressing, Phase::Waiting, Phase::Refused, Phase::Failed})
@@ -33,34 +33,35 @@ Samples phases_of(const ClusterScore& cluster) {
   return samples;
 }
 
-Samples wait_counts_of(const ClusterScore& cluster) {
+Samples wait_counts_of(const ClusterMetrics& cluster) {
   Samples samples;
   for (const auto& [reason, wait] : cluster.waits)
     samples.push_back({label("reason", reason), static_cast<std::int64_t>(wait.count)});
   return samples;
 }
 
-Samples wait_times_of(const ClusterScore& cluster) {
+Samples wait_times_of(const ClusterMetrics& cluster) {
   Samples samples;
   for (const auto& [reason, wait] : cluster.waits)
     samples.push_back({label("reason", reason), seconds_of(wait.since)});
   return samples;
 }
 
-std::vector<Family> source_families(const apply::Scores& scores, std::string_view version) {
-  const bool has_commit = !scores.commit.empty();
+std::vector<Family> source_families(const apply::MetricValues& metric_values, std::string_view version) {
+  const bool has_commit = !metric_values.commit.empty();
   return {
       {"repool_build_info", "Always 1, with the version as a label.", {{label("version", version), 1}}},
-      {"repool_last_run_timestamp_seconds", "When repool was last running.", moment(scores.last_turn)},
+      {"repool_last_run_timestamp_seconds", "When repool was last running.", moment(metric_values.last_turn)},
       {"repool_source_up", "Whether the last reading of the repository and its status worked.",
-       scores.source_up ? single(*scores.source_up) : Samples()},
+       metric_values.source_up ? single(*metric_values.source_up) : Samples()},
       {"repool_source_last_success_timestamp_seconds", "When a reading last worked; 0 if none is known.",
-       moment_or_zero(scores.source_success)},
-      {"repool_source_errors_total", "Readings of the repository that failed.", single(scores.source_errors)},
+       moment_or_zero(metric_values.source_success)},
+      {"repool_source_errors_total", "Readings of the repository that failed.",
+       single(metric_values.source_errors)},
       {"repool_commit_info", "Always 1, with the newest commit as a label.",
-       has_commit ? Samples{{label("commit", scores.commit), 1}} : Samples()},
+       has_commit ? Samples{{label("commit", metric_values.commit), 1}} : Samples()},
       {"repool_commit_refused", "Whether the newest commit is refused.",
-       has_commit ? single(scores.refused) : Samples()},
+       has_commit ? single(metric_values.refused) : Samples()},
   };
 }
 
@@ -76,32 +77,35 @@ std::string label(std::string_view name, std::string_view value) {
   return text + '"';
 }
 
-std::vector<Family> families_of(const apply::Scores& scores, std::string_view version) {
-  auto families = source_families(scores, version);
+std::vector<Family> families_of(const apply::MetricValues& metric_values, std::string_view version) {
+  auto families = source_families(metric_values, version);
   const auto add = [&](const std::string& name, const char* help,
-                       const std::function<Samples(const ClusterScore&)>& samples_of) {
+                       const std::function<Samples(const ClusterMetrics&)>& samples_of) {
     auto& family = families.emplace_back(Family{"repool_cluster_" + name, help});
-    for (const auto& [cluster, score] : scores.clusters) {
-      if (!score.phase) continue;
-      for (const auto& [labels, value] : samples_of(score))
+    for (const auto& [cluster, cluster_metrics] : metric_values.clusters) {
+      if (!cluster_metrics.phase) continue;
+      for (const auto& [labels, value] : samples_of(cluster_metrics))
         family.samples.push_back({label("cluster", cluster) + (labels.empty() ? "" : ",") + labels, value});
     }
   };
   add("phase", "1 for the phase that the cluster is in, and 0 for the others.", phases_of);
-  add("nodes", "Nodes that have a machine.", [](const auto& score) { return single(score.nodes); });
-  add("nodes_ready", "Nodes that are Ready.", [](const auto& score) { return single(score.ready); });
-  add("nodes_locked", "Nodes that are locked.", [](const auto& score) { return single(score.locked); });
+  add("nodes", "Nodes that have a machine.",
+      [](const auto& cluster_metrics) { return single(cluster_metrics.nodes); });
+  add("nodes_ready", "Nodes that are Ready.",
+      [](const auto& cluster_metrics) { return single(cluster_metrics.ready); });
+  add("nodes_locked", "Nodes that are locked.",
+      [](const auto& cluster_metrics) { return single(cluster_metrics.locked); });
   add("waits", "What the cluster waits for, counted by reason.", wait_counts_of);
   add("waiting_since_timestamp_seconds", "When the oldest wait with this reason began.", wait_times_of);
   add("next_window_timestamp_seconds", "When the maintenance window opens that the cluster waits for.",
-      [](const auto& score) { return moment(score.next_window); });
+      [](const auto& cluster_metrics) { return moment(cluster_metrics.next_window); });
   add("last_change_timestamp_seconds", "When repool last changed a machine, a Node or a pod.",
-      [](const auto& score) { return moment(score.last_change); });
+      [](const auto& cluster_metrics) { return moment(cluster_metrics.last_change); });
   add("last_success_timestamp_seconds",
       "When the cluster was last found converged, or waiting with no failure; 0 if that is not known.",
-      [](const auto& score) { return moment_or_zero(score.last_success); });
+      [](const auto& cluster_metrics) { return moment_or_zero(cluster_metrics.last_success); });
   add("errors_total", "Runs of the cluster that failed.",
-      [](const auto& score) { return single(score.errors); });
+      [](const auto& cluster_metrics) { return single(cluster_metrics.errors); });
   return families;
 }
 

@@ -26,7 +26,7 @@ struct Family {
 std::string label(std::string_view name, std::string_view value);
 
 // Always the same families, of which some may have no samples. No label names a node or a pod.
-std::vector<Family> families_of(const apply::Scores& scores, std::string_view version);
+std::vector<Family> families_of(const apply::MetricValues& metric_values, std::string_view version);
 
 std::string render(const std::vector<Family>& families);
 

@@ -47,12 +47,12 @@ void TextFile::carry_over(Family& family, bool has_read_source) const {
   for (const auto& [labels, value] : earlier->second) family.samples.push_back({labels, value});
 }
 
-void TextFile::write(const apply::Scores& scores, std::string_view version) const {
-  auto families = families_of(scores, version);
+void TextFile::write(const apply::MetricValues& metric_values, std::string_view version) const {
+  auto families = families_of(metric_values, version);
   for (auto& family : families) {
     for (auto& sample : family.samples)
       sample.labels = file_label_ + (sample.labels.empty() ? "" : ",") + sample.labels;
-    carry_over(family, !scores.commit.empty());
+    carry_over(family, !metric_values.commit.empty());
   }
   write_file(path_, render(families), Readers::Everyone);
 }

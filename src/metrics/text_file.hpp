@@ -18,7 +18,7 @@ class TextFile {
 
   // Replaces it in one step. Counters and the times of the last successes go on from the earlier run's, and
   // until the repository has been read, so does all that is known of the clusters.
-  void write(const apply::Scores& scores, std::string_view version) const;
+  void write(const apply::MetricValues& metric_values, std::string_view version) const;
 
  private:
   void remember(const std::string& line);

@@ -60,15 +60,15 @@ struct Price {
   bool operator==(const Price&) const = default;
 };
 
-// What a provider says to a machine spec. The texts are sentences that name the cause and how to mend it.
-struct Offer {
+// What a provider says to a machine spec. The texts are sentences that name the cause and how to fix it.
+struct InstanceTypeInfo {
   std::vector<std::string> problems;  // Why no such machine can be made.
   std::vector<std::string> warnings;  // Such as a deprecation, or no stock just now.
   std::optional<Price> price;
   int cpu_count = 0;  // Each is 0 or empty if the provider does not say.
   std::int64_t memory_bytes = 0;
   std::string architecture;  // As Kubernetes names it: "amd64", "arm64".
-  bool operator==(const Offer&) const = default;
+  bool operator==(const InstanceTypeInfo&) const = default;
 };
 
 // Servers that somebody else made for a cluster of this name.
@@ -81,8 +81,8 @@ struct ForeignServers {
 
 struct CloudSurvey {
   std::vector<ForeignServers> foreign;
-  std::map<std::string, Offer> offers;  // By spec hash. One that is missing was not asked for.
-  std::string key_problem;              // Why there is no SSH key for the machines, though one is needed.
+  std::map<std::string, InstanceTypeInfo> offers;  // By spec hash. One that is missing was not asked for.
+  std::string key_problem;  // Why there is no SSH key for the machines, though one is needed.
 };
 
 // Of a cluster's cloud machines whose price is known.

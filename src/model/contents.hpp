@@ -29,19 +29,19 @@ struct ServerFacts {
 };
 
 // What changes slowly and is dear to read.
-struct Fixtures {
+struct ClusterObjects {
   std::vector<PersistentVolume> volumes;  // By name.
   std::vector<ApiUse> api_uses;           // Empty unless they were asked for.
   ServerFacts server;
   // What the login may not read, each as "WHAT: WHY", as in "PersistentVolumes: list is forbidden".
   std::vector<std::string> unread;
   std::vector<Controller> jobs;  // The Jobs and CronJobs that have a hostPath.
-  bool operator==(const Fixtures&) const = default;
+  bool operator==(const ClusterObjects&) const = default;
 };
 
 struct Contents {
   Workloads workloads;
-  Fixtures fixtures;
+  ClusterObjects cluster_objects;
 };
 
 }  // namespace repool

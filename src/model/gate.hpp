@@ -95,7 +95,7 @@ struct GateAnswer {
   bool operator==(const GateAnswer&) const = default;
 };
 
-// What a passage has yet to do.
+// What a gate state has yet to do.
 enum class GateStage { Start, Until, Finish, Settled };
 
 // "start", "until", "finish", "settled"
@@ -104,7 +104,7 @@ std::optional<GateStage> parse_gate_stage(std::string_view text);
 
 // One pod's way through a gate, which has one at a time. It is kept in the cluster, and written before
 // `start` runs, so that any later run can end or undo it.
-struct Passage {
+struct GateState {
   std::string gate;
   std::string resource_version;  // Empty until it is stored.
   std::string ns;
@@ -116,10 +116,10 @@ struct Passage {
   GateStage stage = GateStage::Start;
   bool manual = false;             // `repool drain` began it.
   std::optional<GateCall> finish;  // For when the gate has left the policy, as by a revert.
-  bool operator==(const Passage&) const = default;
+  bool operator==(const GateState&) const = default;
 };
 
-// A passage, as the status shows it.
+// A gate state, as the status shows it.
 struct GateRecord {
   std::string gate;
   std::string pod;  // "namespace/name"

@@ -59,13 +59,13 @@ struct HostState {
   Contact contact = Contact::Answers;
   std::string problem;
   HostRecord found;
-  bool prepared = true;    // It has the packages.
-  bool set_up = true;      // Its kubeadm init or join ran to the end.
-  bool busy = false;       // A task that some run began is still at work on it.
-  bool upgrading = false;  // An upgrade was begun, and has not run to the end.
-  bool miswired = false;   // Its mesh peers, or its proxy's API servers, are not those that there are.
-  bool withdrawn = false;  // Its API server is out of the proxies.
-  std::string boot_id;     // As the kubelet reports it.
+  bool prepared = true;        // It has the packages.
+  bool set_up = true;          // Its kubeadm init or join ran to the end.
+  bool busy = false;           // A task that some run began is still at work on it.
+  bool upgrading = false;      // An upgrade was begun, and has not run to the end.
+  bool mesh_outdated = false;  // Its mesh peers, or its proxy's API servers, are not those that there are.
+  bool withdrawn = false;      // Its API server is out of the proxies.
+  std::string boot_id;         // As the kubelet reports it.
   std::optional<Version> api_server;
   std::map<std::string, std::string> network;  // The `network_fields` that it was set up with, if it says.
   // Whether it answers, and this is so.

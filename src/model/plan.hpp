@@ -27,13 +27,13 @@ enum class Removal {
 };
 
 // What an upgrade step has yet to do on the node's host. With none of it, the node is only put back to work.
-struct Service {
+struct Maintenance {
   bool upgrade = false;  // To the step's version, and to the current settings.
   bool renew_certificates = false;
   bool reboot = false;
 
   bool any() const { return upgrade || renew_certificates || reboot; }
-  bool operator==(const Service&) const = default;
+  bool operator==(const Maintenance&) const = default;
 };
 
 // What becomes of a drain that has begun, while the policy's schedule stops it.
@@ -53,11 +53,11 @@ struct Step {
   NodeMetadata metadata;    // To create, update or register again: all that repool wants on the Node.
   bool was_locked = false;  // Its Node is gone, but was locked when it was last seen.
   Version version;          // At which it joins, or to which it is upgraded.
-  Service service;
+  Maintenance maintenance;
   bool skip_drain = false;    // It is upgraded under its pods, since no other node could take them.
   bool may_stop_api = false;  // Its control node is worked on, though those that remain are no quorum.
   bool prepare = false;       // While its creation is held, its host is claimed and gets its packages.
-  bool rewire = false;        // An update that includes its host's mesh peers and proxy,
+  bool update_mesh = false;   // An update that includes its host's mesh peers and proxy,
   bool reinstate = false;     // or putting its API server back.
   Pause pause = Pause::None;
   Restart restart = Restart::None;  // An update that does this, and nothing else.
@@ -82,7 +82,7 @@ inline bool outlasts_node(const Step& step) {
 
 // Whether it takes down a node that works, as no repair does.
 inline bool is_disruption(const Step& step) {
-  return step.action == Action::RemoveNode ? step.removal == Removal::Drain : step.service.any();
+  return step.action == Action::RemoveNode ? step.removal == Removal::Drain : step.maintenance.any();
 }
 
 struct MachineCounts {
@@ -95,7 +95,7 @@ struct ClusterPlan {
   std::string name;
   std::vector<Step> steps;  // In the order in which they will be taken.
   std::vector<Risk> risks;
-  std::vector<Wait> waits;  // What keeps it from converging, though no step mends it yet.
+  std::vector<Wait> waits;  // What keeps it from converging, though no step fixes it yet.
   MachineCounts machines;
   std::optional<Time> changes_at;          // When the same facts will give another plan.
   std::optional<Cost> cost;                // Nothing if no price is known.

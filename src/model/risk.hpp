@@ -24,10 +24,10 @@ struct Risk {
   std::string name;
   Severity severity = Severity::Blocker;
   std::string message;               // It names the objects, and holds no figure that changes by itself.
-  std::string remedy;                // How to mend it, unless the message says so.
+  std::string remedy;                // How to fix it, unless the message says so.
   std::vector<std::string> objects;  // As "Deployment shop/web" or "Node a". Sorted.
   std::vector<std::string> nodes;    // Those whose drain it concerns. Sorted.
-  std::string version;               // The hop that it concerns, as in ConditionalUpdate; else empty.
+  std::string version;  // The upgrade edge that it concerns, as in ConditionalUpdate; else empty.
   Waiver waiver = Waiver::None;
   bool operator==(const Risk&) const = default;
 };

@@ -8,11 +8,11 @@
 
 namespace repool {
 
-struct KubeService {
+struct Service {
   std::string ns;
   std::string name;
   std::optional<Selector> selector;  // Nothing matches no pod.
-  bool operator==(const KubeService&) const = default;
+  bool operator==(const Service&) const = default;
 };
 
 struct Webhook {

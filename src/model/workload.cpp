@@ -31,7 +31,7 @@ std::string why_awaited(const Pod& pod) {
   return pod.do_not_disrupt ? "asks not to be disrupted" : "would not be retried after an eviction";
 }
 
-bool selects(const KubeService& service, const Pod& pod) {
+bool selects(const Service& service, const Pod& pod) {
   return service.ns == pod.ns && service.selector && matches(*service.selector, pod.labels);
 }
 

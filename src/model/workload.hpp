@@ -82,7 +82,7 @@ struct Budget {
   bool operator==(const Budget&) const = default;
 };
 
-// A Deployment, ReplicaSet, StatefulSet or ReplicationController; in Fixtures, a Job or a CronJob.
+// A Deployment, ReplicaSet, StatefulSet or ReplicationController; in ClusterObjects, a Job or a CronJob.
 struct Controller {
   std::string kind;
   std::string ns;
@@ -106,11 +106,11 @@ struct Workloads {
   std::vector<Pod> pods;
   std::vector<Budget> budgets;
   std::vector<Controller> controllers;
-  std::vector<KubeService> services;
+  std::vector<Service> services;
   std::vector<Webhook> webhooks;
   std::map<std::string, StringMap> namespace_labels;
   StringMap daemon_refusals;  // By the UID of a DaemonSet: why the server has lately refused a pod of it.
-  std::vector<std::string> unread;  // As in Fixtures.
+  std::vector<std::string> unread;  // As in ClusterObjects.
 };
 
 // A volume that a Node's status or a VolumeAttachment says is attached.
@@ -155,7 +155,7 @@ bool is_replica(const Pod& pod);
 bool is_awaited(const Pod& pod, const DrainPolicy& policy);
 // For such a pod, to follow its name.
 std::string why_awaited(const Pod& pod);
-bool selects(const KubeService& service, const Pod& pod);
+bool selects(const Service& service, const Pod& pod);
 // It is down for a cause that shows, or has not become Ready in this time.
 bool is_broken(const Pod& pod, Duration broken_after, Time now);
 // "pod shop/web-1 keeps crashing", for one that is not Ready.

@@ -70,7 +70,7 @@ std::string label_of(const std::string& public_half) {
 
 }  // namespace
 
-FirstLogin make_first_login(const std::string& public_key) {
+CloudInit make_first_login(const std::string& public_key) {
   const auto is_plain = [](char letter) { return letter >= ' ' && letter != '"' && letter != '\\'; };
   if (!std::ranges::all_of(public_key, is_plain)) throw Error("the SSH key's public half is malformed");
   const auto key = make_key_pair();

@@ -10,7 +10,7 @@
 
 namespace repool::providers {
 
-struct Order {
+struct CreateRequest {
   MachineIdentity identity;
   MachineSpec spec;
   StringMap labels;         // See ownership.hpp.
@@ -44,7 +44,7 @@ class Provider {
   virtual Listing list() = 0;
   // Returns once the server has been started, and has its address and its disk. If one of this identity
   // exists, it finishes and returns that one, with the labels that it has. Throws if another holds the name.
-  virtual Server create(const Order& order) = 0;
+  virtual Server create(const CreateRequest& order) = 0;
   // Both go by the ID, return once it is done, and succeed if that server is gone. They throw, with nothing
   // changed, if it no longer has our labels, and pass on what `recheck` throws just before the change. A
   // server goes with the disk that was made for it, and no other.
@@ -62,7 +62,7 @@ class Provider {
   // with these credentials and this state.
   virtual bool has_traces() = 0;
   // Empty if this provider cannot tell.
-  virtual Offer offer(const MachineSpec& spec) = 0;
+  virtual InstanceTypeInfo offer(const MachineSpec& spec) = 0;
 };
 
 }  // namespace repool::providers

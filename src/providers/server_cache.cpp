@@ -70,19 +70,19 @@ void require_right_account(Provider& provider, const std::string& name, const Li
 }
 
 // By spec hash: all that the cluster has or wants.
-std::map<std::string, MachineSpec> specs_of(const apply::Briefing& briefing) {
+std::map<std::string, MachineSpec> specs_of(const apply::ClusterContext& cluster_context) {
   std::map<std::string, MachineSpec> specs;
-  if (briefing.record != nullptr) {
-    for (const auto& pool : briefing.record->pools) specs[pool.spec_hash] = pool.machine;
+  if (cluster_context.record != nullptr) {
+    for (const auto& pool : cluster_context.record->pools) specs[pool.spec_hash] = pool.machine;
   }
-  if (briefing.spec != nullptr) {
-    for (const auto& pool : briefing.spec->pools) specs[spec_hash(pool)] = pool.machine;
+  if (cluster_context.spec != nullptr) {
+    for (const auto& pool : cluster_context.spec->pools) specs[spec_hash(pool)] = pool.machine;
   }
   return specs;
 }
 
 // To create a machine is a check too, so a catalogue that is down holds nothing up.
-Offer offer_or_warning(Provider& provider, const MachineSpec& spec) {
+InstanceTypeInfo offer_or_warning(Provider& provider, const MachineSpec& spec) {
   try {
     return provider.offer(spec);
   } catch (const Error& error) {
@@ -96,10 +96,10 @@ void at_provider(const std::string& name, const std::function<void()>& action) {
 
 }  // namespace
 
-CloudProviders providers_of(const apply::Briefing& briefing, bool prefer_recorded) {
-  auto providers = briefing.record == nullptr ? CloudProviders() : briefing.record->providers;
-  if (briefing.spec == nullptr) return providers;
-  for (const auto& [name, wanted] : briefing.spec->providers) {
+CloudProviders providers_of(const apply::ClusterContext& cluster_context, bool prefer_recorded) {
+  auto providers = cluster_context.record == nullptr ? CloudProviders() : cluster_context.record->providers;
+  if (cluster_context.spec == nullptr) return providers;
+  for (const auto& [name, wanted] : cluster_context.spec->providers) {
     if (!is_usable(wanted)) continue;
     auto& provider = providers.try_emplace(name, wanted).first->second;
     if (!prefer_recorded && provider.type == wanted.type) provider = wanted;
@@ -126,27 +126,28 @@ std::string owner_of(const std::string& repository) {
   return sha256(text).substr(0, 16);
 }
 
-Clouds::Clouds(CloudOptions options) : options_(std::move(options)), owner_(owner_of(options_.repository)) {}
+ServerCache::ServerCache(CloudOptions options)
+    : options_(std::move(options)), owner_(owner_of(options_.repository)) {}
 
 // True if they are not the same as before.
-bool Clouds::open_accounts(const apply::Briefing& briefing) {
-  const auto wanted = providers_of(briefing, options_.prefer_recorded);
+bool ServerCache::open_accounts(const apply::ClusterContext& cluster_context) {
+  const auto wanted = providers_of(cluster_context, options_.prefer_recorded);
   bool changed = std::erase_if(accounts_, [&](const auto& entry) {
                    return !wanted.contains(entry.first) || wanted.at(entry.first) != entry.second.settings;
                  }) > 0;
   for (const auto& entry : wanted) {
     if (accounts_.contains(entry.first)) continue;
     at_provider(entry.first, [&] {
-      accounts_[entry.first] = {entry.second, options_.open(briefing.cluster, entry.second)};
+      accounts_[entry.first] = {entry.second, options_.open(cluster_context.cluster, entry.second)};
     });
     changed = true;
   }
   return changed;
 }
 
-std::size_t Clouds::list_anew(const apply::Briefing& briefing) {
+std::size_t ServerCache::list_anew(const apply::ClusterContext& cluster_context) {
   std::size_t read = 0;
-  const auto record = record_or_blank(briefing.record, briefing.cluster);
+  const auto record = record_or_blank(cluster_context.record, cluster_context.cluster);
   // Two providers can be one project, and then list the same servers.
   std::map<std::string, CloudServer> servers;
   std::vector<ForeignServers> foreign;
@@ -162,7 +163,7 @@ std::size_t Clouds::list_anew(const apply::Briefing& briefing) {
     read += listing.read;
     ForeignServers others{name, "repool"};
     for (const auto& server : listing.servers) {
-      const auto identity = identity_in(briefing.cluster, server.name, server.labels);
+      const auto identity = identity_in(cluster_context.cluster, server.name, server.labels);
       if (!identity) continue;
       if (label_value(server, owner_label) == owner_ || is_recorded(record, server)) {
         servers.emplace(machine_of(*identity, server).id, cloud_server(name, *identity, server));
@@ -178,13 +179,13 @@ std::size_t Clouds::list_anew(const apply::Briefing& briefing) {
   return read;
 }
 
-std::vector<CloudServer> Clouds::list(const apply::Briefing& briefing) {
+std::vector<CloudServer> ServerCache::list(const apply::ClusterContext& cluster_context) {
   {
     const std::lock_guard lock(mutex_);
     const auto now = options_.now ? options_.now : system_now;
     const auto fresh_until = std::exchange(fresh_until_, std::nullopt);
-    if (open_accounts(briefing) || !fresh_until || now() >= *fresh_until) {
-      const auto life = list_life(list_anew(briefing));
+    if (open_accounts(cluster_context) || !fresh_until || now() >= *fresh_until) {
+      const auto life = list_life(list_anew(cluster_context));
       fresh_until_ = now() + life;
     } else {
       fresh_until_ = fresh_until;
@@ -193,12 +194,12 @@ std::vector<CloudServer> Clouds::list(const apply::Briefing& briefing) {
   return known();
 }
 
-void Clouds::forget() {
+void ServerCache::forget() {
   const std::lock_guard lock(mutex_);
   fresh_until_.reset();
 }
 
-std::vector<CloudServer> Clouds::known() const {
+std::vector<CloudServer> ServerCache::known() const {
   const std::lock_guard lock(mutex_);
   std::vector<CloudServer> servers;
   servers.reserve(servers_.size());
@@ -206,10 +207,10 @@ std::vector<CloudServer> Clouds::known() const {
   return servers;
 }
 
-CloudSurvey Clouds::survey(const apply::Briefing& briefing) {
+CloudSurvey ServerCache::survey(const apply::ClusterContext& cluster_context) {
   const std::lock_guard lock(mutex_);
   CloudSurvey survey{.foreign = foreign_};
-  for (const auto& [hash, spec] : specs_of(briefing)) {
+  for (const auto& [hash, spec] : specs_of(cluster_context)) {
     const auto account = accounts_.find(spec.provider);
     if (account == accounts_.end() || account->second.settings.type != spec.provider_type) continue;
     if (account->second.provider && !offers_.contains(hash))
@@ -219,13 +220,13 @@ CloudSurvey Clouds::survey(const apply::Briefing& briefing) {
   return survey;
 }
 
-std::optional<CloudServer> Clouds::find(const Machine& machine) const {
+std::optional<CloudServer> ServerCache::find(const Machine& machine) const {
   const std::lock_guard lock(mutex_);
   const auto found = servers_.find(machine.id);
   return found == servers_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void Clouds::change(const std::string& name, const std::function<void(Provider&)>& action) {
+void ServerCache::change(const std::string& name, const std::function<void(Provider&)>& action) {
   std::unique_lock lock(mutex_);
   const auto account = accounts_.find(name);
   const auto provider = account == accounts_.end() ? nullptr : account->second.provider;
@@ -239,9 +240,9 @@ void Clouds::change(const std::string& name, const std::function<void(Provider&)
   }
 }
 
-CloudServer Clouds::create(const MachineIdentity& identity, const MachineSpec& spec,
-                           const std::string& mesh_address, const std::string& public_key,
-                           const Recheck& recheck) {
+CloudServer ServerCache::create(const MachineIdentity& identity, const MachineSpec& spec,
+                                const std::string& mesh_address, const std::string& public_key,
+                                const Recheck& recheck) {
   std::optional<CloudServer> listed;
   for (auto& server : known()) {
     if (server.machine.identity == identity) listed = std::move(server);
@@ -252,7 +253,8 @@ CloudServer Clouds::create(const MachineIdentity& identity, const MachineSpec& s
   }
 
   auto login = make_first_login(public_key);
-  Order order{identity, spec, machine_labels(identity), public_key, std::move(login.user_data), recheck};
+  CreateRequest order{identity, spec, machine_labels(identity), public_key, std::move(login.user_data),
+                      recheck};
   order.labels.merge(login.labels);
   // One from before the repository was renamed has the old owner.
   const auto owner = listed ? label_value(listed->server, owner_label) : owner_;
@@ -269,7 +271,7 @@ CloudServer Clouds::create(const MachineIdentity& identity, const MachineSpec& s
   return servers_[made.machine.id] = made;
 }
 
-void Clouds::power_off(const Machine& machine, const Recheck& recheck) {
+void ServerCache::power_off(const Machine& machine, const Recheck& recheck) {
   auto server = find(machine);
   if (!server) return;
   change(server->provider, [&](Provider& provider) { provider.power_off(server->server, recheck); });
@@ -278,7 +280,7 @@ void Clouds::power_off(const Machine& machine, const Recheck& recheck) {
   servers_[machine.id] = *server;
 }
 
-void Clouds::destroy(const Machine& machine, const Recheck& recheck) {
+void ServerCache::destroy(const Machine& machine, const Recheck& recheck) {
   const auto server = find(machine);
   if (!server) return;
   change(server->provider, [&](Provider& provider) { provider.destroy(server->server, recheck); });
@@ -286,7 +288,7 @@ void Clouds::destroy(const Machine& machine, const Recheck& recheck) {
   servers_.erase(machine.id);
 }
 
-bool Clouds::power_cycle(const Machine& machine, const Recheck& recheck) {
+bool ServerCache::power_cycle(const Machine& machine, const Recheck& recheck) {
   const auto server = find(machine);
   if (!server) return false;
   bool done = false;
@@ -296,7 +298,7 @@ bool Clouds::power_cycle(const Machine& machine, const Recheck& recheck) {
   return done;
 }
 
-void Clouds::tidy() {
+void ServerCache::tidy() {
   std::vector<std::string> names;
   {
     const std::lock_guard lock(mutex_);

@@ -29,16 +29,16 @@ struct CloudOptions {
   std::function<Time()> now;     // Unset: the system's clock.
 };
 
-class Clouds {
+class ServerCache {
  public:
-  explicit Clouds(CloudOptions options);
+  explicit ServerCache(CloudOptions options);
 
   // All of ours, by name. It repeats a recent answer, with the changes that were made here since.
-  std::vector<CloudServer> list(const apply::Briefing& briefing);
+  std::vector<CloudServer> list(const apply::ClusterContext& cluster_context);
   void forget();
   // These two are about the last list, and ask for no other.
   std::vector<CloudServer> known() const;
-  CloudSurvey survey(const apply::Briefing& briefing);
+  CloudSurvey survey(const apply::ClusterContext& cluster_context);
 
   // `public_key` may log in to it. If it exists, it is finished.
   CloudServer create(
@@ -60,9 +60,9 @@ class Clouds {
     std::shared_ptr<Provider> provider;  // Null if it is not asked.
   };
 
-  bool open_accounts(const apply::Briefing& briefing);
+  bool open_accounts(const apply::ClusterContext& cluster_context);
   // Returns how many servers had to be read.
-  std::size_t list_anew(const apply::Briefing& briefing);
+  std::size_t list_anew(const apply::ClusterContext& cluster_context);
 
   std::optional<CloudServer> find(const Machine& machine) const;
   // The list is asked for anew if it fails, since it may have had its effect.
@@ -75,13 +75,13 @@ class Clouds {
   std::map<std::string, CloudServer> servers_;  // By the machine's ID, and so by name.
   std::set<std::string> finished_;              // The IDs of those that `create` has returned.
   std::vector<ForeignServers> foreign_;
-  std::map<std::string, Offer> offers_;
+  std::map<std::string, InstanceTypeInfo> offers_;
   std::optional<Time> fresh_until_;
 };
 
 // The recorded ones and the manifest's usable ones. The manifest says how a provider is reached now, unless
 // that could not be the same provider.
-CloudProviders providers_of(const apply::Briefing& briefing, bool prefer_recorded = false);
+CloudProviders providers_of(const apply::ClusterContext& cluster_context, bool prefer_recorded = false);
 
 // What the URLs of one repository have in common, whatever their scheme, login and port.
 std::string owner_of(const std::string& repository);

@@ -50,7 +50,7 @@ std::string risk_details(const RiskGroup& group) {
   return text;
 }
 
-std::string hop_risks(const ConditionalUpdate& update) {
+std::string upgrade_edge_risks(const ConditionalUpdate& update) {
   return update.risk_names.empty() ? "no risks" : code_span(join(update.risk_names, ", "));
 }
 

@@ -15,9 +15,10 @@ std::string code_span(std::string_view text);
 // In bold if it is a plain word, and else as a code span: a known risk's name comes from the repository.
 std::string bold_name(std::string_view name);
 
-// What follows a risk's name in a list: its hop, its waiver, its message and, as an item below, its remedy.
+// What follows a risk's name in a list: its upgrade edge, its waiver, its message and, as an item below, its
+// remedy.
 std::string risk_details(const RiskGroup& group);
 // The names, or "no risks".
-std::string hop_risks(const ConditionalUpdate& update);
+std::string upgrade_edge_risks(const ConditionalUpdate& update);
 
 }  // namespace repool::report

@@ -38,7 +38,7 @@ std::string risk_lines(const std::vector<Risk>& risks, Style style, const std::s
   return blockers + waits + warnings;
 }
 
-std::string hop_lines(const std::vector<ConditionalUpdate>& updates, Style style) {
+std::string upgrade_edge_lines(const std::vector<ConditionalUpdate>& updates, Style style) {
   std::string text;
   for (const auto& update : updates) {
     text += fmt::format("  to {}: {}\n", style(Tone::Strong, update.version),

@@ -1,4 +1,4 @@
-// Risks, hops, gates and waits as indented lines of text.
+// Risks, upgrade edges, gates and waits as indented lines of text.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ std::string waiver_note(const Risk& risk);
 
 // The lines of `waits` go between the blockers and the warnings.
 std::string risk_lines(const std::vector<Risk>& risks, Style style, const std::string& waits = "");
-std::string hop_lines(const std::vector<ConditionalUpdate>& updates, Style style);
+std::string upgrade_edge_lines(const std::vector<ConditionalUpdate>& updates, Style style);
 std::string gate_lines(const std::vector<GateRecord>& gates, Style style);
 // Steps that only await their turn are left out.
 std::string wait_lines(const std::vector<Wait>& waits, Style style);

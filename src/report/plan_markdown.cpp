@@ -141,12 +141,12 @@ Section modes_section(const Plan& plan) {
   return section;
 }
 
-Section hops_section(const Plan& plan) {
+Section upgrade_edges_section(const Plan& plan) {
   Section section{"version", "\n| Cluster | To | Risks |\n|---|---|---|\n"};
   for (const auto& cluster : plan.clusters) {
     for (const auto& update : cluster.updates) {
       section.lines.push_back(fmt::format("| {} | {} | {} |", code_span(cluster.name),
-                                          code_span(update.version), hop_risks(update)));
+                                          code_span(update.version), upgrade_edge_risks(update)));
     }
   }
   return section;
@@ -209,23 +209,23 @@ std::string plan_markdown(const Plan& plan, const MarkdownOptions& options) {
   const auto removals = groups_section(plan, Action::RemoveNode, "removal", "Removals");
   const auto in_place = groups_section(plan, Action::UpgradeNode, "in-place change", "In place");
   const auto modes = modes_section(plan);
-  const auto hops = hops_section(plan);
+  const auto upgrade_edges = upgrade_edges_section(plan);
   const auto [losses, lifted, blockers, waits, accepted, warnings] = risk_sections(plan, true);
   const auto notes = diagnostics_section("In the manifest", options.warnings, manifest::Diagnostic::Warning);
   const auto steps = steps_section(plan);
   return assemble(heading(plan_verdict(plan), options),
                   {&losses, &modes, &blockers, &waits, &lifted, &totals, &cost, &settings, &creations,
-                   &removals, &in_place, &updates, &hops, &accepted, &warnings, &notes, &steps},
+                   &removals, &in_place, &updates, &upgrade_edges, &accepted, &warnings, &notes, &steps},
                   {&losses, &blockers, &lifted, &modes, &waits, &accepted, &cost, &removals, &creations,
-                   &settings, &totals, &hops, &warnings, &in_place, &updates, &notes, &steps},
+                   &settings, &totals, &upgrade_edges, &warnings, &in_place, &updates, &notes, &steps},
                   options.limit);
 }
 
 std::string preflight_markdown(const Plan& plan, const MarkdownOptions& options) {
-  const auto hops = hops_section(plan);
+  const auto upgrade_edges = upgrade_edges_section(plan);
   const auto [losses, lifted, blockers, waits, accepted, warnings] = risk_sections(plan, false);
   const auto notes = diagnostics_section("In the manifest", options.warnings, manifest::Diagnostic::Warning);
-  const std::vector sections{&losses, &blockers, &lifted, &hops, &accepted, &warnings, &notes};
+  const std::vector sections{&losses, &blockers, &lifted, &upgrade_edges, &accepted, &warnings, &notes};
   return assemble(heading(preflight_verdict(plan), options), sections, sections, options.limit, "preflight");
 }
 

@@ -45,7 +45,7 @@ std::string cluster_text(const Plan& plan, const ClusterPlan& cluster, Style sty
   for (const auto& group : group_steps(cluster.steps)) text += group_text(group, style);
   auto risks = cluster.risks;
   std::erase_if(risks, is_capacity_loss);
-  return text + hop_lines(cluster.updates, style) +
+  return text + upgrade_edge_lines(cluster.updates, style) +
          risk_lines(risks, style, wait_lines(all_waits(cluster), style));
 }
 
@@ -65,10 +65,10 @@ std::string totals_text(const Plan& plan, Style style) {
 
 std::vector<std::string> host_tasks(const Step& step) {
   std::vector<std::string> tasks;
-  if (step.service.upgrade) tasks.emplace_back("upgrade");
-  if (step.service.renew_certificates) tasks.emplace_back("renew-certificates");
-  if (step.service.reboot) tasks.emplace_back("reboot");
-  if (step.rewire) tasks.emplace_back("rewire");
+  if (step.maintenance.upgrade) tasks.emplace_back("upgrade");
+  if (step.maintenance.renew_certificates) tasks.emplace_back("renew-certificates");
+  if (step.maintenance.reboot) tasks.emplace_back("reboot");
+  if (step.update_mesh) tasks.emplace_back("rewire");
   if (step.reinstate) tasks.emplace_back("reinstate");
   return tasks;
 }
@@ -130,7 +130,7 @@ std::string preflight_text(const Plan& plan, Style style) {
   for (const auto& cluster : plan.clusters) {
     text += cluster_title(cluster, style);
     for (const auto& group : group_steps(cluster.steps)) text += group_line(group, style);
-    text += hop_lines(cluster.updates, style) + risk_lines(cluster.risks, style);
+    text += upgrade_edge_lines(cluster.updates, style) + risk_lines(cluster.risks, style);
     if (cluster.risks.empty() && cluster.updates.empty()) text += "  " + style(Tone::Good, "no risks") + "\n";
   }
   return text;

@@ -13,7 +13,7 @@ std::string signed_name(Action action, const std::string& name, Style style);
 
 // Totals first, then each cluster's steps by pool, with their reasons.
 std::string plan_text(const Plan& plan, Style style);
-// The verdict, then for each cluster the change that was checked, its hops, and its risks with their
+// The verdict, then for each cluster the change that was checked, its upgrade edges, and its risks with their
 // remedies.
 std::string preflight_text(const Plan& plan, Style style);
 std::string plan_json(const Plan& plan);

@@ -30,7 +30,9 @@ std::string in_place_counts(const Clusters& clusters) {
   for (const auto* cluster : clusters) {
     for (const auto& step : cluster->steps) {
       if (step.action == Action::UpgradeNode)
-        ++counts[!is_maintenance(step) ? "upgrade" : step.service.reboot ? "reboot" : "get new certificates"];
+        ++counts[!is_maintenance(step)     ? "upgrade"
+                 : step.maintenance.reboot ? "reboot"
+                                           : "get new certificates"];
     }
   }
   std::string text;
@@ -85,7 +87,7 @@ std::string applied_verdict(const Clusters& clusters, bool creates = false) {
 
 }  // namespace
 
-bool is_maintenance(const Step& step) { return step.service.any() && !step.service.upgrade; }
+bool is_maintenance(const Step& step) { return step.maintenance.any() && !step.maintenance.upgrade; }
 
 std::string plan_verdict(const Plan& plan) {
   const auto clusters = counted_clusters(plan);

@@ -69,7 +69,7 @@ std::string cluster_summary(const ClusterRecord& record, Style style) {
                           style(tone_of(record), to_string(record.phase)), style(Tone::Plain, facts));
   if (record.phase != Phase::Converged) text += "  " + style(Tone::Plain, record.message) + "\n";
   const auto waits = gate_lines(record.gates, style) + wait_lines(record.waits, style);
-  return text + hop_lines(record.updates, style) + risk_lines(record.risks, style, waits) +
+  return text + upgrade_edge_lines(record.updates, style) + risk_lines(record.risks, style, waits) +
          acceptance_lines(record, style);
 }
 
@@ -112,7 +112,7 @@ std::string readme_acceptances(const ClusterRecord& record) {
 std::string readme_details(const ClusterRecord& record) {
   std::string items;
   for (const auto& update : record.updates)
-    items += fmt::format("- to {}: {}\n", code_span(update.version), hop_risks(update));
+    items += fmt::format("- to {}: {}\n", code_span(update.version), upgrade_edge_risks(update));
   items += readme_risks(record, Severity::Blocker);
   for (const auto& gate : record.gates) {
     items += fmt::format("- gate {}: pod {} of node {} is at `{}`\n", code_span(gate.gate),

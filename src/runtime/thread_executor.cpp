@@ -4,7 +4,7 @@
 
 namespace repool {
 
-void ThreadCrew::start(std::function<void()> task) {
+void ThreadExecutor::start(std::function<void()> task) {
   auto& worker = workers_.emplace_back();
   worker.thread = std::jthread([this, &worker, task = std::move(task)] {
     task();
@@ -13,7 +13,7 @@ void ThreadCrew::start(std::function<void()> task) {
   });
 }
 
-void ThreadCrew::wait_until(Time deadline) {
+void ThreadExecutor::wait_until(Time deadline) {
   clock_.wait_until(deadline);
   workers_.remove_if([](const Worker& worker) { return worker.ended.load(); });
 }

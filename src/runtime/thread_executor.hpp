@@ -1,4 +1,4 @@
-// The Crew port on real threads.
+// The Executor port on real threads.
 #pragma once
 
 #include <atomic>
@@ -13,9 +13,9 @@
 namespace repool {
 
 // For one thread to call. Destroying it waits for its tasks.
-class ThreadCrew : public apply::Crew {
+class ThreadExecutor : public apply::Executor {
  public:
-  explicit ThreadCrew(const std::stop_token& stop = {}) : on_stop_(stop, [this] { clock_.wake(); }) {}
+  explicit ThreadExecutor(const std::stop_token& stop = {}) : on_stop_(stop, [this] { clock_.wake(); }) {}
 
   void start(std::function<void()> task) override;
   void wait_until(Time deadline) override;

@@ -63,7 +63,7 @@ void add_workload(Contents& contents, int number, const std::vector<std::string>
     if (number % 4 == 0) pod.needs.node_selector = {{.key = keys::role, .values = {"compute"}}};
     if (stateful) {
       pod.claims = {"data-" + pod.name};
-      contents.fixtures.volumes.push_back({"pv-" + pod.name, ns + "/data-" + pod.name});
+      contents.cluster_objects.volumes.push_back({"pv-" + pod.name, ns + "/data-" + pod.name});
     }
     pods.push_back(std::move(pod));
   }
@@ -72,7 +72,7 @@ void add_workload(Contents& contents, int number, const std::vector<std::string>
 ClusterObservation observation_of(const ClusterRecord& record) {
   auto seen = diff::assumed_observation(&record);
   auto& contents = seen.contents.emplace();
-  contents.fixtures.server.version = record.version;
+  contents.cluster_objects.server.version = record.version;
   std::vector<std::string> workers;
   for (auto& node : seen.nodes) {
     node.allocatable = {32'000, 128L << 30, 110};

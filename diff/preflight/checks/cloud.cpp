@@ -14,8 +14,8 @@ class CloudRiskFinder {
   CloudRiskFinder(const Inventory& inventory, const ClusterPlan& plan) : inventory_(inventory), plan_(plan) {
     for (const auto& step : plan.steps) {
       if (step.action != Action::CreateNode) continue;
-      const auto* member = inventory.find(step.node.name);
-      const bool has_machine = member != nullptr && member->machine != nullptr && !member->joined;
+      const auto* state = inventory.find(step.node.name);
+      const bool has_machine = state != nullptr && state->machine != nullptr && !state->joined;
       if (!has_machine) growing_.insert(pool_key(step.node));
     }
   }
@@ -25,7 +25,7 @@ class CloudRiskFinder {
     for (const auto& pool : inventory_.spec->pools) {
       if (is_static(pool) || pool.role == Role::LoadBalancer) continue;
       custom_templates(pool);
-      if (inventory_.facts.target == Target::Sandbox || (!grows(pool) && !is_recorded(pool))) continue;
+      if (inventory_.input.target == Target::Sandbox || (!grows(pool) && !is_recorded(pool))) continue;
       unusable_provider(provider_of(pool));
       if (is_recorded(pool)) moved_state(provider_of(pool));
       if (grows(pool)) unfit_machines(pool);
@@ -35,7 +35,7 @@ class CloudRiskFinder {
   }
 
  private:
-  const CloudSurvey& survey() const { return inventory_.facts.observation.cloud; }
+  const CloudSurvey& survey() const { return inventory_.input.observation.cloud; }
 
   void add(Risk risk) {
     if (std::ranges::count(risks_, risk) == 0) risks_.push_back(std::move(risk));
@@ -43,7 +43,7 @@ class CloudRiskFinder {
 
   // Only where repool is sure to be the one that makes the machines; Claudie may be.
   void refuse(const char* name, std::string message) {
-    add({name, inventory_.facts.target == Target::Real ? Severity::Blocker : Severity::Warning,
+    add({name, inventory_.input.target == Target::Real ? Severity::Blocker : Severity::Warning,
          std::move(message)});
   }
 
@@ -57,7 +57,7 @@ class CloudRiskFinder {
   bool grows(const Pool& pool) const { return growing_.contains(pool_key(pool)); }
 
   bool is_recorded(const Pool& pool) const {
-    const auto* record = inventory_.facts.record;
+    const auto* record = inventory_.input.record;
     return record != nullptr && record->providers.contains(pool.machine.provider);
   }
 
@@ -98,7 +98,7 @@ class CloudRiskFinder {
   }
 
   void moved_state(const CloudProvider& provider) {
-    const auto& before = inventory_.facts.record->providers.at(provider.name).module;
+    const auto& before = inventory_.input.record->providers.at(provider.name).module;
     const auto& after = provider.module;
     if (before.backend_type == after.backend_type && before.backend_config == after.backend_config) return;
     add({"BackendChange", Severity::Warning,

@@ -25,7 +25,7 @@ std::int64_t budget_amount(std::string_view text, std::int64_t whole) {
 }
 
 // All the pods that a budget covers, wherever they run, counted so that an eviction does not change it.
-struct BudgetCensus {
+struct BudgetCoverage {
   std::int64_t scale = 0;          // The replicas of their controllers, which a percentage is taken of.
   std::int64_t at_best = 0;        // How many would be healthy if all were well.
   bool has_scale = false;          // One has an owner that has replicas, or may have.
@@ -36,9 +36,9 @@ struct BudgetCensus {
 
 class BudgetChecker {
  public:
-  explicit BudgetChecker(const Scene& scene) : scene_(scene) {
-    for (const auto* pod : scene.moving) {
-      const auto& budgets = scene.budgets_of(*pod);
+  explicit BudgetChecker(const ClusterSnapshot& snapshot) : snapshot_(snapshot) {
+    for (const auto* pod : snapshot.moving) {
+      const auto& budgets = snapshot.budgets_of(*pod);
       // A Pending pod is evicted past any budget.
       if (budgets.empty() || pod->phase == PodPhase::Pending) continue;
       if (budgets.size() > 1) overlaps_[budgets].push_back(pod);
@@ -47,9 +47,9 @@ class BudgetChecker {
       }
     }
     if (held_.empty()) return;
-    for (const auto& pod : scene.workloads.pods) {
-      if (is_serving(pod)) ++serving_[scene.controller_of(pod)];
-      for (const auto* budget : scene.budgets_of(pod)) {
+    for (const auto& pod : snapshot.workloads.pods) {
+      if (is_serving(pod)) ++serving_[snapshot.controller_of(pod)];
+      for (const auto* budget : snapshot.budgets_of(pod)) {
         if (held_.contains(budget)) covered_[budget].push_back(&pod);
       }
     }
@@ -79,40 +79,40 @@ class BudgetChecker {
 
   static bool is_serving(const Pod& pod) { return pod.ready && !pod.terminates_at; }
 
-  BudgetCensus census_of(const Budget& budget) const {
-    BudgetCensus census;
+  BudgetCoverage coverage_of(const Budget& budget) const {
+    BudgetCoverage coverage;
     std::unordered_map<const Controller*, int> covered_serving;
     bool has_operator = false;
     int finished = 0;
     for (const auto* pod : covered_.at(&budget)) {
       finished += pod->phase == PodPhase::Finished ? 1 : 0;
-      if (const auto* controller = scene_.controller_of(*pod)) {
+      if (const auto* controller = snapshot_.controller_of(*pod)) {
         covered_serving[controller] += is_serving(*pod) ? 1 : 0;
         continue;
       }
-      census.at_best += pod->phase == PodPhase::Finished ? 0 : 1;
+      coverage.at_best += pod->phase == PodPhase::Finished ? 0 : 1;
       if (!pod->owner) continue;
       // Only the budget's status shows whether a custom resource has a scale.
       const bool custom = is_operators_kind(*pod->owner);
-      if (has_no_scale(*pod->owner) || (custom && budget.expected_pods == 0)) census.uncounted = pod;
-      census.view_is_behind |= !custom && !has_no_scale(*pod->owner);
+      if (has_no_scale(*pod->owner) || (custom && budget.expected_pods == 0)) coverage.uncounted = pod;
+      coverage.view_is_behind |= !custom && !has_no_scale(*pod->owner);
       has_operator |= custom;
     }
     for (const auto& [controller, count] : covered_serving) {
       // A selector may take only some of a controller's pods, such as the primary.
       const auto all = serving_.find(controller);
       const int passed_over = all == serving_.end() ? 0 : all->second - count;
-      census.leaves_some_out |= passed_over > 0;
-      census.scale += controller->replicas;
-      census.at_best += std::max(controller->replicas - passed_over, 0);
+      coverage.leaves_some_out |= passed_over > 0;
+      coverage.scale += controller->replicas;
+      coverage.at_best += std::max(controller->replicas - passed_over, 0);
     }
-    census.has_scale = has_operator || !covered_serving.empty();
+    coverage.has_scale = has_operator || !covered_serving.empty();
     if (has_operator) {
-      census.scale = std::max<std::int64_t>(census.scale, budget.expected_pods);
-      census.at_best =
-          std::max<std::int64_t>(census.at_best, budget.expected_pods - (takes_scale(budget) ? 0 : finished));
+      coverage.scale = std::max<std::int64_t>(coverage.scale, budget.expected_pods);
+      coverage.at_best = std::max<std::int64_t>(coverage.at_best,
+                                                budget.expected_pods - (takes_scale(budget) ? 0 : finished));
     }
-    return census;
+    return coverage;
   }
 
   static bool takes_scale(const Budget& budget) {
@@ -128,24 +128,24 @@ class BudgetChecker {
     if (!most_down.empty() && budget_amount(most_down, 1) == 0)
       return Flaw{"its " + setting, "Set its maxUnavailable to 1 or more."};
 
-    const auto census = census_of(budget);
-    if (census.view_is_behind) return std::nullopt;
-    if (takes_scale(budget) && (census.uncounted != nullptr || !census.has_scale)) {
-      const auto& pod = census.uncounted == nullptr ? *covered_.at(&budget).front() : *census.uncounted;
+    const auto coverage = coverage_of(budget);
+    if (coverage.view_is_behind) return std::nullopt;
+    if (takes_scale(budget) && (coverage.uncounted != nullptr || !coverage.has_scale)) {
+      const auto& pod = coverage.uncounted == nullptr ? *covered_.at(&budget).front() : *coverage.uncounted;
       return Flaw{fmt::format("its {}, for which Kubernetes needs a number of replicas, and {} has none",
-                              setting, scene_.workload_of(pod)),
+                              setting, snapshot_.workload_of(pod)),
                   "Give it a whole number as minAvailable instead, or narrow its selector to pods whose "
                   "controller has replicas."};
     }
     // With none at best, the workload is being scaled to zero.
-    const auto needed = most_down.empty() ? budget_amount(budget.min_available, census.scale)
-                                          : census.scale - budget_amount(most_down, census.scale);
-    if (census.at_best > needed || census.at_best == 0) return std::nullopt;
+    const auto needed = most_down.empty() ? budget_amount(budget.min_available, coverage.scale)
+                                          : coverage.scale - budget_amount(most_down, coverage.scale);
+    if (coverage.at_best > needed || coverage.at_best == 0) return std::nullopt;
     if (most_down.empty()) {
       return Flaw{
           fmt::format("its {}, which leaves none to spare even when all of its pods are healthy", setting),
           "Lower its minAvailable, or replace that with maxUnavailable: 1, or add replicas.",
-          census.leaves_some_out && !takes_scale(budget)};
+          coverage.leaves_some_out && !takes_scale(budget)};
     }
     return Flaw{
         fmt::format("its {}, and the replicas that its selector leaves out count as unavailable", setting),
@@ -162,18 +162,18 @@ class BudgetChecker {
 
   // No timeout overrides a gate.
   std::string by_timeout(const Pod& pod) const {
-    const bool deleted = !scene_.is_gated(pod) &&
-                         scene_.policy.drain.on_timeout == OnDrainTimeout::DeleteNode &&
-                         scene_.leaving.contains(pod.node);
+    const bool deleted = !snapshot_.is_gated(pod) &&
+                         snapshot_.policy.drain.on_timeout == OnDrainTimeout::DeleteNode &&
+                         snapshot_.leaving.contains(pod.node);
     return deleted ? "As drain.onTimeout is DeleteNode, the node is deleted under its pods when the drain "
                      "runs out of time."
                    : "";
   }
 
   std::string by_lifting(const Budget& budget, const Flaw& flaw, const Pod& pod) const {
-    if (auto way = operators_way_past(scene_, budget, pod); !way.empty()) return way;
+    if (auto way = operators_way_past(snapshot_, budget, pod); !way.empty()) return way;
     const auto starts = [&](const Gate& gate) { return gate.start && covers(gate, pod); };
-    if (flaw.follows_role && std::ranges::any_of(scene_.policy.gates, starts))
+    if (flaw.follows_role && std::ranges::any_of(snapshot_.policy.gates, starts))
       return "A gate covers the pods, and its start action may move the budget to another replica.";
     if (pod.owner && pod.owner->kind == "Job") return "The drain waits until the Job's pods have finished.";
     return by_timeout(pod);
@@ -187,7 +187,7 @@ class BudgetChecker {
     } else {
       message += " " + verdict.way_out;
     }
-    auto objects = workloads_of(scene_, verdict.pods);
+    auto objects = workloads_of(snapshot_, verdict.pods);
     for (const auto* budget : budgets)
       objects.push_back(fmt::format("PodDisruptionBudget {}/{}", budget->ns, budget->name));
     std::ranges::sort(objects);
@@ -201,10 +201,10 @@ class BudgetChecker {
 
   Risk never_allows(const Budget& budget, const PodGroup& pods, const Flaw& flaw) const {
     const auto verdict = judge(pods, [&](const Pod& pod) { return by_lifting(budget, flaw, pod); });
-    const auto fix = operators_fix(scene_, *verdict.pods.front());
+    const auto fix = operators_fix(snapshot_, *verdict.pods.front());
     return risk_of(risk_names::budget_never_allows, {&budget}, verdict,
                    fmt::format("disruption budget {}/{} allows no eviction of {}: {}.", budget.ns,
-                               budget.name, list_some(workloads_of(scene_, verdict.pods)), flaw.cause),
+                               budget.name, list_some(workloads_of(snapshot_, verdict.pods)), flaw.cause),
                    fix.empty() ? flaw.remedy : fix);
   }
 
@@ -216,11 +216,11 @@ class BudgetChecker {
     return risk_of(risk_names::budgets_overlap, budgets, verdict,
                    fmt::format("more than one disruption budget ({}) covers {}, and Kubernetes evicts no pod "
                                "that has two.",
-                               list_some(names), list_some(workloads_of(scene_, verdict.pods))),
+                               list_some(names), list_some(workloads_of(snapshot_, verdict.pods))),
                    "Delete all but one, or narrow their selectors so that each pod has one.");
   }
 
-  const Scene& scene_;
+  const ClusterSnapshot& snapshot_;
   // The budgets lie in one vector, so their addresses are in the view's order.
   std::map<const Budget*, PodGroup> held_;  // The moving pods of those that allow nothing now.
   std::map<std::vector<const Budget*>, PodGroup> overlaps_;
@@ -230,6 +230,6 @@ class BudgetChecker {
 
 }  // namespace
 
-std::vector<Risk> budget_risks(const Scene& scene) { return BudgetChecker(scene).find(); }
+std::vector<Risk> budget_risks(const ClusterSnapshot& snapshot) { return BudgetChecker(snapshot).find(); }
 
 }  // namespace repool::diff

@@ -18,7 +18,7 @@ Risk blocker(const char* name, std::string message) { return {name, Severity::Bl
 std::string free_pool_name(const Inventory& inventory, const std::string& name) {
   constexpr std::size_t claudie_limit = 14;
   std::size_t longest = std::max(name.size(), claudie_limit);
-  for (const auto& cluster : inventory.facts.desired.clusters) {
+  for (const auto& cluster : inventory.input.desired.clusters) {
     if (std::ranges::count(cluster.pools, name, &Pool::name) == 0) continue;
     longest = std::min(longest, longest_cluster_and_pool - cluster.name.size());
   }
@@ -33,20 +33,20 @@ std::string free_pool_name(const Inventory& inventory, const std::string& name) 
     while (stem.ends_with('-')) stem.pop_back();
     auto candidate = stem.empty() ? tail : stem + "-" + tail;
     const bool in_use = std::ranges::any_of(
-        inventory.members, [&](const Member& member) { return member.identity.pool == candidate; });
-    if (!in_use && !inventory.facts.desired.pool_names.contains(candidate)) return candidate;
+        inventory.node_states, [&](const NodeState& state) { return state.identity.pool == candidate; });
+    if (!in_use && !inventory.input.desired.pool_names.contains(candidate)) return candidate;
   }
 }
 
 std::optional<Risk> edit_in_place(const Inventory& inventory, const Pool& pool) {
   const auto& hash = inventory.hash_of(pool);
-  const Member* edited = nullptr;
-  for (const auto& member : inventory.members_of(pool_key(pool))) {
-    if (member.machine == nullptr) continue;
-    // A pool that never worked may be mended in place, and once that has begun it goes on.
-    const auto& own = member.identity.spec_hash;
+  const NodeState* edited = nullptr;
+  for (const auto& state : inventory.states_of(pool_key(pool))) {
+    if (state.machine == nullptr) continue;
+    // A pool that never worked may be fixed in place, and once that has begun it goes on.
+    const auto& own = state.identity.spec_hash;
     if (is_static(pool) ? is_host_hash(own) : same_machine_spec(own, hash)) return std::nullopt;
-    if (member.has_worked()) edited = &member;
+    if (state.has_worked()) edited = &state;
   }
   if (edited == nullptr) return std::nullopt;
   const auto* recorded = inventory.recorded_pool(edited->identity);
@@ -64,11 +64,11 @@ std::optional<Risk> version_jump(const Inventory& inventory) {
   const auto& running = inventory.version;
   Version newest = running;
   Version oldest = running;
-  for (const auto& member : inventory.members) {
-    newest = std::max(newest, member.version.value_or(running));
-    if (member.host != nullptr && member.answers() && member.joined)
-      newest = std::max(newest, member.host->api_server.value_or(running));
-    oldest = std::min(oldest, member.version.value_or(running));
+  for (const auto& state : inventory.node_states) {
+    newest = std::max(newest, state.version.value_or(running));
+    if (state.host != nullptr && state.answers() && state.joined)
+      newest = std::max(newest, state.host->api_server.value_or(running));
+    oldest = std::min(oldest, state.version.value_or(running));
   }
   if (wanted < newest) {
     return blocker(
@@ -84,10 +84,10 @@ std::optional<Risk> version_jump(const Inventory& inventory) {
                                to_string(oldest), to_string(wanted)));
   }
   if (wanted.minor <= running.minor + 1) return std::nullopt;
-  constexpr int most_hops_shown = 10;
+  constexpr int most_upgrade_edges_shown = 10;
   std::string path = to_string(running);
   for (int minor = running.minor + 1; minor < wanted.minor; ++minor) {
-    if (minor - running.minor > most_hops_shown) {
+    if (minor - running.minor > most_upgrade_edges_shown) {
       path += " -> ...";
       break;
     }
@@ -105,38 +105,39 @@ Risk host_is_taken(const std::string& host, const MachineIdentity& holder) {
                              host, to_string(holder.role), holder.cluster));
 }
 
-std::optional<Risk> host_move(const Inventory& inventory, const Slot& slot) {
-  if (slot.host.empty() || slot.member != nullptr) return std::nullopt;
-  const auto hash = host_hash(slot.host);
-  const auto& elsewhere = inventory.facts.desired.hosts_elsewhere;
-  if (elsewhere.contains(hash)) return host_is_taken(slot.host, elsewhere.at(hash));
+std::optional<Risk> host_move(const Inventory& inventory, const DesiredNode& desired_node) {
+  if (desired_node.host.empty() || desired_node.state != nullptr) return std::nullopt;
+  const auto hash = host_hash(desired_node.host);
+  const auto& elsewhere = inventory.input.desired.hosts_elsewhere;
+  if (elsewhere.contains(hash)) return host_is_taken(desired_node.host, elsewhere.at(hash));
   const auto* holder = inventory.holder_of_host(hash);
   if (holder == nullptr) return std::nullopt;
-  if (holder->identity.role != slot.pool->role) return host_is_taken(slot.host, holder->identity);
-  if (slot.pool->role != Role::Control || inventory.control_slots > 1) return std::nullopt;
+  if (holder->identity.role != desired_node.pool->role)
+    return host_is_taken(desired_node.host, holder->identity);
+  if (desired_node.pool->role != Role::Control || inventory.control_desired_nodes > 1) return std::nullopt;
   return blocker("HostInUse",
                  fmt::format("host {} would have to leave the cluster to change its pool, and it is the only "
                              "control node. Keep the pool's name, or add another control node.",
-                             slot.host));
+                             desired_node.host));
 }
 
 // Compute nodes join only once a control plane works, so they prove one even without a status.
 bool has_lost_control_plane(const Inventory& inventory) {
-  const bool has_compute = std::ranges::any_of(inventory.members, [&](const Member& member) {
-    const auto* record = inventory.recorded_node(member.identity.name);
+  const bool has_compute = std::ranges::any_of(inventory.node_states, [&](const NodeState& state) {
+    const auto* record = inventory.recorded_node(state.identity.name);
     const bool only_claimed =
-        member.unfinished() || (!member.host_says(&HostState::set_up) && record != nullptr);
-    return member.identity.role == Role::Compute && !only_claimed;
+        state.unfinished() || (!state.host_says(&HostState::set_up) && record != nullptr);
+    return state.identity.role == Role::Compute && !only_claimed;
   });
-  return !inventory.facts.observation.has_api && (inventory.established() || has_compute);
+  return !inventory.input.observation.has_api && (inventory.established() || has_compute);
 }
 
 // The hosts come before the status, which may have been lost and written anew from another manifest.
 StringMap network_in_use(const Inventory& inventory) {
-  for (const auto& member : inventory.members) {
-    if (member.host_says(&HostState::set_up) && !member.host->network.empty()) return member.host->network;
+  for (const auto& state : inventory.node_states) {
+    if (state.host_says(&HostState::set_up) && !state.host->network.empty()) return state.host->network;
   }
-  const auto* record = inventory.facts.record;
+  const auto* record = inventory.input.record;
   if (record == nullptr || record->network.empty()) return {};
   return network_fields(record->network, record->pod_network);
 }
@@ -156,9 +157,9 @@ void add_network_changes(const Inventory& inventory, std::vector<Risk>& risks) {
 // What the status says of a provider is the only way to the machines that were made there.
 std::vector<Risk> provider_changes(const Inventory& inventory) {
   std::vector<Risk> risks;
-  if (inventory.facts.record == nullptr) return risks;
+  if (inventory.input.record == nullptr) return risks;
   const auto wanted = inventory.spec == nullptr ? CloudProviders() : inventory.spec->providers;
-  for (const auto& [name, before] : inventory.facts.record->providers) {
+  for (const auto& [name, before] : inventory.input.record->providers) {
     const auto after = wanted.find(name);
     if (after != wanted.end() && after->second.type != before.type) {
       risks.push_back(
@@ -166,7 +167,7 @@ std::vector<Risk> provider_changes(const Inventory& inventory) {
                   fmt::format("provider {} cannot change from {} to {}. Give the new one another name.", name,
                               before.type, after->second.type)));
     } else if (after == wanted.end() && !is_native(before) &&
-               entry_of(inventory.facts.desired.modules, before) == nullptr) {
+               entry_of(inventory.input.desired.modules, before) == nullptr) {
       risks.push_back(blocker(
           "ProviderChange",
           fmt::format(
@@ -181,10 +182,10 @@ std::vector<Risk> provider_changes(const Inventory& inventory) {
 }  // namespace
 
 std::vector<Risk> forbidden_changes(const Inventory& inventory) {
-  for (const auto& member : inventory.members) {
-    if (member.machine == nullptr || is_known_hash(member.identity.spec_hash)) continue;
+  for (const auto& state : inventory.node_states) {
+    if (state.machine == nullptr || is_known_hash(state.identity.spec_hash)) continue;
     return {blocker("NewerFormat", fmt::format("machine {} was made by a newer repool. Upgrade this one.",
-                                               member.identity.name))};
+                                               state.identity.name))};
   }
   if (auto risks = provider_changes(inventory); inventory.spec == nullptr || !risks.empty()) return risks;
   if (has_lost_control_plane(inventory)) {
@@ -198,8 +199,8 @@ std::vector<Risk> forbidden_changes(const Inventory& inventory) {
   for (const auto& pool : inventory.spec->pools) {
     if (auto risk = edit_in_place(inventory, pool)) risks.push_back(std::move(*risk));
   }
-  for (const auto& slot : inventory.slots) {
-    if (auto risk = host_move(inventory, slot)) risks.push_back(std::move(*risk));
+  for (const auto& desired_node : inventory.desired_nodes) {
+    if (auto risk = host_move(inventory, desired_node)) risks.push_back(std::move(*risk));
   }
   if (auto risk = version_jump(inventory)) risks.push_back(std::move(*risk));
   add_network_changes(inventory, risks);

@@ -17,21 +17,20 @@ Risk changed_key(const std::string& host) {
 }
 
 void add_address_clashes(const Inventory& inventory, std::vector<Risk>& risks) {
-  std::map<std::string_view, const Member*> holders;
-  for (const auto& member : inventory.members) {
-    if (member.node != nullptr) holders[member.known.mesh_address] = &member;
+  std::map<std::string_view, const NodeState*> holders;
+  for (const auto& state : inventory.node_states) {
+    if (state.node != nullptr) holders[state.known.mesh_address] = &state;
   }
-  for (const auto& member : inventory.members) {
-    const auto& address = member.known.mesh_address;
-    if (member.node != nullptr || member.wanted_by == nullptr || address.empty() ||
-        !holders.contains(address))
+  for (const auto& state : inventory.node_states) {
+    const auto& address = state.known.mesh_address;
+    if (state.node != nullptr || state.wanted_by == nullptr || address.empty() || !holders.contains(address))
       continue;
     risks.push_back(
         {"HostLeftOver", Severity::Blocker,
          fmt::format(
              "the host of {} was removed while it did not answer, and its mesh address {} is now that of "
              "{}. Run `sudo repool-reset --yes` on the host, and it joins afresh.",
-             member.identity.name, address, holders.at(address)->identity.name)});
+             state.identity.name, address, holders.at(address)->identity.name)});
   }
 }
 
@@ -39,21 +38,22 @@ void add_address_clashes(const Inventory& inventory, std::vector<Risk>& risks) {
 
 std::vector<Risk> refused_hosts(const Inventory& inventory) {
   std::vector<Risk> risks;
-  const auto& candidates = inventory.facts.observation.hosts.candidates;
-  for (const auto& slot : inventory.slots) {
-    const auto* state = slot.member == nullptr ? nullptr : slot.member->host;
-    const auto entry = candidates.find(slot.host);
+  const auto& candidates = inventory.input.observation.hosts.candidates;
+  for (const auto& desired_node : inventory.desired_nodes) {
+    const auto* state = desired_node.state == nullptr ? nullptr : desired_node.state->host;
+    const auto entry = candidates.find(desired_node.host);
     const Candidate candidate = entry == candidates.end() ? Candidate() : entry->second;
     if ((state == nullptr ? candidate.contact : state->contact) == Contact::KeyChanged) {
-      risks.push_back(
-          changed_key(slot.host.empty() && slot.member != nullptr ? slot.member->identity.name : slot.host));
+      risks.push_back(changed_key(desired_node.host.empty() && desired_node.state != nullptr
+                                      ? desired_node.state->identity.name
+                                      : desired_node.host));
     } else if (candidate.foreign) {
       risks.push_back(
           {"ForeignHost", Severity::Blocker,
            fmt::format("host {} is in use ({}), and repool never resets such a host. If it is a node of this "
                        "cluster under another address, write that one again. If it belongs to another "
                        "cluster, take it out of that first, or out of the manifest.",
-                       slot.host, candidate.problem)});
+                       desired_node.host, candidate.problem)});
     }
   }
   add_address_clashes(inventory, risks);

@@ -12,18 +12,19 @@ namespace {
 
 class HealthChecker {
  public:
-  explicit HealthChecker(const Scene& scene) : scene_(scene) {}
+  explicit HealthChecker(const ClusterSnapshot& snapshot) : snapshot_(snapshot) {}
 
   std::vector<Risk> find() && {
-    for (const auto& node : scene_.observation.nodes) {
+    for (const auto& node : snapshot_.observation.nodes) {
       condition(node);
       lock(node);
     }
-    if (scene_.observation.etcd) members(*scene_.observation.etcd);
+    if (snapshot_.observation.etcd) etcd_members(*snapshot_.observation.etcd);
     readiness_checks();
     certificate();
-    std::set<std::string> unread(scene_.fixtures.unread.begin(), scene_.fixtures.unread.end());
-    unread.insert(scene_.workloads.unread.begin(), scene_.workloads.unread.end());
+    std::set<std::string> unread(snapshot_.cluster_objects.unread.begin(),
+                                 snapshot_.cluster_objects.unread.end());
+    unread.insert(snapshot_.workloads.unread.begin(), snapshot_.workloads.unread.end());
     for (const auto& what : unread) {
       warn(risk_names::not_checked, fmt::format("the preflight could not read {}.", what),
            "Give the login the rights that docs/preflight.md lists.", {});
@@ -50,11 +51,11 @@ class HealthChecker {
                          "takes no evicted pods.",
                          shell_word(node.name)),
              {"Node " + node.name});
-    if (scene_.drains(node.name)) risk.nodes = {node.name};
+    if (snapshot_.drains(node.name)) risk.nodes = {node.name};
   }
 
   void lock(const Node& node) {
-    if (!is_locked(node) || !scene_.drains(node.name)) return;
+    if (!is_locked(node) || !snapshot_.drains(node.name)) return;
     warn(risk_names::node_locked,
          fmt::format("node {} has the label {}{}, so the rollout will pause there.", node.name, keys::lock,
                      lock_remark(node)),
@@ -65,7 +66,7 @@ class HealthChecker {
   }
 
   // The view's own account of a problem quotes errors, which differ from one look to the next.
-  void members(const EtcdView& etcd) {
+  void etcd_members(const EtcdView& etcd) {
     if (etcd.members.empty()) {
       warn(risk_names::unhealthy_etcd, "no member of etcd that has a quorum answers.",
            "Bring the control nodes back. None is changed until a quorum answers.", {"etcd"});
@@ -82,7 +83,7 @@ class HealthChecker {
   }
 
   void readiness_checks() {
-    const auto& failed = scene_.fixtures.server.failed_checks;
+    const auto& failed = snapshot_.cluster_objects.server.failed_checks;
     if (failed.empty()) return;
     warn(risk_names::unhealthy_etcd,
          fmt::format("the API server fails its readiness checks: {}.", list_some(failed)),
@@ -92,9 +93,9 @@ class HealthChecker {
 
   // Where repool has asked the hosts, `risks_of` reports each one's certificates.
   void certificate() {
-    const auto& expiry = scene_.fixtures.server.certificate_expires;
-    if (!expiry || *expiry >= scene_.observation.at + renewal_margin) return;
-    if (!scene_.observation.hosts.states.empty()) return;
+    const auto& expiry = snapshot_.cluster_objects.server.certificate_expires;
+    if (!expiry || *expiry >= snapshot_.observation.at + renewal_margin) return;
+    if (!snapshot_.observation.hosts.states.empty()) return;
     warn(
         risk_names::certificates_expiring,
         fmt::format("the API server's certificate expires on {:.10}.", format_time(*expiry)),
@@ -103,12 +104,12 @@ class HealthChecker {
         {"API server"});
   }
 
-  const Scene& scene_;
+  const ClusterSnapshot& snapshot_;
   std::vector<Risk> risks_;
 };
 
 }  // namespace
 
-std::vector<Risk> health_risks(const Scene& scene) { return HealthChecker(scene).find(); }
+std::vector<Risk> health_risks(const ClusterSnapshot& snapshot) { return HealthChecker(snapshot).find(); }
 
 }  // namespace repool::diff

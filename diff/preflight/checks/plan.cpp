@@ -46,18 +46,18 @@ class RiskFinder {
   }
 
   void unsupported(std::string message) {
-    add("Unsupported", inventory_.facts.target == Target::Real, std::move(message));
+    add("Unsupported", inventory_.input.target == Target::Real, std::move(message));
   }
 
   std::size_t recorded_servers() const {
-    if (inventory_.facts.record == nullptr) return 0;
+    if (inventory_.input.record == nullptr) return 0;
     const auto is_server = [](const NodeRecord& node) { return node.host.is_server(); };
-    return static_cast<std::size_t>(std::ranges::count_if(inventory_.facts.record->nodes, is_server));
+    return static_cast<std::size_t>(std::ranges::count_if(inventory_.input.record->nodes, is_server));
   }
 
   void destruction() {
-    const auto& name = inventory_.facts.name;
-    const bool allowed = inventory_.facts.desired.allow_destroy.contains(name);
+    const auto& name = inventory_.input.name;
+    const bool allowed = inventory_.input.desired.allow_destroy.contains(name);
     // With a wrong token none is listed, and only the status would be destroyed.
     const auto nodes = std::max(steps_.size(), allowed ? 0 : recorded_servers());
     if (nodes == 0) return;
@@ -77,17 +77,17 @@ class RiskFinder {
   }
 
   void last_compute_node() {
-    auto left = std::ranges::count_if(inventory_.members, [](const Member& member) {
-      return member.identity.role == Role::Compute && member.joined;
+    auto left = std::ranges::count_if(inventory_.node_states, [](const NodeState& state) {
+      return state.identity.role == Role::Compute && state.joined;
     });
     bool runs_out = false;
     for (const auto& step : steps_) {
       if (step.node.role != Role::Compute) continue;
-      const auto* member = inventory_.find(step.node.name);
-      const bool counted_already = member != nullptr && member->joined;
+      const auto* state = inventory_.find(step.node.name);
+      const bool counted_already = state != nullptr && state->joined;
       // With the status lost, a Node that has no machine is outgoing, and its successor has its name.
-      if (step.action == Action::CreateNode && (!counted_already || member->wanted_by == nullptr)) ++left;
-      if (step.action != Action::RemoveNode || !counted_already || member->wanted_by != nullptr) continue;
+      if (step.action == Action::CreateNode && (!counted_already || state->wanted_by == nullptr)) ++left;
+      if (step.action != Action::RemoveNode || !counted_already || state->wanted_by != nullptr) continue;
       // One that is dead takes nothing with it, so long as another is to come.
       runs_out |= --left == 0 && step.removal == Removal::Drain;
     }
@@ -97,7 +97,7 @@ class RiskFinder {
     if (!runs_out && !ends_with_none) return;
     risks_.push_back({.name = risk_names::last_compute_node,
                       .message = "the cluster's last compute node goes.",
-                      .objects = {"Cluster " + inventory_.facts.name}});
+                      .objects = {"Cluster " + inventory_.input.name}});
   }
 
   std::vector<const Step*> new_names() const {
@@ -128,7 +128,7 @@ class RiskFinder {
     const auto room = pod_range_capacity(network.pod_range);
     // Only where repool is sure to be the one that shares it out.
     const bool ours =
-        inventory_.facts.target == Target::Real || std::ranges::all_of(inventory_.spec->pools, is_static);
+        inventory_.input.target == Target::Real || std::ranges::all_of(inventory_.spec->pools, is_static);
     if (!ours || !network.routed || machines_.peak == machines_.now || machines_.peak <= room) return;
     add("NetworkTooSmall", true,
         fmt::format(
@@ -157,19 +157,19 @@ class RiskFinder {
   }
 
   void expiring_certificates() {
-    for (const auto& member : inventory_.members) {
-      if (!certificates_are_due(inventory_, member)) continue;
+    for (const auto& state : inventory_.node_states) {
+      if (!certificates_are_due(inventory_, state)) continue;
       add(risk_names::certificates_expiring, false,
           fmt::format(
               "the certificates of control node {} expire on {:.10}. Unless it is renewed or removed by "
               "then, its API server and its etcd member stop working.",
-              member.identity.name, format_time(*member.known.certificates_expire)));
+              state.identity.name, format_time(*state.known.certificates_expire)));
     }
   }
 
   void taken_names() {
     std::unordered_set<std::string_view> existing;
-    for (const auto& node : inventory_.facts.observation.nodes) existing.insert(node.name);
+    for (const auto& node : inventory_.input.observation.nodes) existing.insert(node.name);
     for (const auto* step : new_names()) {
       if (!existing.contains(step->node.name)) continue;
       add("NameTaken", true,
@@ -193,9 +193,9 @@ class RiskFinder {
   }
 
   void balancer_changes() {
-    if (inventory_.facts.record == nullptr) return;
+    if (inventory_.input.record == nullptr) return;
     const auto& wanted = inventory_.spec->load_balancers;
-    for (const auto& [name, front] : inventory_.facts.record->load_balancers) {
+    for (const auto& [name, front] : inventory_.input.record->load_balancers) {
       if (!wanted.contains(name)) {
         add("LoadBalancerChange", false, fmt::format("load balancer {} goes, and with it {}.", name, front));
       } else if (wanted.at(name) != front) {
@@ -207,14 +207,14 @@ class RiskFinder {
 
   void unsupported_parts() {
     const auto& spec = *inventory_.spec;
-    const bool in_sandbox = inventory_.facts.target == Target::Sandbox;
+    const bool in_sandbox = inventory_.input.target == Target::Sandbox;
     for (const auto& [name, front] : spec.load_balancers) {
       unsupported(fmt::format("repool cannot build load balancer {}{}.", name,
                               in_sandbox ? "" : "; the plan covers its machines, but not its roles or DNS"));
     }
     const bool installs = std::ranges::any_of(steps_, [](const Step& step) {
-      const bool on_host =
-          step.service.upgrade || (step.action == Action::CreateNode && step.node.role != Role::LoadBalancer);
+      const bool on_host = step.maintenance.upgrade ||
+                           (step.action == Action::CreateNode && step.node.role != Role::LoadBalancer);
       return on_host && step.version.minor < oldest_installable_minor;
     });
     if (installs && !in_sandbox)

@@ -11,7 +11,7 @@
 namespace repool::diff {
 namespace {
 
-enum class RangeCover { None, Part, All };
+enum class RangeCover { None, PhaseKind, All };
 
 RangeCover cover_of(const VersionRange& range, const Version& version, bool any_patch) {
   const Version first{version.major, version.minor, any_patch ? 0 : version.patch};
@@ -20,7 +20,7 @@ RangeCover cover_of(const VersionRange& range, const Version& version, bool any_
   if ((range.lowest && last < *range.lowest) || (range.below && first >= *range.below))
     return RangeCover::None;
   const bool whole = (!range.lowest || first >= *range.lowest) && (!range.below || last < *range.below);
-  return whole ? RangeCover::All : RangeCover::Part;
+  return whole ? RangeCover::All : RangeCover::PhaseKind;
 }
 
 std::string range_text(const VersionRange& range) {
@@ -38,12 +38,13 @@ void add_sentence(std::string& text, std::string_view sentence) {
   text += sentence;
 }
 
-// `limits` are the ranges that cover only some of the patches that the hop may be made with.
-Risk known_risk_on(const Hop& hop, const KnownRisk& known, const std::vector<std::string>& limits) {
+// `limits` are the ranges that cover only some of the patches that the upgrade edge may be made with.
+Risk known_risk_on(const UpgradeEdge& upgrade_edge, const KnownRisk& known,
+                   const std::vector<std::string>& limits) {
   Risk risk{.name = known.name,
             .severity = limits.empty() ? known.severity : Severity::Warning,
-            .objects = {"Version " + name_of(hop)},
-            .version = name_of(hop)};
+            .objects = {"Version " + name_of(upgrade_edge)},
+            .version = name_of(upgrade_edge)};
   add_sentence(risk.message, known.message);
   add_sentence(risk.remedy, known.remedy);
   if (!limits.empty()) {
@@ -54,7 +55,7 @@ Risk known_risk_on(const Hop& hop, const KnownRisk& known, const std::vector<std
   return risk;
 }
 
-Risk removal_of(const ApiUse& use, const Hop& hop) {
+Risk removal_of(const ApiUse& use, const UpgradeEdge& upgrade_edge) {
   std::vector<std::string> signs;
   std::string remedy = "Move its clients and manifests to a newer version of the API.";
   if (!use.users.empty()) {
@@ -72,7 +73,7 @@ Risk removal_of(const ApiUse& use, const Hop& hop) {
                                  use.removed_in_minor, use.resource, use.api, join(signs, "; ")),
           .remedy = remedy,
           .objects = {fmt::format("API {}/{}", use.api, use.resource)},
-          .version = name_of(hop)};
+          .version = name_of(upgrade_edge)};
 }
 
 Risk skew_of(const Version& kubelet, const std::set<std::string>& names, const Version& api_server) {
@@ -98,41 +99,42 @@ Risk skew_of(const Version& kubelet, const std::set<std::string>& names, const V
 
 }  // namespace
 
-std::string name_of(const Hop& hop) {
-  return hop.to_any_patch ? fmt::format("v{}.{}", hop.to.major, hop.to.minor) : to_string(hop.to);
+std::string name_of(const UpgradeEdge& upgrade_edge) {
+  return upgrade_edge.to_any_patch ? fmt::format("v{}.{}", upgrade_edge.to.major, upgrade_edge.to.minor)
+                                   : to_string(upgrade_edge.to);
 }
 
-std::vector<Hop> hops_between(const Version& from, const Version& to) {
+std::vector<UpgradeEdge> upgrade_edges_between(const Version& from, const Version& to) {
   if (to <= from) return {};
-  std::vector<Hop> hops{{.from = from, .to = to}};
-  while (to.minor - hops.back().from.minor > 1 && std::ssize(hops) < most_hops) {
-    const Version passed{from.major, hops.back().from.minor + 1, 0};
-    hops.back().to = passed;
-    hops.back().to_any_patch = true;
-    hops.push_back({.from = passed, .to = to, .from_any_patch = true});
+  std::vector<UpgradeEdge> upgrade_edges{{.from = from, .to = to}};
+  while (to.minor - upgrade_edges.back().from.minor > 1 && std::ssize(upgrade_edges) < most_upgrade_edges) {
+    const Version passed{from.major, upgrade_edges.back().from.minor + 1, 0};
+    upgrade_edges.back().to = passed;
+    upgrade_edges.back().to_any_patch = true;
+    upgrade_edges.push_back({.from = passed, .to = to, .from_any_patch = true});
   }
-  return hops;
+  return upgrade_edges;
 }
 
-std::vector<Risk> known_risks(const Policy& policy, const Hop& hop) {
+std::vector<Risk> known_risks(const Policy& policy, const UpgradeEdge& upgrade_edge) {
   std::vector<Risk> risks;
   for (const auto& known : policy.known_risks) {
-    const auto from = cover_of(known.from, hop.from, hop.from_any_patch);
-    const auto to = cover_of(known.to, hop.to, hop.to_any_patch);
+    const auto from = cover_of(known.from, upgrade_edge.from, upgrade_edge.from_any_patch);
+    const auto to = cover_of(known.to, upgrade_edge.to, upgrade_edge.to_any_patch);
     if (from == RangeCover::None || to == RangeCover::None) continue;
     std::vector<std::string> limits;
-    if (from == RangeCover::Part) limits.push_back("from a version that is " + range_text(known.from));
-    if (to == RangeCover::Part) limits.push_back("to a version that is " + range_text(known.to));
-    risks.push_back(known_risk_on(hop, known, limits));
+    if (from == RangeCover::PhaseKind) limits.push_back("from a version that is " + range_text(known.from));
+    if (to == RangeCover::PhaseKind) limits.push_back("to a version that is " + range_text(known.to));
+    risks.push_back(known_risk_on(upgrade_edge, known, limits));
   }
   return risks;
 }
 
-std::vector<Risk> removed_api_risks(const Scene& scene, const Hop& hop) {
+std::vector<Risk> removed_api_risks(const ClusterSnapshot& snapshot, const UpgradeEdge& upgrade_edge) {
   std::vector<Risk> risks;
-  for (const auto& use : scene.fixtures.api_uses) {
-    if (hop.from.minor < use.removed_in_minor && use.removed_in_minor <= hop.to.minor)
-      risks.push_back(removal_of(use, hop));
+  for (const auto& use : snapshot.cluster_objects.api_uses) {
+    if (upgrade_edge.from.minor < use.removed_in_minor && use.removed_in_minor <= upgrade_edge.to.minor)
+      risks.push_back(removal_of(use, upgrade_edge));
   }
   return risks;
 }

@@ -25,12 +25,12 @@ bool keeps_state(const Pod& pod) {
 
 class WorkloadChecker {
  public:
-  explicit WorkloadChecker(const Scene& scene) : scene_(scene) {}
+  explicit WorkloadChecker(const ClusterSnapshot& snapshot) : snapshot_(snapshot) {}
 
   std::vector<Risk> find() && {
     std::map<std::string, PodGroup> workloads;
-    OnceForTwins group_of(scene_, [&](const Pod& pod) { return &workloads[scene_.workload_of(pod)]; });
-    for (const auto* pod : scene_.moving) group_of(*pod)->push_back(pod);
+    OncePerClass group_of(snapshot_, [&](const Pod& pod) { return &workloads[snapshot_.workload_of(pod)]; });
+    for (const auto* pod : snapshot_.moving) group_of(*pod)->push_back(pod);
     for (const auto& [name, pods] : workloads) {
       no_controller(name, pods);
       jobs(name, pods);
@@ -41,7 +41,7 @@ class WorkloadChecker {
       host_paths(name, pods);
       grace_periods(name, pods);
     }
-    for (const auto& gate : scene_.policy.gates) idle_gate(gate);
+    for (const auto& gate : snapshot_.policy.gates) idle_gate(gate);
     return std::move(risks_);
   }
 
@@ -65,9 +65,9 @@ class WorkloadChecker {
   }
 
   void no_controller(const std::string& workload, const PodGroup& pods) {
-    if (pods.front()->owner || is_awaited(*pods.front(), scene_.policy.drain)) return;
+    if (pods.front()->owner || is_awaited(*pods.front(), snapshot_.policy.drain)) return;
     const std::string_view fault = "has no controller, so nothing would bring it back after its eviction.";
-    if (scene_.policy.drain.allow_unmanaged_pods) {
+    if (snapshot_.policy.drain.allow_unmanaged_pods) {
       return add(risk_names::unmanaged_pod, workload, pods, fault,
                  "drain.allowUnmanagedPods lets it go. If it is needed, run it under a controller.");
     }
@@ -78,7 +78,7 @@ class WorkloadChecker {
   }
 
   void jobs(const std::string& workload, const PodGroup& pods) {
-    const auto& policy = scene_.policy.drain;
+    const auto& policy = snapshot_.policy.drain;
     const auto awaited = those(pods, [&](const Pod& pod) { return is_awaited(pod, policy); });
     if (!awaited.empty()) {
       add(risk_names::waits_for_job, workload, awaited,
@@ -97,7 +97,7 @@ class WorkloadChecker {
     const auto backend = backends_.find(pods.front());
     if (backend == backends_.end() || !backend->second.is_needed_for_itself || !backend->second.is_alone)
       return;
-    const auto* controller = scene_.controller_of(*pods.front());
+    const auto* controller = snapshot_.controller_of(*pods.front());
     if (controller != nullptr && controller->replicas > 1) return;
     add(risk_names::webhook_blocks_itself, workload, pods,
         fmt::format(
@@ -110,15 +110,15 @@ class WorkloadChecker {
   }
 
   void no_budget(const std::string& workload, const PodGroup& pods) {
-    const auto bare = those(pods, [&](const Pod& pod) { return scene_.budgets_of(pod).empty(); });
+    const auto bare = those(pods, [&](const Pod& pod) { return snapshot_.budgets_of(pod).empty(); });
     add(risk_names::stateful_without_budget, workload, those(bare, keeps_state),
         "keeps state and has no disruption budget, so only its pods' readiness paces their eviction.",
         "Add a PodDisruptionBudget with maxUnavailable: 1. If a Ready pod may still be catching up, add a "
         "gate too.");
-    const auto* controller = scene_.controller_of(*pods.front());
+    const auto* controller = snapshot_.controller_of(*pods.front());
     if (controller == nullptr || controller->replicas != 1) return;
     const auto can_go = [&](const Pod& pod) {
-      return std::ranges::all_of(scene_.budgets_of(pod),
+      return std::ranges::all_of(snapshot_.budgets_of(pod),
                                  [](const Budget* budget) { return budget->disruptions_allowed > 0; });
     };
     add(risk_names::single_replica, workload, those(pods, can_go),
@@ -133,12 +133,12 @@ class WorkloadChecker {
   int live_replicas_of(const Pod& replica) {
     if (!live_replicas_) {
       auto& counts = live_replicas_.emplace();
-      OnceForTwins count_of(scene_, [&](const Pod& pod) { return &counts[workload_uid(scene_, pod)]; });
-      for (const auto& pod : scene_.workloads.pods) {
+      OncePerClass count_of(snapshot_, [&](const Pod& pod) { return &counts[workload_uid(snapshot_, pod)]; });
+      for (const auto& pod : snapshot_.workloads.pods) {
         if (is_replica(pod) && pod.phase != PodPhase::Finished && !pod.terminates_at) ++*count_of(pod);
       }
     }
-    return (*live_replicas_)[workload_uid(scene_, replica)];
+    return (*live_replicas_)[workload_uid(snapshot_, replica)];
   }
 
   void one_node(const std::string& workload, const PodGroup& pods) {
@@ -146,7 +146,7 @@ class WorkloadChecker {
     const auto is_elsewhere = [&](const Pod* pod) { return pod->node != first.node; };
     if (pods.size() < 2 || !is_replica(first) || std::ranges::any_of(pods, is_elsewhere)) return;
     // One that has just been evicted from another node may have no successor yet.
-    const auto* controller = scene_.controller_of(first);
+    const auto* controller = snapshot_.controller_of(first);
     const int all = std::max(live_replicas_of(first), controller == nullptr ? 0 : controller->replicas);
     if (std::ssize(pods) < all || (controller != nullptr && controller->replicas < 2)) return;
     auto fault = fmt::format("has all of its replicas on node {}, which is to be drained.", first.node);
@@ -177,11 +177,11 @@ class WorkloadChecker {
   void host_paths(const std::string& workload, const PodGroup& pods) {
     std::set<std::string> paths;
     const auto moved = those(pods, [&](const Pod& pod) {
-      const auto& station = scene_.station_of(pod);
-      if (!station.in_place || station.node == nullptr) return false;
+      const auto& node_info = snapshot_.node_info_of(pod);
+      if (!node_info.in_place || node_info.node == nullptr) return false;
       const auto own = data_paths(pod);
-      if (own.empty() || scene_.nodes_by_label.admits_only(
-                             affinity_of(pod.needs.node_selector, pod.needs.node_affinity), *station.node))
+      if (own.empty() || snapshot_.nodes_by_label.admits_only(
+                             affinity_of(pod.needs.node_selector, pod.needs.node_affinity), *node_info.node))
         return false;
       paths.insert(own.begin(), own.end());
       return true;
@@ -200,7 +200,7 @@ class WorkloadChecker {
         "has a grace period of 0, so an evicted pod has no time to shut down, and its successor may start "
         "while it still runs.",
         "Set terminationGracePeriodSeconds to the time that it needs, or leave it out for 30 seconds.");
-    const auto timeout = scene_.policy.drain.timeout;
+    const auto timeout = snapshot_.policy.drain.timeout;
     const auto slow = those(pods, [&](const Pod& pod) { return pod.grace_period > timeout; });
     if (slow.empty()) return;
     const auto longest = format_duration(std::ranges::max(slow, {}, &Pod::grace_period)->grace_period);
@@ -214,7 +214,8 @@ class WorkloadChecker {
   }
 
   void idle_gate(const Gate& gate) {
-    if (std::ranges::any_of(scene_.workloads.pods, [&](const Pod& pod) { return covers(gate, pod); })) return;
+    if (std::ranges::any_of(snapshot_.workloads.pods, [&](const Pod& pod) { return covers(gate, pod); }))
+      return;
     risks_.push_back(
         {.name = risk_names::gate_matches_nothing,
          .severity = Severity::Warning,
@@ -225,17 +226,17 @@ class WorkloadChecker {
          .objects = {"Gate " + gate.name}});
   }
 
-  const Scene& scene_;
-  std::map<const Pod*, WebhookBackend> backends_ = webhook_backends(scene_.workloads);
+  const ClusterSnapshot& snapshot_;
+  std::map<const Pod*, WebhookBackend> backends_ = webhook_backends(snapshot_.workloads);
   std::optional<std::unordered_map<std::string_view, int>> live_replicas_;
   std::vector<Risk> risks_;
 };
 
 }  // namespace
 
-std::vector<std::string> workloads_of(const Scene& scene, const PodGroup& pods) {
+std::vector<std::string> workloads_of(const ClusterSnapshot& snapshot, const PodGroup& pods) {
   std::set<std::string> names;
-  for (const auto* pod : pods) names.insert(scene.workload_of(*pod));
+  for (const auto* pod : pods) names.insert(snapshot.workload_of(*pod));
   return {names.begin(), names.end()};
 }
 
@@ -245,15 +246,15 @@ std::vector<std::string> nodes_of(const PodGroup& pods) {
   return {names.begin(), names.end()};
 }
 
-std::string_view workload_uid(const Scene& scene, const Pod& pod) {
+std::string_view workload_uid(const ClusterSnapshot& snapshot, const Pod& pod) {
   if (!pod.owner) return {};
-  const auto* controller = scene.controller_of(pod);
+  const auto* controller = snapshot.controller_of(pod);
   return controller == nullptr ? pod.owner->uid : controller->uid;
 }
 
-std::vector<Risk> workload_risks(const Scene& scene) {
-  auto risks = budget_risks(scene);
-  std::ranges::move(WorkloadChecker(scene).find(), std::back_inserter(risks));
+std::vector<Risk> workload_risks(const ClusterSnapshot& snapshot) {
+  auto risks = budget_risks(snapshot);
+  std::ranges::move(WorkloadChecker(snapshot).find(), std::back_inserter(risks));
   std::ranges::stable_sort(risks, {}, &Risk::name);
   return risks;
 }

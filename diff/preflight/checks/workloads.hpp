@@ -12,13 +12,13 @@ namespace repool::diff {
 using PodGroup = std::vector<const Pod*>;
 
 // BudgetNeverAllows and BudgetsOverlap.
-std::vector<Risk> budget_risks(const Scene& scene);
+std::vector<Risk> budget_risks(const ClusterSnapshot& snapshot);
 
 // Each sorted, and with no repeats.
-std::vector<std::string> workloads_of(const Scene& scene, const PodGroup& pods);
+std::vector<std::string> workloads_of(const ClusterSnapshot& snapshot, const PodGroup& pods);
 std::vector<std::string> nodes_of(const PodGroup& pods);
 
 // What all of a workload's pods share. Empty for one that has no controller.
-std::string_view workload_uid(const Scene& scene, const Pod& pod);
+std::string_view workload_uid(const ClusterSnapshot& snapshot, const Pod& pod);
 
 }  // namespace repool::diff

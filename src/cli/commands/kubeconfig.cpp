@@ -34,7 +34,7 @@ std::string real_kubeconfig(const Options& options) {
   HostAccess access(options, source);
   const auto commit = source.fetch();
   const auto loaded = source.load(commit);
-  const auto records = source.journal().read();
+  const auto records = source.status_store().read();
   const auto* spec = loaded.desired ? diff::find_spec(*loaded.desired, name) : nullptr;
   const auto* record = find_record(records, name);
   if (!loaded.desired)
@@ -49,7 +49,7 @@ std::string real_kubeconfig(const Options& options) {
   if (const auto known = with_control_hosts_only(record_or_blank(record, name)); !known.nodes.empty()) {
     if (const auto problem = access.lack_of_ssh_key(&known)) throw Error(*problem);
     require_a_key(secrets::recorded_needs(&known), access.resolver());
-    auto recorded_hosts = access.host_options(Reach::RecordedHosts);
+    auto recorded_hosts = access.host_options(HostScope::RecordedHosts);
     recorded_hosts.clouds.open = [](const std::string&, const CloudProvider&) { return nullptr; };
     return hosts::kubeconfig(std::move(recorded_hosts), {name, spec, &known});
   }
@@ -59,7 +59,7 @@ std::string real_kubeconfig(const Options& options) {
   if (needs.empty() && !may_have_servers)
     throw Error(fmt::format("cluster {} has no hosts; if it is in a sandbox, give --sandbox DIR", name));
   require_a_key(needs, access.resolver());
-  return hosts::kubeconfig(access.host_options(Reach::AllHosts), {name, spec, record});
+  return hosts::kubeconfig(access.host_options(HostScope::AllHosts), {name, spec, record});
 }
 
 }  // namespace

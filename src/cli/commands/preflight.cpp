@@ -20,13 +20,13 @@ namespace {
 
 Planned preflight_cluster(const Options& options, const Policy& policy) {
   const auto connection = kube::load_kubeconfig(options.kubeconfig);
-  const diff::Inquiry inquiry{node_names(options), options.to};
+  const diff::PreflightRequest request{node_names(options), options.to};
   const auto api = kube::open_cluster(connection, [] {});
   const auto observation = apply::inspect(*api, options.to.has_value());
   const auto& name = options.kubeconfig.context.empty() ? connection.server : options.kubeconfig.context;
-  return {.plan = Plan{{diff::preflight(name, observation, policy, inquiry)}},
+  return {.plan = Plan{{diff::preflight(name, observation, policy, request)}},
           .subject = fmt::format("{}, for a drain of {}", connection.server,
-                                 inquiry.drain.empty() ? "each node in turn" : list_some(inquiry.drain))};
+                                 request.drain.empty() ? "each node in turn" : list_some(request.drain))};
 }
 
 Exit print_preflight(const Options& options, const Planned& planned) {

@@ -22,7 +22,7 @@
 namespace repool::cli {
 namespace {
 
-apply::Terms terms_of(const Options& options, Monitoring& monitoring) {
+apply::DispatcherOptions terms_of(const Options& options, Monitoring& monitoring) {
   if (options.interval < 1s || options.interval > 24h) throw Error("--interval must be from 1s to 24h");
   const bool endless = options.watch && !options.timeout;
   return {.watch = options.watch,
@@ -103,8 +103,8 @@ Exit reconcile_command(const Options& options) {
   try {
     revisions.emplace(options, progress, stop);
     SystemClock clock(stop);
-    ThreadCrew crew(stop);
-    outcome = apply::dispatch({*revisions, crew, clock, progress, monitoring.scoreboard()}, terms);
+    ThreadExecutor executor(stop);
+    outcome = apply::dispatch({*revisions, executor, clock, progress, monitoring.metrics_state()}, terms);
   } catch (const std::exception& error) {
     print_error(error.what());
   }
@@ -113,7 +113,7 @@ Exit reconcile_command(const Options& options) {
       outcome && !options.watch && !stop.stop_requested() && report_held_leases(*outcome);
   if (outcome) print_outcome(options, *outcome);
   if (options.commit_status && !options.watch && revisions) {
-    const auto commit = outcome ? monitoring.scoreboard().read().commit : revisions->commit();
+    const auto commit = outcome ? monitoring.metrics_state().read().commit : revisions->commit();
     const auto state = outcome ? apply::state_of(*outcome) : apply::CommitState::Failed;
     if (!commit.empty()) revisions->announce(commit, state);
   }

@@ -7,17 +7,17 @@
 namespace repool::cli {
 
 Monitoring::Monitoring(const Options& options) {
-  scoreboard_.edit([](apply::Scores& scores) { scores.last_turn = system_now(); });
+  metrics_state_.edit([](apply::MetricValues& metric_values) { metric_values.last_turn = system_now(); });
   if (!options.listen.empty()) {
     server_.emplace(
         options.listen,
         metrics::Pages{
-            [this] { return metrics::render(metrics::families_of(scoreboard_.read(), REPOOL_VERSION)); },
-            [this] { return apply::find_stuck(scoreboard_.read(), system_now()); }});
+            [this] { return metrics::render(metrics::families_of(metrics_state_.read(), REPOOL_VERSION)); },
+            [this] { return apply::find_stuck(metrics_state_.read(), system_now()); }});
     log::info("serving /metrics and /healthz on " + server_->address());
   }
   if (!options.metrics_file.empty())
-    file_.emplace(options.metrics_file).write(scoreboard_.read(), REPOOL_VERSION);
+    file_.emplace(options.metrics_file).write(metrics_state_.read(), REPOOL_VERSION);
 }
 
 void Monitoring::refresh() {
@@ -25,11 +25,11 @@ void Monitoring::refresh() {
 }
 
 void Monitoring::conclude(bool gave_up) {
-  scoreboard_.edit([&](apply::Scores& scores) {
-    scores.last_turn = system_now();
-    if (!gave_up || scores.source_up.has_value()) return;
-    scores.source_up = false;
-    ++scores.source_errors;
+  metrics_state_.edit([&](apply::MetricValues& metric_values) {
+    metric_values.last_turn = system_now();
+    if (!gave_up || metric_values.source_up.has_value()) return;
+    metric_values.source_up = false;
+    ++metric_values.source_errors;
   });
   write_or_warn();
 }
@@ -37,7 +37,7 @@ void Monitoring::conclude(bool gave_up) {
 void Monitoring::write_or_warn() {
   written_at_ = system_now();
   try {
-    if (file_) file_->write(scoreboard_.read(), REPOOL_VERSION);
+    if (file_) file_->write(metrics_state_.read(), REPOOL_VERSION);
   } catch (const Error& error) {
     log::warning(error.what());
   }

@@ -15,7 +15,7 @@ class Monitoring {
   // Throws if it cannot listen, or cannot write the file.
   explicit Monitoring(const Options& options);
 
-  apply::Scoreboard& scoreboard() { return scoreboard_; }
+  apply::MetricsState& metrics_state() { return metrics_state_; }
   // Writes the file now and then. A failure to is only a warning, as it must not end a rollout.
   void refresh();
   // Writes it for the last time.
@@ -24,7 +24,7 @@ class Monitoring {
  private:
   void write_or_warn();
 
-  apply::Scoreboard scoreboard_;
+  apply::MetricsState metrics_state_;
   std::optional<metrics::TextFile> file_;
   std::optional<metrics::Server> server_;
   Time written_at_;

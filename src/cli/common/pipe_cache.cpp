@@ -5,7 +5,7 @@
 
 namespace repool::cli {
 
-KeptPipes::KeptPipes(Options options) : options_(std::move(options)) {
+PipeCache::PipeCache(Options options) : options_(std::move(options)) {
   keep(options_.source.token_file);
   if (options_.commit_status) keep(options_.forge_token_file);
   if (options_.allowed_signers) keep(*options_.allowed_signers);
@@ -15,7 +15,7 @@ KeptPipes::KeptPipes(Options options) : options_(std::move(options)) {
   keep(options_.ssh_key);
 }
 
-void KeptPipes::keep(std::filesystem::path& path) {
+void PipeCache::keep(std::filesystem::path& path) {
   if (std::error_code absent; std::filesystem::is_other(path, absent))
     path = files_.emplace_back(read_file(path)).path();
 }

@@ -8,10 +8,10 @@
 
 namespace repool::cli {
 
-class KeptPipes {
+class PipeCache {
  public:
   // Reads each pipe that the options name to its end.
-  explicit KeptPipes(Options options);
+  explicit PipeCache(Options options);
 
   // With a file in memory in the place of each.
   const Options& options() const { return options_; }

@@ -6,20 +6,21 @@
 
 namespace repool::cli {
 
-Wiring::Wiring(const SourceOptions& options, hosts::Options real, apply::Journal& journal,
-               apply::Reporter& reporter, const std::stop_token& stop)
+AdapterFactory::AdapterFactory(const SourceOptions& options, hosts::Options real,
+                               apply::StatusStore& status_store, apply::Reporter& reporter,
+                               const std::stop_token& stop)
     : sandbox_(options.sandbox),
       real_(std::move(real)),
-      journal_(journal),
+      status_store_(status_store),
       reporter_(reporter),
       stop_(stop),
       fleet_clock_(stop, std::numeric_limits<std::size_t>::max()) {}
 
-apply::Fleet Wiring::fleet() {
+apply::ClusterAccess AdapterFactory::access() {
   return {[this](const std::string& cluster) { return ports_of(cluster); }, fleet_clock_};
 }
 
-apply::Ports Wiring::ports_of(const std::string& cluster) {
+apply::Ports AdapterFactory::ports_of(const std::string& cluster) {
   auto& own = clusters_.try_emplace(cluster, stop_).first->second;
   if (!own.hosts && sandbox_.empty()) {
     auto options = real_;
@@ -33,7 +34,7 @@ apply::Ports Wiring::ports_of(const std::string& cluster) {
     own.hosts = sandbox::open_hosts(
         sandbox_, [&own] { own.clock.wake(); }, stop_);
   }
-  return {*own.machines, *own.hosts, own.clock, journal_, reporter_};
+  return {*own.machines, *own.hosts, own.clock, status_store_, reporter_};
 }
 
 }  // namespace repool::cli

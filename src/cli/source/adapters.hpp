@@ -11,14 +11,14 @@
 
 namespace repool::cli {
 
-class Wiring {
+class AdapterFactory {
  public:
   // `real` is for clusters outside the sandbox.
-  Wiring(const SourceOptions& options, hosts::Options real, apply::Journal& journal,
-         apply::Reporter& reporter, const std::stop_token& stop = {});
+  AdapterFactory(const SourceOptions& options, hosts::Options real, apply::StatusStore& status_store,
+                 apply::Reporter& reporter, const std::stop_token& stop = {});
 
   apply::Ports ports_of(const std::string& cluster);
-  apply::Fleet fleet();
+  apply::ClusterAccess access();
 
  private:
   struct Adapters {
@@ -30,7 +30,7 @@ class Wiring {
 
   std::filesystem::path sandbox_;
   hosts::Options real_;
-  apply::Journal& journal_;
+  apply::StatusStore& status_store_;
   apply::Reporter& reporter_;
   std::stop_token stop_;
   SystemClock fleet_clock_;

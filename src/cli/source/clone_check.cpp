@@ -52,7 +52,7 @@ void ask_origin(const git::RemoteOptions& clone, const std::function<void(git::R
 Recorded read_status_at_origin(const git::RemoteOptions& clone, const std::string& sandbox_id) {
   Recorded records;
   ask_origin(clone, [&](git::Repository& origin) {
-    records = git::open_journal(origin, {.sandbox_id = sandbox_id})->read();
+    records = git::open_status_store(origin, {.sandbox_id = sandbox_id})->read();
   });
   return records;
 }

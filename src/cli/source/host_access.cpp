@@ -102,8 +102,8 @@ std::unique_ptr<providers::Provider> HostAccess::open_provider(const std::string
   return opentofu::open_provider({cluster, as_committed, std::move(credentials), read_folder, stop});
 }
 
-providers::CloudOptions HostAccess::cloud_options(Reach reach, const std::stop_token& stop) {
-  const bool only_looks = reach == Reach::RecordedHosts;
+providers::CloudOptions HostAccess::cloud_options(HostScope reach, const std::stop_token& stop) {
+  const bool only_looks = reach == HostScope::RecordedHosts;
   const auto open = [this, only_looks, stop](const std::string& cluster, const CloudProvider& provider) {
     const bool passed_over =
         only_looks && (!is_native(provider) ||
@@ -115,13 +115,13 @@ providers::CloudOptions HostAccess::cloud_options(Reach reach, const std::stop_t
   return {open, no_such_path ? source_.url() : folder.string(), only_looks};
 }
 
-hosts::Options HostAccess::host_options(Reach reach, const std::stop_token& stop) {
+hosts::Options HostAccess::host_options(HostScope reach, const std::stop_token& stop) {
   const auto private_key = [this](const SecretRef& secret) {
     return secret.name.empty() ? ssh_key() : resolver_.private_key(secret);
   };
   return {.private_key = private_key,
           .ssh_config = absolute_unless_empty(options_.ssh_config),
-          .recorded_hosts_only = reach == Reach::RecordedHosts,
+          .recorded_hosts_only = reach == HostScope::RecordedHosts,
           .backup_dir = absolute_unless_empty(options_.backup_dir),
           .backup_recipients = options_.backup_recipients,
           .clouds = cloud_options(reach, stop),

@@ -11,7 +11,7 @@
 namespace repool::cli {
 
 // A run that reaches only recorded hosts runs no module, and passes over a provider that has no credentials.
-enum class Reach { RecordedHosts, AllHosts };
+enum class HostScope { RecordedHosts, AllHosts };
 
 class HostAccess {
  public:
@@ -24,8 +24,8 @@ class HostAccess {
   // Why the recorded cloud machines, if there are any, cannot be logged in to.
   std::optional<std::string> lack_of_ssh_key(const ClusterRecord* record);
   // They refer to this object.
-  hosts::Options host_options(Reach reach, const std::stop_token& stop = {});
-  providers::CloudOptions cloud_options(Reach reach, const std::stop_token& stop = {});
+  hosts::Options host_options(HostScope reach, const std::stop_token& stop = {});
+  providers::CloudOptions cloud_options(HostScope reach, const std::stop_token& stop = {});
 
  private:
   std::string ssh_key();

@@ -60,15 +60,16 @@ std::map<std::string, CloudSurvey> survey_clouds(const Options& options, HostAcc
   std::map<std::string, CloudSurvey> surveys;
   if (options.offline || !options.source.sandbox.empty()) return surveys;
   for (const auto& name : diff::cluster_names(desired, recorded)) {
-    const apply::Briefing briefing{name, diff::find_spec(desired, name), find_record(recorded, name)};
-    auto native = providers::providers_of(briefing, true);
+    const apply::ClusterContext cluster_context{name, diff::find_spec(desired, name),
+                                                find_record(recorded, name)};
+    auto native = providers::providers_of(cluster_context, true);
     std::erase_if(native, [](const auto& entry) { return !is_native(entry.second); });
     for (const auto& problem : secrets::unmet(native, access.resolver()))
       log::info(fmt::format("{}: machines are not checked or priced: {}", name, problem));
     if (observed.clusters.contains(name)) continue;
-    providers::Clouds clouds(access.cloud_options(Reach::RecordedHosts));
-    clouds.list(briefing);
-    surveys[name] = clouds.survey(briefing);
+    providers::ServerCache clouds(access.cloud_options(HostScope::RecordedHosts));
+    clouds.list(cluster_context);
+    surveys[name] = clouds.survey(cluster_context);
   }
   return surveys;
 }
@@ -89,8 +90,9 @@ apply::Survey survey_clusters(const Options& options, Source& source, HostAccess
   diff::keep_clusters([&](const std::string& name) { return !unreachable.contains(name); }, desired,
                       recorded);
   Progress progress;
-  Wiring wiring(options.source, access.host_options(Reach::RecordedHosts), source.journal(), progress);
-  survey = apply::survey(wiring.fleet(), desired, recorded, target, depth);
+  AdapterFactory adapter_factory(options.source, access.host_options(HostScope::RecordedHosts),
+                                 source.status_store(), progress);
+  survey = apply::survey(adapter_factory.access(), desired, recorded, target, depth);
   survey.failures.merge(unreachable);
   survey.observed.clouds =
       survey_clouds(options, access, *checkout.loaded.desired, checkout.recorded, survey.observed);

@@ -21,18 +21,18 @@ namespace repool::cli {
 namespace {
 
 // The adapters of one cluster, with all that they refer to.
-struct Wired {
-  Wired(const Options& options, std::shared_ptr<Source> from, std::shared_ptr<HostAccess> by,
-        apply::Reporter& reporter, const std::stop_token& stop)
+struct ClusterAdapters {
+  ClusterAdapters(const Options& options, std::shared_ptr<Source> from, std::shared_ptr<HostAccess> by,
+                  apply::Reporter& reporter, const std::stop_token& stop)
       : source(std::move(from)),
         access(std::move(by)),
-        wiring(options.source, access->host_options(Reach::AllHosts, stop), source->journal(), reporter,
-               stop) {}
+        adapter_factory(options.source, access->host_options(HostScope::AllHosts, stop),
+                        source->status_store(), reporter, stop) {}
 
   std::shared_ptr<Source> source;
   std::shared_ptr<HostAccess> access;
-  Wiring wiring;
-  apply::Ports ports = wiring.ports_of("");
+  AdapterFactory adapter_factory;
+  apply::Ports ports = adapter_factory.ports_of("");
 };
 
 Risk invalid_manifest(const manifest::Loaded& loaded) {
@@ -44,7 +44,7 @@ Risk invalid_manifest(const manifest::Loaded& loaded) {
 // But for the clusters that go on unchanged.
 apply::Revision refused_by_all(Checkout checkout, const Risk& blocker,
                                std::map<std::string, apply::Unchanged> unchanged = {}) {
-  apply::Revision revision{.origin = std::move(checkout.origin),
+  apply::Revision revision{.source_revision = std::move(checkout.origin),
                            .recorded = std::move(checkout.recorded),
                            .unchanged = std::move(unchanged)};
   for (const auto& [name, record] : revision.recorded) {
@@ -62,7 +62,7 @@ bool is_older_than_applied(const apply::Revision& revision) {
                              [](const auto& entry) { return entry.second.name == risk_names::older_commit; });
 }
 
-std::vector<std::string> missing_secrets(const apply::Briefing& cluster, HostAccess& access) {
+std::vector<std::string> missing_secrets(const apply::ClusterContext& cluster, HostAccess& access) {
   auto problems = secrets::unmet(secrets::needs_of(cluster.spec, cluster.record), access.resolver());
   for (auto& problem : secrets::unmet(providers::providers_of(cluster), access.resolver()))
     problems.push_back(std::move(problem));
@@ -156,8 +156,9 @@ apply::Revision GitRevisions::read_newest() {
   revision.login = login_;
   revision.has_moved = [source = source_, commit] { return source->has_moved(commit); };
   revision.open = [this, source = source_, access = access_] {
-    const auto wired = std::make_shared<Wired>(options_, source, access, reporter_, stop_);
-    return std::shared_ptr<const apply::Ports>(wired, &wired->ports);
+    const auto cluster_adapters =
+        std::make_shared<ClusterAdapters>(options_, source, access, reporter_, stop_);
+    return std::shared_ptr<const apply::Ports>(cluster_adapters, &cluster_adapters->ports);
   };
   return revision;
 }
@@ -185,7 +186,7 @@ apply::Revision GitRevisions::read_commit(const git::Commit& commit, HostAccess&
   auto refusals = find_refusals(checkout, access);
   if (is_unseen && refusals.empty()) log_lifted_guards(checkout);
   if (!refusals.empty()) checkout.loaded.desired.reset();
-  return {.origin = std::move(checkout.origin),
+  return {.source_revision = std::move(checkout.origin),
           .recorded = std::move(checkout.recorded),
           .desired = std::move(checkout.loaded.desired),
           .refusals = std::move(refusals),

@@ -16,7 +16,7 @@ namespace repool::cli {
 
 class GitRevisions : public apply::Revisions {
  public:
-  // Throws for a flag that no retry would mend. It asks nobody.
+  // Throws for a flag that no retry would fix. It asks nobody.
   GitRevisions(const Options& options, apply::Reporter& reporter, std::stop_token stop);
 
   apply::Revision read() override;
@@ -36,7 +36,7 @@ class GitRevisions : public apply::Revisions {
                                            const std::string& cluster, HostAccess& access);
   void log_causes();
 
-  KeptPipes pipes_;
+  PipeCache pipes_;
   const Options& options_ = pipes_.options();
   apply::Reporter& reporter_;
   std::stop_token stop_;

@@ -36,7 +36,8 @@ Source::Source(const Options& options, const git::RemoteOptions& remote)
       path_(git::normalise_path(options_.path)),
       sandbox_id_(options_.sandbox.empty() ? "" : sandbox::id(options_.sandbox)),
       repository_(with_url(remote)),
-      journal_(git::open_journal(repository_, {.sandbox_id = sandbox_id_, .lease_ttl = options.lease_ttl})) {}
+      status_store_(
+          git::open_status_store(repository_, {.sandbox_id = sandbox_id_, .lease_ttl = options.lease_ttl})) {}
 
 Checkout Source::check_out(const git::Commit& commit) {
   auto checkout = with_records({commit}, load(commit));
@@ -66,7 +67,7 @@ Checkout Source::with_records(const std::vector<git::Commit>& tips, manifest::Lo
   const auto& commit = tips.back();
   const auto applied = std::make_shared<AppliedCommits>(
       repository_, remote_, AppliedCommits::Viewpoint{tips, path_, loaded.layout.manifest_files});
-  const apply::Origin origin{
+  const apply::SourceRevision origin{
       .commit = commit.id,
       .author = commit.author,
       .subject = commit.subject,
@@ -75,7 +76,7 @@ Checkout Source::with_records(const std::vector<git::Commit>& tips, manifest::Lo
       .branch = tips.front().branch,
       .move_from = options_.move_from,
       .ask_git = [applied](const ClusterRecord& record) { return applied->lineage_of(record); }};
-  const auto all = journal_->read();
+  const auto all = status_store_->read();
   Checkout checkout{commit, origin, std::move(loaded), all, applied};
   auto& manifests = checkout.loaded;
   diff::keep_to_source(origin, manifests.desired ? *manifests.desired : manifests.despite_errors,
@@ -117,7 +118,7 @@ void Source::keep_chosen_cluster(Recorded& records) const {
 }
 
 Recorded Source::records() {
-  auto records = journal_->read();
+  auto records = status_store_->read();
   keep_chosen_cluster(records);
   Desired nothing;
   if (options_.cluster.empty()) diff::keep_to_source({.path = path_}, nothing, records);
@@ -128,7 +129,7 @@ std::optional<Risk> Source::check_for_clone(const Checkout& checkout) {
   const auto local = git::inspect_local(remote_.url);
   if (!local || local->remote.empty()) return std::nullopt;
   const auto clusters = diff::cluster_names(checkout.loaded.desired.value_or(Desired()), checkout.recorded);
-  return check_clone(remote_, sandbox_id_, *local, clusters, journal_->read());
+  return check_clone(remote_, sandbox_id_, *local, clusters, status_store_->read());
 }
 
 Recorded Source::records_at_origin() const { return read_status_at_origin(remote_, sandbox_id_); }

@@ -14,7 +14,7 @@ namespace repool::cli {
 // One commit's manifests, and the records of their clusters.
 struct Checkout {
   git::Commit commit;
-  apply::Origin origin;
+  apply::SourceRevision origin;
   manifest::Loaded loaded;
   Recorded recorded;
   std::shared_ptr<AppliedCommits> applied;
@@ -50,7 +50,7 @@ class Source {
   std::string url() const { return repository_.display_url(); }
   const std::string& path() const { return path_; }
   git::Repository& repository() { return repository_; }
-  apply::Journal& journal() { return *journal_; }
+  apply::StatusStore& status_store() { return *status_store_; }
 
  private:
   // `tips` are as in AppliedCommits::Viewpoint.
@@ -64,7 +64,7 @@ class Source {
   std::string path_;
   std::string sandbox_id_;
   git::Repository repository_;
-  std::unique_ptr<apply::Journal> journal_;
+  std::unique_ptr<apply::StatusStore> status_store_;
 };
 
 }  // namespace repool::cli

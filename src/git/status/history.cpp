@@ -162,9 +162,9 @@ std::vector<HistoryEntry> read_history(Repository& repository, const HistoryQuer
   const auto& remote = *repository.remote();
   std::vector<HistoryEntry> entries;
   with_activity("read the branch repool/status of " + remote.url(), [&] {
-    const auto patience = remote.usual_patience();
-    remote.status_cache().use(patience, [&](const Store& store) {
-      const auto tip = remote.download(store, std::string(status_ref), patience);
+    const auto deadlines = remote.usual_deadlines();
+    remote.status_cache().use(deadlines, [&](const Store& store) {
+      const auto tip = remote.download(store, std::string(status_ref), deadlines);
       if (!tip.empty()) entries = HistoryReader(store, query).read(tip);
     });
   });

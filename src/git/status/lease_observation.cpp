@@ -30,10 +30,10 @@ Duration time_since_boot() {
          std::chrono::floor<Duration>(std::chrono::nanoseconds(now.tv_nsec));
 }
 
-LeaseSighting::LeaseSighting(const std::filesystem::path& folder, const std::string& ref)
+LeaseObservation::LeaseObservation(const std::filesystem::path& folder, const std::string& ref)
     : file_(folder / sha256(boot_id() + ref).substr(0, 24)) {}
 
-Duration LeaseSighting::note(const std::string& commit) const {
+Duration LeaseObservation::note(const std::string& commit) const {
   const auto now = time_since_boot();
   std::string seen;
   Duration::rep since = 0;
@@ -44,7 +44,7 @@ Duration LeaseSighting::note(const std::string& commit) const {
   return {};
 }
 
-void LeaseSighting::forget() const {
+void LeaseObservation::forget() const {
   std::error_code ignored;
   std::filesystem::remove(file_, ignored);
 }

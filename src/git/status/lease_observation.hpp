@@ -12,9 +12,9 @@ namespace repool::git {
 // Unlike the steady clock it runs on while the machine is suspended, as the clocks of rivals do.
 Duration time_since_boot();
 
-class LeaseSighting {
+class LeaseObservation {
  public:
-  LeaseSighting(const std::filesystem::path& folder, const std::string& ref);
+  LeaseObservation(const std::filesystem::path& folder, const std::string& ref);
 
   // The ref is at this commit now. Returns how long ago it was first seen there.
   Duration note(const std::string& commit) const;

@@ -54,7 +54,7 @@ LeaseClaim read_claim(const Store& store, const std::string& id, const std::stri
 
 }  // namespace
 
-LeaseRef::LeaseRef(std::shared_ptr<Remote> remote, JournalOptions options, std::string cluster)
+LeaseRef::LeaseRef(std::shared_ptr<Remote> remote, StatusStoreOptions options, std::string cluster)
     : remote_(std::move(remote)),
       options_(std::move(options)),
       cluster_(std::move(cluster)),
@@ -74,16 +74,16 @@ LeaseRef::~LeaseRef() {
 
 std::optional<apply::LeaseHolder> LeaseRef::take() {
   std::optional<apply::LeaseHolder> rival;
-  const LeaseSighting sighting(remote_->sightings_folder(), ref_);
-  const auto try_to_take = [&](const Patience& patience) {
-    push_claim(patience, [&](const Store& store, const Listing& listing) -> Verdict {
+  const LeaseObservation observation(remote_->observations_folder(), ref_);
+  const auto try_to_take = [&](const Deadlines& deadlines) {
+    push_claim(deadlines, [&](const Store& store, const Listing& listing) -> Verdict {
       auto tip = listing.id_of(ref_);
       if (tip.empty()) return offer(store);
       if (recognise(tip)) return age() < renewal_age(options_.lease_ttl) ? Verdict{} : offer(store);
-      if (!store.has(tip)) tip = remote_->download(store, ref_, patience);
+      if (!store.has(tip)) tip = remote_->download(store, ref_, deadlines);
       if (tip.empty() || recognise(tip)) return {Verdict::Action::LookAgain};
       const auto claim = read_claim(store, tip, ref_, options_.lease_ttl);
-      if (const auto left = claim.term - sighting.note(tip); left > 0ms) {
+      if (const auto left = claim.term - observation.note(tip); left > 0ms) {
         rival = {claim.holder, system_now() + left};
         return {Verdict::Action::Leave};
       }
@@ -93,7 +93,7 @@ std::optional<apply::LeaseHolder> LeaseRef::take() {
   with_activity(fmt::format("take the lease on {} in {}", cluster_, remote_->url()),
                 [&] { remote_->persist(try_to_take); });
   if (rival) return rival;
-  sighting.forget();
+  observation.forget();
   renewer_ = std::jthread([this](const std::stop_token& stop) { keep_renewing(stop); });
   ++remote_->leases_held;
   return std::nullopt;
@@ -115,9 +115,9 @@ void LeaseRef::confirm(const Listing& listing) {
 void LeaseRef::confirm() {
   check();
   with_activity(fmt::format("confirm the lease on {} in {}", cluster_, remote_->url()), [&] {
-    remote_->persist([&](const Patience& patience) {
-      remote_->lease_cache().use(patience, [&](const Store& store) {
-        confirm(remote_->connect(store, Service::Fetch, patience).listing());
+    remote_->persist([&](const Deadlines& deadlines) {
+      remote_->lease_cache().use(deadlines, [&](const Store& store) {
+        confirm(remote_->connect(store, Service::Fetch, deadlines).listing());
       });
     });
   });
@@ -149,11 +149,11 @@ bool LeaseRef::recognise(const std::string& id) {
   return true;
 }
 
-void LeaseRef::push_claim(const Patience& patience,
+void LeaseRef::push_claim(const Deadlines& deadlines,
                           const std::function<Verdict(const Store&, const Listing&)>& decide) {
   Verdict last;
-  remote_->lease_cache().use(patience, [&](const Store& store) {
-    remote_->update(store, ref_, History::Replaced, patience,
+  remote_->lease_cache().use(deadlines, [&](const Store& store) {
+    remote_->update(store, ref_, History::Replaced, deadlines,
                     [&](const Listing& listing) { return last = decide(store, listing); });
   });
   recognise(last.id);
@@ -201,19 +201,19 @@ void LeaseRef::renew(const std::stop_token& stop) {
   check();
   const auto ttl = options_.lease_ttl;
   // A call that hangs must leave time for another.
-  const Patience patience{.silence = remote_->shortened_silence(std::max(ttl / 6, 500ms)),
-                          .deadline = Steady::now() + greatest_age(ttl) - age(),
-                          .stop = stop};
-  push_claim(patience, [&](const Store& store, const Listing& listing) {
+  const Deadlines deadlines{.silence = remote_->shortened_silence(std::max(ttl / 6, 500ms)),
+                            .deadline = Steady::now() + greatest_age(ttl) - age(),
+                            .stop = stop};
+  push_claim(deadlines, [&](const Store& store, const Listing& listing) {
     confirm(listing);
     return age() < renewal_age(ttl) / 2 ? Verdict{} : offer(store);
   });
 }
 
 void LeaseRef::free() {
-  const auto patience = remote_->brief_patience();
+  const auto deadlines = remote_->brief_deadlines();
   const auto replace = [&](bool by_marker) {
-    push_claim(patience, [&](const Store& store, const Listing& listing) -> Verdict {
+    push_claim(deadlines, [&](const Store& store, const Listing& listing) -> Verdict {
       if (!recognise(listing.id_of(ref_))) return {Verdict::Action::Leave};
       return {Verdict::Action::Set, by_marker ? write_claim(store, Time{}) : ""};
     });

@@ -17,7 +17,7 @@ namespace repool::git {
 
 class LeaseRef {
  public:
-  LeaseRef(std::shared_ptr<Remote> remote, JournalOptions options, std::string cluster);
+  LeaseRef(std::shared_ptr<Remote> remote, StatusStoreOptions options, std::string cluster);
   // Frees the lease if it is still ours.
   ~LeaseRef();
 
@@ -40,7 +40,7 @@ class LeaseRef {
   Verdict offer(const Store& store);
   // Whether the commit is ours. If so, the lease counts from when that was made.
   bool recognise(const std::string& id);
-  void push_claim(const Patience& patience,
+  void push_claim(const Deadlines& deadlines,
                   const std::function<Verdict(const Store&, const Listing&)>& decide);
   Duration age();
   void lose(const std::string& why);
@@ -50,7 +50,7 @@ class LeaseRef {
   void free();
 
   std::shared_ptr<Remote> remote_;
-  JournalOptions options_;
+  StatusStoreOptions options_;
   std::string cluster_;
   std::string ref_;
 

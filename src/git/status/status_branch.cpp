@@ -112,17 +112,17 @@ class StatusTree {
 
 Recorded StatusBranch::read() const {
   Recorded records;
-  const auto read_with = [&](const Patience& patience) {
-    remote_->status_cache().use(patience, [&](const Store& store) {
-      records =
-          StatusTree(store, remote_->download(store, std::string(status_ref), patience)).records(sandbox_id_);
+  const auto read_with = [&](const Deadlines& deadlines) {
+    remote_->status_cache().use(deadlines, [&](const Store& store) {
+      records = StatusTree(store, remote_->download(store, std::string(status_ref), deadlines))
+                    .records(sandbox_id_);
     });
   };
   with_activity("read the branch repool/status of " + remote_->url(), [&] {
     if (remote_->leases_held > 0) {
       remote_->persist(read_with);
     } else {
-      read_with(remote_->usual_patience());
+      read_with(remote_->usual_deadlines());
     }
   });
   return records;
@@ -132,10 +132,10 @@ void StatusBranch::write(const std::string& cluster, const std::optional<Cluster
                          const std::string& message, const std::function<void(const Listing&)>& confirm) {
   const std::string ref(status_ref);
   const auto content = record ? std::optional(report::encode_record(*record)) : std::nullopt;
-  const auto commit_to = [&](const Store& store, const Patience& patience) {
-    remote_->update(store, ref, History::Extended, patience, [&](const Listing& listing) -> Verdict {
+  const auto commit_to = [&](const Store& store, const Deadlines& deadlines) {
+    remote_->update(store, ref, History::Extended, deadlines, [&](const Listing& listing) -> Verdict {
       const auto tip = listing.id_of(ref);
-      if (!tip.empty() && !store.has(tip) && remote_->download(store, ref, patience) != tip) {
+      if (!tip.empty() && !store.has(tip) && remote_->download(store, ref, deadlines) != tip) {
         return {Verdict::Action::LookAgain};
       }
       confirm(listing);
@@ -147,11 +147,11 @@ void StatusBranch::write(const std::string& cluster, const std::optional<Cluster
   };
   with_activity(fmt::format("write the status of {} to {}", cluster, remote_->url()), [&] {
     if (record) expect_record_of(*record, cluster, sandbox_id_, record_path(sandbox_id_, cluster));
-    remote_->persist([&](const Patience& patience) {
+    remote_->persist([&](const Deadlines& deadlines) {
       // Taking turns only spares our own threads a race, so one that waits too long goes ahead.
       std::unique_lock turn(turn_, std::defer_lock);
-      patience.wait_for([&] { return turn.try_lock(); });
-      remote_->status_cache().use(patience, [&](const Store& store) { commit_to(store, patience); });
+      deadlines.wait_for([&] { return turn.try_lock(); });
+      remote_->status_cache().use(deadlines, [&](const Store& store) { commit_to(store, deadlines); });
     });
   });
 }

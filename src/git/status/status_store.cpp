@@ -50,9 +50,9 @@ class GitLease : public apply::Lease {
   std::string cluster_;
 };
 
-class GitJournal : public apply::Journal {
+class GitStatusStore : public apply::StatusStore {
  public:
-  GitJournal(std::shared_ptr<Remote> remote, JournalOptions options)
+  GitStatusStore(std::shared_ptr<Remote> remote, StatusStoreOptions options)
       : remote_(std::move(remote)),
         options_(std::move(options)),
         branch_(std::make_shared<StatusBranch>(remote_, options_.sandbox_id)) {}
@@ -69,19 +69,19 @@ class GitJournal : public apply::Journal {
 
  private:
   std::shared_ptr<Remote> remote_;
-  JournalOptions options_;
+  StatusStoreOptions options_;
   std::shared_ptr<StatusBranch> branch_;
 };
 
 }  // namespace
 
-std::unique_ptr<apply::Journal> open_journal(Repository& repository, JournalOptions options) {
+std::unique_ptr<apply::StatusStore> open_status_store(Repository& repository, StatusStoreOptions options) {
   if (options.lease_ttl < shortest_lease_ttl || options.lease_ttl > longest_lease_ttl) {
     throw Error(fmt::format("--lease-ttl must be from {} to 24h", format_duration(shortest_lease_ttl)));
   }
   if (!options.sandbox_id.empty()) expect_usable_name("sandbox ID", options.sandbox_id);
   if (options.holder.empty()) options.holder = default_holder();
-  return std::make_unique<GitJournal>(repository.remote(), std::move(options));
+  return std::make_unique<GitStatusStore>(repository.remote(), std::move(options));
 }
 
 }  // namespace repool::git

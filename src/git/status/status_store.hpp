@@ -1,4 +1,4 @@
-// The journal in Git: records on the branch repool/status, and a ref for each lease.
+// The status store in Git: records on the branch repool/status, and a ref for each lease.
 #pragma once
 
 #include <functional>
@@ -13,15 +13,15 @@ namespace repool::git {
 inline constexpr Duration shortest_lease_ttl = 2s;
 inline constexpr Duration longest_lease_ttl = 24h;
 
-struct JournalOptions {
-  std::string sandbox_id;  // Empty for real clusters. A journal sees no other scope than its own.
+struct StatusStoreOptions {
+  std::string sandbox_id;  // Empty for real clusters. A status store sees no other scope than its own.
   std::string holder;      // How others see our leases. Empty: this host's name and our process ID.
   Duration lease_ttl = 2min;
   // Called once for a lease that is lost, from its own thread. It must not destroy the lease.
   std::function<void()> on_lost;
 };
 
-// Asks nobody. The journal and its leases may outlive `repository`, and a lease its journal.
-std::unique_ptr<apply::Journal> open_journal(Repository& repository, JournalOptions options);
+// Asks nobody. The status store and its leases may outlive `repository`, and a lease its status store.
+std::unique_ptr<apply::StatusStore> open_status_store(Repository& repository, StatusStoreOptions options);
 
 }  // namespace repool::git

@@ -38,16 +38,16 @@ http::Options login_from(const StringMap& lines, const std::string& server) {
   return login;
 }
 
-std::vector<etcd::Seat> etcd_seats(const Fleet& fleet, http::Options login) {
+std::vector<etcd::Seat> etcd_seats(const HostSet& host_set, http::Options login) {
   std::vector<etcd::Seat> seats;
-  for (const auto& member : fleet.census().members) {
+  for (const auto& member : host_set.classification().members) {
     if (!member.is_control()) continue;
     const auto& address = member.found().mesh_address;
     auto& seat =
         seats.emplace_back(etcd::Seat{member.name(), fmt::format("https://{}:{}", address, etcd_peer_port)});
     if (!member.answers() || !member.machine.running || member.found().mesh_key.empty()) continue;
     try {
-      login.unix_socket = fleet.host(member.endpoint)->link().forward(etcd_client_port);
+      login.unix_socket = host_set.host(member.endpoint)->link().forward(etcd_client_port);
       seat.endpoint = {fmt::format("https://{}:{}", address, etcd_client_port), login};
     } catch (const Unavailable& error) {
       log::debug(fmt::format("cannot reach etcd on {}: {}", member.endpoint, error.what()));
@@ -56,7 +56,7 @@ std::vector<etcd::Seat> etcd_seats(const Fleet& fleet, http::Options login) {
   return seats;
 }
 
-bool may_hold_control_plane(const Member& member, const ClusterRecord& record) {
+bool may_hold_control_plane(const ClaimedHost& member, const ClusterRecord& record) {
   if (!member.is_control()) return false;
   if (member.answers()) return member.state().set_up;
   // A new cluster's servers are silent while they start, and one that never does has to be able to go.
@@ -66,40 +66,41 @@ bool may_hold_control_plane(const Member& member, const ClusterRecord& record) {
   return !is_new;
 }
 
-bool is_staying(const Member& control) { return !control.leaving && !control.state().withdrawn; }
+bool is_staying(const ClaimedHost& control) { return !control.leaving && !control.state().withdrawn; }
 
 }  // namespace
 
-bool ApiAccess::needs_new_session(const Member& control) const {
+bool ApiTunnel::needs_new_session(const ClaimedHost& control) const {
   if (!session_ || session_->authority != control.probe.authority) return true;
   const auto& theirs = control.found().certificates_expire;
   return login_expires_ && *login_expires_ < system_now() + renewal_margin && theirs > login_expires_;
 }
 
-void ApiAccess::open_session(const Member& control) {
-  const auto lines = named_lines(fleet_->host(control.endpoint)->read(make_script("credentials")));
+void ApiTunnel::open_session(const ClaimedHost& control) {
+  const auto lines = named_lines(host_set_->host(control.endpoint)->read(make_script("credentials")));
   auto session = std::make_shared<Session>(Session{control.probe.authority, login_from(lines, "api")});
-  if (socket_.empty()) socket_ = fleet_->sockets().new_path();
+  if (socket_.empty()) socket_ = host_set_->sockets().new_path();
   kube::Connection connection{.server = api_url, .transport = session->api_login};
   connection.transport.unix_socket = socket_;
-  const auto& options = fleet_->options();
+  const auto& options = host_set_->options();
   session->cluster = kube::open_cluster(connection, options.on_change, {}, options.stop);
   session->client = std::make_shared<kube::Client>(connection);
   session->etcd = etcd::open_etcd(
-      [fleet = fleet_, login = login_from(lines, "etcd")] { return etcd_seats(*fleet, login); },
+      [host_set = host_set_, login = login_from(lines, "etcd")] { return etcd_seats(*host_set, login); },
       options.stop);
   login_expires_ = earliest_expiry(session->api_login.client_certificate_pem);
   session_ = std::move(session);
   checkers_.clear();
 }
 
-std::string ApiAccess::problem_at(const Member& control, int port) {
-  const auto host = fleet_->host(control.endpoint);
+std::string ApiTunnel::problem_at(const ClaimedHost& control, int port) {
+  const auto host = host_set_->host(control.endpoint);
   auto& link = host->link();
   http::Options transport;
   try {
     if (!link.connected()) host->look_without_delay();
-    if (const auto sight = host->sight(); sight.contact != Contact::Answers) return sight.problem;
+    if (const auto probe_result = host->probe_result(); probe_result.contact != Contact::Answers)
+      return probe_result.problem;
     if (needs_new_session(control)) open_session(control);
     transport = session_->api_login;
     transport.unix_socket = link.forward(port);
@@ -110,7 +111,7 @@ std::string ApiAccess::problem_at(const Member& control, int port) {
   if (!checker) checker = std::make_unique<http::Client>(transport);
   try {
     const auto response = checker->send(
-        {.url = std::string(api_url) + "/readyz", .timeout = check_limit, .stop = fleet_->options().stop});
+        {.url = std::string(api_url) + "/readyz", .timeout = check_limit, .stop = host_set_->options().stop});
     if (http::succeeded(response)) return "";
     if (response.status == 401) return "the API server does not accept admin.conf, which may have expired";
   } catch (const Unavailable& error) {
@@ -123,11 +124,11 @@ std::string ApiAccess::problem_at(const Member& control, int port) {
              : "no API server is ready";
 }
 
-void ApiAccess::lead_through(const Member& control, int port) {
-  const auto forward = fleet_->host(control.endpoint)->link().forward(port);
+void ApiTunnel::lead_through(const ClaimedHost& control, int port) {
+  const auto forward = host_set_->host(control.endpoint)->link().forward(port);
   if (forward != forward_) {
     log::debug(fmt::format("reaching the API through port {} of {}", port, control.endpoint));
-    const auto draft = fleet_->sockets().new_path();
+    const auto draft = host_set_->sockets().new_path();
     std::filesystem::create_symlink(forward, draft);
     std::filesystem::rename(draft, socket_);
     std::erase_if(checkers_, [&](const auto& checker) { return checker.first != forward; });
@@ -137,9 +138,9 @@ void ApiAccess::lead_through(const Member& control, int port) {
   checked_at_ = std::chrono::steady_clock::now();
 }
 
-void ApiAccess::choose_gateway(const std::vector<Member>& controls) {
+void ApiTunnel::choose_gateway(const std::vector<ClaimedHost>& controls) {
   std::vector<std::string> problems;
-  // Proxies that are broken or miswired are mended only by a run that reaches the API.
+  // Proxies that are broken or miswired are fixed only by a run that reaches the API.
   for (const int port : {proxy_port, api_port}) {
     problems.clear();
     for (const auto& control : controls) {
@@ -148,24 +149,24 @@ void ApiAccess::choose_gateway(const std::vector<Member>& controls) {
       problems.push_back(fmt::format("through {}: {}", control.endpoint, problem));
     }
   }
-  const auto message =
-      fmt::format("cannot reach the API of cluster {} {}", fleet_->briefed()->cluster, join(problems, "; "));
-  const auto forbids = [&](const Member& one) {
-    return fleet_->host(one.endpoint)->link().forbids_forwarding();
+  const auto message = fmt::format("cannot reach the API of cluster {} {}", host_set_->context()->cluster,
+                                   join(problems, "; "));
+  const auto forbids = [&](const ClaimedHost& one) {
+    return host_set_->host(one.endpoint)->link().forbids_forwarding();
   };
   if (std::ranges::all_of(controls, forbids)) throw Error(message);
   throw Unavailable(message);
 }
 
-std::shared_ptr<const Session> ApiAccess::connect() {
+std::shared_ptr<const Session> ApiTunnel::connect() {
   const std::lock_guard lock(mutex_);
-  const auto brief = fleet_->briefed();
-  std::vector<Member> live;
+  const auto context = host_set_->context();
+  std::vector<ClaimedHost> live;
   std::vector<std::string> out_of_reach;
-  for (auto& member : fleet_->census().members) {
+  for (auto& member : host_set_->classification().members) {
     if (member.is_live_control()) {
       live.push_back(std::move(member));
-    } else if (may_hold_control_plane(member, brief->record)) {
+    } else if (may_hold_control_plane(member, context->record)) {
       out_of_reach.push_back(fmt::format("{} ({})", member.endpoint,
                                          member.answers() ? "it is stopped" : member.state().problem));
     }
@@ -173,25 +174,26 @@ std::shared_ptr<const Session> ApiAccess::connect() {
   if (live.empty() && out_of_reach.empty()) return session_ = nullptr;
   if (live.empty()) {
     throw Unavailable(fmt::format("cannot reach the API of cluster {}, since no control host can be used: {}",
-                                  brief->cluster, list_some(out_of_reach)));
+                                  context->cluster, list_some(out_of_reach)));
   }
-  const auto is_gateway = [&](const Member& one) {
+  const auto is_gateway = [&](const ClaimedHost& one) {
     return gateway_ && gateway_->machine.id == one.machine.id;
   };
-  std::ranges::stable_sort(live, std::greater{},
-                           [&](const Member& one) { return std::pair(is_staying(one), is_gateway(one)); });
+  std::ranges::stable_sort(live, std::greater{}, [&](const ClaimedHost& one) {
+    return std::pair(is_staying(one), is_gateway(one));
+  });
   const bool just_checked = std::chrono::steady_clock::now() < checked_at_ + between_checks;
   if (!session_ || !is_gateway(live.front()) || !just_checked) choose_gateway(live);
   return session_;
 }
 
-std::shared_ptr<const Session> ApiAccess::require() {
+std::shared_ptr<const Session> ApiTunnel::require() {
   auto session = connect();
-  if (!session) throw Error(fmt::format("cluster {} has no control plane", fleet_->briefed()->cluster));
+  if (!session) throw Error(fmt::format("cluster {} has no control plane", host_set_->context()->cluster));
   return session;
 }
 
-void ApiAccess::reconsider() {
+void ApiTunnel::reconsider() {
   try {
     connect();
   } catch (const Error& error) {
@@ -199,7 +201,7 @@ void ApiAccess::reconsider() {
   }
 }
 
-Member ApiAccess::gateway() {
+ClaimedHost ApiTunnel::gateway() {
   require();
   const std::lock_guard lock(mutex_);
   return *gateway_;

@@ -19,9 +19,9 @@ struct Session {
   std::shared_ptr<apply::Etcd> etcd;
 };
 
-class ApiAccess {
+class ApiTunnel {
  public:
-  explicit ApiAccess(std::shared_ptr<Fleet> fleet) : fleet_(std::move(fleet)) {}
+  explicit ApiTunnel(std::shared_ptr<HostSet> host_set) : host_set_(std::move(host_set)) {}
 
   // As Hosts::connect. The API is reached through one control host's proxy, so that an API server's restart
   // is hidden as it is from the nodes; each call moves on to another host if that one is unfit.
@@ -32,23 +32,23 @@ class ApiAccess {
   // mind if there is none.
   void reconsider();
   // The control node that the API is reached through.
-  Member gateway();
+  ClaimedHost gateway();
 
  private:
-  void choose_gateway(const std::vector<Member>& controls);
+  void choose_gateway(const std::vector<ClaimedHost>& controls);
   // Empty if a ready API server answers at that port of the host.
-  std::string problem_at(const Member& control, int port);
-  void open_session(const Member& control);
-  bool needs_new_session(const Member& control) const;
-  void lead_through(const Member& control, int port);
+  std::string problem_at(const ClaimedHost& control, int port);
+  void open_session(const ClaimedHost& control);
+  bool needs_new_session(const ClaimedHost& control) const;
+  void lead_through(const ClaimedHost& control, int port);
 
-  const std::shared_ptr<Fleet> fleet_;
+  const std::shared_ptr<HostSet> host_set_;
   std::mutex mutex_;
   std::shared_ptr<Session> session_;
   std::optional<Time> login_expires_;
   std::string socket_;  // A link to `forward_`, so that the session's clients follow a move.
   std::string forward_;
-  std::optional<Member> gateway_;
+  std::optional<ClaimedHost> gateway_;
   std::chrono::steady_clock::time_point checked_at_;
   std::map<std::string, std::unique_ptr<http::Client>> checkers_;  // By forward.
 };

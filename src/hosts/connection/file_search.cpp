@@ -4,10 +4,10 @@
 
 namespace repool::hosts {
 
-std::vector<std::string> find_files(Fleet& fleet, const Machine& machine,
+std::vector<std::string> find_files(HostSet& host_set, const Machine& machine,
                                     const std::vector<std::string>& paths) {
   if (paths.empty()) return {};
-  const auto member = fleet.member(machine);
+  const auto member = host_set.member(machine);
   if (!member.answers()) throw Unavailable(member.state().problem);
   // A cloud's server has no claim until it is prepared.
   StringMap values{{"machine", member.probe.claim ? machine.id : ""},
@@ -16,7 +16,7 @@ std::vector<std::string> find_files(Fleet& fleet, const Machine& machine,
   // `find` from taking a path for an option.
   for (std::size_t index = 0; index < paths.size(); ++index)
     values[fmt::format("path_{}", index)] = (paths[index].starts_with('/') ? "" : "/") + paths[index];
-  auto answers = named_lines(fleet.host(member.endpoint)->read(make_script("find_files", values)));
+  auto answers = named_lines(host_set.host(member.endpoint)->read(make_script("find_files", values)));
 
   std::vector<std::string> found;
   for (std::size_t index = 0; index < paths.size(); ++index) {

@@ -6,7 +6,7 @@
 namespace repool::hosts {
 
 // A path that is not absolute is taken from the root, as the kubelet would take it.
-std::vector<std::string> find_files(Fleet& fleet, const Machine& machine,
+std::vector<std::string> find_files(HostSet& host_set, const Machine& machine,
                                     const std::vector<std::string>& paths);
 
 }  // namespace repool::hosts

@@ -49,20 +49,20 @@ Host::Host(const SshSetup& setup, const HostLogin& login, std::string host_key,
     : follow_stop_(setup.stop, [this] { ending_.request_stop(); }),
       link_(stopped_by(setup, ending_.get_token()), login, std::move(host_key)),
       on_return_(std::move(on_return)),
-      sight_{.problem = "it has not been asked", .login = login} {}
+      probe_result_{.problem = "it has not been asked", .login = login} {}
 
 Host::~Host() { ending_.request_stop(); }
 
-Sight Host::sight() const {
+ProbeResult Host::probe_result() const {
   const std::lock_guard lock(mutex_);
-  auto sight = sight_;
-  sight.host_key = link_.host_key();
-  return sight;
+  auto probe_result = probe_result_;
+  probe_result.host_key = link_.host_key();
+  return probe_result;
 }
 
-void Host::note(bool Notes::*which, bool value) {
+void Host::note(bool PendingOps::*which, bool value) {
   const std::lock_guard lock(mutex_);
-  sight_.notes.*which = value;
+  probe_result_.pending_ops.*which = value;
 }
 
 Probe Host::probe() {
@@ -95,17 +95,17 @@ void Host::look() {
   if (!answer && ending_.stop_requested()) return;
   const std::lock_guard lock(mutex_);
   looked_at_ = std::chrono::steady_clock::now();
-  sight_.contact = answer ? Contact::Answers : contact;
-  sight_.problem = answer ? "" : problem;
+  probe_result_.contact = answer ? Contact::Answers : contact;
+  probe_result_.problem = answer ? "" : problem;
   if (!answer) return;
   if (is_cloud_login(link_.login()) && !answer->own_host_key.empty()) link_.pin(answer->own_host_key);
-  sight_.probe = std::move(answer);
-  sight_.notes.left_off = sight_.notes.let_go = false;
+  probe_result_.probe = std::move(answer);
+  probe_result_.pending_ops.left_off = probe_result_.pending_ops.let_go = false;
 }
 
 void Host::look_without_delay() {
   std::unique_lock lock(mutex_);
-  if (!looked_at_ || sight_.contact == Contact::Answers) {
+  if (!looked_at_ || probe_result_.contact == Contact::Answers) {
     lock.unlock();
     return look();
   }
@@ -115,7 +115,7 @@ void Host::look_without_delay() {
   background_ = std::jthread([this] {
     try {
       look();
-      if (sight().contact == Contact::Answers && on_return_) on_return_();
+      if (probe_result().contact == Contact::Answers && on_return_) on_return_();
     } catch (const std::exception& error) {
       log::warning(error.what());
     }
@@ -126,8 +126,8 @@ void Host::look_without_delay() {
 
 bool Host::is_due(Duration longest_age) const {
   const std::lock_guard lock(mutex_);
-  if (!looked_at_ || sight_.contact != Contact::Answers || !link_.connected()) return true;
-  const bool busy = sight_.probe->state.busy;
+  if (!looked_at_ || probe_result_.contact != Contact::Answers || !link_.connected()) return true;
+  const bool busy = probe_result_.probe->state.busy;
   return std::chrono::steady_clock::now() >= *looked_at_ + (busy ? between_probes_of_busy : longest_age);
 }
 
@@ -204,7 +204,7 @@ void Host::run_task(const Script& script) {
 
 bool Host::settle(const Script& ours) {
   look();
-  const auto seen = sight();
+  const auto seen = probe_result();
   if (ending_.stop_requested()) throw Unavailable("repool was asked to stop");
   if (seen.contact != Contact::Answers) throw Unavailable(seen.problem);
   if (!seen.probe->state.busy) return false;

@@ -21,8 +21,8 @@ class Host {
   ~Host();
 
   SshLink& link() { return link_; }
-  Sight sight() const;
-  void note(bool Notes::*which, bool value);
+  ProbeResult probe_result() const;
+  void note(bool PendingOps::*which, bool value);
 
   // Probes it now. It throws only if the private key is missing or unfit.
   void look();
@@ -33,7 +33,7 @@ class Host {
 
   // Gives its output, and throws unless it succeeds.
   std::string read(const Script& script, const std::function<void(std::string_view)>& on_output = {});
-  // For a short change. The sight is fresh afterwards.
+  // For a short change. The probe result is fresh afterwards.
   void change(const Script& script);
   // For a long one, which goes on if the connection or this process ends. If the same is at work already, it
   // waits for that one; if another, it comes after it.
@@ -56,25 +56,25 @@ class Host {
   const std::function<void()> on_return_;
   std::mutex probing_;  // So that an earlier probe never replaces a later one.
   mutable std::mutex mutex_;
-  Sight sight_;
+  ProbeResult probe_result_;
   std::optional<std::chrono::steady_clock::time_point> looked_at_;
   bool looking_in_background_ = false;
   std::jthread background_;
 };
 
 // Sets one of a host's notes for as long as it exists.
-class Noted {
+class PendingOp {
  public:
-  Noted(std::shared_ptr<Host> host, bool Notes::*which) : host_(std::move(host)), which_(which) {
+  PendingOp(std::shared_ptr<Host> host, bool PendingOps::*which) : host_(std::move(host)), which_(which) {
     host_->note(which_, true);
   }
-  ~Noted() { host_->note(which_, false); }
-  Noted(const Noted&) = delete;
-  Noted& operator=(const Noted&) = delete;
+  ~PendingOp() { host_->note(which_, false); }
+  PendingOp(const PendingOp&) = delete;
+  PendingOp& operator=(const PendingOp&) = delete;
 
  private:
   std::shared_ptr<Host> host_;
-  bool Notes::*which_;
+  bool PendingOps::*which_;
 };
 
 }  // namespace repool::hosts

@@ -16,36 +16,36 @@ namespace {
 constexpr Duration probes_last = 15s;
 
 // By endpoint; only the login, the host key and the server's ID are set.
-using Ways = std::map<std::string, HostRecord>;
+using Logins = std::map<std::string, HostRecord>;
 
-Ways ways_to_static_hosts(const Brief& brief, bool recorded_only) {
-  Ways ways;
-  for (const auto& node : brief.record.nodes) {
+Logins logins_of_static_hosts(const HostContext& context, bool recorded_only) {
+  Logins logins;
+  for (const auto& node : context.record.nodes) {
     const auto& host = node.host;
     if (host.login.endpoint.empty() || host.is_server()) continue;
-    auto& way = ways[host.login.endpoint];
+    auto& way = logins[host.login.endpoint];
     way.login = host.login;
     if (!host.host_key.empty()) way.host_key = host.host_key;
   }
-  if (recorded_only || !brief.spec) return ways;
-  for (const auto& pool : brief.spec->pools) {
+  if (recorded_only || !context.spec) return logins;
+  for (const auto& pool : context.spec->pools) {
     if (pool.role == Role::LoadBalancer) continue;
-    for (const auto& [endpoint, login] : pool.logins) ways[endpoint].login = login;
+    for (const auto& [endpoint, login] : pool.logins) logins[endpoint].login = login;
   }
-  return ways;
+  return logins;
 }
 
-// No cloud server is ever trusted at first sight.
-Ways ways_in(const Brief& brief, bool recorded_only) {
-  auto ways = ways_to_static_hosts(brief, recorded_only);
-  for (const auto& listed : brief.servers) {
+// No cloud server is ever trusted at first probe result.
+Logins ways_in(const HostContext& context, bool recorded_only) {
+  auto logins = logins_of_static_hosts(context, recorded_only);
+  for (const auto& listed : context.servers) {
     const auto& address = listed.server.address;
-    const auto key = brief.host_key_of(listed);
-    ways.erase(address);
-    if (address.empty() || key.empty() || (recorded_only && brief.record_of(listed) == nullptr)) continue;
-    ways[address] = {.login = cloud_login(address), .host_key = key, .server_id = listed.machine.id};
+    const auto key = context.host_key_of(listed);
+    logins.erase(address);
+    if (address.empty() || key.empty() || (recorded_only && context.record_of(listed) == nullptr)) continue;
+    logins[address] = {.login = cloud_login(address), .host_key = key, .server_id = listed.machine.id};
   }
-  return ways;
+  return logins;
 }
 
 // A deleted server's address is given to the next one at once, and a list may still have both.
@@ -74,30 +74,33 @@ void for_each_in_parallel(const std::vector<Item>& items, const Action& action) 
 
 }  // namespace
 
-Fleet::Fleet(Options options)
+HostSet::HostSet(Options options)
     : options_(std::move(options)), ssh_{options_.private_key, options_.ssh_config, options_.stop} {}
 
-void Fleet::brief(const apply::Briefing& briefing) {
-  revise([&](const Brief& old) {
-    return Brief{.cluster = briefing.cluster,
-                 .spec = briefing.spec == nullptr ? std::nullopt : std::optional(*briefing.spec),
-                 .record = record_or_blank(briefing.record, briefing.cluster),
-                 .servers = old.servers};
+void HostSet::set_context(const apply::ClusterContext& cluster_context) {
+  revise([&](const HostContext& old) {
+    return HostContext{
+        .cluster = cluster_context.cluster,
+        .spec = cluster_context.spec == nullptr ? std::nullopt : std::optional(*cluster_context.spec),
+        .record = record_or_blank(cluster_context.record, cluster_context.cluster),
+        .servers = old.servers};
   });
 }
 
-void Fleet::set_servers(std::vector<providers::CloudServer> servers) {
+void HostSet::set_servers(std::vector<providers::CloudServer> servers) {
   clear_doubtful_addresses(servers);
-  revise([&](const Brief& old) { return Brief{old.cluster, old.spec, old.record, std::move(servers)}; });
+  revise([&](const HostContext& old) {
+    return HostContext{old.cluster, old.spec, old.record, std::move(servers)};
+  });
 }
 
-void Fleet::revise(const std::function<Brief(const Brief&)>& next) {
+void HostSet::revise(const std::function<HostContext(const HostContext&)>& next) {
   // Declared before the lock, so that hosts which are dropped end their connections after it is released.
   std::map<std::string, std::shared_ptr<Host>> hosts;
   const std::lock_guard lock(mutex_);
-  auto brief = std::make_shared<Brief>(brief_ ? next(*brief_) : next(Brief()));
+  auto context = std::make_shared<HostContext>(context_ ? next(*context_) : next(HostContext()));
   StringMap server_ids;
-  for (auto& [endpoint, way] : ways_in(*brief, options_.recorded_hosts_only)) {
+  for (auto& [endpoint, way] : ways_in(*context, options_.recorded_hosts_only)) {
     server_ids[endpoint] = way.server_id;
     const auto known = hosts_.find(endpoint);
     if (known != hosts_.end() && server_ids_[endpoint] == way.server_id) {
@@ -114,25 +117,25 @@ void Fleet::revise(const std::function<Brief(const Brief&)>& next) {
   }
   hosts_.swap(hosts);
   server_ids_ = std::move(server_ids);
-  brief_ = std::move(brief);
+  context_ = std::move(context);
 }
 
-std::shared_ptr<const Brief> Fleet::briefed() const {
+std::shared_ptr<const HostContext> HostSet::context() const {
   const std::lock_guard lock(mutex_);
-  if (!brief_) throw Error("the hosts were asked before it was said which they are");
-  return brief_;
+  if (!context_) throw Error("the hosts were asked before it was said which they are");
+  return context_;
 }
 
-void Fleet::require_cluster(const std::string& cluster) const {
-  if (briefed()->cluster != cluster)
-    throw Error(fmt::format("the hosts of cluster {} were asked about {}", briefed()->cluster, cluster));
+void HostSet::require_cluster(const std::string& cluster) const {
+  if (context()->cluster != cluster)
+    throw Error(fmt::format("the hosts of cluster {} were asked about {}", context()->cluster, cluster));
 }
 
-void Fleet::require_changes_allowed() const {
+void HostSet::require_changes_allowed() const {
   if (options_.recorded_hosts_only) throw Error("this run may not change any host");
 }
 
-std::vector<std::shared_ptr<Host>> Fleet::all_hosts() const {
+std::vector<std::shared_ptr<Host>> HostSet::all_hosts() const {
   const std::lock_guard lock(mutex_);
   std::vector<std::shared_ptr<Host>> hosts;
   hosts.reserve(hosts_.size());
@@ -140,7 +143,7 @@ std::vector<std::shared_ptr<Host>> Fleet::all_hosts() const {
   return hosts;
 }
 
-void Fleet::look_at(const std::vector<std::shared_ptr<Host>>& hosts) {
+void HostSet::look_at(const std::vector<std::shared_ptr<Host>>& hosts) {
   const auto began = std::chrono::steady_clock::now();
   for_each_in_parallel(hosts, [](const std::shared_ptr<Host>& host) { host->look_without_delay(); });
   if (options_.stop.stop_requested()) throw Unavailable("cannot ask the hosts: repool was asked to stop");
@@ -148,9 +151,9 @@ void Fleet::look_at(const std::vector<std::shared_ptr<Host>>& hosts) {
   last_look_took_ = std::chrono::steady_clock::now() - began;
 }
 
-void Fleet::look_at_all() { look_at(all_hosts()); }
+void HostSet::look_at_all() { look_at(all_hosts()); }
 
-void Fleet::look_at_due() {
+void HostSet::look_at_due() {
   std::unique_lock lock(mutex_);
   // Waiting for one slow host does not make the others' answers old.
   const auto longest_age = probes_last + std::chrono::ceil<Duration>(last_look_took_);
@@ -160,7 +163,7 @@ void Fleet::look_at_due() {
   if (!hosts.empty()) look_at(hosts);
 }
 
-std::vector<std::string> Fleet::answering(const std::vector<NodeRecord>& nodes) const {
+std::vector<std::string> HostSet::answering(const std::vector<NodeRecord>& nodes) const {
   std::mutex mutex;
   std::vector<std::string> names;
   for_each_in_parallel(nodes, [&](const NodeRecord& node) {
@@ -180,76 +183,79 @@ std::vector<std::string> Fleet::answering(const std::vector<NodeRecord>& nodes) 
   return names;
 }
 
-void Fleet::claim(const Claim& claim, const std::string& replaces) const {
+void HostSet::claim(const Claim& claim, const std::string& replaces) const {
   host(claim.endpoint)
       ->change(make_script("claim", {{"claim", format_claim(claim)},
                                      {"replaces", replaces},
-                                     {"ranges", briefed()->ranges()},
+                                     {"ranges", context()->ranges()},
                                      {"reset_tool", make_tool("reset")}}));
 }
 
-Census Fleet::census() const {
-  briefed();
-  std::map<std::string, Sight> sights;
+Classification HostSet::classification() const {
+  context();
+  std::map<std::string, ProbeResult> probe_results;
   // Both at once, or a new server could be taken for a static host.
   std::unique_lock lock(mutex_);
-  const auto brief = brief_;
-  for (const auto& [endpoint, host] : hosts_) sights[endpoint] = host->sight();
+  const auto context = context_;
+  for (const auto& [endpoint, host] : hosts_) probe_results[endpoint] = host->probe_result();
   lock.unlock();
-  return take_census(*brief, std::move(sights));
+  return classify(*context, std::move(probe_results));
 }
 
-std::optional<Member> Fleet::find(const Machine& machine) const {
-  for (auto& member : census().members) {
+std::optional<ClaimedHost> HostSet::find(const Machine& machine) const {
+  for (auto& member : classification().members) {
     if (member.machine.id == machine.id) return std::move(member);
   }
   return std::nullopt;
 }
 
-Member Fleet::member(const Machine& machine) const {
+ClaimedHost HostSet::member(const Machine& machine) const {
   auto found = find(machine);
   if (!found) throw Unavailable("its host is no longer the machine that was listed");
   return std::move(*found);
 }
 
-std::shared_ptr<Host> Fleet::host(const std::string& endpoint) const {
+std::shared_ptr<Host> HostSet::host(const std::string& endpoint) const {
   const std::lock_guard lock(mutex_);
   const auto found = hosts_.find(endpoint);
   if (found == hosts_.end()) throw Error(fmt::format("no login is known for host {}", printable(endpoint)));
   return found->second;
 }
 
-void Fleet::wire(const Member& member, const std::vector<Member>& members, const Brief& brief) const {
-  const auto network = parse_range(brief.network());
-  if (!network) throw Error(fmt::format("the network '{}' is not an IPv4 range", printable(brief.network())));
-  const auto wiring = wiring_of(member, members, brief);
+void HostSet::configure_mesh(const ClaimedHost& member, const std::vector<ClaimedHost>& members,
+                             const HostContext& context) const {
+  const auto network = parse_range(context.network());
+  if (!network)
+    throw Error(fmt::format("the network '{}' is not an IPv4 range", printable(context.network())));
+  const auto mesh_config = mesh_config_of(member, members, context);
   host(member.endpoint)
-      ->change(make_script("wire",
+      ->change(make_script("configure_mesh",
                            {{"machine", member.machine.id},
-                            {"wiring", wiring.digest()},
-                            {"peers", join(wiring.peers, "\n")},
-                            {"api_servers", join(wiring.api_servers, " ")},
+                            {"wiring", mesh_config.digest()},
+                            {"peers", join(mesh_config.peers, "\n")},
+                            {"api_servers", join(mesh_config.api_servers, " ")},
                             {"proxy_port", std::to_string(proxy_port)},
                             {"mesh_tool", make_tool("mesh")},
                             {"address", fmt::format("{}/{}", member.found().mesh_address, network->prefix)},
-                            {"service_range", brief.pod_network().service_range},
-                            {"pod_range", brief.pod_network().pod_range},
-                            {"own_pod_range", own_pod_range(member, brief)}}));
+                            {"service_range", context.pod_network().service_range},
+                            {"pod_range", context.pod_network().pod_range},
+                            {"own_pod_range", own_pod_range(member, context)}}));
 }
 
-void Fleet::rewire(const Machine* needed) {
+void HostSet::update_mesh(const Machine* needed) {
   require_changes_allowed();
-  const std::lock_guard one_at_a_time(rewiring_);
-  const auto brief = briefed();
-  const auto members = census().members;
-  auto miswired = members;
-  std::erase_if(miswired, [&](const Member& member) { return !is_miswired(member, members, *brief); });
-  for_each_in_parallel(miswired, [&](const Member& member) {
+  const std::lock_guard one_at_a_time(updating_mesh_);
+  const auto context = this->context();
+  const auto members = classification().members;
+  auto mesh_outdated = members;
+  std::erase_if(mesh_outdated,
+                [&](const ClaimedHost& member) { return !is_mesh_outdated(member, members, *context); });
+  for_each_in_parallel(mesh_outdated, [&](const ClaimedHost& member) {
     try {
       as_activity("set up the mesh and the API proxy on " + member.endpoint,
-                  [&] { wire(member, members, *brief); });
+                  [&] { configure_mesh(member, members, *context); });
     } catch (const Error& error) {
-      const bool answers = host(member.endpoint)->sight().contact == Contact::Answers;
+      const bool answers = host(member.endpoint)->probe_result().contact == Contact::Answers;
       if (needed == nullptr ? answers : needed->id == member.machine.id) throw;
       log::warning(error.what());
     }

@@ -12,16 +12,16 @@
 
 namespace repool::hosts {
 
-class Fleet {
+class HostSet {
  public:
-  explicit Fleet(Options options);
+  explicit HostSet(Options options);
 
   const Options& options() const { return options_; }
   SocketFolder& sockets() const { return *ssh_.sockets; }
 
-  void brief(const apply::Briefing& briefing);
+  void set_context(const apply::ClusterContext& cluster_context);
   void set_servers(std::vector<providers::CloudServer> servers);
-  std::shared_ptr<const Brief> briefed() const;
+  std::shared_ptr<const HostContext> context() const;
   // Throws unless it is the one that was briefed.
   void require_cluster(const std::string& cluster) const;
   // Throws if hosts may only be asked.
@@ -34,28 +34,29 @@ class Fleet {
   std::vector<std::string> answering(const std::vector<NodeRecord>& nodes) const;
 
   // These ask nobody.
-  Census census() const;
-  std::optional<Member> find(const Machine& machine) const;
-  Member member(const Machine& machine) const;  // Throws if it is gone.
+  Classification classification() const;
+  std::optional<ClaimedHost> find(const Machine& machine) const;
+  ClaimedHost member(const Machine& machine) const;  // Throws if it is gone.
   std::shared_ptr<Host> host(const std::string& endpoint) const;
 
   // `replaces` may be the ID of a claim that has to make way. The caller looks whether it stands.
   void claim(const Claim& claim, const std::string& replaces = "") const;
   // Throws if a host that answers cannot be wired, and is `needed` or none is named.
-  void rewire(const Machine* needed = nullptr);
+  void update_mesh(const Machine* needed = nullptr);
 
  private:
   // Readers keep the brief that they have, so a change makes a new one.
-  void revise(const std::function<Brief(const Brief&)>& next);
+  void revise(const std::function<HostContext(const HostContext&)>& next);
   std::vector<std::shared_ptr<Host>> all_hosts() const;
   void look_at(const std::vector<std::shared_ptr<Host>>& hosts);
-  void wire(const Member& member, const std::vector<Member>& members, const Brief& brief) const;
+  void configure_mesh(const ClaimedHost& member, const std::vector<ClaimedHost>& members,
+                      const HostContext& context) const;
 
   const Options options_;
   const SshSetup ssh_;
-  std::mutex rewiring_;
+  std::mutex updating_mesh_;
   mutable std::mutex mutex_;
-  std::shared_ptr<const Brief> brief_;
+  std::shared_ptr<const HostContext> context_;
   std::map<std::string, std::shared_ptr<Host>> hosts_;  // By endpoint.
   StringMap server_ids_;                                // Likewise, of those that are cloud servers.
   std::chrono::steady_clock::duration last_look_took_{};

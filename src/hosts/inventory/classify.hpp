@@ -13,15 +13,15 @@
 
 namespace repool::hosts {
 
-// A Briefing's content, and the cloud servers.
-struct Brief {
+// A Cluster context's content, and the cloud servers.
+struct HostContext {
   std::string cluster;
   std::optional<ClusterSpec> spec;
   ClusterRecord record;
   std::vector<providers::CloudServer> servers;  // As last listed.
 
   // It refers to this.
-  apply::Briefing briefing() const { return {cluster, spec ? &*spec : nullptr, &record}; }
+  apply::ClusterContext cluster_context() const { return {cluster, spec ? &*spec : nullptr, &record}; }
   // Those that the cluster was built with, whatever the manifest says by now.
   const std::string& network() const { return spec && !record.initialised ? spec->network : record.network; }
   const PodNetwork& pod_network() const {
@@ -46,23 +46,23 @@ inline HostLogin cloud_login(const std::string& address) { return {.endpoint = a
 inline bool is_cloud_login(const HostLogin& login) { return login == cloud_login(login.endpoint); }
 
 // What this process has done, or is doing, to a host, and the host cannot be asked.
-struct Notes {
+struct PendingOps {
   bool left_off = false;  // It was to be powered off, and did not answer.
   bool let_go = false;    // It was to be reset, and did not answer.
   bool withdrawing = false;
   bool leaving = false;  // It is being rebooted, stopped or reset.
 };
 
-struct Sight {
+struct ProbeResult {
   Contact contact = Contact::Silent;
   std::string problem;
   HostLogin login;
   std::string host_key;
   std::optional<Probe> probe;  // The last answer, even if it is silent now.
-  Notes notes;
+  PendingOps pending_ops;
 };
 
-struct Member {
+struct ClaimedHost {
   Machine machine;
   std::string endpoint;
   Probe probe;  // If it does not answer, what was last seen or recorded.
@@ -77,15 +77,15 @@ struct Member {
   bool is_live_control() const { return is_control() && answers() && machine.running && state().set_up; }
 };
 
-struct Census {
-  std::vector<Member> members;                  // By name.
+struct Classification {
+  std::vector<ClaimedHost> members;             // By name.
   std::map<std::string, Candidate> candidates;  // By endpoint: the other hosts.
 };
 
 // The ID of a recorded machine whose claim this process has not seen.
 inline std::string unreachable_id(const MachineIdentity& identity) { return "unreachable:" + identity.name; }
 
-// `sights` are by endpoint.
-Census take_census(const Brief& brief, std::map<std::string, Sight> sights);
+// `probe_results` are by endpoint.
+Classification classify(const HostContext& context, std::map<std::string, ProbeResult> probe_results);
 
 }  // namespace repool::hosts

@@ -111,7 +111,7 @@ Probe parse_probe(const std::string& output) {
   probe.past_first_boot = lines.contains("first-boot");
   probe.own_host_key = plain_host_key(lines["own-host-key"]);
   probe.preparation = lines["prepared"];
-  probe.wiring = lines["wiring"];
+  probe.mesh_config = lines["wiring"];
   probe.state.network = network_from(lines);
   probe.authority = decode_base64(lines["authority"]).value_or("");
   auto& found = probe.state.found;

@@ -21,13 +21,13 @@ std::string format_claim(const Claim& claim);
 struct Probe {
   std::optional<Claim> claim;
   std::string kubernetes_sign;  // A file that only a node has, ours or not.
-  HostState state;              // But for `miswired`, the login and the host key.
+  HostState state;              // But for `mesh_outdated`, the login and the host key.
   bool began_to_init = false;
   bool began_to_join = false;
   bool past_first_boot = false;  // Only of a cloud's server, like the next.
   std::string own_host_key;      // The one that it made itself.
   std::string preparation;       // What it was prepared for.
-  std::string wiring;            // The digest of the wiring that is in force.
+  std::string mesh_config;       // The digest of the mesh config that is in force.
   std::string authority;         // Its cluster's certificate authority, in PEM.
 };
 

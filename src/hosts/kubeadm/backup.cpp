@@ -67,11 +67,11 @@ void write_encrypted(const std::filesystem::path& file, const std::vector<std::s
   }
 }
 
-void back_up(Fleet& fleet, const Machine& machine, const std::string& occasion) {
-  const auto host = fleet.host(fleet.member(machine).endpoint);
+void back_up(HostSet& host_set, const Machine& machine, const std::string& occasion) {
+  const auto host = host_set.host(host_set.member(machine).endpoint);
   const auto name = backup_name(machine.identity.cluster, system_now(), occasion);
   host->run_task(make_script("snapshot", {{"machine", machine.id}, {"name", name}}));
-  const auto& options = fleet.options();
+  const auto& options = host_set.options();
   if (options.backup_dir.empty()) return;
 
   auto recipients = options.backup_recipients;

@@ -11,7 +11,7 @@
 namespace repool::hosts {
 
 // As Hosts::back_up.
-void back_up(Fleet& fleet, const Machine& machine, const std::string& occasion);
+void back_up(HostSet& host_set, const Machine& machine, const std::string& occasion);
 
 // "prod-20260301T101500Z-upgrade". It is safe as a file's name, whatever the occasion.
 std::string backup_name(const std::string& cluster, Time time, const std::string& occasion);

@@ -23,8 +23,8 @@ std::string token_secret(const std::string& token) {
 
 }  // namespace
 
-bool ApiObjects::create_node(const std::string& name, const NodeMetadata& metadata,
-                             const std::string& pod_range) {
+bool BootstrapApi::create_node(const std::string& name, const NodeMetadata& metadata,
+                               const std::string& pod_range) {
   nlohmann::json node{{"apiVersion", "v1"}, {"kind", "Node"}};
   node["metadata"] = {{"name", name}, {"labels", metadata.labels}, {"annotations", metadata.annotations}};
   for (const auto& taint : metadata.taints)
@@ -38,7 +38,7 @@ bool ApiObjects::create_node(const std::string& name, const NodeMetadata& metada
   return true;
 }
 
-void ApiObjects::mark_not_ready(const std::string& name) {
+void BootstrapApi::mark_not_ready(const std::string& name) {
   nlohmann::json patch;
   patch["status"]["conditions"].push_back({{"type", "Ready"},
                                            {"status", "Unknown"},
@@ -52,7 +52,7 @@ void ApiObjects::mark_not_ready(const std::string& name) {
                   .stop = stop_});
 }
 
-std::string ApiObjects::create_token(const std::string& node) {
+std::string BootstrapApi::create_token(const std::string& node) {
   const auto id = random_hex(3);
   const auto secret = random_hex(8);
   log::add_secret(secret);
@@ -74,7 +74,7 @@ std::string ApiObjects::create_token(const std::string& node) {
   return token;
 }
 
-void ApiObjects::revoke_token(const std::string& token) {
+void BootstrapApi::revoke_token(const std::string& token) {
   try {
     client_.expect({.method = "DELETE",
                     .path = fmt::format("{}/secrets/{}", system_namespace, token_secret(token)),
@@ -84,7 +84,7 @@ void ApiObjects::revoke_token(const std::string& token) {
   }
 }
 
-std::string ApiObjects::published_settings() {
+std::string BootstrapApi::published_settings() {
   const kube::Call call{.path = fmt::format("{}/configmaps/repool-settings", system_namespace),
                         .stop = stop_};
   const auto response = client_.send(call);
@@ -92,7 +92,7 @@ std::string ApiObjects::published_settings() {
   return kube::text_at(client_.body_of(call, response), {"data", "digest"});
 }
 
-Version ApiObjects::published_version() {
+Version BootstrapApi::published_version() {
   constexpr std::string_view field = "kubernetesVersion: ";
   const auto object =
       client_.expect({.path = fmt::format("{}/configmaps/kubeadm-config", system_namespace), .stop = stop_});

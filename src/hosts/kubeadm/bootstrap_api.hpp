@@ -10,9 +10,9 @@
 
 namespace repool::hosts {
 
-class ApiObjects {
+class BootstrapApi {
  public:
-  ApiObjects(kube::Client& client, std::stop_token stop) : client_(client), stop_(std::move(stop)) {}
+  BootstrapApi(kube::Client& client, std::stop_token stop) : client_(client), stop_(std::move(stop)) {}
 
   // False, with nothing changed, if there is one of that name. `pod_range` may be empty.
   bool create_node(const std::string& name, const NodeMetadata& metadata, const std::string& pod_range);

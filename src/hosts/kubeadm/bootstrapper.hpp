@@ -8,9 +8,9 @@
 
 namespace repool::hosts {
 
-class Builder {
+class Bootstrapper {
  public:
-  Builder(Fleet& fleet, ApiAccess& access) : fleet_(fleet), access_(access) {}
+  Bootstrapper(HostSet& host_set, ApiTunnel& access) : host_set_(host_set), access_(access) {}
 
   void prepare(const Machine& machine, const Version& version);
   void initialise(const Machine& machine, const Version& version);
@@ -19,21 +19,22 @@ class Builder {
 
  private:
   // Once no task is at work on it.
-  Member settled(const Machine& machine);
-  void finish_first_boot(const Member& member);
-  Script node_script(const std::string& name, const Member& member, const Version& version, StringMap values);
+  ClaimedHost settled(const Machine& machine);
+  void finish_first_boot(const ClaimedHost& member);
+  Script node_script(const std::string& name, const ClaimedHost& member, const Version& version,
+                     StringMap values);
   void require_new_cluster();
   void enter_mesh(const Machine& machine);
   void publish_settings();
-  void undo_failed_join(const Member& member);
-  void run_join(const Member& member, const Version& version);
-  void register_again(const Member& member, const NodeMetadata& metadata);
+  void undo_failed_join(const ClaimedHost& member);
+  void run_join(const ClaimedHost& member, const Version& version);
+  void register_again(const ClaimedHost& member, const NodeMetadata& metadata);
 
-  Fleet& fleet_;
-  ApiAccess& access_;
+  HostSet& host_set_;
+  ApiTunnel& access_;
   std::mutex publishing_;
 };
 
-NodeSetup setup_of(const Member& member, const Brief& brief, const Version& version);
+NodeSetup setup_of(const ClaimedHost& member, const HostContext& context, const Version& version);
 
 }  // namespace repool::hosts

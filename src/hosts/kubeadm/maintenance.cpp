@@ -12,13 +12,13 @@ namespace {
 // Large servers take many minutes over their firmware.
 constexpr Duration reboot_limit = 20min;
 
-void require_another_api_server(Fleet& fleet, const Member& leaving) {
+void require_another_api_server(HostSet& host_set, const ClaimedHost& leaving) {
   std::string problems;
-  for (const auto& other : fleet.census().members) {
+  for (const auto& other : host_set.classification().members) {
     if (other.machine.id == leaving.machine.id || !other.is_live_control() || other.state().withdrawn)
       continue;
     try {
-      fleet.host(other.endpoint)->read(make_script("api_ready"));
+      host_set.host(other.endpoint)->read(make_script("api_ready"));
       return;
     } catch (const Error& error) {
       problems += fmt::format("; on {}: {}", other.endpoint, error.what());
@@ -28,7 +28,7 @@ void require_another_api_server(Fleet& fleet, const Member& leaving) {
 }
 
 // With no token, it is for a repair.
-Script reboot_script(const Member& member, const std::optional<std::string>& token) {
+Script reboot_script(const ClaimedHost& member, const std::optional<std::string>& token) {
   return make_script("reboot", {{"machine", member.machine.id},
                                 {"role", to_string(member.machine.identity.role)},
                                 {"boot_id", member.state().boot_id},
@@ -38,20 +38,20 @@ Script reboot_script(const Member& member, const std::optional<std::string>& tok
 }
 
 // As it is now. A repair must not undo a power-off, which on a static host only stops the kubelet.
-Member member_to_repair(Fleet& fleet, const Machine& machine) {
-  fleet.host(fleet.member(machine).endpoint)->look();
-  auto member = fleet.member(machine);
+ClaimedHost member_to_repair(HostSet& host_set, const Machine& machine) {
+  host_set.host(host_set.member(machine).endpoint)->look();
+  auto member = host_set.member(machine);
   if (!member.answers()) throw Unavailable(member.state().problem);
   if (!member.machine.running) throw Error("it has been powered off");
   return member;
 }
 
-void boot_anew(Fleet& fleet, const Member& before, const std::string& token) {
-  const auto host = fleet.host(before.endpoint);
+void boot_anew(HostSet& host_set, const ClaimedHost& before, const std::string& token) {
+  const auto host = host_set.host(before.endpoint);
   const auto script = reboot_script(before, token);
   const auto deadline = std::chrono::steady_clock::now() + reboot_limit;
   for (auto now = before; !now.answers() || now.found().reboot_token != token;
-       now = fleet.member(before.machine)) {
+       now = host_set.member(before.machine)) {
     if (now.state().contact == Contact::KeyChanged) throw Error(now.state().problem);
     if (std::chrono::steady_clock::now() >= deadline)
       throw Unavailable(fmt::format("it is not back after {}", format_duration(reboot_limit)));
@@ -62,21 +62,21 @@ void boot_anew(Fleet& fleet, const Member& before, const std::string& token) {
     } catch (const Unavailable&) {
       // The reboot may end the connection before the reply. If the request was lost, it is made again.
     }
-    if (!pause_unless_stopped(2s, fleet.options().stop)) throw Unavailable("repool was asked to stop");
+    if (!pause_unless_stopped(2s, host_set.options().stop)) throw Unavailable("repool was asked to stop");
     host->look();
   }
 }
 
 }  // namespace
 
-void renew_certificates(Fleet& fleet, const Machine& machine) {
-  const auto member = fleet.member(machine);
+void renew_certificates(HostSet& host_set, const Machine& machine) {
+  const auto member = host_set.member(machine);
   if (!member.is_control()) return;
-  const auto brief = fleet.briefed();
-  const auto node = setup_of(member, *brief, member.state().api_server.value_or(brief->wanted().version));
-  fleet.host(member.endpoint)
+  const auto context = host_set.context();
+  const auto node = setup_of(member, *context, member.state().api_server.value_or(context->wanted().version));
+  host_set.host(member.endpoint)
       ->run_task(make_script("renew", {{"machine", machine.id}, {"kubeadm_config", init_config(node)}}));
-  const auto renewed = fleet.member(machine);
+  const auto renewed = host_set.member(machine);
   if (!renewed.answers()) throw Unavailable(renewed.state().problem);
   const auto& expiry = renewed.found().certificates_expire;
   if (expiry && *expiry < system_now() + renewal_margin) {
@@ -85,58 +85,59 @@ void renew_certificates(Fleet& fleet, const Machine& machine) {
   }
 }
 
-void reboot(Fleet& fleet, ApiAccess& access, const Machine& machine) {
-  const auto host = fleet.host(fleet.member(machine).endpoint);
+void reboot(HostSet& host_set, ApiTunnel& access, const Machine& machine) {
+  const auto host = host_set.host(host_set.member(machine).endpoint);
   host->settle();
-  const auto before = fleet.member(machine);
-  const auto token = fleet.briefed()->wanted().policy.reboot_token;
+  const auto before = host_set.member(machine);
+  const auto token = host_set.context()->wanted().policy.reboot_token;
   if (before.found().reboot_token == token) return;
   {
-    const Noted leaving(host, &Notes::leaving);
+    const PendingOp leaving(host, &PendingOps::leaving);
     access.reconsider();
-    boot_anew(fleet, before, token);
+    boot_anew(host_set, before, token);
   }
   if (before.is_control() && before.state().api_server && !before.state().withdrawn)
     host->run_task(make_script("await_api"));
   access.reconsider();
 }
 
-void restart_kubelet(Fleet& fleet, const Machine& machine) {
-  const auto member = member_to_repair(fleet, machine);
+void restart_kubelet(HostSet& host_set, const Machine& machine) {
+  const auto member = member_to_repair(host_set, machine);
   if (member.state().busy) throw Unavailable("a task is at work on it");
-  fleet.host(member.endpoint)->change(make_script("restart_kubelet", {{"machine", machine.id}}));
+  host_set.host(member.endpoint)->change(make_script("restart_kubelet", {{"machine", machine.id}}));
 }
 
-void request_reboot(Fleet& fleet, ApiAccess& access, const Machine& machine) {
-  const auto before = member_to_repair(fleet, machine);
-  const auto host = fleet.host(before.endpoint);
-  const Noted leaving(host, &Notes::leaving);
+void request_reboot(HostSet& host_set, ApiTunnel& access, const Machine& machine) {
+  const auto before = member_to_repair(host_set, machine);
+  const auto host = host_set.host(before.endpoint);
+  const PendingOp leaving(host, &PendingOps::leaving);
   if (before.is_control()) access.reconsider();
   try {
     host->run_task(reboot_script(before, std::nullopt));
   } catch (const Unavailable&) {
     // The reboot may end the connection before the reply.
-    const auto now = fleet.member(machine);
+    const auto now = host_set.member(machine);
     if (!now.answers() || now.state().boot_id == before.state().boot_id) throw;
   }
 }
 
-void withdraw(Fleet& fleet, const Machine& machine) {
-  const auto listed = fleet.find(machine);
+void withdraw(HostSet& host_set, const Machine& machine) {
+  const auto listed = host_set.find(machine);
   if (!listed || !listed->answers()) return;
-  const auto host = fleet.host(listed->endpoint);
+  const auto host = host_set.host(listed->endpoint);
   host->look();
-  const auto member = fleet.find(machine);
+  const auto member = host_set.find(machine);
   if (!member || !member->is_control() || !member->answers() || !member->machine.running) return;
-  require_another_api_server(fleet, *member);
-  const Noted withdrawing(host, &Notes::withdrawing);
-  fleet.rewire();
+  require_another_api_server(host_set, *member);
+  const PendingOp withdrawing(host, &PendingOps::withdrawing);
+  host_set.update_mesh();
   host->run_task(make_script("withdraw", {{"machine", machine.id}}));
 }
 
-void reinstate(Fleet& fleet, const Machine& machine) {
-  fleet.host(fleet.member(machine).endpoint)->run_task(make_script("reinstate", {{"machine", machine.id}}));
-  fleet.rewire();
+void reinstate(HostSet& host_set, const Machine& machine) {
+  host_set.host(host_set.member(machine).endpoint)
+      ->run_task(make_script("reinstate", {{"machine", machine.id}}));
+  host_set.update_mesh();
 }
 
 }  // namespace repool::hosts

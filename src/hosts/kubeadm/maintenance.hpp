@@ -5,11 +5,11 @@
 
 namespace repool::hosts {
 
-void renew_certificates(Fleet& fleet, const Machine& machine);
-void reboot(Fleet& fleet, ApiAccess& access, const Machine& machine);
-void restart_kubelet(Fleet& fleet, const Machine& machine);
-void request_reboot(Fleet& fleet, ApiAccess& access, const Machine& machine);
-void withdraw(Fleet& fleet, const Machine& machine);
-void reinstate(Fleet& fleet, const Machine& machine);
+void renew_certificates(HostSet& host_set, const Machine& machine);
+void reboot(HostSet& host_set, ApiTunnel& access, const Machine& machine);
+void restart_kubelet(HostSet& host_set, const Machine& machine);
+void request_reboot(HostSet& host_set, ApiTunnel& access, const Machine& machine);
+void withdraw(HostSet& host_set, const Machine& machine);
+void reinstate(HostSet& host_set, const Machine& machine);
 
 }  // namespace repool::hosts

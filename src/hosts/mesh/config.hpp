@@ -11,7 +11,7 @@ namespace repool::hosts {
 // On every node's loopback.
 inline constexpr int proxy_port = 7445;
 
-struct Wiring {
+struct MeshConfig {
   std::string ranges;                    // Its own address, and the cluster's ranges.
   std::vector<std::string> peers;        // "KEY ENDPOINT RANGE,RANGE"
   std::vector<std::string> api_servers;  // Mesh addresses.
@@ -20,11 +20,13 @@ struct Wiring {
 };
 
 // A machine is in the mesh from when it gets its key, which is the first step of its init or join.
-Wiring wiring_of(const Member& host, const std::vector<Member>& members, const Brief& brief);
-// Whether it can be given its wiring now, and has another.
-bool is_miswired(const Member& host, const std::vector<Member>& members, const Brief& brief);
+MeshConfig mesh_config_of(const ClaimedHost& host, const std::vector<ClaimedHost>& members,
+                          const HostContext& context);
+// Whether it can be given its mesh config now, and has another.
+bool is_mesh_outdated(const ClaimedHost& host, const std::vector<ClaimedHost>& members,
+                      const HostContext& context);
 
 // Empty unless repool routes the pods.
-std::string own_pod_range(const Member& host, const Brief& brief);
+std::string own_pod_range(const ClaimedHost& host, const HostContext& context);
 
 }  // namespace repool::hosts

@@ -10,7 +10,7 @@ system=$(. /etc/os-release && echo "${ID:-} ${ID_LIKE:-}")
 [[ " $system " == *" debian "* || " $system " == *" ubuntu "* ]] ||
   die "its system is ${system%% *}, and repool can set up only Debian and Ubuntu"
 [[ -d /run/systemd/system ]] || die "it does not run systemd"
-# Without iproute2, which is yet to be installed, enlist.sh is the first to check.
+# Without iproute2, which is yet to be installed, join_mesh.sh is the first to check.
 if have ip; then require_free_ranges "$ranges" "${1:-}"; fi
 
 install -d -m 700 "$RUN"

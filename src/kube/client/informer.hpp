@@ -18,14 +18,14 @@ namespace repool::kube {
 enum class IfForbidden { Fail, Empty };
 
 template <typename Value>
-class View {
+class Informer {
  public:
   using Convert = std::function<Value(const nlohmann::json&)>;
 
   // `on_change` is called, on the watch's thread, after a value really changes. The outline, if any, has
   // all that `convert` reads.
-  View(Client& client, std::string path, const nlohmann::json* outline, Convert convert,
-       std::function<void()> on_change, IfForbidden if_forbidden = IfForbidden::Fail)
+  Informer(Client& client, std::string path, const nlohmann::json* outline, Convert convert,
+           std::function<void()> on_change, IfForbidden if_forbidden = IfForbidden::Fail)
       : convert_(std::move(convert)),
         on_change_(std::move(on_change)),
         watch_(client, std::move(path), handlers(outline, if_forbidden)) {}

@@ -46,13 +46,15 @@ class ApiGates final : public apply::Gates {
     return answer;
   }
 
-  std::vector<Passage> read_passages() override { return list_passages(client_, stop_); }
+  std::vector<GateState> read_gate_states() override { return list_gate_states(client_, stop_); }
 
-  std::optional<Passage> write_passage(const Passage& passage) override {
-    return store_passage(client_, passage, stop_);
+  std::optional<GateState> write_gate_state(const GateState& gate_state) override {
+    return store_gate_state(client_, gate_state, stop_);
   }
 
-  bool delete_passage(const Passage& passage) override { return remove_passage(client_, passage, stop_); }
+  bool delete_gate_state(const GateState& gate_state) override {
+    return remove_gate_state(client_, gate_state, stop_);
+  }
 
  private:
   GateAnswer ask_in_time(const GateCall& call, const apply::GateSubject& subject) {

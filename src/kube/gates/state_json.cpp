@@ -61,17 +61,17 @@ void each_field(Owner& owner, auto& field) {
   field("uid", owner.uid);
 }
 
-void each_field(Passage& passage, auto& field) {
-  field("gate", passage.gate);
-  field("namespace", passage.ns);
-  field("pod", passage.pod);
-  field("podUid", passage.pod_uid);
-  field("node", passage.node);
-  field("owner", passage.owner);
-  field("peers", passage.peers);
-  field("stage", passage.stage);
-  field("manual", passage.manual);
-  field("finish", passage.finish);
+void each_field(GateState& gate_state, auto& field) {
+  field("gate", gate_state.gate);
+  field("namespace", gate_state.ns);
+  field("pod", gate_state.pod);
+  field("podUid", gate_state.pod_uid);
+  field("node", gate_state.node);
+  field("owner", gate_state.owner);
+  field("peers", gate_state.peers);
+  field("stage", gate_state.stage);
+  field("manual", gate_state.manual);
+  field("finish", gate_state.finish);
 }
 
 class FormWriter {
@@ -158,15 +158,15 @@ class FormReader {
 
 }  // namespace
 
-std::string passage_text(const Passage& passage) {
-  auto copy = passage;
+std::string gate_state_text(const GateState& gate_state) {
+  auto copy = gate_state;
   return to_json_text(FormWriter::write(copy));
 }
 
-Passage passage_from(const std::string& text) {
+GateState gate_state_from(const std::string& text) {
   const auto object = parse_or_null(text);
   if (!object.is_object()) throw Error("its data is not a JSON object");
-  return FormReader::read<Passage>(object);
+  return FormReader::read<GateState>(object);
 }
 
 }  // namespace repool::kube

@@ -1,5 +1,5 @@
-// A passage as JSON text. A run of any later version must be able to read it: add fields, and raise
-// `passage_format` if an older version would go wrong by ignoring one.
+// A gate state as JSON text. A run of any later version must be able to read it: add fields, and raise
+// `gate_state_format` if an older version would go wrong by ignoring one.
 #pragma once
 
 #include <string>
@@ -8,11 +8,11 @@
 
 namespace repool::kube {
 
-constexpr int passage_format = 1;
+constexpr int gate_state_format = 1;
 
 // Both leave out the resource version.
-std::string passage_text(const Passage& passage);
+std::string gate_state_text(const GateState& gate_state);
 // Throws Error with what is wrong.
-Passage passage_from(const std::string& text);
+GateState gate_state_from(const std::string& text);
 
 }  // namespace repool::kube

@@ -1,4 +1,4 @@
-// Keeps each gate's passage as the ConfigMap kube-system/repool-gate-NAME. The contracts are those of
+// Keeps each gate's gate state as the ConfigMap kube-system/repool-gate-NAME. The contracts are those of
 // apply::Gates.
 #pragma once
 
@@ -11,8 +11,9 @@
 
 namespace repool::kube {
 
-std::vector<Passage> list_passages(Client& client, const std::stop_token& stop);
-std::optional<Passage> store_passage(Client& client, const Passage& passage, const std::stop_token& stop);
-bool remove_passage(Client& client, const Passage& passage, const std::stop_token& stop);
+std::vector<GateState> list_gate_states(Client& client, const std::stop_token& stop);
+std::optional<GateState> store_gate_state(Client& client, const GateState& gate_state,
+                                          const std::stop_token& stop);
+bool remove_gate_state(Client& client, const GateState& gate_state, const std::stop_token& stop);
 
 }  // namespace repool::kube

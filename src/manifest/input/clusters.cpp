@@ -23,7 +23,7 @@ bool fits_in_memory(const PoolDefinition& definition, Scope& scope) {
   }
   for (const auto& taint : metadata.taints) bytes += entry_overhead + taint.key.size() + taint.value.size();
   if (bytes <= limits::node_metadata) return true;
-  scope.findings.error(
+  scope.collector.error(
       definition.field->position,
       fmt::format("the labels, annotations and taints of all pools in use are past the limit of {} MiB",
                   limits::node_metadata >> 20U),
@@ -42,12 +42,12 @@ void add_pools(Role role, ClusterDefinition& cluster, Scope& scope) {
   }
 }
 
-void check_control_count(const Field& list, const Headcount& control, Findings& findings) {
+void check_control_count(const Field& list, const MachineCount& control, DiagnosticCollector& collector) {
   if (!control.known || control.fewest == 0 || control.fewest % 2 != 0) return;
-  findings.warn(list.key_position,
-                fmt::format("{} has an even number of nodes, {}", list.path, control.fewest),
-                fmt::format("etcd survives no more failures with {} members than with {}. Use an odd number.",
-                            control.fewest, control.fewest - 1));
+  collector.warn(
+      list.key_position, fmt::format("{} has an even number of nodes, {}", list.path, control.fewest),
+      fmt::format("etcd survives no more failures with {} members than with {}. Use an odd number.",
+                  control.fewest, control.fewest - 1));
 }
 
 ClusterDefinition read_cluster(const Field& field, Scope& scope) {
@@ -56,11 +56,11 @@ ClusterDefinition read_cluster(const Field& field, Scope& scope) {
                                      .manifest = scope.document["metadata"]["name"].text,
                                      .version = parse_version(field["version"].text).value_or(Version{}),
                                      .network = field["network"].text},
-                            .network = read_range(field["network"], scope.findings)};
+                            .network = read_range(field["network"], scope.collector)};
   add_pools(Role::Control, cluster, scope);
-  check_control_count(field["pools"]["control"], cluster.machines, scope.findings);
+  check_control_count(field["pools"]["control"], cluster.machines, scope.collector);
   add_pools(Role::Compute, cluster, scope);
-  cluster.spec.settings.proxy = read_proxy(field["installationProxy"], scope.findings);
+  cluster.spec.settings.proxy = read_proxy(field["installationProxy"], scope.collector);
   scope.shared.networks.try_emplace(cluster.spec.name,
                                     ClusterNetwork{field["network"], cluster.network, cluster.machines});
   return cluster;
@@ -92,12 +92,12 @@ void read_clusters(const Field& kubernetes, Scope& scope) {
   if (list.faulty()) scope.all_uses_known = false;
   for (const auto& field : scope.clusters.items_of(list)) {
     const auto& name = field["name"];
-    warn_if_long_for_claudie(name, claudie_cluster_name, scope.findings);
+    warn_if_long_for_claudie(name, claudie_cluster_name, scope.collector);
     if (name && !scope.clusters.entries.contains(name.text)) {
       scope.shared.cluster_names.claim(name.text, name.position, "the cluster name " + in_quotes(name.text),
-                                       "Cluster names are unique across all manifests.", scope.findings);
+                                       "Cluster names are unique across all manifests.", scope.collector);
     }
-    scope.clusters.add(name, read_cluster(field, scope), scope.findings);
+    scope.clusters.add(name, read_cluster(field, scope), scope.collector);
   }
 }
 

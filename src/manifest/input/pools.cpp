@@ -14,7 +14,7 @@ constexpr int smallest_disk_gb = 50;
 constexpr int default_ssh_port = 22;
 
 // False if the size is faulty.
-bool read_size(const Field& field, Pool& pool, Findings& findings) {
+bool read_size(const Field& field, Pool& pool, DiagnosticCollector& collector) {
   const auto& count = field["count"];
   const auto& autoscaler = field["autoscaler"];
   const auto& min = autoscaler["min"];
@@ -26,18 +26,18 @@ bool read_size(const Field& field, Pool& pool, Findings& findings) {
   pool.max_count = autoscaled ? max.number : count.number;
 
   if (count && autoscaled) {
-    findings.error(autoscaler.key_position, field.path + " has both count and autoscaler",
-                   "Keep one of them.");
+    collector.error(autoscaler.key_position, field.path + " has both count and autoscaler",
+                    "Keep one of them.");
   } else if (!count && !autoscaled) {
-    findings.error(field.position, field.path + " has neither count nor autoscaler",
-                   "Add count, or an autoscaler whose max is at least 1.");
+    collector.error(field.position, field.path + " has neither count nor autoscaler",
+                    "Add count, or an autoscaler whose max is at least 1.");
   } else if (autoscaled && !max) {
-    findings.error(autoscaler.key_position, autoscaler.path + " has no max",
-                   "Add the most nodes that it may have.");
+    collector.error(autoscaler.key_position, autoscaler.path + " has no max",
+                    "Add the most nodes that it may have.");
   } else if (min.number > max.number) {
-    findings.error(min.position,
-                   fmt::format("{} is {}, which is more than max, {}", min.path, min.number, max.number),
-                   "Lower min or raise max.");
+    collector.error(min.position,
+                    fmt::format("{} is {}, which is more than max, {}", min.path, min.number, max.number),
+                    "Lower min or raise max.");
   } else {
     return true;
   }
@@ -45,7 +45,7 @@ bool read_size(const Field& field, Pool& pool, Findings& findings) {
 }
 
 // As in Claudie, a 0 here means "not given".
-void read_machine_details(const Field& details, MachineSpec& machine, Findings& findings) {
+void read_machine_details(const Field& details, MachineSpec& machine, DiagnosticCollector& collector) {
   const auto& cpus = details["cpuCount"];
   const auto& memory = details["memory"];
   const auto& gpus = details["nvidiaGpuCount"];
@@ -56,40 +56,40 @@ void read_machine_details(const Field& details, MachineSpec& machine, Findings& 
   machine.gpu_type = details["nvidiaGpuType"].text;
 
   if ((cpus.number > 0) != (memory.number > 0) && !cpus.faulty() && !memory.faulty()) {
-    findings.error(
+    collector.error(
         details.key_position,
         details.path + (cpus.number > 0 ? " has cpuCount but no memory" : " has memory but no cpuCount"),
         "Give both or neither.");
   }
   if (former_gpus.number > 0 && former_gpus.number != machine.gpu_count) {
-    findings.error(former_gpus.position, former_gpus.path + " contradicts nvidiaGpuCount",
-                   "Keep nvidiaGpuCount.");
+    collector.error(former_gpus.position, former_gpus.path + " contradicts nvidiaGpuCount",
+                    "Keep nvidiaGpuCount.");
   }
 }
 
 void check_provider_needs(const Field& field, const MachineSpec& machine, const ProviderType& type,
-                          Findings& findings) {
+                          DiagnosticCollector& collector) {
   const auto& place = field["providerSpec"];
   const auto& details = field["machineSpec"];
   if (!type.machines) {
-    findings.error(place["name"].position,
-                   fmt::format("provider {} is of type {}, which makes no machines",
-                               in_quotes(machine.provider), type.name),
-                   "It can only serve a load balancer's DNS. Name another provider.");
+    collector.error(place["name"].position,
+                    fmt::format("provider {} is of type {}, which makes no machines",
+                                in_quotes(machine.provider), type.name),
+                    "It can only serve a load balancer's DNS. Name another provider.");
   }
   if (machine.spot && !type.spot) {
-    findings.error(field["spot"].position,
-                   fmt::format("{} asks for spot machines, which {} does not have", field.path, type.name),
-                   "Take spot out, or use another provider.");
+    collector.error(field["spot"].position,
+                    fmt::format("{} asks for spot machines, which {} does not have", field.path, type.name),
+                    "Take spot out, or use another provider.");
   }
   if (type.name == "openstack" && machine.external_network.empty() &&
       !place["externalNetworkName"].faulty()) {
-    findings.error(place.key_position, place.path + " has no externalNetworkName", "OpenStack needs it.");
+    collector.error(place.key_position, place.path + " has no externalNetworkName", "OpenStack needs it.");
   }
   if (type.name == "gcp" && machine.gpu_count > 0 && machine.gpu_type.empty() &&
       !details["nvidiaGpuType"].faulty()) {
-    findings.error(details.key_position, details.path + " has GPUs but no nvidiaGpuType",
-                   "GCP needs the model, such as nvidia-tesla-t4.");
+    collector.error(details.key_position, details.path + " has GPUs but no nvidiaGpuType",
+                    "GCP needs the model, such as nvidia-tesla-t4.");
   }
 }
 
@@ -106,18 +106,18 @@ PoolDefinition read_dynamic_pool(const Field& field, Scope& scope) {
                   .image = field["image"].text,
                   .storage_disk_gb = disk ? disk.number : default_disk_gb,
                   .spot = field["spot"].flag};
-  definition.size_known = read_size(field, pool, scope.findings);
-  read_machine_details(field["machineSpec"], pool.machine, scope.findings);
+  definition.size_known = read_size(field, pool, scope.collector);
+  read_machine_details(field["machineSpec"], pool.machine, scope.collector);
   if (disk.number > 0 && disk.number < smallest_disk_gb) {
-    scope.findings.error(disk.position, fmt::format("{} cannot be {}", disk.path, disk.number),
-                         fmt::format("Give at least {} (GB), or 0 for no disk.", smallest_disk_gb));
+    scope.collector.error(disk.position, fmt::format("{} cannot be {}", disk.path, disk.number),
+                          fmt::format("Give at least {} (GB), or 0 for no disk.", smallest_disk_gb));
   }
-  const auto* provider = scope.providers.resolve(place["name"], scope.findings);
+  const auto* provider = scope.providers.resolve(place["name"], scope.collector);
   if (provider && provider->type) {
     pool.machine.provider_type = provider->type->name;
     pool.template_revision = provider->templates.revision;
     pool.custom_templates = provider->templates.custom_repository;
-    check_provider_needs(field, pool.machine, *provider->type, scope.findings);
+    check_provider_needs(field, pool.machine, *provider->type, scope.collector);
   }
   return definition;
 }
@@ -140,12 +140,12 @@ PoolDefinition read_static_pool(const Field& field, Scope& scope) {
     if (!endpoint) continue;
     if (const auto address = canonical_host(endpoint.text)) {
       scope.shared.endpoints.claim(*address, endpoint.position, "the endpoint " + in_quotes(*address),
-                                   "A host can be one node only.", scope.findings);
+                                   "A host can be one node only.", scope.collector);
       addresses.push_back(*address);
       logins[*address] = read_login(host, *address, field["sshPort"]);
     } else {
-      scope.findings.error(endpoint.position, endpoint.path + " is not an IP address or a host name",
-                           "Give the address alone. The port goes in sshPort, and the user in username.");
+      scope.collector.error(endpoint.position, endpoint.path + " is not an IP address or a host name",
+                            "Give the address alone. The port goes in sshPort, and the user in username.");
     }
   }
   // The shorter first, so that .9 comes before .10.
@@ -165,9 +165,9 @@ PoolDefinition read_static_pool(const Field& field, Scope& scope) {
 void define_pool(PoolDefinition definition, Scope& scope) {
   const auto& field = *definition.field;
   definition.blueprint.name = field["name"].text;
-  definition.blueprint.metadata = read_node_metadata(field, scope.findings);
-  warn_if_long_for_claudie(field["name"], claudie_pool_name, scope.findings);
-  scope.pools.add(field["name"], std::move(definition), scope.findings);
+  definition.blueprint.metadata = read_node_metadata(field, scope.collector);
+  warn_if_long_for_claudie(field["name"], claudie_pool_name, scope.collector);
+  scope.pools.add(field["name"], std::move(definition), scope.collector);
 }
 
 void check_use(const PoolDefinition& definition, const Field& reference, Role use, const Field& owner,
@@ -175,7 +175,7 @@ void check_use(const PoolDefinition& definition, const Field& reference, Role us
   const auto& pool = definition.blueprint;
   const auto name = in_quotes(pool.name);
   if (const auto length = owner.text.size() + pool.name.size(); length > longest_cluster_and_pool) {
-    scope.findings.error(
+    scope.collector.error(
         reference.position,
         fmt::format("{} and pool {} make a node name that is too long", in_quotes(owner.text), name),
         fmt::format("The two names have {} characters, and may have {} together. Shorten one.", length,
@@ -183,17 +183,17 @@ void check_use(const PoolDefinition& definition, const Field& reference, Role us
   }
   if (is_static(pool)) {
     scope.static_pool_uses.claim(pool.name, reference.position, "the static pool " + name,
-                                 "A static pool has one role in one cluster.", scope.findings);
+                                 "A static pool has one role in one cluster.", scope.collector);
   }
   if (use == Role::Control && pool.machine.spot) {
-    scope.findings.error(
+    scope.collector.error(
         reference.position, fmt::format("spot pool {} cannot be a control pool", name),
         "Its machines can be taken away at any time, and etcd's data with them. Use another pool.");
   }
   if (use != Role::Compute && definition.size_known && pool.min_count == 0) {
-    scope.findings.error(reference.position,
-                         fmt::format("pool {} can have 0 nodes, which only a compute pool may", name),
-                         "Give it at least one node, or take it off this list.");
+    scope.collector.error(reference.position,
+                          fmt::format("pool {} can have 0 nodes, which only a compute pool may", name),
+                          "Give it at least one node, or take it off this list.");
   }
 }
 
@@ -209,10 +209,10 @@ void read_pools(const Field& node_pools, Scope& scope) {
 }
 
 std::vector<const PoolDefinition*> use_pools(const Field& list, Role use, const Field& owner,
-                                             Headcount& machines, Scope& scope) {
+                                             MachineCount& machines, Scope& scope) {
   std::vector<const PoolDefinition*> used;
-  for (const auto* reference : distinct_names(list, scope.findings)) {
-    auto* definition = scope.pools.resolve(*reference, scope.findings);
+  for (const auto* reference : distinct_names(list, scope.collector)) {
+    auto* definition = scope.pools.resolve(*reference, scope.collector);
     if (!definition) continue;
     check_use(*definition, *reference, use, owner, scope);
     definition->used = true;

@@ -16,19 +16,19 @@ constexpr std::size_t claudie_provider_name = 15;
 void read_providers(const Field& providers, Scope& scope) {
   const auto& name_space = scope.document["metadata"]["namespace"].text;
   for (const auto& field : scope.providers.items_of(providers)) {
-    Provider provider{.templates = scope.shared.templates.of(field, name_space, scope.findings),
+    Provider provider{.templates = scope.shared.templates.of(field, name_space, scope.collector),
                       .secret = {field["secretRef"]["name"].text, field["secretRef"]["namespace"].text}};
     const auto& type_name = field["providerType"];
     if (const auto* type = find_provider_type(type_name.text)) {
       provider.type = type;
       check_secret_keys(field["secretRef"], type->secret_keys, scope);
       if (!type->retired.empty()) {
-        scope.findings.warn(type_name.position, fmt::format("provider type {} is retired", type->name),
-                            std::string(type->retired));
+        scope.collector.warn(type_name.position, fmt::format("provider type {} is retired", type->name),
+                             std::string(type->retired));
       }
     }
-    warn_if_long_for_claudie(field["name"], claudie_provider_name, scope.findings);
-    scope.providers.add(field["name"], std::move(provider), scope.findings);
+    warn_if_long_for_claudie(field["name"], claudie_provider_name, scope.collector);
+    scope.providers.add(field["name"], std::move(provider), scope.collector);
   }
 }
 
@@ -43,9 +43,9 @@ void check_secret_keys(const Field& secret_ref, std::string_view keys, Scope& sc
   auto missing = split(keys, ' ');
   std::erase_if(missing, [&](const std::string& key) { return secret->keys.contains(key); });
   if (missing.empty()) return;
-  scope.findings.warn(name.position,
-                      fmt::format("Secret {} lacks {}", in_quotes(name.text), join(missing, ", ")),
-                      fmt::format("It needs these keys: {}.", join(split(keys, ' '), ", ")));
+  scope.collector.warn(name.position,
+                       fmt::format("Secret {} lacks {}", in_quotes(name.text), join(missing, ", ")),
+                       fmt::format("It needs these keys: {}.", join(split(keys, ' '), ", ")));
 }
 
 }  // namespace repool::manifest

@@ -18,7 +18,7 @@ namespace repool::manifest {
 
 // What all the manifests of one input have in common.
 struct Shared {
-  Findings& findings;
+  DiagnosticCollector& collector;
   const std::vector<SecretOutline>& secrets;
   TemplateReferences templates;
   Claims cluster_names;
@@ -41,7 +41,7 @@ struct ClusterDefinition {
   const Field* field = nullptr;
   ClusterSpec spec;
   std::optional<Ipv4Range> network;
-  Headcount machines;  // With those of its load balancers, which are on its network too.
+  MachineCount machines;  // With those of its load balancers, which are on its network too.
   std::set<std::string> control_pools;
   std::set<std::string> compute_pools;
   bool pools_known = true;
@@ -50,7 +50,7 @@ struct ClusterDefinition {
 // One InputManifest while it is read. It points into the document's fields.
 struct Scope {
   Shared& shared;
-  Findings& findings;
+  DiagnosticCollector& collector;
   const Field& document;
   Providers providers{"provider", "spec.providers"};
   Catalog<PoolDefinition> pools{"pool", "spec.nodePools"};
@@ -69,11 +69,11 @@ void read_input_manifest(const Field& document, Shared& shared, Desired& desired
 
 // Warns if the Secret is at hand and lacks one of `keys`.
 void check_secret_keys(const Field& secret_ref, std::string_view keys, Scope& scope);
-NodeMetadata read_node_metadata(const Field& pool, Findings& findings);
+NodeMetadata read_node_metadata(const Field& pool, DiagnosticCollector& collector);
 
 // The pools that `list` names, for the cluster or load balancer called `owner`. Adds them to `machines`.
 std::vector<const PoolDefinition*> use_pools(const Field& list, Role use, const Field& owner,
-                                             Headcount& machines, Scope& scope);
+                                             MachineCount& machines, Scope& scope);
 
 // Gives the cluster machines of this pool. `balancer` is empty unless they are a load balancer's.
 void add_pool(const PoolDefinition& definition, Role role, const std::string& balancer, ClusterSpec& cluster,

@@ -61,7 +61,7 @@ Templates canonical_templates(std::string_view url, std::string_view name) {
 
 }  // namespace
 
-void TemplateReferences::add(const Field& document, Findings& findings) {
+void TemplateReferences::add(const Field& document, DiagnosticCollector& collector) {
   const auto& name = document["metadata"]["name"];
   if (!name) return;
   const auto& spec = document["spec"];
@@ -72,20 +72,20 @@ void TemplateReferences::add(const Field& document, Findings& findings) {
   if (twin == namesakes.end()) {
     namesakes.push_back(std::move(added));
   } else if (twin->templates.revision != added.templates.revision) {
-    findings.error(name.position,
-                   fmt::format("TemplateGitReference {} is also on {}, with another revision",
-                               in_quotes(name.text), describe(twin->position, name.position)),
-                   "Keep one of them, or give each a name of its own.");
+    collector.error(name.position,
+                    fmt::format("TemplateGitReference {} is also on {}, with another revision",
+                                in_quotes(name.text), describe(twin->position, name.position)),
+                    "Keep one of them, or give each a name of its own.");
   }
 }
 
 Templates TemplateReferences::of(const Field& provider, const std::string& manifest_namespace,
-                                 Findings& findings) const {
+                                 DiagnosticCollector& collector) const {
   const auto& given = provider["templatesRef"]["name"];
   if (const auto& templates = provider["templates"]) {
     if (!given.text.empty()) {
-      findings.error(templates.key_position, provider.path + " has both templates and templatesRef",
-                     "Keep templatesRef.");
+      collector.error(templates.key_position, provider.path + " has both templates and templatesRef",
+                      "Keep templatesRef.");
     }
     return canonical_templates(templates["repository"].text, templates["tag"].text);
   }
@@ -104,9 +104,9 @@ Templates TemplateReferences::of(const Field& provider, const std::string& manif
   if (std::ranges::any_of(candidates, [&](const auto* each) {
         return each->templates.revision != candidates[0]->templates.revision;
       })) {
-    findings.error(provider.position,
-                   fmt::format("several namespaces have a TemplateGitReference {}", in_quotes(name)),
-                   "Say which is meant with templatesRef.namespace.");
+    collector.error(provider.position,
+                    fmt::format("several namespaces have a TemplateGitReference {}", in_quotes(name)),
+                    "Say which is meant with templatesRef.namespace.");
   }
   if (!candidates.empty()) return candidates.front()->templates;
   if (name == default_reference) return {};
@@ -119,9 +119,9 @@ Templates TemplateReferences::of(const Field& provider, const std::string& manif
     hint.insert(0, fmt::format("Did you mean {}, on {}? ", in_quotes(meant->first),
                                describe(meant->second.front().position, given.position)));
   }
-  findings.warn(given.position,
-                fmt::format("TemplateGitReference {} is not among the files", in_quotes(name)),
-                std::move(hint));
+  collector.warn(given.position,
+                 fmt::format("TemplateGitReference {} is not among the files", in_quotes(name)),
+                 std::move(hint));
   return {name};
 }
 

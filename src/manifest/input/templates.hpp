@@ -19,9 +19,10 @@ struct Templates {
 
 class TemplateReferences {
  public:
-  void add(const Field& document, Findings& findings);
+  void add(const Field& document, DiagnosticCollector& collector);
 
-  Templates of(const Field& provider, const std::string& manifest_namespace, Findings& findings) const;
+  Templates of(const Field& provider, const std::string& manifest_namespace,
+               DiagnosticCollector& collector) const;
 
  private:
   struct Reference {

@@ -21,26 +21,28 @@ const YamlNode& written_item(const YamlNode& list, std::size_t index) {
   return index < list.items.size() ? *list.items[index] : none;
 }
 
-Duration read_gate_duration(const Field& field, Duration otherwise, Duration most, Findings& findings) {
+Duration read_gate_duration(const Field& field, Duration otherwise, Duration most,
+                            DiagnosticCollector& collector) {
   if (!field) return otherwise;
   const auto duration = parse_duration(field.text);
   if (duration && *duration > 0s && *duration <= most) return *duration;
-  findings.error(field.position, fmt::format("{} cannot be {}", field.path, field.text),
-                 fmt::format("Give a time above 0, and up to {}m. A gate asks again for as long as it takes.",
-                             std::chrono::duration_cast<std::chrono::minutes>(most).count()));
+  collector.error(
+      field.position, fmt::format("{} cannot be {}", field.path, field.text),
+      fmt::format("Give a time above 0, and up to {}m. A gate asks again for as long as it takes.",
+                  std::chrono::duration_cast<std::chrono::minutes>(most).count()));
   return otherwise;
 }
 
 void check_label_key(const std::string& key, const Position& where, const Field& section,
-                     Findings& findings) {
+                     DiagnosticCollector& collector) {
   if (is_qualified_name(key)) return;
-  findings.error(where, fmt::format("key {} in {} is not valid in Kubernetes", in_quotes(key), section.path),
-                 "Write NAME or example.com/NAME, as the pods' label has it.");
+  collector.error(where, fmt::format("key {} in {} is not valid in Kubernetes", in_quotes(key), section.path),
+                  "Write NAME or example.com/NAME, as the pods' label has it.");
 }
 
-LabelRequirement read_label_expression(const Field& field, Findings& findings) {
+LabelRequirement read_label_expression(const Field& field, DiagnosticCollector& collector) {
   using Operator = LabelRequirement::Operator;
-  if (field["key"]) check_label_key(field["key"].text, field["key"].position, field, findings);
+  if (field["key"]) check_label_key(field["key"].text, field["key"].position, field, collector);
   const auto& written = field["operator"];
   const auto op = written.text == "In"       ? Operator::In
                   : written.text == "NotIn"  ? Operator::NotIn
@@ -50,33 +52,33 @@ LabelRequirement read_label_expression(const Field& field, Findings& findings) {
   for (const auto& value : field["values"].children) values.insert(value.text);
   const bool takes_values = op == Operator::In || op == Operator::NotIn;
   if (written && !field["values"].faulty() && takes_values == values.empty()) {
-    findings.error(written.position,
-                   fmt::format("{} has the operator {}, which {} values", field.path, written.text,
-                               takes_values ? "needs" : "takes no"),
-                   "In and NotIn compare a label's value. Exists and DoesNotExist ask only for its key.");
+    collector.error(written.position,
+                    fmt::format("{} has the operator {}, which {} values", field.path, written.text,
+                                takes_values ? "needs" : "takes no"),
+                    "In and NotIn compare a label's value. Exists and DoesNotExist ask only for its key.");
   }
   return {field["key"].text, op, {values.begin(), values.end()}};
 }
 
-Selector read_gate_selector(const Field& field, Findings& findings) {
+Selector read_gate_selector(const Field& field, DiagnosticCollector& collector) {
   const auto& labels = field["matchLabels"];
   const auto& expressions = field["matchExpressions"];
   Selector selector;
   for (const auto& label : labels.children) {
-    check_label_key(label.key, label.key_position, labels, findings);
+    check_label_key(label.key, label.key_position, labels, collector);
     selector.push_back({label.key, LabelRequirement::Operator::In, {label.text}});
   }
   for (const auto& expression : expressions.children)
-    selector.push_back(read_label_expression(expression, findings));
+    selector.push_back(read_label_expression(expression, collector));
   if (selector.empty() && !labels.faulty() && !expressions.faulty()) {
-    findings.error(field.key_position, field.path + " selects by no label, so it would hold every pod",
-                   "Name the workload's pods, as in `selector: {matchLabels: {app: postgres}}`.");
+    collector.error(field.key_position, field.path + " selects by no label, so it would hold every pod",
+                    "Name the workload's pods, as in `selector: {matchLabels: {app: postgres}}`.");
   }
   std::ranges::sort(selector);
   return selector;
 }
 
-ExecCall read_exec_call(const Field& exec, const YamlNode& source, Findings& findings) {
+ExecCall read_exec_call(const Field& exec, const YamlNode& source, DiagnosticCollector& collector) {
   const auto& command = exec["command"];
   ExecCall call{.container = exec["container"].text};
   std::size_t bytes = 0;
@@ -85,36 +87,36 @@ ExecCall read_exec_call(const Field& exec, const YamlNode& source, Findings& fin
     const bool after_option = !call.command.empty() && call.command.back().starts_with("--") &&
                               call.command.back().find_first_of("= ") == std::string::npos;
     if (word && spells_out_credential(after_option ? call.command.back() + " " + word.text : word.text))
-      refuse_call_credential(word.path, word.position, source["command"], findings);
-    call.command.push_back(read_call_text(word, findings));
+      refuse_call_credential(word.path, word.position, source["command"], collector);
+    call.command.push_back(read_call_text(word, collector));
     bytes += word.text.size();
   }
-  check_call_size(command, bytes, findings);
+  check_call_size(command, bytes, collector);
   if (command.children.empty() || !command.children.front()) return call;
   const auto& program = command.children.front();
   if (trim(program.text).empty()) {
-    findings.error(program.position, command.path + " starts with an empty word", "Name the program first.");
+    collector.error(program.position, command.path + " starts with an empty word", "Name the program first.");
   } else if (program.text.find(' ') != std::string::npos) {
-    findings.warn(program.position, command.path + " names a program with a space in its name",
-                  "No shell splits it. Give each word as an item, or write [sh, -c, \"...\"].");
+    collector.warn(program.position, command.path + " names a program with a space in its name",
+                   "No shell splits it. Give each word as an item, or write [sh, -c, \"...\"].");
   }
   return call;
 }
 
 std::optional<GateCall> read_gate_call(const Field& field, const YamlNode& source, CallUse use,
-                                       Findings& findings) {
+                                       DiagnosticCollector& collector) {
   if (!field) return std::nullopt;
   GateCall call;
-  call.timeout = read_gate_duration(field["timeout"], call.timeout, limits::call_timeout, findings);
-  if (field["exec"]) call.what = read_exec_call(field["exec"], source["exec"], findings);
-  if (field["http"]) call.what = read_http_call(field["http"], source["http"], use, findings);
-  if (field["object"]) call.what = read_object_call(field["object"], source["object"], use, findings);
+  call.timeout = read_gate_duration(field["timeout"], call.timeout, limits::call_timeout, collector);
+  if (field["exec"]) call.what = read_exec_call(field["exec"], source["exec"], collector);
+  if (field["http"]) call.what = read_http_call(field["http"], source["http"], use, collector);
+  if (field["object"]) call.what = read_object_call(field["object"], source["object"], use, collector);
   std::vector<std::string> given;
   for (const auto* kind : {"exec", "http", "object"}) {
     if (!field[kind].absent()) given.emplace_back(kind);
   }
   if (given.size() != 1) {
-    findings.error(
+    collector.error(
         field.key_position,
         fmt::format("{} has {}", field.path, given.empty() ? "nothing to call" : join(given, " and ")),
         "Give it exactly one of exec, http and object.");
@@ -130,33 +132,34 @@ GuardedData read_guarded_data(const Field& field) {
   return {{paths.begin(), paths.end()}, {classes.begin(), classes.end()}};
 }
 
-Gate read_gate(const Field& field, const YamlNode& source, Findings& findings) {
+Gate read_gate(const Field& field, const YamlNode& source, DiagnosticCollector& collector) {
   const auto call = [&](const char* key, CallUse use) {
-    return read_gate_call(field[key], source[key], use, findings);
+    return read_gate_call(field[key], source[key], use, collector);
   };
-  return {.name = field["name"].text,
-          .ns = field["namespace"].text,
-          .selector = read_gate_selector(field["selector"], findings),
-          .start = call("start", CallUse::Action),
-          .until = call("until", CallUse::Condition).value_or(GateCall()),
-          .finish = call("finish", CallUse::Action),
-          .settled = call("settled", CallUse::Condition),
-          .interval = read_gate_duration(field["interval"], Gate().interval, limits::gate_interval, findings),
-          .guards = read_guarded_data(field["guards"])};
+  return {
+      .name = field["name"].text,
+      .ns = field["namespace"].text,
+      .selector = read_gate_selector(field["selector"], collector),
+      .start = call("start", CallUse::Action),
+      .until = call("until", CallUse::Condition).value_or(GateCall()),
+      .finish = call("finish", CallUse::Action),
+      .settled = call("settled", CallUse::Condition),
+      .interval = read_gate_duration(field["interval"], Gate().interval, limits::gate_interval, collector),
+      .guards = read_guarded_data(field["guards"])};
 }
 
 }  // namespace
 
-std::vector<Gate> read_gates(const Field& list, const YamlNode& source, Findings& findings) {
+std::vector<Gate> read_gates(const Field& list, const YamlNode& source, DiagnosticCollector& collector) {
   std::vector<Gate> gates;
   Claims names;
   for (std::size_t index = 0; index < list.children.size(); ++index) {
     const auto& field = list.children[index];
     if (const auto& name = field["name"]) {
       names.claim(name.text, name.position, "the gate name " + in_quotes(name.text),
-                  "Give each gate a name of its own.", findings);
+                  "Give each gate a name of its own.", collector);
     }
-    if (field) gates.push_back(read_gate(field, written_item(source, index), findings));
+    if (field) gates.push_back(read_gate(field, written_item(source, index), collector));
   }
   std::ranges::sort(gates, {}, &Gate::name);
   return gates;

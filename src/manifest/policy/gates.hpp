@@ -11,6 +11,6 @@
 namespace repool::manifest {
 
 // By name. `source` is the list as it was written.
-std::vector<Gate> read_gates(const Field& list, const YamlNode& source, Findings& findings);
+std::vector<Gate> read_gates(const Field& list, const YamlNode& source, DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

@@ -21,53 +21,53 @@ constexpr const char* named_file_hint =
     "Name a file of this repository, from the policy's own folder, as in known-risks.yaml or ../risks.yaml.";
 
 // On one line, however the file wraps it.
-std::string read_risk_text(const Field& field, Findings& findings) {
+std::string read_risk_text(const Field& field, DiagnosticCollector& collector) {
   auto text = field.text;
   std::ranges::replace_if(text, is_control, ' ');
   text = join(split(text, ' '), " ");
   if (text.size() > limits::risk_text) {
-    findings.error(field.position, fmt::format("{} is longer than {} bytes", field.path, limits::risk_text),
-                   "Shorten it, and give a url for the rest.");
+    collector.error(field.position, fmt::format("{} is longer than {} bytes", field.path, limits::risk_text),
+                    "Shorten it, and give a url for the rest.");
   }
   return text;
 }
 
-std::string read_risk_url(const Field& field, Findings& findings) {
+std::string read_risk_url(const Field& field, DiagnosticCollector& collector) {
   const auto& url = field.text;
   if (url.empty()) return "";
   if (has_login(url)) {
-    findings.hide(field.position, field.position.line);
-    findings.error(field.position, field.path + " holds a login, which would be shown in plans",
-                   "Take it out, and revoke it if it was pushed.");
+    collector.hide(field.position, field.position.line);
+    collector.error(field.position, field.path + " holds a login, which would be shown in plans",
+                    "Take it out, and revoke it if it was pushed.");
   } else if (!(url.starts_with("https://") || url.starts_with("http://")) || url.ends_with("://") ||
              url.find(' ') != std::string::npos) {
-    findings.error(field.position, field.path + " is not an http or https address",
-                   "Write it in full, as in https://example.com/notes, with %20 for a space.");
+    collector.error(field.position, field.path + " is not an http or https address",
+                    "Write it in full, as in https://example.com/notes, with %20 for a space.");
   }
   return url;
 }
 
-KnownRisk read_known_risk(const Field& entry, Claims& names, Findings& findings) {
+KnownRisk read_known_risk(const Field& entry, Claims& names, DiagnosticCollector& collector) {
   const auto& name = entry["name"];
   if (is_own_risk(name.text)) {
-    findings.error(name.position,
-                   fmt::format("{} is the name of one of repool's own risks", in_quotes(name.text)),
-                   "Choose another, so that acceptRisks can tell them apart.");
+    collector.error(name.position,
+                    fmt::format("{} is the name of one of repool's own risks", in_quotes(name.text)),
+                    "Choose another, so that acceptRisks can tell them apart.");
   } else if (name) {
     names.claim(name.text, name.position, "the risk name " + in_quotes(name.text),
-                "Give each risk a name of its own.", findings);
+                "Give each risk a name of its own.", collector);
   }
   KnownRisk risk{.name = name.text,
                  .severity = entry["severity"].text == "warning" ? Severity::Warning : Severity::Blocker,
-                 .to = read_version_range(entry["to"], findings),
-                 .from = read_version_range(entry["from"], findings),
-                 .message = read_risk_text(entry["message"], findings),
-                 .remedy = read_risk_text(entry["remedy"], findings),
-                 .url = read_risk_url(entry["url"], findings)};
+                 .to = read_version_range(entry["to"], collector),
+                 .from = read_version_range(entry["from"], collector),
+                 .message = read_risk_text(entry["message"], collector),
+                 .remedy = read_risk_text(entry["remedy"], collector),
+                 .url = read_risk_url(entry["url"], collector)};
   if (entry["message"] && risk.message.empty())
-    findings.error(entry["message"].position, entry["message"].path + " is empty", "Say what goes wrong.");
+    collector.error(entry["message"].position, entry["message"].path + " is empty", "Say what goes wrong.");
   if (risk.from.lowest && risk.to.below && *risk.from.lowest >= *risk.to.below) {
-    findings.error(
+    collector.error(
         entry["from"].position, entry["from"].path + " is above all of `to`, so no upgrade has this risk",
         "`from` is the version that runs, and `to` the one to go to. Check whether they are swapped.");
   }
@@ -90,37 +90,38 @@ std::filesystem::path plain_path(const std::string& path) {
 
 }  // namespace
 
-KnownRiskList read_known_risks(const std::vector<const YamlNode*>& documents, Findings& findings) {
+KnownRiskList read_known_risks(const std::vector<const YamlNode*>& documents,
+                               DiagnosticCollector& collector) {
   std::vector<KnownRisk> risks;
   Claims names;
   bool all_named = true;
   for (const auto* node : documents) {
-    const auto document = check_schema(*node, SchemaName::KnownRisks, findings);
+    const auto document = check_schema(*node, SchemaName::KnownRisks, collector);
     all_named = all_named && document["risks"];
     for (const auto& entry : document["risks"].children) {
       all_named = all_named && entry["name"];
-      if (entry) risks.push_back(read_known_risk(entry, names, findings));
+      if (entry) risks.push_back(read_known_risk(entry, names, collector));
     }
   }
   std::ranges::sort(risks, {}, &KnownRisk::name);
   return all_named ? KnownRiskList(std::move(risks)) : std::nullopt;
 }
 
-KnownRiskList KnownRiskFiles::read(const Field& field, Findings& findings) {
+KnownRiskList KnownRiskFiles::read(const Field& field, DiagnosticCollector& collector) {
   if (field.absent()) return std::vector<KnownRisk>();
   if (field.faulty()) {
     all_found_ = false;
   } else if (const auto fault = fault_of_file_name(field.text); !fault.empty()) {
     all_found_ = false;
-    findings.error(field.position, fmt::format("{} {}", field.path, fault), named_file_hint);
+    collector.error(field.position, fmt::format("{} {}", field.path, fault), named_file_hint);
   } else if (const auto file = fetch(field); !file.problem.empty()) {
     all_found_ = false;
-    findings.error(
+    collector.error(
         field.position,
         fmt::format("{} names {}, which cannot be read: {}", field.path, in_quotes(field.text), file.problem),
         named_file_hint);
   } else {
-    if (!by_path_.contains(file.path)) by_path_[file.path] = parse(file, field, findings);
+    if (!by_path_.contains(file.path)) by_path_[file.path] = parse(file, field, collector);
     return by_path_.at(file.path);
   }
   return std::nullopt;
@@ -137,11 +138,12 @@ SourceFile KnownRiskFiles::fetch(const Field& field) const {
   return file;
 }
 
-KnownRiskList KnownRiskFiles::parse(const SourceFile& file, const Field& field, Findings& findings) {
+KnownRiskList KnownRiskFiles::parse(const SourceFile& file, const Field& field,
+                                    DiagnosticCollector& collector) {
   auto& documents = parsed_.emplace_back();
-  collect_documents(file, documents, findings);
+  collect_documents(file, documents, collector);
   if (documents.complete && documents.known_risks.empty()) {
-    findings.error(
+    collector.error(
         field.position,
         fmt::format("{} names {}, which {}", field.path, in_quotes(field.text),
                     trim(file.content).empty() ? "is empty" : "holds no KnownRisks document"),
@@ -149,11 +151,11 @@ KnownRiskList KnownRiskFiles::parse(const SourceFile& file, const Field& field, 
         "whether it was cut short.");
     return std::nullopt;
   }
-  auto risks = read_known_risks(documents.known_risks, findings);
+  auto risks = read_known_risks(documents.known_risks, collector);
   return documents.complete ? risks : std::nullopt;
 }
 
-void KnownRiskFiles::check_unnamed(const Documents& documents, Findings& findings) const {
+void KnownRiskFiles::check_unnamed(const Documents& documents, DiagnosticCollector& collector) const {
   // By content, since links may give one file several paths.
   const auto is_named = [&](const Source& source) {
     return std::ranges::any_of(parsed_, [&](const Documents& named) {
@@ -162,10 +164,10 @@ void KnownRiskFiles::check_unnamed(const Documents& documents, Findings& finding
   };
   for (const auto* node : documents.known_risks) {
     if (is_named(*node->position.source)) continue;
-    read_known_risks({node}, findings);
+    read_known_risks({node}, collector);
     if (!all_found_ || !documents.complete || documents.manifests.empty()) continue;
-    findings.warn(node->position, "no policy here names this file, so its risks are not checked for",
-                  "Give its path as spec.knownRisks in a RolloutPolicy.");
+    collector.warn(node->position, "no policy here names this file, so its risks are not checked for",
+                   "Give its path as spec.knownRisks in a RolloutPolicy.");
   }
 }
 

@@ -11,6 +11,7 @@
 #include "manifest/validation/documents.hpp"
 #include "manifest/validation/field.hpp"
 #include "manifest/yaml/files.hpp"
+#include "model/risk.hpp"
 
 namespace repool::manifest {
 
@@ -18,7 +19,7 @@ namespace repool::manifest {
 using KnownRiskList = std::optional<std::vector<KnownRisk>>;
 
 // Those of one file, by name.
-KnownRiskList read_known_risks(const std::vector<const YamlNode*>& documents, Findings& findings);
+KnownRiskList read_known_risks(const std::vector<const YamlNode*>& documents, DiagnosticCollector& collector);
 
 // Findings point into it, so it has to be there when they are made into diagnostics.
 class KnownRiskFiles {
@@ -28,13 +29,13 @@ class KnownRiskFiles {
       : inputs_(inputs), read_named_(read_named) {}
 
   // For a policy's `knownRisks`. There are none if it is absent.
-  KnownRiskList read(const Field& field, Findings& findings);
+  KnownRiskList read(const Field& field, DiagnosticCollector& collector);
   // Checks the documents among the inputs that no policy has named, and warns that they have no effect.
-  void check_unnamed(const Documents& documents, Findings& findings) const;
+  void check_unnamed(const Documents& documents, DiagnosticCollector& collector) const;
 
  private:
   SourceFile fetch(const Field& field) const;
-  KnownRiskList parse(const SourceFile& file, const Field& field, Findings& findings);
+  KnownRiskList parse(const SourceFile& file, const Field& field, DiagnosticCollector& collector);
 
   const std::vector<SourceFile>& inputs_;
   const NamedFileReader& read_named_;

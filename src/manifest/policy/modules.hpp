@@ -15,6 +15,6 @@ namespace repool::manifest {
 
 // By provider. `source` is the same map as it was written. `defined` is null if the manifest is not at hand.
 std::map<std::string, ModuleSettings> read_modules(const Field& field, const YamlNode& source,
-                                                   const Providers* defined, Findings& findings);
+                                                   const Providers* defined, DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

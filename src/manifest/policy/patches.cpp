@@ -49,20 +49,21 @@ constexpr std::array<OwnedField, 18> owned_fields{{
 }};
 
 // In a merge patch, anything but a map on the way to a field replaces that field too.
-void refuse_if_patched(const OwnedField& owned, const YamlNode& patch, std::string path, Findings& findings) {
+void refuse_if_patched(const OwnedField& owned, const YamlNode& patch, std::string path,
+                       DiagnosticCollector& collector) {
   const auto whole = fmt::format("{}.{}", path, owned.path);
   const YamlNode* node = &patch;
   for (const auto& key : split(owned.path, '.')) {
     if (node->type != YamlNode::Type::Map) {
-      findings.error(node->position, path + " must be a map, since repool sets fields of it",
-                     "Give only the fields that you change.");
+      collector.error(node->position, path + " must be a map, since repool sets fields of it",
+                      "Give only the fields that you change.");
       return;
     }
     node = &(*node)[key];
     if (node->position.source == &no_source) return;
     path += "." + key;
   }
-  findings.error(node->position, whole + " is repool's to set", std::string(owned.instead));
+  collector.error(node->position, whole + " is repool's to set", std::string(owned.instead));
 }
 
 // Go's durations, such as 8760h0m0s.
@@ -83,13 +84,13 @@ std::optional<double> hours_in(std::string_view text) {
 }
 
 // A certificate that is due for renewal when it is new would keep the control nodes rolling.
-void check_validity_period(const YamlNode& period, const std::string& path, Findings& findings) {
+void check_validity_period(const YamlNode& period, const std::string& path, DiagnosticCollector& collector) {
   constexpr double fewest_hours = 90 * 24;
   if (period.type == YamlNode::Type::Null) return;
   const auto hours = hours_in(period.text);
   if (hours && *hours >= fewest_hours) return;
-  findings.error(period.position, path + (hours ? " is under 90 days" : " is not a duration in h, m and s"),
-                 "Certificates are renewed 60 days before they expire. Give 2160h or more.");
+  collector.error(period.position, path + (hours ? " is under 90 days" : " is not a duration in h, m and s"),
+                  "Certificates are renewed 60 days before they expire. Give 2160h or more.");
 }
 
 bool is_argument_list(const nlohmann::json& list) {
@@ -101,35 +102,35 @@ bool is_argument_list(const nlohmann::json& list) {
 
 // Older guides write them as a map, which kubeadm would refuse only once a node is drained.
 void check_arguments(const YamlNode& node, const nlohmann::json& json, const std::string& path,
-                     Findings& findings) {
+                     DiagnosticCollector& collector) {
   for (const auto& entry : node.entries) {
     const auto& key = entry.key->text;
     if (!json.contains(key)) continue;
     const auto& value = json.at(key);
     const auto below = path + "." + shortened(key);
     if (key != "extraArgs" && key != "kubeletExtraArgs") {
-      check_arguments(*entry.value, value, below, findings);
+      check_arguments(*entry.value, value, below, collector);
     } else if (!value.is_null() && !is_argument_list(value)) {
-      findings.error(entry.value->position, below + " must be a list of names and values that are text",
-                     "Write each as `- {name: v, value: \"2\"}`, with numbers and booleans in quotes.");
+      collector.error(entry.value->position, below + " must be a list of names and values that are text",
+                      "Write each as `- {name: v, value: \"2\"}`, with numbers and booleans in quotes.");
     }
   }
 }
 
-void check_pod_patch(const Field& target, const nlohmann::json& patch, Findings& findings) {
+void check_pod_patch(const Field& target, const nlohmann::json& patch, DiagnosticCollector& collector) {
   if (target.key.ends_with("Configuration") || patch.contains("spec") || patch.contains("metadata")) return;
-  findings.warn(target.key_position, target.path + " has neither spec nor metadata, so it changes nothing",
-                "It patches a Pod: put containers and volumes under spec. For flags, use extraArgs in the "
-                "patch of ClusterConfiguration.");
+  collector.warn(target.key_position, target.path + " has neither spec nor metadata, so it changes nothing",
+                 "It patches a Pod: put containers and volumes under spec. For flags, use extraArgs in the "
+                 "patch of ClusterConfiguration.");
 }
 
 // A warning, since pods on the host's network count towards maxPods and take no address.
 void check_max_pods(const YamlNode& node, const nlohmann::json& most, const std::string& path,
-                    Findings& findings) {
+                    DiagnosticCollector& collector) {
   // All of a /24 but its first, its last and the bridge's.
   constexpr int pod_addresses = 253;
   if (!most.is_number() || most.get<double>() <= pod_addresses) return;
-  findings.warn(
+  collector.warn(
       node.position,
       fmt::format("{} is {}, but a node's /24 has addresses for {} pods", path, most.dump(), pod_addresses),
       fmt::format("Further pods would be scheduled there and never start, unless they use the host's "
@@ -140,24 +141,24 @@ void check_max_pods(const YamlNode& node, const nlohmann::json& most, const std:
 }  // namespace
 
 StringMap read_patches(const Field& field, const YamlNode& source, const PodNetwork& network,
-                       Findings& findings) {
+                       DiagnosticCollector& collector) {
   StringMap patches;
   for (const auto& target : field.children) {
     const auto& patch = source[target.key];
     if (!target || patch.entries.empty()) continue;
     for (const auto& owned : owned_fields) {
       if (owned.kinds.empty() || owned.kinds.find(target.key) != std::string_view::npos)
-        refuse_if_patched(owned, patch, target.path, findings);
+        refuse_if_patched(owned, patch, target.path, collector);
     }
     if (target.key == "ClusterConfiguration") {
       for (const auto* key : {"certificateValidityPeriod", "caCertificateValidityPeriod"})
-        check_validity_period(patch[key], target.path + "." + key, findings);
+        check_validity_period(patch[key], target.path + "." + key, collector);
     }
-    const auto json = read_free_form(patch, target.path, findings);
-    check_arguments(patch, json, target.path, findings);
-    check_pod_patch(target, json, findings);
+    const auto json = read_free_form(patch, target.path, collector);
+    check_arguments(patch, json, target.path, collector);
+    check_pod_patch(target, json, collector);
     if (target.key == "KubeletConfiguration" && network.routed && json.contains("maxPods"))
-      check_max_pods(patch["maxPods"], json.at("maxPods"), target.path + ".maxPods", findings);
+      check_max_pods(patch["maxPods"], json.at("maxPods"), target.path + ".maxPods", collector);
     patches[target.key] = compact_json(json);
   }
   return patches;

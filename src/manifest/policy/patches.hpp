@@ -11,6 +11,6 @@ namespace repool::manifest {
 // As Settings::patches. No schema says what is in them, so they are read from `source`, the same map as it
 // was written, and each scalar has the type that kubeadm would give it. An empty one is left out.
 StringMap read_patches(const Field& field, const YamlNode& source, const PodNetwork& network,
-                       Findings& findings);
+                       DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

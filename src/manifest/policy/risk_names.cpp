@@ -72,13 +72,13 @@ bool lists_risk(const auto& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-void warn_needless(const Field& entry, const std::string& name, Findings& findings) {
-  findings.warn(entry.position, fmt::format("{} is only a warning, and needs no accepting", in_quotes(name)),
-                "Take it out. A warning is shown either way, and refuses nothing.");
+void warn_needless(const Field& entry, const std::string& name, DiagnosticCollector& collector) {
+  collector.warn(entry.position, fmt::format("{} is only a warning, and needs no accepting", in_quotes(name)),
+                 "Take it out. A warning is shown either way, and refuses nothing.");
 }
 
-void warn_unacceptable(const Field& entry, const std::string& name, Findings& findings) {
-  findings.warn(
+void warn_unacceptable(const Field& entry, const std::string& name, DiagnosticCollector& collector) {
+  collector.warn(
       entry.position, fmt::format("nothing accepts {}, not even force, so it is ignored", in_quotes(name)),
       name == risk_names::node_locked ? "Take it out. A locked node is waited for until its lock is removed."
                                       : "Take it out, and mend what the plan names.");
@@ -99,7 +99,7 @@ bool is_own_risk(std::string_view name) {
 
 std::set<std::string> read_accepted_risks(const Field& list,
                                           const std::optional<std::vector<KnownRisk>>& known,
-                                          Findings& findings) {
+                                          DiagnosticCollector& collector) {
   std::vector<std::string> blockers(risk_names::acceptable.begin(), risk_names::acceptable.end());
   std::vector<std::string> warnings(own_warnings.begin(), own_warnings.end());
   if (known) {
@@ -113,17 +113,17 @@ std::set<std::string> read_accepted_risks(const Field& list,
     if (lists_risk(blockers, name) && (name == risk.text || names_an_object(risk.text))) {
       accepted.insert(risk.text);
     } else if (lists_risk(blockers, name)) {
-      findings.warn(
+      collector.warn(
           risk.position, fmt::format("{} names no object, and is ignored", in_quotes(risk.text)),
           fmt::format("Write {0}/KIND/NAME, or {0}/KIND/NAMESPACE/NAME, as the plan prints it.", name));
     } else if (lists_risk(warnings, name)) {
-      warn_needless(risk, name, findings);
+      warn_needless(risk, name, collector);
     } else if (is_own_risk(name)) {
-      warn_unacceptable(risk, name, findings);
+      warn_unacceptable(risk, name, collector);
     } else if (known) {
-      findings.warn(risk.position,
-                    fmt::format("{} is not a risk that can be accepted, and is ignored", in_quotes(name)),
-                    suggestion(name, blockers));
+      collector.warn(risk.position,
+                     fmt::format("{} is not a risk that can be accepted, and is ignored", in_quotes(name)),
+                     suggestion(name, blockers));
     }
   }
   return accepted;

@@ -18,6 +18,6 @@ bool is_own_risk(std::string_view name);
 // `known` is nothing if the known risks could not be read, so that any name may be among them.
 std::set<std::string> read_accepted_risks(const Field& list,
                                           const std::optional<std::vector<KnownRisk>>& known,
-                                          Findings& findings);
+                                          DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

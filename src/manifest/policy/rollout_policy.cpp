@@ -16,39 +16,40 @@
 namespace repool::manifest {
 namespace {
 
-Duration read_duration(const Field& field, Duration otherwise, Findings& findings) {
+Duration read_duration(const Field& field, Duration otherwise, DiagnosticCollector& collector) {
   if (!field) return otherwise;
   const auto duration = parse_duration(field.text);
   if (!duration)
-    findings.error(field.position, field.path + " is more than ten years", "Give a shorter time.");
+    collector.error(field.position, field.path + " is more than ten years", "Give a shorter time.");
   return duration.value_or(otherwise);
 }
 
-DrainPolicy read_drain_policy(const Field& field, Findings& findings) {
+DrainPolicy read_drain_policy(const Field& field, DiagnosticCollector& collector) {
   DrainPolicy drain;
-  drain.timeout = read_duration(field["timeout"], drain.timeout, findings);
-  drain.unreachable_timeout = read_duration(field["unreachableTimeout"], drain.unreachable_timeout, findings);
-  drain.broken_after = read_duration(field["brokenAfter"], drain.broken_after, findings);
-  if (const auto& bound = field["jobTimeout"]) drain.job_timeout = read_duration(bound, 0s, findings);
+  drain.timeout = read_duration(field["timeout"], drain.timeout, collector);
+  drain.unreachable_timeout =
+      read_duration(field["unreachableTimeout"], drain.unreachable_timeout, collector);
+  drain.broken_after = read_duration(field["brokenAfter"], drain.broken_after, collector);
+  if (const auto& bound = field["jobTimeout"]) drain.job_timeout = read_duration(bound, 0s, collector);
   drain.allow_unmanaged_pods = field["allowUnmanagedPods"].flag;
   if (field["onTimeout"].text == "DeleteNode") drain.on_timeout = OnDrainTimeout::DeleteNode;
   if (drain.on_timeout == OnDrainTimeout::DeleteNode && drain.timeout == 0s) {
-    findings.error(field["timeout"].position,
-                   "drain.timeout of 0 with DeleteNode would delete nodes undrained",
-                   "Give a longer time. To wait for ever, use `onTimeout: Wait`.");
+    collector.error(field["timeout"].position,
+                    "drain.timeout of 0 with DeleteNode would delete nodes undrained",
+                    "Give a longer time. To wait for ever, use `onTimeout: Wait`.");
   }
   return drain;
 }
 
 Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFiles& risk_files,
-                        Findings& findings) {
+                        DiagnosticCollector& collector) {
   Policy policy;
   if (const auto& most = spec["maxUnavailable"]) policy.max_unavailable = most.number;
   if (const auto& seconds = spec["minReadySeconds"]) policy.min_ready = std::chrono::seconds(seconds.number);
-  policy.dead_after = read_duration(spec["deadAfter"], policy.dead_after, findings);
+  policy.dead_after = read_duration(spec["deadAfter"], policy.dead_after, collector);
   if (policy.dead_after == 0s) {
-    findings.error(spec["deadAfter"].position, "deadAfter must be more than 0",
-                   "Give a node time to come back, such as 10m.");
+    collector.error(spec["deadAfter"].position, "deadAfter must be more than 0",
+                    "Give a node time to come back, such as 10m.");
   }
   if (spec["repairs"].text == "Restart") policy.repairs = Repairs::Restart;
   if (spec["repairs"].text == "None") policy.repairs = Repairs::None;
@@ -56,22 +57,22 @@ Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFile
   policy.reboot_token = spec["rebootToken"].text;
   policy.force = spec["force"].flag;
   policy.checks_only = spec["mode"].text == "Preflight";
-  auto known = risk_files.read(spec["knownRisks"], findings);
-  policy.accept_risks = read_accepted_risks(spec["acceptRisks"], known, findings);
+  auto known = risk_files.read(spec["knownRisks"], collector);
+  policy.accept_risks = read_accepted_risks(spec["acceptRisks"], known, collector);
   if (known) policy.known_risks = std::move(*known);
-  policy.gates = read_gates(spec["gates"], source["gates"], findings);
-  policy.drain = read_drain_policy(spec["drain"], findings);
+  policy.gates = read_gates(spec["gates"], source["gates"], collector);
+  policy.drain = read_drain_policy(spec["drain"], collector);
   policy.suspended = spec["suspend"].flag;
-  policy.windows = read_windows(spec["windows"], findings);
+  policy.windows = read_windows(spec["windows"], collector);
   return policy;
 }
 
 void claim_api_endpoint(const Field& field, const std::string& endpoint, const std::string& cluster,
-                        ApiEndpoints& taken, Findings& findings) {
+                        ApiEndpoints& taken, DiagnosticCollector& collector) {
   if (endpoint.empty()) return;
   const auto& first = taken.try_emplace(endpoint, cluster).first->second;
   if (first == cluster) return;
-  findings.error(
+  collector.error(
       field.position,
       fmt::format("clusters {} and {} have the same apiEndpoint, {}", in_quotes(first), in_quotes(cluster),
                   endpoint),
@@ -100,32 +101,32 @@ CloudProviders usable_providers(const Providers& providers,
 
 Policy read_rollout_policy(const Field& document, const YamlNode& source, const Providers* providers,
                            KnownRiskFiles& risk_files, ApiEndpoints& api_endpoints, Desired& desired,
-                           Findings& findings) {
+                           DiagnosticCollector& collector) {
   const auto& spec = document["spec"];
-  auto policy = read_policy_spec(spec, source["spec"], risk_files, findings);
+  auto policy = read_policy_spec(spec, source["spec"], risk_files, collector);
   desired.any_checks_only = desired.any_checks_only || policy.checks_only;
   add_destroy_rules(document, policy, desired);
-  const auto modules = read_modules(spec["providers"], source["spec"]["providers"], providers, findings);
+  const auto modules = read_modules(spec["providers"], source["spec"]["providers"], providers, collector);
   for (const auto& entry : modules) {
     if (entry.second != ModuleSettings()) desired.modules.insert(entry);
   }
-  const auto network = read_pod_network(spec, findings);
+  const auto network = read_pod_network(spec, collector);
   const Settings common{
-      .packages = read_package_repository(spec["packageRepository"], findings),
-      .image_repository = read_image_repository(spec["imageRepository"], findings),
+      .packages = read_package_repository(spec["packageRepository"], collector),
+      .image_repository = read_image_repository(spec["imageRepository"], collector),
       .network = network,
-      .patches = read_patches(spec["patches"], source["spec"]["patches"], network, findings)};
+      .patches = read_patches(spec["patches"], source["spec"]["patches"], network, collector)};
   // Faults show even where the manifest has no cluster. Findings keeps one of those that repeat.
-  read_api_names(spec, "cluster", findings);
+  read_api_names(spec, "cluster", collector);
   for (auto& cluster : desired.clusters) {
     if (cluster.manifest != document["metadata"]["name"].text) continue;
     cluster.policy = policy;
     auto settings = common;
     settings.proxy = cluster.settings.proxy;
-    std::tie(settings.api_endpoint, settings.cert_sans) = read_api_names(spec, cluster.name, findings);
-    claim_api_endpoint(spec["apiEndpoint"], settings.api_endpoint, cluster.name, api_endpoints, findings);
+    std::tie(settings.api_endpoint, settings.cert_sans) = read_api_names(spec, cluster.name, collector);
+    claim_api_endpoint(spec["apiEndpoint"], settings.api_endpoint, cluster.name, api_endpoints, collector);
     cluster.settings = std::move(settings);
-    check_package_minor(spec["packageRepository"]["url"], cluster, findings);
+    check_package_minor(spec["packageRepository"]["url"], cluster, collector);
     for (auto& [name, provider] : cluster.providers) {
       if (modules.contains(name)) provider.module = modules.at(name);
     }
@@ -137,7 +138,7 @@ Policy read_rollout_policy(const Field& document, const YamlNode& source, const 
       desired.providers_to_search[name.text].merge(usable_providers(*providers, modules));
     if (std::ranges::find(desired.clusters, name.text, &ClusterSpec::name) == desired.clusters.end())
       continue;
-    findings.warn(
+    collector.warn(
         name.position,
         fmt::format("allowDestroy names {}, which is still in a manifest", in_quotes(name.text)),
         "Nothing protects it from being dropped by mistake. Name it in the commit that takes it out.");

@@ -17,6 +17,6 @@ using ApiEndpoints = StringMap;
 // document as it was written. `providers` are that manifest's; null if it is not at hand.
 Policy read_rollout_policy(const Field& document, const YamlNode& source, const Providers* providers,
                            KnownRiskFiles& risk_files, ApiEndpoints& api_endpoints, Desired& desired,
-                           Findings& findings);
+                           DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

@@ -61,11 +61,11 @@ std::optional<VersionRange> range_of(const std::vector<RangeTerm>& terms) {
 
 }  // namespace
 
-VersionRange read_version_range(const Field& field, Findings& findings) {
+VersionRange read_version_range(const Field& field, DiagnosticCollector& collector) {
   if (!field) return {};
   const auto refuse = [&](std::string_view complaint, std::string hint) {
-    findings.error(field.position, fmt::format("{} is {}, {}", field.path, in_quotes(field.text), complaint),
-                   std::move(hint));
+    collector.error(field.position, fmt::format("{} is {}, {}", field.path, in_quotes(field.text), complaint),
+                    std::move(hint));
     return VersionRange();
   };
   const auto terms = terms_of(field.text);

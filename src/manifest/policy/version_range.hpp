@@ -8,6 +8,6 @@
 namespace repool::manifest {
 
 // It has no bounds if the field has no value, or one that was reported.
-VersionRange read_version_range(const Field& field, Findings& findings);
+VersionRange read_version_range(const Field& field, DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

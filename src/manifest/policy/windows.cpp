@@ -25,31 +25,31 @@ std::bitset<7> read_days(const Field& list) {
   return days;
 }
 
-std::optional<Duration> length_to_end(const Field& start, const Field& end, Findings& findings) {
+std::optional<Duration> length_to_end(const Field& start, const Field& end, DiagnosticCollector& collector) {
   if (!start) return std::nullopt;
   const Duration length = time_of_day(end) - time_of_day(start);
   if (length != 0s) return length > 0s ? length : length + 24h;
-  findings.error(end.position, end.path + " is the same as its start",
-                 "For a whole day, write `duration: 24h`, or go from 00:00 to 24:00.");
+  collector.error(end.position, end.path + " is the same as its start",
+                  "For a whole day, write `duration: 24h`, or go from 00:00 to 24:00.");
   return std::nullopt;
 }
 
-std::optional<Duration> read_length(const Field& window, Findings& findings) {
+std::optional<Duration> read_length(const Field& window, DiagnosticCollector& collector) {
   const auto& end = window["end"];
   const auto& duration = window["duration"];
   if (end.absent() && duration.absent()) {
-    findings.error(window.key_position, window.path + " has no end",
-                   "Add end or duration, or check whether the file was cut short.");
+    collector.error(window.key_position, window.path + " has no end",
+                    "Add end or duration, or check whether the file was cut short.");
   } else if (end && duration) {
-    findings.error(duration.key_position, window.path + " has both an end and a duration",
-                   "Keep one of them.");
+    collector.error(duration.key_position, window.path + " has both an end and a duration",
+                    "Keep one of them.");
   } else if (end) {
-    return length_to_end(window["start"], end, findings);
+    return length_to_end(window["start"], end, collector);
   } else if (duration) {
     const auto length = parse_duration(duration.text);
     if (length && *length >= 1min && *length <= 7 * 24h) return length;
-    findings.error(duration.position, fmt::format("{} cannot be {}", duration.path, duration.text),
-                   "Give a time from 1m to 168h.");
+    collector.error(duration.position, fmt::format("{} cannot be {}", duration.path, duration.text),
+                    "Give a time from 1m to 168h.");
   }
   return std::nullopt;
 }
@@ -70,13 +70,14 @@ std::string zone_hint(const std::string& written) {
          (names.empty() ? " This machine may lack the package tzdata." : "");
 }
 
-std::optional<TimeZone> read_zone(const Field& field, Findings& findings) {
+std::optional<TimeZone> read_zone(const Field& field, DiagnosticCollector& collector) {
   if (!field) return std::nullopt;
   auto zone = find_time_zone(field.text);
   if (!zone) {
-    findings.error(field.position,
-                   fmt::format("{} is {}, which is not a known time zone", field.path, in_quotes(field.text)),
-                   findings.full() ? "" : zone_hint(field.text));
+    collector.error(
+        field.position,
+        fmt::format("{} is {}, which is not a known time zone", field.path, in_quotes(field.text)),
+        collector.full() ? "" : zone_hint(field.text));
   }
   return zone;
 }
@@ -97,27 +98,27 @@ bool is_skipped_yearly(const Window& window) {
   return false;
 }
 
-std::optional<Window> read_window(const Field& field, Findings& findings) {
-  const auto length = read_length(field, findings);
-  auto zone = read_zone(field["timeZone"], findings);
+std::optional<Window> read_window(const Field& field, DiagnosticCollector& collector) {
+  const auto length = read_length(field, collector);
+  auto zone = read_zone(field["timeZone"], collector);
   if (!length || !zone || !field["start"]) return std::nullopt;
   Window window{read_days(field["days"]), time_of_day(field["start"]), *length, !field["end"].absent(),
                 std::move(*zone)};
   if (is_skipped_yearly(window)) {
-    findings.warn(field["start"].position,
-                  fmt::format("{} does not open on the day when the clocks of {} go forward", field.path,
-                              window.zone.name),
-                  "They skip all of it. With a duration in place of its end, it opens late that day.");
+    collector.warn(field["start"].position,
+                   fmt::format("{} does not open on the day when the clocks of {} go forward", field.path,
+                               window.zone.name),
+                   "They skip all of it. With a duration in place of its end, it opens late that day.");
   }
   return window;
 }
 
 }  // namespace
 
-Windows read_windows(const Field& list, Findings& findings) {
+Windows read_windows(const Field& list, DiagnosticCollector& collector) {
   std::map<std::string, Window> by_text;
   for (const auto& field : list.children) {
-    if (const auto window = field ? read_window(field, findings) : std::nullopt)
+    if (const auto window = field ? read_window(field, collector) : std::nullopt)
       by_text.emplace(to_string(*window), *window);
   }
   Windows windows;

@@ -8,6 +8,6 @@
 namespace repool::manifest {
 
 // Sorted, and each once.
-Windows read_windows(const Field& list, Findings& findings);
+Windows read_windows(const Field& list, DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

@@ -1,4 +1,4 @@
-// What is wrong with a manifest, where, and how to mend it.
+// What is wrong with a manifest, where, and how to fix it.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ struct Diagnostic {
   int line = 0;    // From 1; 0 if it is about the whole file.
   int column = 0;  // From 1, in characters.
   std::string message;
-  std::string hint;  // How to mend it.
+  std::string hint;  // How to fix it.
   // The line, or the part of a long one around the column. Empty where it could hold a secret.
   std::string source_line;
   int source_line_column = 1;  // The column at which `source_line` starts.

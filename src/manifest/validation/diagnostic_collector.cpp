@@ -55,10 +55,11 @@ void add_source_line(Diagnostic& diagnostic, const Position& where, bool hidden)
 
 }  // namespace
 
-void Findings::add(Diagnostic::Level level, const Position& where, std::string message, std::string hint) {
+void DiagnosticCollector::add(Diagnostic::Level level, const Position& where, std::string message,
+                              std::string hint) {
   if (kept_.at(level) >= most_of_a_level) {
     ++left_out_.at(level);
-  } else if (findings_
+  } else if (collector_
                  .try_emplace({where.source->path, where.offset, std::move(message)},
                               Finding{level, where, std::move(hint)})
                  .second) {
@@ -66,9 +67,9 @@ void Findings::add(Diagnostic::Level level, const Position& where, std::string m
   }
 }
 
-std::vector<Diagnostic> Findings::diagnostics() const {
+std::vector<Diagnostic> DiagnosticCollector::diagnostics() const {
   std::vector<Diagnostic> all;
-  for (const auto& [key, finding] : findings_) {
+  for (const auto& [key, finding] : collector_) {
     all.push_back({.level = finding.level,
                    .file = finding.where.source->path,
                    .line = finding.where.line,

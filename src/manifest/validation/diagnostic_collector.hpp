@@ -13,7 +13,7 @@
 namespace repool::manifest {
 
 // The sources that its positions point into have to outlive it.
-class Findings {
+class DiagnosticCollector {
  public:
   void add(Diagnostic::Level level, const Position& where, std::string message, std::string hint);
   void error(const Position& where, std::string message, std::string hint) {
@@ -41,7 +41,7 @@ class Findings {
   };
 
   // By path, offset and message.
-  std::map<std::tuple<std::string, std::size_t, std::string>, Finding> findings_;
+  std::map<std::tuple<std::string, std::size_t, std::string>, Finding> collector_;
   std::map<const Source*, std::vector<std::pair<int, int>>> hidden_;
   std::array<std::size_t, 2> kept_{};
   std::array<std::size_t, 2> left_out_{};

@@ -90,8 +90,8 @@ bool is_list_kind(std::string_view kind) {
 // Sorts the documents of one parsed file.
 class Sorter {
  public:
-  Sorter(Source& source, Documents& documents, Findings& findings)
-      : source_(source), documents_(documents), findings_(findings) {}
+  Sorter(Source& source, Documents& documents, DiagnosticCollector& collector)
+      : source_(source), documents_(documents), collector_(collector) {}
 
   // Whether any of them is ours.
   bool sort(const YamlFile& file) {
@@ -198,10 +198,10 @@ class Sorter {
         indented || (!first.empty() && std::ranges::any_of(our_keys, [&](std::string_view key) {
           return key.starts_with(first);
         }));
-    findings_.add(piece ? Diagnostic::Error : Diagnostic::Warning, document.position,
-                  piece ? "this looks like a piece of a document: it has no kind"
-                        : "this document has no kind, and is passed over",
-                  "Check for a stray `---` before it, and whether the file was cut short.");
+    collector_.add(piece ? Diagnostic::Error : Diagnostic::Warning, document.position,
+                   piece ? "this looks like a piece of a document: it has no kind"
+                         : "this document has no kind, and is passed over",
+                   "Check for a stray `---` before it, and whether the file was cut short.");
   }
 
   void outline_secret(const YamlNode& secret) {
@@ -219,12 +219,12 @@ class Sorter {
 
   void refuse(const Position& where, std::string message, std::string hint) {
     documents_.complete = false;
-    findings_.error(where, std::move(message), std::move(hint));
+    collector_.error(where, std::move(message), std::move(hint));
   }
 
   Source& source_;
   Documents& documents_;
-  Findings& findings_;
+  DiagnosticCollector& collector_;
 };
 
 // The names that `init` and the manual give to our files.
@@ -236,37 +236,39 @@ bool has_name_of_ours(const std::string& path) {
 }
 
 void report_no_content(const Position& file, const std::string& message, Documents& documents,
-                       Findings& findings) {
+                       DiagnosticCollector& collector) {
   documents.complete = false;
-  findings.error(file, message, "It could hold a manifest. Mend it, or give a path that leaves it out.");
+  collector.error(file, message, "It could hold a manifest. Mend it, or give a path that leaves it out.");
 }
 
-void warn_unparsable(const Position& where, const std::string& message, Findings& findings) {
-  findings.warn(where, "file passed over: " + message,
-                "It mentions no InputManifest or RolloutPolicy. To leave it out, give a narrower path.");
+void warn_unparsable(const Position& where, const std::string& message, DiagnosticCollector& collector) {
+  collector.warn(where, "file passed over: " + message,
+                 "It mentions no InputManifest or RolloutPolicy. To leave it out, give a narrower path.");
 }
 
-void note_no_content(const SourceFile& file, const Source& source, Documents& documents, Findings& findings) {
+void note_no_content(const SourceFile& file, const Source& source, Documents& documents,
+                     DiagnosticCollector& collector) {
   const auto too_large = fmt::format("it is larger than the limit of {} MiB", largest_source_file >> 20U);
   auto message = "cannot read this file: " + (file.problem.empty() ? too_large : file.problem);
   if (!file.seems_foreign || has_name_of_ours(file.path))
-    return report_no_content({&source}, message, documents, findings);
+    return report_no_content({&source}, message, documents, collector);
   documents.passed_over.push_back({PassedOver::Cause::NoContent, {&source}, std::move(message)});
 }
 
-void note_unparsable(const Unreadable& fault, Source& source, Documents& documents, Findings& findings) {
+void note_unparsable(const Unreadable& fault, Source& source, Documents& documents,
+                     DiagnosticCollector& collector) {
   const bool ours = mentions_our_kinds(source.text);
   if (!ours || may_hold_secret(source.text)) source.hidden_lines = {{1, std::numeric_limits<int>::max()}};
   if (ours) {
     documents.complete = false;
-    findings.error(fault.position, fault.what(), fault.hint);
+    collector.error(fault.position, fault.what(), fault.hint);
     if (!has_text(source.text, policy_kind.name) && !has_text(source.text, policy_kind.api_version))
       documents.damaged_without_policy.insert(source.path);
     return;
   }
   documents.passed_over.push_back({PassedOver::Cause::Unparsable, fault.position, fault.what()});
   const bool is_template = has_text(source.text, "{{");
-  if (has_name_of_ours(source.path) && !is_template) warn_unparsable(fault.position, fault.what(), findings);
+  if (has_name_of_ours(source.path) && !is_template) warn_unparsable(fault.position, fault.what(), collector);
 }
 
 // A file from which our document was taken on purpose is deleted, or still has somebody else's.
@@ -277,14 +279,14 @@ bool has_any_kind(const YamlFile& file) {
 
 }  // namespace
 
-void collect_documents(const SourceFile& file, Documents& documents, Findings& findings) {
+void collect_documents(const SourceFile& file, Documents& documents, DiagnosticCollector& collector) {
   auto& source = documents.sources.emplace_back(Source{.path = file.path});
   if (!file.problem.empty() || file.content.size() > largest_source_file)
-    return note_no_content(file, source, documents, findings);
+    return note_no_content(file, source, documents, collector);
   try {
     decode(file.content, source);
     const auto& tree = documents.trees.emplace_back(parse_yaml(source));
-    if (Sorter(source, documents, findings).sort(tree)) return;
+    if (Sorter(source, documents, collector).sort(tree)) return;
     if (!has_any_kind(tree)) {
       documents.passed_over.push_back(
           {PassedOver::Cause::NoDocument, {&source}, "this file is empty, or has no document with a kind"});
@@ -292,14 +294,14 @@ void collect_documents(const SourceFile& file, Documents& documents, Findings& f
     documents.trees.pop_back();
     std::string().swap(source.text);
   } catch (const Unreadable& fault) {
-    note_unparsable(fault, source, documents, findings);
+    note_unparsable(fault, source, documents, collector);
   }
 }
 
-void report_passed_over(Documents& documents, Findings& findings) {
+void report_passed_over(Documents& documents, DiagnosticCollector& collector) {
   for (const auto& [cause, where, message] : documents.passed_over) {
-    if (cause == PassedOver::Cause::NoContent) report_no_content(where, message, documents, findings);
-    if (cause == PassedOver::Cause::Unparsable) warn_unparsable(where, message, findings);
+    if (cause == PassedOver::Cause::NoContent) report_no_content(where, message, documents, collector);
+    if (cause == PassedOver::Cause::Unparsable) warn_unparsable(where, message, collector);
   }
 }
 

@@ -45,8 +45,8 @@ struct Documents {
 
 // Adds the documents of one file. Whatever may have been meant as ours is either added or an error, since
 // passing it over could read as "delete". Other files give no diagnostic.
-void collect_documents(const SourceFile& file, Documents& documents, Findings& findings);
+void collect_documents(const SourceFile& file, Documents& documents, DiagnosticCollector& collector);
 // For when the document that is wanted was not found: says which files could not be read.
-void report_passed_over(Documents& documents, Findings& findings);
+void report_passed_over(Documents& documents, DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

@@ -43,12 +43,12 @@ nlohmann::json plain_number(std::string_view text) {
 
 class FreeFormReader {
  public:
-  explicit FreeFormReader(Findings& findings) : findings_(findings) {}
+  explicit FreeFormReader(DiagnosticCollector& collector) : collector_(collector) {}
 
   nlohmann::json value(const YamlNode& node, const std::string& path) {
     if (node.custom_tag) {
-      findings_.error(node.position, path + " has a YAML tag, which is not supported",
-                      "Quote text that starts with !.");
+      collector_.error(node.position, path + " has a YAML tag, which is not supported",
+                       "Quote text that starts with !.");
     }
     if (node.type == YamlNode::Type::Scalar) return scalar(node, path);
     if (node.type == YamlNode::Type::Map) return map(node, path);
@@ -66,8 +66,8 @@ class FreeFormReader {
     auto number = plain_number(node.text);
     if (number.is_null()) return node.text;
     if (number.is_number_float() && number.dump() != node.text) {
-      findings_.warn(node.position, fmt::format("{} is read as the number {}", path, number.dump()),
-                     "If it is text, quote it.");
+      collector_.warn(node.position, fmt::format("{} is read as the number {}", path, number.dump()),
+                      "If it is text, quote it.");
     }
     return number;
   }
@@ -77,8 +77,9 @@ class FreeFormReader {
     for (const auto& entry : node.entries) {
       const auto& key = entry.key->text;
       if (entry.key->type != YamlNode::Type::Scalar) {
-        findings_.error(entry.key->position, fmt::format("a key in {} is not text", path),
-                        "Write `key: value`, with the key in quotes if it is null or starts with a bracket.");
+        collector_.error(
+            entry.key->position, fmt::format("a key in {} is not text", path),
+            "Write `key: value`, with the key in quotes if it is null or starts with a bracket.");
         continue;
       }
       json[key] = value(*entry.value, path + "." + shortened(key));
@@ -86,13 +87,13 @@ class FreeFormReader {
     return json;
   }
 
-  Findings& findings_;
+  DiagnosticCollector& collector_;
 };
 
 }  // namespace
 
-nlohmann::json read_free_form(const YamlNode& node, const std::string& path, Findings& findings) {
-  return FreeFormReader(findings).value(node, path);
+nlohmann::json read_free_form(const YamlNode& node, const std::string& path, DiagnosticCollector& collector) {
+  return FreeFormReader(collector).value(node, path);
 }
 
 std::string compact_json(const nlohmann::json& json) {

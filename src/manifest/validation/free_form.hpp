@@ -11,7 +11,7 @@
 namespace repool::manifest {
 
 // Each scalar has the type that kubectl would give it. `path` names the node in messages.
-nlohmann::json read_free_form(const YamlNode& node, const std::string& path, Findings& findings);
+nlohmann::json read_free_form(const YamlNode& node, const std::string& path, DiagnosticCollector& collector);
 // On one line, with sorted keys.
 std::string compact_json(const nlohmann::json& json);
 

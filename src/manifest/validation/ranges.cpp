@@ -17,14 +17,15 @@ constexpr PrefixBounds pod_prefixes{8, node_pod_prefix};
 constexpr PrefixBounds service_prefixes{12, 28};
 
 std::string read_sized_range(const Field& field, const std::string& otherwise, PrefixBounds bounds,
-                             Findings& findings) {
+                             DiagnosticCollector& collector) {
   if (field.absent()) return otherwise;
-  const auto range = read_range(field, findings);
+  const auto range = read_range(field, collector);
   if (!range) return "";
   if (range->prefix >= bounds.shortest && range->prefix <= bounds.longest) return field.text;
-  findings.error(field.position,
-                 fmt::format("{} is too {}", field.path, range->prefix < bounds.shortest ? "large" : "small"),
-                 fmt::format("Give a prefix length from /{} to /{}.", bounds.shortest, bounds.longest));
+  collector.error(
+      field.position,
+      fmt::format("{} is too {}", field.path, range->prefix < bounds.shortest ? "large" : "small"),
+      fmt::format("Give a prefix length from /{} to /{}.", bounds.shortest, bounds.longest));
   return "";
 }
 
@@ -34,7 +35,7 @@ bool ranges_overlap(const std::optional<Ipv4Range>& one, const std::string& othe
 }
 
 void check_pod_capacity(const std::string& cluster, const ClusterNetwork& mesh, const std::string& pod_range,
-                        Findings& findings) {
+                        DiagnosticCollector& collector) {
   const auto room = pod_range_capacity(pod_range);
   if (pod_range.empty() || !mesh.nodes.known || mesh.nodes.most <= room) return;
   // Where the mesh is the smaller, that has been reported.
@@ -42,7 +43,7 @@ void check_pod_capacity(const std::string& cluster, const ClusterNetwork& mesh, 
   const bool too_small = mesh.nodes.fewest > room;
   // Someone who only plans a large cluster of Claudie's has never chosen a range.
   const bool chosen = pod_range != PodNetwork().pod_range;
-  findings.add(
+  collector.add(
       too_small && chosen ? Diagnostic::Error : Diagnostic::Warning, mesh.field.position,
       fmt::format("the pod range, {}, has room for {}, but cluster {} {} {}", pod_range,
                   counted(static_cast<std::size_t>(room), "node"), in_quotes(cluster),
@@ -52,13 +53,14 @@ void check_pod_capacity(const std::string& cluster, const ClusterNetwork& mesh, 
 }
 
 // Such a host is refused when it is claimed. This says so in the pull request.
-void warn_of_hosts_in_ranges(const ClusterSpec& cluster, const ClusterNetwork& mesh, Findings& findings) {
+void warn_of_hosts_in_ranges(const ClusterSpec& cluster, const ClusterNetwork& mesh,
+                             DiagnosticCollector& collector) {
   const auto& pods = cluster.settings.network;
   for (const auto& pool : cluster.pools) {
     for (const auto& host : pool.hosts) {
       for (const auto& range : {cluster.network, pods.pod_range, pods.service_range}) {
         if (!ranges_overlap(parse_range(host + "/32"), range)) continue;
-        return findings.warn(
+        return collector.warn(
             mesh.field.position,
             fmt::format("host {} lies in {}, a range of cluster {}", host, range, cluster.name),
             "network, podRange and serviceRange are the cluster's own. Choose ranges that the hosts do not "
@@ -70,45 +72,45 @@ void warn_of_hosts_in_ranges(const ClusterSpec& cluster, const ClusterNetwork& m
 
 }  // namespace
 
-std::optional<Ipv4Range> read_range(const Field& field, Findings& findings) {
+std::optional<Ipv4Range> read_range(const Field& field, DiagnosticCollector& collector) {
   if (!field) return std::nullopt;
   const auto range = parse_range(field.text);
   if (range && format_range(*range) == field.text) return range;
-  findings.error(field.position,
-                 fmt::format("{} is {}, which is not an IPv4 range", field.path, in_quotes(field.text)),
-                 range ? fmt::format("Did you mean \"{}\"?", format_range(*range))
-                       : "Write its first address and its prefix length, such as 192.168.2.0/24.");
+  collector.error(field.position,
+                  fmt::format("{} is {}, which is not an IPv4 range", field.path, in_quotes(field.text)),
+                  range ? fmt::format("Did you mean \"{}\"?", format_range(*range))
+                        : "Write its first address and its prefix length, such as 192.168.2.0/24.");
   return std::nullopt;
 }
 
-PodNetwork read_pod_network(const Field& spec, Findings& findings) {
+PodNetwork read_pod_network(const Field& spec, DiagnosticCollector& collector) {
   const auto& pods = spec["podRange"];
   const auto& services = spec["serviceRange"];
   PodNetwork network{.routed = spec["podNetwork"].text != "None"};
-  network.pod_range = read_sized_range(pods, network.pod_range, pod_prefixes, findings);
-  network.service_range = read_sized_range(services, network.service_range, service_prefixes, findings);
+  network.pod_range = read_sized_range(pods, network.pod_range, pod_prefixes, collector);
+  network.service_range = read_sized_range(services, network.service_range, service_prefixes, collector);
   if (ranges_overlap(parse_range(network.pod_range), network.service_range)) {
-    findings.error((pods ? pods : services).position,
-                   fmt::format("the pod range, {}, overlaps the service range, {}", network.pod_range,
-                               network.service_range),
-                   "Change podRange or serviceRange.");
+    collector.error((pods ? pods : services).position,
+                    fmt::format("the pod range, {}, overlaps the service range, {}", network.pod_range,
+                                network.service_range),
+                    "Change podRange or serviceRange.");
   }
   return network;
 }
 
-void check_ranges(const ClusterSpec& cluster, const ClusterNetwork& mesh, Findings& findings) {
+void check_ranges(const ClusterSpec& cluster, const ClusterNetwork& mesh, DiagnosticCollector& collector) {
   if (!mesh.range) return;
   const auto& pods = cluster.settings.network;
-  warn_of_hosts_in_ranges(cluster, mesh, findings);
+  warn_of_hosts_in_ranges(cluster, mesh, collector);
   const bool on_pods = ranges_overlap(mesh.range, pods.pod_range);
   if (on_pods || ranges_overlap(mesh.range, pods.service_range)) {
     const auto* user = on_pods ? "pod" : "service";
-    findings.error(mesh.field.position,
-                   fmt::format("{} overlaps the {} range, {}", mesh.field.path, user,
-                               on_pods ? pods.pod_range : pods.service_range),
-                   fmt::format("Use another range, or give the RolloutPolicy another {}Range.", user));
+    collector.error(mesh.field.position,
+                    fmt::format("{} overlaps the {} range, {}", mesh.field.path, user,
+                                on_pods ? pods.pod_range : pods.service_range),
+                    fmt::format("Use another range, or give the RolloutPolicy another {}Range.", user));
   }
-  check_pod_capacity(cluster.name, mesh, pods.pod_range, findings);
+  check_pod_capacity(cluster.name, mesh, pods.pod_range, collector);
 }
 
 }  // namespace repool::manifest

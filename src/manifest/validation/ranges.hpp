@@ -13,7 +13,7 @@
 namespace repool::manifest {
 
 // How many machines something has. Unknown once any part of it is faulty.
-struct Headcount {
+struct MachineCount {
   int fewest = 0;
   int most = 0;
   bool known = true;
@@ -23,13 +23,13 @@ struct Headcount {
 struct ClusterNetwork {
   Field field;
   std::optional<Ipv4Range> range;
-  Headcount nodes;
+  MachineCount nodes;
 };
 
 // Nothing if it is absent or faulty.
-std::optional<Ipv4Range> read_range(const Field& field, Findings& findings);
+std::optional<Ipv4Range> read_range(const Field& field, DiagnosticCollector& collector);
 // From a policy's `spec`. A range that is faulty comes back empty.
-PodNetwork read_pod_network(const Field& spec, Findings& findings);
-void check_ranges(const ClusterSpec& cluster, const ClusterNetwork& mesh, Findings& findings);
+PodNetwork read_pod_network(const Field& spec, DiagnosticCollector& collector);
+void check_ranges(const ClusterSpec& cluster, const ClusterNetwork& mesh, DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

@@ -94,7 +94,7 @@ bool is_written_as_null(const Field& field) {
          (written.starts_with('~') || lower_case(written) == "null");
 }
 
-void explain_type(const Subject& subject, Findings& findings) {
+void explain_type(const Subject& subject, DiagnosticCollector& collector) {
   auto& field = *subject.field;
   const auto type = subject.shape.type();
   const bool scalar_wanted = type != "array" && type != "object";
@@ -104,76 +104,77 @@ void explain_type(const Subject& subject, Findings& findings) {
                                   : type == "boolean" ? "true or false"
                                                       : "text";
   if (subject.value->is_null() && type == "string" && is_written_as_null(field)) {
-    reject(field, findings, "has no value; it must be text",
+    reject(field, collector, "has no value; it must be text",
            "To YAML, null and ~ mean no value. Quote them to have the text.");
   } else if (subject.value->is_null()) {
-    reject(field, findings, fmt::format("has no value; it must be {}", wanted),
+    reject(field, collector, fmt::format("has no value; it must be {}", wanted),
            "A file that was cut short looks like this." +
                (scalar_wanted ? "" : " " + how_to_write(subject.shape)));
   } else if ((type == "integer" && parse_whole_number(field.text)) ||
              (type == "boolean" && parse_flag(field.text))) {
-    reject(field, findings, fmt::format("must be {}, but {} is quoted text", wanted, in_quotes(field.text)),
+    reject(field, collector, fmt::format("must be {}, but {} is quoted text", wanted, in_quotes(field.text)),
            "Take the quotes away.");
   } else {
     const auto found = subject.value->is_array()    ? "a list"
                        : subject.value->is_object() ? "a map"
                        : scalar_wanted              ? in_quotes(field.text)
                                                     : "text";
-    reject(field, findings, fmt::format("must be {}, not {}", wanted, found), how_to_write(subject.shape));
+    reject(field, collector, fmt::format("must be {}, not {}", wanted, found), how_to_write(subject.shape));
   }
 }
 
-void explain_missing(const Subject& subject, const std::string& key, Findings& findings) {
+void explain_missing(const Subject& subject, const std::string& key, DiagnosticCollector& collector) {
   const auto wanted = subject.shape.child(key).value();
   const auto& description = subject.shape["properties"].at(key).value("description", "");
-  findings.error(subject.field->key_position, fmt::format("{} has no {}", name_of(*subject.field), key),
-                 fmt::format("Add {}, or check whether the file was cut short. {}", key,
-                             description.empty() ? how_to_write(wanted) : description));
+  collector.error(subject.field->key_position, fmt::format("{} has no {}", name_of(*subject.field), key),
+                  fmt::format("Add {}, or check whether the file was cut short. {}", key,
+                              description.empty() ? how_to_write(wanted) : description));
 }
 
 // Says it in the user's terms. valijson tells its constraints apart only by their wording.
-void explain(const Subject& subject, std::string_view violation, Findings& findings) {
+void explain(const Subject& subject, std::string_view violation, DiagnosticCollector& collector) {
   auto& field = *subject.field;
   const auto& shape = subject.shape;
   const auto written = in_quotes(field.text);
   if (violation.starts_with("Missing required property")) {
     const auto start = violation.find('\'') + 1;
-    explain_missing(subject, std::string(violation.substr(start, violation.rfind('\'') - start)), findings);
+    explain_missing(subject, std::string(violation.substr(start, violation.rfind('\'') - start)), collector);
   } else if (violation.starts_with("Failed to match expected value") && subject.value->is_boolean()) {
-    reject(field, findings,
+    reject(field, collector,
            fmt::format("cannot be true together with `{}`", shape["conflictsWith"].get<std::string>()),
            shape["conflictErrorMessage"].get<std::string>());
   } else if (violation.starts_with("Value type not permitted") ||
              violation.starts_with("Failed to match expected value") ||
              (violation.starts_with("Failed to match") && !subject.value->is_string())) {
-    explain_type(subject, findings);
+    explain_type(subject, collector);
   } else if (violation.starts_with("Failed to match against any enum")) {
-    reject(field, findings, "cannot be " + written,
+    reject(field, collector, "cannot be " + written,
            suggestion(field.text, shape["enum"].get<std::vector<std::string>>()));
   } else if (violation.starts_with("Failed to match regex")) {
-    reject(field, findings, fmt::format("is {}, which is not {}", written, shape["title"].get<std::string>()),
+    reject(field, collector,
+           fmt::format("is {}, which is not {}", written, shape["title"].get<std::string>()),
            shape["patternErrorMessage"].get<std::string>());
   } else if (violation.starts_with("Expected number")) {
-    reject(field, findings, "cannot be " + shortened(field.text),
+    reject(field, collector, "cannot be " + shortened(field.text),
            fmt::format("Give a number from {} to {}.", shape["minimum"].dump(), shape["maximum"].dump()));
   } else if (violation.starts_with("String should be no fewer")) {
-    reject(field, findings, "is empty", "Give it a value.");
+    reject(field, collector, "is empty", "Give it a value.");
   } else if (violation.starts_with("Array should contain no fewer")) {
     const auto& meaning = shape["description"];
-    reject(field, findings, "is empty",
+    reject(field, collector, "is empty",
            "Name at least one." + (meaning.is_null() ? "" : " " + meaning.get<std::string>()));
   } else if (!violation.starts_with("Failed to validate")) {  // Those only repeat a fault further down.
-    reject(field, findings, "does not fit the schema", std::string(violation));
+    reject(field, collector, "does not fit the schema", std::string(violation));
   }
 }
 
 }  // namespace
 
-Field check_schema(const YamlNode& document, SchemaName name, Findings& findings) {
+Field check_schema(const YamlNode& document, SchemaName name, DiagnosticCollector& collector) {
   const auto& schema = schema_named(name);
   const Shape shape(schema.json, schema.json);
   Field root;
-  const auto json = convert(document, shape, root, findings);
+  const auto json = convert(document, shape, root, collector);
 
   thread_local valijson::Validator validator;  // It keeps the patterns that it has compiled.
   valijson::ValidationResults violations;
@@ -181,10 +182,10 @@ Field check_schema(const YamlNode& document, SchemaName name, Findings& findings
       validator.validate(schema.compiled, valijson::adapters::NlohmannJsonAdapter(json), &violations);
   for (const Violation& violation : violations) {
     if (const auto subject = follow({&root, &json, shape}, violation.context)) {
-      explain(*subject, violation.description, findings);
+      explain(*subject, violation.description, collector);
     }
   }
-  if (!valid && !findings.has_errors()) reject(root, findings, "does not fit the schema", "");
+  if (!valid && !collector.has_errors()) reject(root, collector, "does not fit the schema", "");
   return root;
 }
 

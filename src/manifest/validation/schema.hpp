@@ -9,6 +9,6 @@ namespace repool::manifest {
 
 enum class SchemaName { InputManifest, TemplateGitReference, RolloutPolicy, KnownRisks };
 
-Field check_schema(const YamlNode& document, SchemaName name, Findings& findings);
+Field check_schema(const YamlNode& document, SchemaName name, DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

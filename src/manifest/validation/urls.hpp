@@ -12,13 +12,13 @@
 
 namespace repool::manifest {
 
-InstallationProxy read_proxy(const Field& field, Findings& findings);
-PackageRepository read_package_repository(const Field& field, Findings& findings);
+InstallationProxy read_proxy(const Field& field, DiagnosticCollector& collector);
+PackageRepository read_package_repository(const Field& field, DiagnosticCollector& collector);
 // Warns if the repository's `url` names minor versions, but not the cluster's.
-void check_package_minor(const Field& url, const ClusterSpec& cluster, Findings& findings);
-std::string read_image_repository(const Field& field, Findings& findings);
+void check_package_minor(const Field& url, const ClusterSpec& cluster, DiagnosticCollector& collector);
+std::string read_image_repository(const Field& field, DiagnosticCollector& collector);
 // The `apiEndpoint` and `certSANs` of a policy's `spec`, for this cluster.
 std::pair<std::string, std::vector<std::string>> read_api_names(const Field& spec, const std::string& cluster,
-                                                                Findings& findings);
+                                                                DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

@@ -23,7 +23,7 @@ std::string path_below(const Field& parent, const std::string& key) {
 
 class Converter {
  public:
-  explicit Converter(Findings& findings) : findings_(findings) {}
+  explicit Converter(DiagnosticCollector& collector) : collector_(collector) {}
 
   // Null if the field is rejected, and a stand-in of the wrong type if the node has one.
   Json value(const YamlNode& node, const Shape& shape, Field& field) {
@@ -32,7 +32,7 @@ class Converter {
     const auto type = shape.type();
     if (type.empty()) return nullptr;
     if (node.custom_tag) {
-      reject(field, findings_, "has a YAML tag, which is not supported", "Quote text that starts with !.");
+      reject(field, collector_, "has a YAML tag, which is not supported", "Quote text that starts with !.");
       return nullptr;
     }
     switch (node.type) {
@@ -62,9 +62,9 @@ class Converter {
     // Text with a length limit is a name of some sort. Every pattern in the schemas comes with one.
     if (const auto& most = shape["maxLength"]; most.is_number()) {
       if (node.text.size() > most.get<std::size_t>()) {
-        reject(field, findings_, fmt::format("is longer than {} characters", most.dump()), "Shorten it.");
+        reject(field, collector_, fmt::format("is longer than {} characters", most.dump()), "Shorten it.");
       } else if (std::ranges::any_of(node.text, is_control)) {
-        reject(field, findings_, "has a line break or another control character", "Write it on one line.");
+        reject(field, collector_, "has a line break or another control character", "Write it on one line.");
       }
     }
     return field ? Json(node.text) : Json();
@@ -73,7 +73,7 @@ class Converter {
   Json list(const YamlNode& node, const Shape& shape, Field& field) {
     if (const auto& most = shape["maxItems"];
         most.is_number() && node.items.size() > most.get<std::size_t>()) {
-      reject(field, findings_,
+      reject(field, collector_,
              fmt::format("has {} items, and the limit is {}", node.items.size(), most.dump()),
              "Split it up.");
       return nullptr;
@@ -108,7 +108,7 @@ class Converter {
       auto converted = value(*entry.value, child_shape, child);
       json[*key] = is_null && free_keys && child_shape.type() == "string" ? Json("") : std::move(converted);
       if (const auto& instead = child_shape["deprecationMessage"]; instead.is_string()) {
-        findings_.warn(child.key_position, child.path + " is retired", instead.get<std::string>());
+        collector_.warn(child.key_position, child.path + " is retired", instead.get<std::string>());
       }
       field.children.push_back(std::move(child));
     }
@@ -126,20 +126,20 @@ class Converter {
   std::optional<std::string> known_key(const YamlNode& key, const YamlNode& map, const Shape& shape,
                                        const Field& field) {
     if (key.type != YamlNode::Type::Scalar) {
-      findings_.error(key.position, fmt::format("a key in {} is not text", name_of(field)),
-                      "Write `key: value`, with the key in quotes if it is null or starts with a bracket.");
+      collector_.error(key.position, fmt::format("a key in {} is not text", name_of(field)),
+                       "Write `key: value`, with the key in quotes if it is null or starts with a bracket.");
       return std::nullopt;
     }
     if (shape.child(key.text)) return key.text;
     if (shape["additionalProperties"].is_null()) return std::nullopt;
 
     const auto names = shape.property_names();
-    auto meant = findings_.full() ? std::nullopt : nearest(key.text, names);
-    auto hint = findings_.full() ? ""
-                : meant          ? suggestion(key.text, names)
-                                 : where_it_belongs(key.text, shape);
-    findings_.error(key.position, fmt::format("unknown field {} in {}", in_quotes(key.text), name_of(field)),
-                    std::move(hint));
+    auto meant = collector_.full() ? std::nullopt : nearest(key.text, names);
+    auto hint = collector_.full() ? ""
+                : meant           ? suggestion(key.text, names)
+                                  : where_it_belongs(key.text, shape);
+    collector_.error(key.position, fmt::format("unknown field {} in {}", in_quotes(key.text), name_of(field)),
+                     std::move(hint));
     return meant && map[*meant].type == YamlNode::Type::Null ? meant : std::nullopt;
   }
 
@@ -155,7 +155,7 @@ class Converter {
     return suggestion(key, names);
   }
 
-  Findings& findings_;
+  DiagnosticCollector& collector_;
   std::vector<Shape> enclosing_;  // The maps that are being converted, outermost first.
 };
 
@@ -222,16 +222,16 @@ std::optional<bool> parse_flag(std::string_view text) {
   return std::nullopt;
 }
 
-Json convert(const YamlNode& document, const Shape& shape, Field& field, Findings& findings) {
+Json convert(const YamlNode& document, const Shape& shape, Field& field, DiagnosticCollector& collector) {
   field.key_position = document.position;
-  return Converter(findings).value(document, shape, field);
+  return Converter(collector).value(document, shape, field);
 }
 
 std::string name_of(const Field& field) { return field.path.empty() ? "the document" : field.path; }
 
-void reject(Field& field, Findings& findings, std::string_view complaint, std::string hint) {
+void reject(Field& field, DiagnosticCollector& collector, std::string_view complaint, std::string hint) {
   const auto& where = field.position.line == field.key_position.line ? field.position : field.key_position;
-  findings.error(where, fmt::format("{} {}", name_of(field), complaint), std::move(hint));
+  collector.error(where, fmt::format("{} {}", name_of(field), complaint), std::move(hint));
   field = {.state = Field::State::Faulty, .key = field.key, .path = field.path};
 }
 

@@ -35,11 +35,12 @@ std::optional<bool> parse_flag(std::string_view text);
 
 // Fills in `field` and returns its JSON. It reports what valijson cannot, or not well: every unknown field,
 // retired fields, and text that is too long for std::regex, which recurses once for each character.
-nlohmann::json convert(const YamlNode& document, const Shape& shape, Field& field, Findings& findings);
+nlohmann::json convert(const YamlNode& document, const Shape& shape, Field& field,
+                       DiagnosticCollector& collector);
 
 // How a message names the field.
 std::string name_of(const Field& field);
 // Reports "FIELD `complaint`" and takes the field's value away.
-void reject(Field& field, Findings& findings, std::string_view complaint, std::string hint);
+void reject(Field& field, DiagnosticCollector& collector, std::string_view complaint, std::string hint);
 
 }  // namespace repool::manifest

@@ -19,13 +19,13 @@ bool is_plain_tag(std::string_view tag) {
 }
 
 // yaml-cpp 0.7 turns the escapes \_ and \N into Latin-1 bytes.
-std::string with_latin1_mended(std::string_view text) {
-  std::string mended;
+std::string with_latin1_fixed(std::string_view text) {
+  std::string fixed;
   while (true) {
     const auto valid = valid_utf8_length(text);
-    mended += text.substr(0, valid);
-    if (valid == text.size()) return mended;
-    append_utf8(mended, static_cast<unsigned char>(text[valid]));
+    fixed += text.substr(0, valid);
+    if (valid == text.size()) return fixed;
+    append_utf8(fixed, static_cast<unsigned char>(text[valid]));
     text.remove_prefix(valid + 1);
   }
 }
@@ -126,7 +126,7 @@ void YamlBuilder::OnScalar(const YAML::Mark& mark, const std::string& tag, YAML:
     throw Unreadable(latest_, "a no-break space (U+00A0) stands where YAML needs a space",
                      "Replace it with a plain space. Text that is copied from a web page often has them.");
   }
-  if (node.type == YamlNode::Type::Scalar) node.text = with_latin1_mended(value);
+  if (node.type == YamlNode::Type::Scalar) node.text = with_latin1_fixed(value);
   const Measured size{.node = &node, .values = expects_key() ? 0U : 1U, .bytes = value.size()};
   count(size);
   attach(size, anchor);

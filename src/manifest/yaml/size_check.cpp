@@ -7,9 +7,9 @@
 namespace repool::manifest {
 namespace {
 
-class Screen {
+class SizeCheck {
  public:
-  explicit Screen(std::string_view text) : text_(text) {}
+  explicit SizeCheck(std::string_view text) : text_(text) {}
 
   std::optional<Excess> run() {
     while (at_ < text_.size()) {
@@ -85,6 +85,6 @@ class Screen {
 
 }  // namespace
 
-std::optional<Excess> screen_yaml(std::string_view text) { return Screen(text).run(); }
+std::optional<Excess> screen_yaml(std::string_view text) { return SizeCheck(text).run(); }
 
 }  // namespace repool::manifest

@@ -27,8 +27,8 @@ struct Position {
 
 // Why a file cannot be read as YAML or JSON. It quotes none of the file's text.
 struct Unreadable : std::runtime_error {
-  Unreadable(const Position& where, const std::string& message, std::string how_to_mend)
-      : std::runtime_error(message), position(where), hint(std::move(how_to_mend)) {}
+  Unreadable(const Position& where, const std::string& message, std::string how_to_fix)
+      : std::runtime_error(message), position(where), hint(std::move(how_to_fix)) {}
   Position position;
   std::string hint;
 };

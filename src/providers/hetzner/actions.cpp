@@ -45,7 +45,7 @@ void ActionWatch::await(std::vector<Action> actions) {
   try {
     while (true) {
       if (const auto* failed = first_in_state(waiter->actions, Action::State::Failed)) {
-        throw Refusal::of_action(failed->command, failed->id, failed->error_code);
+        throw ApiError::of_action(failed->command, failed->id, failed->error_code);
       }
       const auto* running = first_in_state(waiter->actions, Action::State::Running);
       if (running == nullptr) break;
@@ -92,7 +92,7 @@ void ActionWatch::poll(std::unique_lock<std::mutex>& lock) {
     if (failure) std::rethrow_exception(failure);
   };
 
-  unlocked([&] { api_.pace().sleep(pause); });
+  unlocked([&] { api_.rate_limiter().sleep(pause); });
   for (auto& waiter : waiters_) {
     ++waiter.polls;
     waiter.waited += pause;

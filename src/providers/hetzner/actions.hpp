@@ -29,7 +29,7 @@ class ActionWatch {
  public:
   explicit ActionWatch(Api& api) : api_(api) {}
 
-  // Returns once all have succeeded, and throws a Refusal as soon as one has failed.
+  // Returns once all have succeeded, and throws a ApiError as soon as one has failed.
   void await(std::vector<Action> actions);
 
  private:

@@ -86,7 +86,7 @@ bool check_page(const Json& answer, const std::string& key, int page, bool sorte
 Api::Api(const Options& options)
     : token_(checked_token(options.token)),
       endpoint_(checked_endpoint(options.endpoint)),
-      pace_(options.stop, options.pause) {}
+      rate_limiter_(options.stop, options.pause) {}
 
 Json Api::send(const std::string& method, const std::string& path, const std::string& body,
                std::string_view secret) {
@@ -94,15 +94,15 @@ Json Api::send(const std::string& method, const std::string& path, const std::st
                         .url = endpoint_ + path,
                         .headers = {"Authorization: Bearer " + token_, "Accept: application/json"},
                         .body = body,
-                        .stop = pace_.stop()};
+                        .stop = rate_limiter_.stop()};
   if (method == "POST") request.headers.emplace_back("Content-Type: application/json");
   for (int tries = 1;; ++tries) {
-    const auto response = pace_.in_turn([&] { return client_.send(request); });
+    const auto response = rate_limiter_.in_turn([&] { return client_.send(request); });
     if (response.status == 429 && tries < most_rate_limited_tries) {
-      pace_.back_off(tries - 1);
+      rate_limiter_.back_off(tries - 1);
       continue;
     }
-    if (!http::succeeded(response)) throw Refusal::of_answer(response, secret);
+    if (!http::succeeded(response)) throw ApiError::of_answer(response, secret);
     if (response.status == 204) return nullptr;
     auto answer = Json::parse(response.body, nullptr, false);
     if (!answer.is_object()) throw_malformed("it is not a JSON object");
@@ -118,7 +118,7 @@ void Api::retrying(const std::function<void()>& action) const {
       if (tries >= tries_allowed(error)) throw;
       log::debug(std::string(error.what()) + "; trying again");
     }
-    pace_.back_off(tries - 1);
+    rate_limiter_.back_off(tries - 1);
   }
 }
 
@@ -131,7 +131,7 @@ Json Api::call(const std::string& method, const std::string& path) {
 Json Api::call_if_there(const std::string& method, const std::string& path) {
   try {
     return call(method, path);
-  } catch (const Refusal& refusal) {
+  } catch (const ApiError& refusal) {
     if (refusal.code() != "not_found") throw;
     return nullptr;
   }

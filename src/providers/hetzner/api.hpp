@@ -13,7 +13,7 @@
 namespace repool::hetzner {
 
 // Paths begin with "/", and their text is escaped already. No URL is taken from an answer. Error answers are
-// thrown as Refusal.
+// thrown as ApiError.
 class Api {
  public:
   // Throws if the token or the endpoint is unfit.
@@ -33,7 +33,7 @@ class Api {
   // For what does not change, and cannot be sorted.
   Json list_unsorted(const std::string& path, const std::string& key);
 
-  const Pace& pace() const { return pace_; }
+  const RateLimiter& rate_limiter() const { return rate_limiter_; }
 
  private:
   Json send(const std::string& method, const std::string& path, const std::string& body,
@@ -42,7 +42,7 @@ class Api {
 
   std::string token_;
   std::string endpoint_;
-  Pace pace_;
+  RateLimiter rate_limiter_;
   http::Client client_;
 };
 

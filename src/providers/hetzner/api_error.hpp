@@ -12,34 +12,34 @@
 namespace repool::hetzner {
 
 // An error answer, or an action that failed. It does not leave this folder: see `as_activity`.
-class Refusal : public Error {
+class ApiError : public Error {
  public:
-  enum class Outlook {
+  enum class Retryable {
     Retry,  // It may be over in seconds.
     Later,  // It may pass, but not while this call lasts.
     Final,
   };
 
   // `secret` is what the request held that an answer must not be quoted with.
-  static Refusal of_answer(const http::Response& response, std::string_view secret);
-  static Refusal of_action(const std::string& command, Id id, const std::string& code);
+  static ApiError of_answer(const http::Response& response, std::string_view secret);
+  static ApiError of_action(const std::string& command, Id id, const std::string& code);
 
   const std::string& code() const { return code_; }
-  Outlook outlook() const { return outlook_; }
+  Retryable retryable() const { return retryable_; }
   bool is_of_action() const { return of_action_; }
 
  private:
-  Refusal(const std::string& message, std::string code, Outlook outlook, bool of_action)
-      : Error(message), code_(std::move(code)), outlook_(outlook), of_action_(of_action) {}
+  ApiError(const std::string& message, std::string code, Retryable retryable, bool of_action)
+      : Error(message), code_(std::move(code)), retryable_(retryable), of_action_(of_action) {}
 
   std::string code_;
-  Outlook outlook_;
+  Retryable retryable_;
   bool of_action_;
 };
 
-// Whether `error` is a Refusal with this code.
+// Whether `error` is a ApiError with this code.
 bool has_code(const Error& error, std::string_view code);
-// Whether it is a Refusal that may be over in seconds, or no proper answer came.
+// Whether it is a ApiError that may be over in seconds, or no proper answer came.
 bool is_worth_retrying(const Error& error);
 // Throws Unavailable for an answer that is not what the API gives.
 [[noreturn]] void throw_malformed(const std::string& what);

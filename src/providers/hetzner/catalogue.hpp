@@ -27,7 +27,7 @@ struct Location {
   std::string name;
 };
 
-struct Supply {
+struct Availability {
   bool in_stock = true;
   std::optional<Time> sold_until;  // Set once it is deprecated.
 };
@@ -39,7 +39,7 @@ struct ServerType {
   double cores = 0;
   double memory_gb = 0;
   double disk_gb = 0;
-  std::map<std::string, Supply> supply;  // By location.
+  std::map<std::string, Availability> supply;  // By location.
   Rates rates;
 };
 

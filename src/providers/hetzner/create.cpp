@@ -38,8 +38,8 @@ std::vector<Action> still_running(std::vector<Action> history) {
 
 class Creation {
  public:
-  Creation(Project& project, Fixtures& fixtures, const providers::Order& order)
-      : project_(project), fixtures_(fixtures), order_(order), name_(order.identity.name) {}
+  Creation(Project& project, SharedResources& shared_resources, const providers::CreateRequest& order)
+      : project_(project), shared_resources_(shared_resources), order_(order), name_(order.identity.name) {}
 
   Server run() {
     check_order();
@@ -89,7 +89,7 @@ class Creation {
     try {
       project_.actions.await(actions);
       return start(id);
-    } catch (const Refusal& refusal) {
+    } catch (const ApiError& refusal) {
       if (is_new && refusal.is_of_action())
         clean_up([&] { destroy_server(project_, id, name_, order_.recheck); });
       throw;
@@ -108,7 +108,7 @@ class Creation {
       project_.actions.await(
           actions_in(project_.api.call("POST", project_.servers.path(id) + "/actions/poweron")));
     }
-    project_.api.pace().wait_until("it to run and have an IPv4 address", [&] {
+    project_.api.rate_limiter().wait_until("it to run and have an IPv4 address", [&] {
       const auto is_up = [&] { return server.status == "running" && !server.address.empty(); };
       if (!is_up()) server = read();
       return is_up();
@@ -142,10 +142,10 @@ class Creation {
       if (order_.spec.storage_disk_gb > 0) volumes.push_back(provide_volume());
       try {
         return post_server(shared, volumes);
-      } catch (const Refusal& refusal) {
-        if (refusal.outlook() != Refusal::Outlook::Final) throw;
+      } catch (const ApiError& refusal) {
+        if (refusal.retryable() != ApiError::Retryable::Final) throw;
         // Another cluster may have tidied away the key that we share, or a person the firewall.
-        fixtures_.forget();
+        shared_resources_.forget();
         const auto fresh = shared_parts();
         if (fresh == shared) throw;
         return post_server(fresh, volumes);
@@ -164,7 +164,7 @@ class Creation {
   };
 
   SharedParts shared_parts() {
-    return {fixtures_.key(order_.public_key), fixtures_.firewall(order_.identity.role)};
+    return {shared_resources_.key(order_.public_key), shared_resources_.firewall(order_.identity.role)};
   }
 
   Id provide_volume() {
@@ -194,7 +194,7 @@ class Creation {
 
   void await_free_volume(Id id) {
     project_.actions.await(still_running(project_.volumes.history(id)));
-    project_.api.pace().wait_until("its volume to be detached", [&] {
+    project_.api.rate_limiter().wait_until("its volume to be detached", [&] {
       const auto volume = project_.volumes.by_id(id);
       if (!volume) throw Unavailable("its volume was deleted while it was being made");
       if (!volume->server) return true;
@@ -228,7 +228,7 @@ class Creation {
     };
     if (order_.identity.role != Role::Control) return make();
     Made<Server> made;
-    fixtures_.with_placement_group([&](Id group) {
+    shared_resources_.with_placement_group([&](Id group) {
       body["placement_group"] = group;
       made = make();
     });
@@ -245,15 +245,16 @@ class Creation {
   }
 
   Project& project_;
-  Fixtures& fixtures_;
-  const providers::Order& order_;
+  SharedResources& shared_resources_;
+  const providers::CreateRequest& order_;
   const std::string& name_;
 };
 
 }  // namespace
 
-Server create_server(Project& project, Fixtures& fixtures, const providers::Order& order) {
-  return Creation(project, fixtures, order).run();
+Server create_server(Project& project, SharedResources& shared_resources,
+                     const providers::CreateRequest& order) {
+  return Creation(project, shared_resources, order).run();
 }
 
 }  // namespace repool::hetzner

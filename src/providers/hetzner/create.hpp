@@ -8,6 +8,7 @@
 namespace repool::hetzner {
 
 // If Hetzner refuses the server, or fails to start it for the first time, neither it nor its volume is left.
-Server create_server(Project& project, Fixtures& fixtures, const providers::Order& order);
+Server create_server(Project& project, SharedResources& shared_resources,
+                     const providers::CreateRequest& order);
 
 }  // namespace repool::hetzner

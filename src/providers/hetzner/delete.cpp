@@ -73,10 +73,10 @@ void power_off_server(Project& project, Id id, const Recheck& recheck) {
   try {
     project.actions.await(
         actions_in(project.api.call("POST", project.servers.path(id) + "/actions/poweroff")));
-  } catch (const Refusal&) {
+  } catch (const ApiError&) {
     if (!is_off()) throw;
   }
-  project.api.pace().wait_until("it to be off", is_off);
+  project.api.rate_limiter().wait_until("it to be off", is_off);
 }
 
 void destroy_server(Project& project, Id id, const std::string& name, const Recheck& recheck) {
@@ -91,13 +91,13 @@ void destroy_server(Project& project, Id id, const std::string& name, const Rech
   const auto actions = server->status == "deleting" ? std::vector<Action>{} : project.servers.remove(id);
   project.actions.await(actions);
   if (actions.empty()) {
-    project.api.pace().wait_until("it to be deleted", [&] { return !project.servers.by_id(id); });
+    project.api.rate_limiter().wait_until("it to be deleted", [&] { return !project.servers.by_id(id); });
   }
   remove_volume(project, server->name);
 }
 
 void remove_volume(Project& project, const std::string& name) {
-  project.api.pace().wait_until("the volume " + name + " to be detached", [&] {
+  project.api.rate_limiter().wait_until("the volume " + name + " to be detached", [&] {
     const auto volume = project.volumes.by_name(name);
     if (!volume || !project.owns_machine_part(*volume)) return true;
     if (volume->is_protected) {

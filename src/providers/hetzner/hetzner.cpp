@@ -64,12 +64,12 @@ class HetznerProvider : public providers::Provider {
     return listing;
   }
 
-  providers::Server create(const providers::Order& order) override {
+  providers::Server create(const providers::CreateRequest& order) override {
     const std::lock_guard lock(mutex_for(order.identity.name));
     providers::Server server;
     as_activity("create the server " + order.identity.name + " (" + order.spec.server_type + " in " +
                     order.spec.region + ")",
-                [&] { server = to_provider_server(create_server(project_, fixtures_, order)); });
+                [&] { server = to_provider_server(create_server(project_, shared_resources_, order)); });
     return server;
   }
 
@@ -92,7 +92,7 @@ class HetznerProvider : public providers::Provider {
   }
 
   void tidy() override {
-    fixtures_.forget();
+    shared_resources_.forget();
     as_activity("delete what " + project_.cluster + " no longer uses at Hetzner",
                 [&] { remove_unused(project_); });
   }
@@ -102,8 +102,8 @@ class HetznerProvider : public providers::Provider {
                                [&](const Firewall& firewall) { return project_.owns_shared(firewall); });
   }
 
-  Offer offer(const MachineSpec& spec) override {
-    Offer result;
+  InstanceTypeInfo offer(const MachineSpec& spec) override {
+    InstanceTypeInfo result;
     as_activity("read Hetzner's catalogue", [&] { result = make_offer(catalogue_, spec, system_now()); });
     return result;
   }
@@ -116,7 +116,7 @@ class HetznerProvider : public providers::Provider {
   }
 
   Project project_;
-  Fixtures fixtures_{project_};
+  SharedResources shared_resources_{project_};
   CatalogueCache catalogue_{project_.api};
   std::mutex mutex_;
   std::map<std::string, std::mutex> by_name_;

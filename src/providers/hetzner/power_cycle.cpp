@@ -9,7 +9,7 @@ namespace repool::hetzner {
 bool power_cycle_server(Project& project, Id id, const Recheck& recheck) {
   std::optional<Server> server;
   // While it is starting, stopping or migrating, it is not known which of the two actions it needs.
-  project.api.pace().wait_until("it to be running or off", [&] {
+  project.api.rate_limiter().wait_until("it to be running or off", [&] {
     server = read_own_server(project, id);
     if (server && server->status == "deleting") server.reset();
     return !server || server->status == "running" || server->status == "off";

@@ -28,10 +28,10 @@ std::optional<int> count_in(const http::Response& response, const std::string& h
 
 Duration backoff(int earlier_pauses) { return 500ms * (1 << std::min(earlier_pauses, 4)); }
 
-Pace::Pace(std::stop_token stop, std::function<void(Duration)> pause)
+RateLimiter::RateLimiter(std::stop_token stop, std::function<void(Duration)> pause)
     : stop_(std::move(stop)), pause_(std::move(pause)) {}
 
-http::Response Pace::in_turn(const std::function<http::Response()>& send) {
+http::Response RateLimiter::in_turn(const std::function<http::Response()>& send) {
   enter();
   try {
     auto response = send();
@@ -43,7 +43,7 @@ http::Response Pace::in_turn(const std::function<http::Response()>& send) {
   }
 }
 
-void Pace::enter() {
+void RateLimiter::enter() {
   const std::lock_guard gate(gate_);
   std::unique_lock lock(mutex_);
   left_.wait(lock, [&] { return under_way_ < most_under_way; });
@@ -56,7 +56,7 @@ void Pace::enter() {
   ++under_way_;
 }
 
-void Pace::leave(const http::Response& response) {
+void RateLimiter::leave(const http::Response& response) {
   const auto limit = count_in(response, "ratelimit-limit");
   const auto remaining = count_in(response, "ratelimit-remaining");
   const std::lock_guard lock(mutex_);
@@ -65,7 +65,7 @@ void Pace::leave(const http::Response& response) {
   left_.notify_one();
 }
 
-void Pace::sleep(Duration duration) const {
+void RateLimiter::sleep(Duration duration) const {
   if (pause_) {
     pause_(duration);
   } else {
@@ -74,9 +74,9 @@ void Pace::sleep(Duration duration) const {
   if (stop_.stop_requested()) throw Unavailable("the run was stopped");
 }
 
-void Pace::back_off(int earlier_pauses) const { sleep(with_jitter(backoff(earlier_pauses))); }
+void RateLimiter::back_off(int earlier_pauses) const { sleep(with_jitter(backoff(earlier_pauses))); }
 
-void Pace::wait_until(const std::string& what, const std::function<bool()>& done) const {
+void RateLimiter::wait_until(const std::string& what, const std::function<bool()>& done) const {
   Duration waited{};
   for (int pauses = 0; !done(); ++pauses) {
     if (waited >= longest_state_change) {

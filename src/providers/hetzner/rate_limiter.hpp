@@ -16,9 +16,9 @@ namespace repool::hetzner {
 Duration backoff(int earlier_pauses);
 
 // It reads no clock: RateLimit-Remaining says all that time has done.
-class Pace {
+class RateLimiter {
  public:
-  Pace(std::stop_token stop, std::function<void(Duration)> pause);
+  RateLimiter(std::stop_token stop, std::function<void(Duration)> pause);
 
   // Calls `send` when its turn has come.
   http::Response in_turn(const std::function<http::Response()>& send);

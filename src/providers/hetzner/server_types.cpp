@@ -40,9 +40,9 @@ bool is_outdated(const Image& image) {
 
 Money rounded(FineMoney amount) { return (amount + 500) / 1000; }
 
-class Appraisal {
+class ServerTypeCheck {
  public:
-  Appraisal(CatalogueCache& cache, const MachineSpec& spec, Time now)
+  ServerTypeCheck(CatalogueCache& cache, const MachineSpec& spec, Time now)
       : cache_(cache),
         catalogue_(cache.get()),
         spec_(spec),
@@ -50,7 +50,7 @@ class Appraisal {
         location_(find_named(catalogue_.locations, spec.region)),
         type_(find_named(catalogue_.types, spec.server_type)) {}
 
-  Offer run() {
+  InstanceTypeInfo run() {
     check_location();
     check_type();
     if (type_ != nullptr) describe_machine();
@@ -192,13 +192,13 @@ class Appraisal {
   Time now_;
   const Location* location_;
   const ServerType* type_;
-  Offer offer_;
+  InstanceTypeInfo offer_;
 };
 
 }  // namespace
 
-Offer make_offer(CatalogueCache& cache, const MachineSpec& spec, Time now) {
-  return Appraisal(cache, spec, now).run();
+InstanceTypeInfo make_offer(CatalogueCache& cache, const MachineSpec& spec, Time now) {
+  return ServerTypeCheck(cache, spec, now).run();
 }
 
 }  // namespace repool::hetzner

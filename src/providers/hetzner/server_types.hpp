@@ -6,6 +6,6 @@
 
 namespace repool::hetzner {
 
-Offer make_offer(CatalogueCache& cache, const MachineSpec& spec, Time now);
+InstanceTypeInfo make_offer(CatalogueCache& cache, const MachineSpec& spec, Time now);
 
 }  // namespace repool::hetzner

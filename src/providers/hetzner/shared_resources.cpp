@@ -51,18 +51,18 @@ Item find_or_make(Project& project, const Collection<Item>& collection, const st
 
 }  // namespace
 
-Id Fixtures::remembered(const std::string& what, const std::function<Id()>& find) {
+Id SharedResources::remembered(const std::string& what, const std::function<Id()>& find) {
   const std::lock_guard lock(mutex_);
   if (!known_.contains(what)) known_.emplace(what, find());
   return known_.at(what);
 }
 
-void Fixtures::forget() {
+void SharedResources::forget() {
   const std::lock_guard lock(mutex_);
   known_.clear();
 }
 
-Id Fixtures::key(const std::string& public_key) {
+Id SharedResources::key(const std::string& public_key) {
   const auto wanted = bare_key(public_key);
   const auto name = project_.shared_name(sha256(wanted).substr(0, 12));
   const auto look = [&]() -> std::optional<SshKey> {
@@ -82,7 +82,7 @@ Id Fixtures::key(const std::string& public_key) {
   });
 }
 
-Id Fixtures::firewall(Role role) {
+Id SharedResources::firewall(Role role) {
   return remembered("firewall " + to_string(role), [&] {
     return find_or_make(project_, project_.firewalls, "firewall", to_string(role),
                         {{"rules", rules_for(role)}})
@@ -90,7 +90,7 @@ Id Fixtures::firewall(Role role) {
   });
 }
 
-void Fixtures::with_placement_group(const std::function<void(Id)>& join) {
+void SharedResources::with_placement_group(const std::function<void(Id)>& join) {
   const std::lock_guard lock(placing_);
   for (int number = 1; number <= most_groups; ++number) {
     const auto group = find_or_make(project_, project_.groups, "placement group",
@@ -98,7 +98,7 @@ void Fixtures::with_placement_group(const std::function<void(Id)>& join) {
     if (group.servers.size() >= most_in_group) continue;
     try {
       return join(group.id);
-    } catch (const Refusal& refusal) {
+    } catch (const ApiError& refusal) {
       if (refusal.code() != "placement_group_member_limit_reached" || group.servers.empty()) throw;
     }
   }

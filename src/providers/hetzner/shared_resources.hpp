@@ -12,9 +12,9 @@
 
 namespace repool::hetzner {
 
-class Fixtures {
+class SharedResources {
  public:
-  explicit Fixtures(Project& project) : project_(project) {}
+  explicit SharedResources(Project& project) : project_(project) {}
 
   // Hetzner holds a key only once, so this may be anybody's copy.
   Id key(const std::string& public_key);

@@ -10,7 +10,7 @@ constexpr Duration lull = 250ms;
 
 }  // namespace
 
-providers::Server Gatherer::submit(Request request) {
+providers::Server Batcher::submit(Request request) {
   std::unique_lock lock(mutex_);
   waiting_.push_back(&request);
   changed_.notify_all();
@@ -20,7 +20,7 @@ providers::Server Gatherer::submit(Request request) {
   return request.server;
 }
 
-void Gatherer::serve_waiting(std::unique_lock<std::mutex>& lock) {
+void Batcher::serve_waiting(std::unique_lock<std::mutex>& lock) {
   serving_ = true;
   for (std::size_t seen = 0; seen != waiting_.size();) {
     seen = waiting_.size();

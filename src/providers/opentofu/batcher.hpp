@@ -16,19 +16,19 @@ struct Request {
   enum class Kind { Create, PowerOff, Destroy };
 
   Kind kind = Kind::Create;
-  providers::Order order;    // To create.
-  providers::Server server;  // The one that was made, or that is meant.
+  providers::CreateRequest order;  // To create.
+  providers::Server server;        // The one that was made, or that is meant.
   Recheck recheck;
   std::exception_ptr failure;
-  bool done = false;  // The Gatherer's own.
+  bool done = false;  // The Batcher's own.
 };
 
 using Batch = std::vector<Request*>;
 
-class Gatherer {
+class Batcher {
  public:
   // What `serve` throws fails the whole batch.
-  explicit Gatherer(std::function<void(const Batch&)> serve) : serve_(std::move(serve)) {}
+  explicit Batcher(std::function<void(const Batch&)> serve) : serve_(std::move(serve)) {}
 
   // Returns once it has been served, or throws its failure.
   providers::Server submit(Request request);

@@ -70,14 +70,14 @@ class ModuleProvider : public providers::Provider {
     return listing;
   }
 
-  Server create(const providers::Order& order) override {
-    return gatherer_.submit({Request::Kind::Create, order, {}, order.recheck});
+  Server create(const providers::CreateRequest& order) override {
+    return batcher_.submit({Request::Kind::Create, order, {}, order.recheck});
   }
   void power_off(const Server& server, const Recheck& recheck) override {
-    gatherer_.submit({Request::Kind::PowerOff, {}, server, recheck});
+    batcher_.submit({Request::Kind::PowerOff, {}, server, recheck});
   }
   void destroy(const Server& server, const Recheck& recheck) override {
-    gatherer_.submit({Request::Kind::Destroy, {}, server, recheck});
+    batcher_.submit({Request::Kind::Destroy, {}, server, recheck});
   }
 
   // It shares no apply, since its plans may delete nothing.
@@ -85,7 +85,8 @@ class ModuleProvider : public providers::Provider {
     const std::lock_guard lock(module_mutex_);
     auto record = read();
     const auto* pool = pool_of(server, record);
-    return pool != nullptr && PowerCycle(options_, module_, ledger_, *pool, server.name).carry_out(recheck);
+    return pool != nullptr &&
+           PowerCycle(options_, module_, record_store_, *pool, server.name).carry_out(recheck);
   }
 
   void tidy() override {
@@ -95,7 +96,7 @@ class ModuleProvider : public providers::Provider {
       auto& pool = entry.second;
       try {
         if (has_machine(pool, Phase::Ordered) || has_machine(pool, Phase::Gone)) change(pool, {});
-        if (pool.machines.empty()) ledger_.remove(pool);
+        if (pool.machines.empty()) record_store_.remove(pool);
       } catch (const Error&) {
         if (!first_failure) first_failure = std::current_exception();
       }
@@ -105,7 +106,7 @@ class ModuleProvider : public providers::Provider {
 
   bool has_traces() override { return !read().empty(); }
 
-  Offer offer(const MachineSpec& /*spec*/) override { return {}; }
+  InstanceTypeInfo offer(const MachineSpec& /*spec*/) override { return {}; }
 
  private:
   bool is_ours(const Server& server) const {
@@ -118,7 +119,7 @@ class ModuleProvider : public providers::Provider {
   }
 
   Record read() {
-    auto record = ledger_.read();
+    auto record = record_store_.read();
     const std::lock_guard lock(findings_mutex_);
     for (auto& [workspace, pool] : record) {
       const auto found = findings_.find(workspace);
@@ -135,15 +136,15 @@ class ModuleProvider : public providers::Provider {
     findings_[pool.workspace] = pool;
   }
 
-  Failures change(PoolEntry& pool, Wishes wishes) {
-    return PoolChange(options_, module_, ledger_, pool).carry_out(std::move(wishes));
+  Failures change(PoolEntry& pool, PoolChanges wishes) {
+    return PoolChange(options_, module_, record_store_, pool).carry_out(std::move(wishes));
   }
 
   // The pool that the request is about; null if that is a server which is gone.
   PoolEntry* pool_for(const Request& request, Record& record) {
     if (request.kind != Request::Kind::Create) return pool_of(request.server, record);
     const auto& order = request.order;
-    const auto workspace = ledger_.workspace_for(order.identity);
+    const auto workspace = record_store_.workspace_for(order.identity);
     for (auto& entry : record) {
       if (made_in(entry.second, order.identity.name) != nullptr) check_if_due(entry.second);
       const auto* server = made_in(entry.second, order.identity.name);
@@ -156,7 +157,7 @@ class ModuleProvider : public providers::Provider {
     if (!record.contains(workspace)) {
       const PoolEntry pool{workspace,     order.identity.pool, order.identity.role,
                            random_hex(8), order.spec,          order.public_key};
-      record.emplace(workspace, ledger_.save(pool));
+      record.emplace(workspace, record_store_.save(pool));
     }
     return &record.at(workspace);
   }
@@ -176,7 +177,7 @@ class ModuleProvider : public providers::Provider {
   }
 
   void serve_pool(PoolEntry& pool, const Batch& requests) {
-    Wishes wishes;
+    PoolChanges wishes;
     Failures failures;
     for (const auto* request : requests) {
       const auto& name = name_in(*request);
@@ -203,12 +204,12 @@ class ModuleProvider : public providers::Provider {
   }
 
   Options options_;
-  Ledger ledger_{options_};
+  RecordStore record_store_{options_};
   std::mutex module_mutex_;  // Held for a whole change or check.
   Module module_{options_};
   std::mutex findings_mutex_;
   Record findings_;  // Of checks. They are not saved, since a run that only lists holds no lease.
-  Gatherer gatherer_{[this](const Batch& batch) { serve(batch); }};
+  Batcher batcher_{[this](const Batch& batch) { serve(batch); }};
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ bool is_empty(const PoolEntry& pool) {
   return !has_machine(pool, Phase::Made) && !has_machine(pool, Phase::Ordered);
 }
 
-std::string in_words(const Wishes& wishes) {
+std::string in_words(const PoolChanges& wishes) {
   std::vector<std::string> parts;
   if (!wishes.orders.empty()) parts.push_back("making " + counted(wishes.orders.size(), "machine"));
   if (!wishes.stopping.empty()) parts.push_back("powering off " + counted(wishes.stopping.size(), "machine"));
@@ -47,7 +47,7 @@ std::exception_ptr foreign_machine(const std::string& name) {
       Error("cannot touch machine " + name + ": it no longer has this cluster's labels"));
 }
 
-Failures PoolChange::carry_out(Wishes wishes) {
+Failures PoolChange::carry_out(PoolChanges wishes) {
   wishes_ = std::move(wishes);
   // One machine that cannot be had must not fail the others, so those that went well get another apply.
   while (true) {
@@ -89,7 +89,7 @@ bool PoolChange::attempt() {
     return entry.second.phase == Phase::Gone && wishes_.orders.contains(entry.first);
   });
   if (name_is_taken) {
-    PoolChange clearing(options_, module_, ledger_, pool_);
+    PoolChange clearing(options_, module_, record_store_, pool_);
     clearing.adopt_leftovers();
     clearing.converge();
     std::erase_if(wishes_.orders, [&](const auto& order) { return made_in(pool_, order.first) != nullptr; });
@@ -304,6 +304,6 @@ StringMap PoolChange::user_data() const {
   return result;
 }
 
-void PoolChange::save(const PoolEntry& pool) { pool_ = ledger_.save(pool); }
+void PoolChange::save(const PoolEntry& pool) { pool_ = record_store_.save(pool); }
 
 }  // namespace repool::opentofu

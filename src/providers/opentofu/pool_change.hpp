@@ -12,8 +12,8 @@
 namespace repool::opentofu {
 
 // By machine name. What earlier applies left unfinished is removed as well, unless it is ordered again.
-struct Wishes {
-  std::map<std::string, providers::Order> orders;  // For machines that are not Made.
+struct PoolChanges {
+  std::map<std::string, providers::CreateRequest> orders;  // For machines that are not Made.
   std::set<std::string> stopping;
   std::set<std::string> leaving;
   std::multimap<std::string, Recheck> rechecks;
@@ -25,12 +25,12 @@ std::exception_ptr foreign_machine(const std::string& name);
 
 class PoolChange {
  public:
-  // `pool` is in the ledger, and is kept equal to what is saved there.
-  PoolChange(const Options& options, Module& module, Ledger& ledger, PoolEntry& pool)
-      : options_(options), module_(module), ledger_(ledger), pool_(pool) {}
+  // `pool` is in the record store, and is kept equal to what is saved there.
+  PoolChange(const Options& options, Module& module, RecordStore& record_store, PoolEntry& pool)
+      : options_(options), module_(module), record_store_(record_store), pool_(pool) {}
 
   // Returns the wishes that failed. With no wish at all, it throws instead.
-  Failures carry_out(Wishes wishes);
+  Failures carry_out(PoolChanges wishes);
 
  private:
   struct Verdict {
@@ -59,9 +59,9 @@ class PoolChange {
 
   const Options& options_;
   Module& module_;
-  Ledger& ledger_;
+  RecordStore& record_store_;
   PoolEntry& pool_;
-  Wishes wishes_;
+  PoolChanges wishes_;
   Failures failures_;
   std::set<std::string> unfinished_;  // The addresses that the last apply did not get done.
 };

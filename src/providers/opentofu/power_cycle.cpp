@@ -27,7 +27,7 @@ bool PowerCycle::carry_out(const Recheck& recheck) {
 
   // If this run ends from here on, the next list asks the cloud.
   pool_.checked = {};
-  pool_ = ledger_.save(pool_);
+  pool_ = record_store_.save(pool_);
   recheck();
   log::info(
       fmt::format("OpenTofu is power-cycling machine {} at provider {}", name_, options_.provider.name));
@@ -66,7 +66,7 @@ std::optional<SavedPlan> PowerCycle::plan_power(bool on) {
 void PowerCycle::record_result() {
   pool_ = module_.check(pool_);
   pool_.checked = system_now();
-  pool_ = ledger_.save(pool_);
+  pool_ = record_store_.save(pool_);
   const auto* server = made_in(pool_, name_);
   if (server == nullptr || !server->running)
     throw Unavailable(fmt::format("machine {} does not run after its power cycle", name_));

@@ -11,9 +11,14 @@ namespace repool::opentofu {
 
 class PowerCycle {
  public:
-  // `pool` is as the ledger has it, and the machine `name` is Made there.
-  PowerCycle(const Options& options, Module& module, Ledger& ledger, PoolEntry pool, std::string name)
-      : options_(options), module_(module), ledger_(ledger), pool_(std::move(pool)), name_(std::move(name)) {}
+  // `pool` is as the record store has it, and the machine `name` is Made there.
+  PowerCycle(const Options& options, Module& module, RecordStore& record_store, PoolEntry pool,
+             std::string name)
+      : options_(options),
+        module_(module),
+        record_store_(record_store),
+        pool_(std::move(pool)),
+        name_(std::move(name)) {}
 
   // As Provider::power_cycle. A machine that is off, as after a cycle that was cut short, is only started.
   bool carry_out(const Recheck& recheck);
@@ -25,7 +30,7 @@ class PowerCycle {
 
   const Options& options_;
   Module& module_;
-  Ledger& ledger_;
+  RecordStore& record_store_;
   PoolEntry pool_;
   const std::string name_;
 };

@@ -13,7 +13,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr auto ledger_module = R"({
+constexpr auto record_store_module = R"({
   "variable": {"record": {"type": "string"}},
   "output": {"record": {"value": "${var.record}"}}
 })";
@@ -29,18 +29,18 @@ std::string readable_part(const std::string& name, std::size_t length) {
 
 }  // namespace
 
-Ledger::Ledger(const Options& options)
+RecordStore::RecordStore(const Options& options)
     : options_(options),
       workspace_(fmt::format("repool-{}-{:.12}", readable_part(options.cluster, 16),
                              sha256(options.cluster + '\n' + options.provider.name))) {}
 
-std::string Ledger::workspace_for(const MachineIdentity& identity) const {
+std::string RecordStore::workspace_for(const MachineIdentity& identity) const {
   const auto key =
       join({identity.pool, to_string(identity.role), identity.balancer, identity.spec_hash}, "\n");
   return fmt::format("{}-{}-{:.10}", workspace_, readable_part(identity.pool, 14), sha256(key));
 }
 
-Record Ledger::read() {
+Record RecordStore::read() {
   const std::lock_guard lock(mutex_);
   // A second look, in case another run added or removed a pool between our two reads.
   for (int look = 1;; ++look) {
@@ -57,7 +57,7 @@ Record Ledger::read() {
   }
 }
 
-PoolEntry Ledger::save(PoolEntry pool) {
+PoolEntry RecordStore::save(PoolEntry pool) {
   const std::lock_guard lock(mutex_);
   auto record = fetch_to_change(pool);
   pool.revision = random_hex(8);
@@ -66,7 +66,7 @@ PoolEntry Ledger::save(PoolEntry pool) {
   return pool;
 }
 
-void Ledger::remove(const PoolEntry& pool) {
+void RecordStore::remove(const PoolEntry& pool) {
   const std::lock_guard lock(mutex_);
   auto record = fetch_to_change(pool);
   if (tofu().workspaces().contains(pool.workspace)) delete_workspace(pool.workspace);
@@ -74,13 +74,13 @@ void Ledger::remove(const PoolEntry& pool) {
   record.empty() ? delete_workspace(workspace_) : store(record);
 }
 
-Tofu& Ledger::tofu() {
+Tofu& RecordStore::tofu() {
   if (!tofu_)
-    tofu_ = std::make_unique<Tofu>(options_, std::vector<SourceFile>{{"main.tf.json", ledger_module}});
+    tofu_ = std::make_unique<Tofu>(options_, std::vector<SourceFile>{{"main.tf.json", record_store_module}});
   return *tofu_;
 }
 
-Record Ledger::fetch_to_change(const PoolEntry& pool) {
+Record RecordStore::fetch_to_change(const PoolEntry& pool) {
   auto record = fetch();
   if (pool.revision != (record.contains(pool.workspace) ? record.at(pool.workspace).revision : "")) {
     throw Unavailable(
@@ -90,7 +90,7 @@ Record Ledger::fetch_to_change(const PoolEntry& pool) {
   return record;
 }
 
-Record Ledger::fetch() {
+Record RecordStore::fetch() {
   const auto activity = "read the record in workspace " + workspace_;
   const auto outputs =
       Json::parse(tofu().read({activity, {"output", "-no-color", "-json"}, workspace_}), nullptr, false);
@@ -104,7 +104,7 @@ Record Ledger::fetch() {
   }
 }
 
-std::string Ledger::inconsistency(const Record& record, const std::set<std::string>& workspaces) const {
+std::string RecordStore::inconsistency(const Record& record, const std::set<std::string>& workspaces) const {
   for (const auto& workspace : workspaces) {
     if (workspace.starts_with(workspace_ + '-') && !record.contains(workspace))
       return fmt::format("workspace {} is not in the record in workspace {}", printable(workspace),
@@ -117,7 +117,7 @@ std::string Ledger::inconsistency(const Record& record, const std::set<std::stri
   return {};
 }
 
-void Ledger::store(const Record& record) {
+void RecordStore::store(const Record& record) {
   // With -refresh-only nothing but the output can change.
   tofu().run({"write the record in workspace " + workspace_,
               {"apply", "-json", "-refresh-only", "-auto-approve"},
@@ -125,7 +125,7 @@ void Ledger::store(const Record& record) {
               Json{{"record", write_record(record)}}.dump()});
 }
 
-void Ledger::delete_workspace(const std::string& workspace) {
+void RecordStore::delete_workspace(const std::string& workspace) {
   tofu().run({"delete workspace " + workspace, {"workspace", "delete", "-no-color", workspace}});
 }
 

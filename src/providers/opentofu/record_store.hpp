@@ -12,9 +12,9 @@
 
 namespace repool::opentofu {
 
-class Ledger {
+class RecordStore {
  public:
-  explicit Ledger(const Options& options);
+  explicit RecordStore(const Options& options);
 
   std::string workspace_for(const MachineIdentity& identity) const;
 

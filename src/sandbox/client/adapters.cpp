@@ -12,26 +12,28 @@ namespace {
 
 class SandboxMachines : public apply::Machines {
  public:
-  explicit SandboxMachines(Remote remote) : remote_(std::move(remote)) {}
+  explicit SandboxMachines(SupervisorClient supervisor) : supervisor_(std::move(supervisor)) {}
 
   std::vector<Machine> list(const std::string& cluster) override {
     std::vector<Machine> found;
-    for (auto& record : remote_.list(cluster)) found.push_back(std::move(record.machine));
+    for (auto& record : supervisor_.list(cluster)) found.push_back(std::move(record.machine));
     return found;
   }
   Machine create(const MachineIdentity& identity, const MachineSpec& spec,
                  const Recheck& /*recheck*/) override {
-    return remote_.create(identity, spec);
+    return supervisor_.create(identity, spec);
   }
-  void power_off(const Machine& machine, const Recheck& /*recheck*/) override { remote_.power_off(machine); }
-  void destroy(const Machine& machine, const Recheck& /*recheck*/) override { remote_.destroy(machine); }
+  void power_off(const Machine& machine, const Recheck& /*recheck*/) override {
+    supervisor_.power_off(machine);
+  }
+  void destroy(const Machine& machine, const Recheck& /*recheck*/) override { supervisor_.destroy(machine); }
   bool power_cycle(const Machine& machine, const Recheck& /*recheck*/) override {
     // The stand-in for a static host has no power switch either.
-    return !is_host_hash(machine.identity.spec_hash) && remote_.power_cycle(machine);
+    return !is_host_hash(machine.identity.spec_hash) && supervisor_.power_cycle(machine);
   }
 
  private:
-  Remote remote_;
+  SupervisorClient supervisor_;
 };
 
 HostState silent_host(std::string problem) {
@@ -51,7 +53,7 @@ HostState state_of(const MachineRecord& record) {
           .prepared = installed.prepared,
           .set_up = installed.set_up,
           .busy = record.busy,
-          .miswired = installed.miswired,
+          .mesh_outdated = installed.mesh_outdated,
           .withdrawn = installed.withdrawn,
           .boot_id = installed.boot_id,
           .api_server = serves ? installed.version : std::nullopt,
@@ -65,18 +67,19 @@ bool contains_data_disk(const std::string& path) {
 class SandboxHosts : public apply::Hosts {
  public:
   SandboxHosts(const std::filesystem::path& dir, std::function<void()> on_change, std::stop_token stop)
-      : remote_(dir, stop), on_change_(std::move(on_change)), stop_(std::move(stop)) {}
+      : supervisor_(dir, stop), on_change_(std::move(on_change)), stop_(std::move(stop)) {}
 
-  void brief(const apply::Briefing& briefing) override {
-    if (briefing.spec == nullptr) return;
+  void set_context(const apply::ClusterContext& cluster_context) override {
+    if (cluster_context.spec == nullptr) return;
     const std::lock_guard lock(mutex_);
-    briefed_[briefing.cluster] = {briefing.spec->settings, briefing.spec->policy.reboot_token,
-                                  briefing.spec->network};
+    settings_[cluster_context.cluster] = {cluster_context.spec->settings,
+                                          cluster_context.spec->policy.reboot_token,
+                                          cluster_context.spec->network};
   }
 
   HostSurvey inspect(const std::string& cluster, const std::vector<Machine>& machines) override {
     std::map<std::string, HostState> by_id;
-    for (const auto& record : remote_.list(cluster)) by_id[record.machine.id] = state_of(record);
+    for (const auto& record : supervisor_.list(cluster)) by_id[record.machine.id] = state_of(record);
     HostSurvey survey;
     for (const auto& machine : machines) {
       const auto found = by_id.find(machine.id);
@@ -86,7 +89,7 @@ class SandboxHosts : public apply::Hosts {
   }
 
   std::shared_ptr<apply::Cluster> connect(const std::string& cluster) override {
-    const auto access = remote_.access(cluster);
+    const auto access = supervisor_.access(cluster);
     const std::lock_guard lock(mutex_);
     auto& known = opened_[cluster];
     if (known.access != access) {
@@ -98,30 +101,32 @@ class SandboxHosts : public apply::Hosts {
   std::shared_ptr<apply::Etcd> connect_etcd(const std::string& cluster) override {
     const std::lock_guard lock(mutex_);
     auto& known = etcds_[cluster];
-    if (!known) known = etcd::open_etcd([remote = remote_, cluster] { return remote.seats(cluster); }, stop_);
+    if (!known)
+      known =
+          etcd::open_etcd([supervisor = supervisor_, cluster] { return supervisor.seats(cluster); }, stop_);
     return known;
   }
 
   // One set of binaries serves for every version.
-  void prepare(const Machine& machine, const Version& /*version*/) override { remote_.prepare(machine); }
+  void prepare(const Machine& machine, const Version& /*version*/) override { supervisor_.prepare(machine); }
   void initialise(const Machine& machine, const Version& version) override {
-    remote_.initialise(machine, target_for(machine, version));
+    supervisor_.initialise(machine, target_for(machine, version));
   }
   void join(const Machine& machine, const Version& version, const NodeMetadata& metadata) override {
-    remote_.join(machine, target_for(machine, version), metadata);
+    supervisor_.join(machine, target_for(machine, version), metadata);
   }
-  void rewire(const std::string& cluster) override { remote_.rewire(cluster); }
+  void update_mesh(const std::string& cluster) override { supervisor_.update_mesh(cluster); }
 
   void upgrade(const Machine& machine, const Version& version) override {
-    remote_.upgrade(machine, target_for(machine, version));
+    supervisor_.upgrade(machine, target_for(machine, version));
   }
-  void renew_certificates(const Machine& machine) override { remote_.renew_certificates(machine); }
+  void renew_certificates(const Machine& machine) override { supervisor_.renew_certificates(machine); }
   void reboot(const Machine& machine) override {
-    remote_.reboot(machine, target_for(machine, {}).reboot_token);
+    supervisor_.reboot(machine, target_for(machine, {}).reboot_token);
   }
 
-  void restart_kubelet(const Machine& machine) override { remote_.restart_kubelet(machine); }
-  void request_reboot(const Machine& machine) override { remote_.request_reboot(machine); }
+  void restart_kubelet(const Machine& machine) override { supervisor_.restart_kubelet(machine); }
+  void request_reboot(const Machine& machine) override { supervisor_.request_reboot(machine); }
 
   std::vector<std::string> find_files(const Machine& machine,
                                       const std::vector<std::string>& paths) override {
@@ -136,13 +141,13 @@ class SandboxHosts : public apply::Hosts {
   }
 
   void back_up(const Machine& machine, const std::string& occasion) override {
-    remote_.back_up(machine, occasion);
+    supervisor_.back_up(machine, occasion);
   }
-  void withdraw(const Machine& machine) override { remote_.withdraw(machine); }
-  void reinstate(const Machine& machine) override { remote_.reinstate(machine); }
+  void withdraw(const Machine& machine) override { supervisor_.withdraw(machine); }
+  void reinstate(const Machine& machine) override { supervisor_.reinstate(machine); }
 
  private:
-  struct Briefed {
+  struct HostSettings {
     Settings settings;
     std::string reboot_token;
     std::string network;
@@ -154,24 +159,24 @@ class SandboxHosts : public apply::Hosts {
 
   Target target_for(const Machine& machine, const Version& version) {
     const std::lock_guard lock(mutex_);
-    const auto& briefed = briefed_[machine.identity.cluster];
-    return {version, settings_digest(briefed.settings, machine.identity.role), briefed.reboot_token,
-            network_fields(briefed.network, briefed.settings.network)};
+    const auto& context = settings_[machine.identity.cluster];
+    return {version, settings_digest(context.settings, machine.identity.role), context.reboot_token,
+            network_fields(context.network, context.settings.network)};
   }
 
-  Remote remote_;
+  SupervisorClient supervisor_;
   std::function<void()> on_change_;
   std::stop_token stop_;
   std::mutex mutex_;
   std::map<std::string, Opened> opened_;
   std::map<std::string, std::shared_ptr<apply::Etcd>> etcds_;
-  std::map<std::string, Briefed> briefed_;
+  std::map<std::string, HostSettings> settings_;
 };
 
 }  // namespace
 
 std::unique_ptr<apply::Machines> open_machines(const std::filesystem::path& dir, std::stop_token stop) {
-  return std::make_unique<SandboxMachines>(Remote(dir, std::move(stop)));
+  return std::make_unique<SandboxMachines>(SupervisorClient(dir, std::move(stop)));
 }
 
 std::unique_ptr<apply::Hosts> open_hosts(const std::filesystem::path& dir, std::function<void()> on_change,

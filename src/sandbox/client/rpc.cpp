@@ -26,8 +26,8 @@ Descriptor open_socket(const std::filesystem::path& file, int (*operation)(int, 
                    file.filename().string());
   Descriptor opened(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!opened) return opened;
-  const timeval patience{.tv_sec = 30};
-  setsockopt(opened.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const timeval timeouts{.tv_sec = 30};
+  setsockopt(opened.get(), SOL_SOCKET, SO_SNDTIMEO, &timeouts, sizeof timeouts);
   while (operation(opened.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     if (errno != EINTR) return Descriptor();
   }
@@ -67,23 +67,23 @@ void send_message(const Descriptor& connection, std::string_view message) {
   }
 }
 
-std::string receive_message(const Descriptor& connection, const Patience& patience) {
+std::string receive_message(const Descriptor& connection, const Timeouts& timeouts) {
   const Descriptor stopped(eventfd(0, EFD_CLOEXEC));
   if (!stopped) throw_system_error("wait for the sandbox's supervisor");
-  const std::stop_callback wake(patience.stop, [&] { eventfd_write(stopped.get(), 1); });
+  const std::stop_callback wake(timeouts.stop, [&] { eventfd_write(stopped.get(), 1); });
   std::array watched{pollfd{connection.get(), POLLIN, 0}, pollfd{stopped.get(), POLLIN, 0}};
 
   std::string message;
-  for (auto deadline = Steady::now() + patience.limit; !message.ends_with('\n');) {
+  for (auto deadline = Steady::now() + timeouts.limit; !message.ends_with('\n');) {
     const auto left = std::chrono::ceil<Duration>(deadline - Steady::now());
-    if (left <= 0ms && patience.stop.stop_requested()) throw Unavailable("stopped waiting for the sandbox");
+    if (left <= 0ms && timeouts.stop.stop_requested()) throw Unavailable("stopped waiting for the sandbox");
     if (left <= 0ms) {
-      throw Unavailable("the sandbox's supervisor did not answer within " + format_duration(patience.limit));
+      throw Unavailable("the sandbox's supervisor did not answer within " + format_duration(timeouts.limit));
     }
     if (poll(watched.data(), watched.size(), static_cast<int>(left.count())) <= 0) continue;
     if (watched[1].revents != 0) {
       watched[1].fd = -1;
-      deadline = std::min(deadline, Steady::now() + patience.after_stop);
+      deadline = std::min(deadline, Steady::now() + timeouts.after_stop);
     }
     if (watched[0].revents == 0) continue;
     std::array<char, 16384> buffer{};

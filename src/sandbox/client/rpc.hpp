@@ -17,14 +17,14 @@ Descriptor listen_at(const std::filesystem::path& socket_file);
 // Empty if nobody listens.
 Descriptor connect_to(const std::filesystem::path& socket_file);
 
-struct Patience {
+struct Timeouts {
   Duration limit = 1min;
   std::stop_token stop;
   Duration after_stop{};  // How much longer to wait once `stop` is requested.
 };
 
-// Both throw Unavailable if the other side has gone or their patience runs out.
+// Both throw Unavailable if the other side has gone or their timeouts runs out.
 void send_message(const Descriptor& connection, std::string_view message);
-std::string receive_message(const Descriptor& connection, const Patience& patience);
+std::string receive_message(const Descriptor& connection, const Timeouts& timeouts);
 
 }  // namespace repool::sandbox

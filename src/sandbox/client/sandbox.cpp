@@ -17,7 +17,7 @@ namespace {
 // More than `is_up`: a supervisor that is dying or frozen may still accept a connection.
 bool supervisor_answers(const std::filesystem::path& dir) {
   try {
-    Remote(dir).clusters();
+    SupervisorClient(dir).clusters();
     return true;
   } catch (const Error&) {
     return false;
@@ -76,7 +76,7 @@ void up(const std::filesystem::path& dir, const std::vector<std::string>& serve_
     const auto turn = lock_folder(dir);
     if (!supervisor_answers(dir)) start_supervisor(claim_folder(dir), serve_command);
   }
-  Remote(dir).await_all();
+  SupervisorClient(dir).await_all();
 }
 
 void down(const std::filesystem::path& dir) {
@@ -99,18 +99,18 @@ bool is_up(const std::filesystem::path& dir) {
 std::string id(const std::filesystem::path& dir) { return require_folder(dir).id; }
 
 std::vector<Machine> machines(const std::filesystem::path& dir) {
-  if (is_up(dir)) return Remote(dir).list();
+  if (is_up(dir)) return SupervisorClient(dir).list();
   const auto folder = require_folder(dir);
   std::vector<Machine> found;
   if (folder.taken_down) return found;
-  for (const auto& record : Fleet(folder).list()) found.push_back(record.machine);
+  for (const auto& record : MachineStore(folder).list()) found.push_back(record.machine);
   return found;
 }
 
 std::string kubeconfig(const std::filesystem::path& dir, const std::string& cluster) {
-  const Remote remote(dir);
-  if (const auto access = remote.access(cluster)) return kubeconfig_of(*access);
-  const auto others = remote.clusters();
+  const SupervisorClient supervisor(dir);
+  if (const auto access = supervisor.access(cluster)) return kubeconfig_of(*access);
+  const auto others = supervisor.clusters();
   throw Error(
       fmt::format("the sandbox in {} has no cluster {}; {}", dir.string(), printable(cluster),
                   others.empty() ? "`repool reconcile` makes it" : "it has " + list_some(others, 10)));

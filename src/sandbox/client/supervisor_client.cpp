@@ -24,12 +24,13 @@ json request_about(const char* action, const Machine& machine) {
 
 }  // namespace
 
-Remote::Remote(const std::filesystem::path& dir, std::stop_token stop) : dir_(dir), stop_(std::move(stop)) {
+SupervisorClient::SupervisorClient(const std::filesystem::path& dir, std::stop_token stop)
+    : dir_(dir), stop_(std::move(stop)) {
   if (!is_up(dir)) throw_not_up(dir);
   folder_ = require_folder(dir);
 }
 
-json Remote::ask(const json& request, Duration limit, Duration after_stop) const {
+json SupervisorClient::ask(const json& request, Duration limit, Duration after_stop) const {
   if (after_stop == 0ms && stop_.stop_requested()) throw Unavailable("stopped waiting for the sandbox");
   const auto connection = connect_to(folder_.socket());
   if (!connection && is_up(folder_.dir) && id(folder_.dir) != folder_.id) {
@@ -44,7 +45,7 @@ json Remote::ask(const json& request, Duration limit, Duration after_stop) const
   throw Error(message);
 }
 
-std::vector<Machine> Remote::list() const {
+std::vector<Machine> SupervisorClient::list() const {
   std::vector<Machine> found;
   for (const auto& record : ask({{"action", "list"}}, prompt_limit, last_look)) {
     found.push_back(decode_machine(record).machine);
@@ -52,7 +53,7 @@ std::vector<Machine> Remote::list() const {
   return found;
 }
 
-std::vector<MachineRecord> Remote::list(const std::string& cluster) const {
+std::vector<MachineRecord> SupervisorClient::list(const std::string& cluster) const {
   std::vector<MachineRecord> found;
   for (const auto& record : ask({{"action", "list"}, {"cluster", cluster}}, prompt_limit, last_look)) {
     found.push_back(decode_machine(record));
@@ -60,7 +61,7 @@ std::vector<MachineRecord> Remote::list(const std::string& cluster) const {
   return found;
 }
 
-Machine Remote::create(const MachineIdentity& identity, const MachineSpec& spec) const {
+Machine SupervisorClient::create(const MachineIdentity& identity, const MachineSpec& spec) const {
   const MachineRecord wanted{.machine = {.identity = identity},
                              .server_type = spec.server_type,
                              .image = spec.image,
@@ -70,72 +71,77 @@ Machine Remote::create(const MachineIdentity& identity, const MachineSpec& spec)
   return decode_machine(ask(request, prompt_limit, last_look)).machine;
 }
 
-void Remote::power_off(const Machine& machine) const {
+void SupervisorClient::power_off(const Machine& machine) const {
   ask(request_about("power-off", machine), prompt_limit, last_look);
 }
 
-void Remote::destroy(const Machine& machine) const {
+void SupervisorClient::destroy(const Machine& machine) const {
   ask(request_about("destroy", machine), prompt_limit, last_look);
 }
 
-bool Remote::power_cycle(const Machine& machine) const {
+bool SupervisorClient::power_cycle(const Machine& machine) const {
   return ask(request_about("power-cycle", machine), waiting_limit, 0ms);
 }
 
-void Remote::order(const char* duty, const Machine& machine, const json& details) const {
+void SupervisorClient::order(const char* duty, const Machine& machine, const json& details) const {
   auto request = request_about(duty, machine);
   request["details"] = details;
   ask(request, waiting_limit, 0ms);
 }
 
-void Remote::prepare(const Machine& machine) const { order("prepare", machine, {}); }
+void SupervisorClient::prepare(const Machine& machine) const { order("prepare", machine, {}); }
 
-void Remote::initialise(const Machine& machine, const Target& target) const {
+void SupervisorClient::initialise(const Machine& machine, const Target& target) const {
   order("initialise", machine, encode(target));
 }
 
-void Remote::join(const Machine& machine, const Target& target, const NodeMetadata& metadata) const {
+void SupervisorClient::join(const Machine& machine, const Target& target,
+                            const NodeMetadata& metadata) const {
   order("join", machine, {{"target", encode(target)}, {"metadata", encode(metadata)}});
 }
 
-void Remote::rewire(const std::string& cluster) const {
+void SupervisorClient::update_mesh(const std::string& cluster) const {
   ask({{"action", "rewire"}, {"cluster", cluster}}, prompt_limit, 0ms);
 }
 
-void Remote::upgrade(const Machine& machine, const Target& target) const {
+void SupervisorClient::upgrade(const Machine& machine, const Target& target) const {
   order("upgrade", machine, encode(target));
 }
 
-void Remote::renew_certificates(const Machine& machine) const { order("renew-certificates", machine, {}); }
+void SupervisorClient::renew_certificates(const Machine& machine) const {
+  order("renew-certificates", machine, {});
+}
 
-void Remote::reboot(const Machine& machine, const std::string& token) const {
+void SupervisorClient::reboot(const Machine& machine, const std::string& token) const {
   order("reboot", machine, token);
 }
 
-void Remote::request_reboot(const Machine& machine) const { order("request-reboot", machine, {}); }
+void SupervisorClient::request_reboot(const Machine& machine) const { order("request-reboot", machine, {}); }
 
-void Remote::restart_kubelet(const Machine& machine) const { order("restart-kubelet", machine, {}); }
+void SupervisorClient::restart_kubelet(const Machine& machine) const {
+  order("restart-kubelet", machine, {});
+}
 
-void Remote::back_up(const Machine& machine, const std::string& occasion) const {
+void SupervisorClient::back_up(const Machine& machine, const std::string& occasion) const {
   order("back-up", machine, occasion);
 }
 
-void Remote::withdraw(const Machine& machine) const { order("withdraw", machine, {}); }
+void SupervisorClient::withdraw(const Machine& machine) const { order("withdraw", machine, {}); }
 
-void Remote::reinstate(const Machine& machine) const { order("reinstate", machine, {}); }
+void SupervisorClient::reinstate(const Machine& machine) const { order("reinstate", machine, {}); }
 
-std::vector<etcd::Seat> Remote::seats(const std::string& cluster) const {
+std::vector<etcd::Seat> SupervisorClient::seats(const std::string& cluster) const {
   return decode_seats(ask({{"action", "seats"}, {"cluster", cluster}}, prompt_limit, last_look));
 }
 
-std::optional<Access> Remote::access(const std::string& cluster) const {
+std::optional<Access> SupervisorClient::access(const std::string& cluster) const {
   const auto found = ask({{"action", "access"}, {"cluster", cluster}}, waiting_limit, last_look);
   return found.is_null() ? std::nullopt : std::optional(decode_access(found));
 }
 
-void Remote::await_all() const { ask({{"action", "await-all"}}, waiting_limit, 0ms); }
+void SupervisorClient::await_all() const { ask({{"action", "await-all"}}, waiting_limit, 0ms); }
 
-std::vector<std::string> Remote::clusters() const {
+std::vector<std::string> SupervisorClient::clusters() const {
   return ask({{"action", "clusters"}}, prompt_limit, last_look);
 }
 

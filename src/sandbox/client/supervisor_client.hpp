@@ -12,12 +12,12 @@
 
 namespace repool::sandbox {
 
-// Each call is the Site's of the same name, or one of host_duties.hpp. It stays with the sandbox that the
-// folder held at first.
-class Remote {
+// Each call is the SupervisorState's of the same name, or one of host_duties.hpp. It stays with the sandbox
+// that the folder held at first.
+class SupervisorClient {
  public:
   // Throws unless the sandbox is up.
-  explicit Remote(const std::filesystem::path& dir, std::stop_token stop = {});
+  explicit SupervisorClient(const std::filesystem::path& dir, std::stop_token stop = {});
 
   std::vector<Machine> list() const;
   std::vector<MachineRecord> list(const std::string& cluster) const;
@@ -28,7 +28,7 @@ class Remote {
   void prepare(const Machine& machine) const;
   void initialise(const Machine& machine, const Target& target) const;
   void join(const Machine& machine, const Target& target, const NodeMetadata& metadata) const;
-  void rewire(const std::string& cluster) const;
+  void update_mesh(const std::string& cluster) const;
   void upgrade(const Machine& machine, const Target& target) const;
   void renew_certificates(const Machine& machine) const;
   void reboot(const Machine& machine, const std::string& token) const;

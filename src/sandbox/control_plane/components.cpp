@@ -48,14 +48,14 @@ std::optional<Access> read_access(const std::filesystem::path& folder) {
   return decode_access(read_record(folder / access_file));
 }
 
-Servers::Servers(const Runtime& runtime, std::filesystem::path folder, Access access)
+Components::Components(const Runtime& runtime, std::filesystem::path folder, Access access)
     : folder_(std::move(folder)),
       api_{.access = std::move(access)},
       api_server_(runtime, runtime.binaries.api_server, folder_),
       scheduler_(runtime, runtime.binaries.scheduler, folder_),
       controller_manager_(runtime, runtime.binaries.controller_manager, folder_) {}
 
-Api Servers::start(const std::stop_token& stop) {
+Api Components::start(const std::stop_token& stop) {
   deadline_ = Steady::now() + start_limit;
   if (!api_server_.running()) start_api_server();
   await(api_server_, stop, [&] { return answers("/readyz", stop); });
@@ -66,15 +66,15 @@ Api Servers::start(const std::stop_token& stop) {
   return api_;
 }
 
-void Servers::require_running() {
+void Components::require_running() {
   for (auto* component : in_order_) component->require_running();
 }
 
-void Servers::kill() {
+void Components::kill() {
   for (auto* component : in_order_) component->kill();
 }
 
-void Servers::start_api_server() {
+void Components::start_api_server() {
   // They may have to be told of another port, and would in any case be slow to find the server again.
   scheduler_.kill();
   controller_manager_.kill();
@@ -107,7 +107,7 @@ void Servers::start_api_server() {
   });
 }
 
-void Servers::start_controllers() {
+void Components::start_controllers() {
   if (!controller_manager_.running()) {
     controller_manager_.start(
         controller_arguments({"--service-account-private-key-file=service-account.key",
@@ -116,7 +116,7 @@ void Servers::start_controllers() {
   if (!scheduler_.running()) scheduler_.start(controller_arguments());
 }
 
-bool Servers::answers(const std::string& path, const std::stop_token& stop) const {
+bool Components::answers(const std::string& path, const std::stop_token& stop) const {
   try {
     return api_.client->send({.path = path, .retry = false, .stop = stop}).status == 200;
   } catch (const Error&) {
@@ -124,7 +124,8 @@ bool Servers::answers(const std::string& path, const std::stop_token& stop) cons
   }
 }
 
-void Servers::await(Component& awaited, const std::stop_token& stop, const std::function<bool()>& condition) {
+void Components::await(Component& awaited, const std::stop_token& stop,
+                       const std::function<bool()>& condition) {
   const bool met = poll_until(std::chrono::ceil<Duration>(deadline_ - Steady::now()), [&] {
     if (stop.stop_requested()) throw Unavailable("the control plane is stopping");
     for (auto* component : in_order_) {

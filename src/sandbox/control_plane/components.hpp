@@ -24,9 +24,9 @@ std::filesystem::path create_cluster_folder(const std::filesystem::path& parent,
 std::optional<Access> read_access(const std::filesystem::path& folder);
 
 // For use by one thread. The programs end with it, or with this object.
-class Servers {
+class Components {
  public:
-  Servers(const Runtime& runtime, std::filesystem::path folder, Access access);
+  Components(const Runtime& runtime, std::filesystem::path folder, Access access);
 
   // Needs etcd. Starts those that do not run, and returns once the API answers and the controllers work.
   // Throws, quoting the log, if one ends or is too slow; it may then be called again.

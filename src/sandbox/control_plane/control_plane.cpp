@@ -12,19 +12,23 @@ namespace {
 
 // Here rather than in `initialise`, so that an API is never up on a machine that is not set up, even after a
 // crash.
-void finish_founding(Fleet& fleet, const std::string& cluster) {
-  for (const auto& record : fleet.list(cluster, Role::Control)) {
-    fleet.install(record.machine.id, [](Installation& installed) { installed.set_up |= installed.founder; });
+void finish_founding(MachineStore& machine_store, const std::string& cluster) {
+  for (const auto& record : machine_store.list(cluster, Role::Control)) {
+    machine_store.install(record.machine.id,
+                          [](Installation& installed) { installed.set_up |= installed.founder; });
   }
 }
 
 }  // namespace
 
-ControlPlane::ControlPlane(const Runtime& runtime, Fleet& fleet, std::filesystem::path folder, Access access)
+ControlPlane::ControlPlane(const Runtime& runtime, MachineStore& machine_store, std::filesystem::path folder,
+                           Access access)
     : folder_(std::move(folder)),
       first_access_(std::move(access)),
-      members_(runtime, fleet, folder_, first_access_.cluster),
-      thread_([this, &runtime, &fleet](const std::stop_token& stop) { run(runtime, fleet, stop); }) {}
+      members_(runtime, machine_store, folder_, first_access_.cluster),
+      thread_([this, &runtime, &machine_store](const std::stop_token& stop) {
+        run(runtime, machine_store, stop);
+      }) {}
 
 Api ControlPlane::await_ready(const std::stop_token& stop) {
   // A port that someone else took first costs one attempt.
@@ -62,8 +66,8 @@ void ControlPlane::stop() {
   changed_.notify_all();
 }
 
-void ControlPlane::run(const Runtime& runtime, Fleet& fleet, const std::stop_token& stop) {
-  Servers servers(runtime, folder_, first_access_);
+void ControlPlane::run(const Runtime& runtime, MachineStore& machine_store, const std::stop_token& stop) {
+  Components servers(runtime, folder_, first_access_);
   std::shared_ptr<kube::Client> client;
   std::unique_ptr<Kubelets> kubelets;
   Duration pause = 0ms;
@@ -75,9 +79,9 @@ void ControlPlane::run(const Runtime& runtime, Fleet& fleet, const std::stop_tok
       if (client != api.client) {
         kubelets.reset();
         client = api.client;
-        kubelets = std::make_unique<Kubelets>(*client, fleet);
+        kubelets = std::make_unique<Kubelets>(*client, machine_store);
       }
-      finish_founding(fleet, first_access_.cluster);
+      finish_founding(machine_store, first_access_.cluster);
       publish(api);
       while (rest(200ms, stop)) {
         servers.require_running();
@@ -94,14 +98,14 @@ void ControlPlane::run(const Runtime& runtime, Fleet& fleet, const std::stop_tok
 
 void ControlPlane::await_quorum(const std::stop_token& stop) {
   // Members that were killed need a while to read their logs and to elect a leader.
-  constexpr Duration patience = 30s;
+  constexpr Duration timeouts = 30s;
   const auto set_lacking = [&](bool lacking) {
     const std::lock_guard lock(mutex_);
     lacks_quorum_ = lacking;
     changed_.notify_all();
   };
   const auto settled = [&] { return stop.stop_requested() || members_.serving(); };
-  const bool in_time = poll_until(patience, [&] {
+  const bool in_time = poll_until(timeouts, [&] {
     if (settled()) return true;
     members_.throw_last_failure();
     return false;

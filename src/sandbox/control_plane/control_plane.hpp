@@ -17,10 +17,11 @@ class NoQuorum : public Unavailable {
 
 class ControlPlane {
  public:
-  ControlPlane(const Runtime& runtime, Fleet& fleet, std::filesystem::path folder, Access access);
+  ControlPlane(const Runtime& runtime, MachineStore& machine_store, std::filesystem::path folder,
+               Access access);
 
   const std::filesystem::path& folder() const { return folder_; }
-  Members& members() { return members_; }
+  EtcdMembers& members() { return members_; }
   // Returns at once if it is running. Throws, quoting a log, if it keeps failing to start, and NoQuorum if it
   // cannot start for that reason.
   Api await_ready(const std::stop_token& stop);
@@ -30,7 +31,7 @@ class ControlPlane {
   void stop();
 
  private:
-  void run(const Runtime& runtime, Fleet& fleet, const std::stop_token& stop);
+  void run(const Runtime& runtime, MachineStore& machine_store, const std::stop_token& stop);
   void await_quorum(const std::stop_token& stop);
   void publish(const Api& api);
   void publish_failure(const std::string& message);
@@ -39,7 +40,7 @@ class ControlPlane {
 
   const std::filesystem::path folder_;
   const Access first_access_;
-  Members members_;
+  EtcdMembers members_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

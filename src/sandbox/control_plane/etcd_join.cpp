@@ -28,10 +28,11 @@ void persist(
   }
 }
 
-class Enrolment {
+class EtcdJoin {
  public:
-  Enrolment(Members& members, Fleet& fleet, const MachineRecord& record, const std::stop_token& stop)
-      : members_(members), fleet_(fleet), record_(record), stop_(stop) {}
+  EtcdJoin(EtcdMembers& members, MachineStore& machine_store, const MachineRecord& record,
+           const std::stop_token& stop)
+      : members_(members), machine_store_(machine_store), record_(record), stop_(stop) {}
 
   void run() {
     // etcd takes a member only once all its voters have been in touch for five seconds.
@@ -69,7 +70,7 @@ class Enrolment {
     measure();
     if (find_own()) return;
     // What it still has of a member that was removed would be refused by the others.
-    fleet_.install(record_.machine.id, [](Installation& installed) {
+    machine_store_.install(record_.machine.id, [](Installation& installed) {
       installed.member_key.clear();
       installed.initial_cluster.clear();
       installed.founder = false;
@@ -90,7 +91,7 @@ class Enrolment {
   }
 
   bool still_answers() const {
-    const auto now = fleet_.find(record_.machine.id);
+    const auto now = machine_store_.find(record_.machine.id);
     return now && now->answers();
   }
 
@@ -102,7 +103,7 @@ class Enrolment {
       const auto name = member.id == own_.id ? record_.machine.identity.name : fmt::format("{:x}", member.id);
       peers.push_back(name + '=' + member.peer_url);
     }
-    fleet_.install(record_.machine.id, [&](Installation& installed) {
+    machine_store_.install(record_.machine.id, [&](Installation& installed) {
       installed.member_key = random_hex(8);
       installed.initial_cluster = join(peers, ",");
     });
@@ -117,8 +118,8 @@ class Enrolment {
     etcd::Gateway(endpoint_of(members_, record_.machine), stop_).prove_quorum();
   }
 
-  Members& members_;
-  Fleet& fleet_;
+  EtcdMembers& members_;
+  MachineStore& machine_store_;
   const MachineRecord& record_;
   const std::stop_token& stop_;
   const std::string peer_url_ = peer_url_of(record_.machine);
@@ -130,11 +131,13 @@ class Enrolment {
 
 }  // namespace
 
-void enrol(Members& members, Fleet& fleet, const MachineRecord& record, const std::stop_token& stop) {
-  as_activity("join " + record.machine.identity.name, [&] { Enrolment(members, fleet, record, stop).run(); });
+void enrol(EtcdMembers& members, MachineStore& machine_store, const MachineRecord& record,
+           const std::stop_token& stop) {
+  as_activity("join " + record.machine.identity.name,
+              [&] { EtcdJoin(members, machine_store, record, stop).run(); });
 }
 
-void await_member(Members& members, const Machine& machine, const std::stop_token& stop) {
+void await_member(EtcdMembers& members, const Machine& machine, const std::stop_token& stop) {
   try {
     persist(stop, [&] { etcd::Gateway(endpoint_of(members, machine), stop).prove_quorum(); });
   } catch (const Error& error) {
@@ -142,7 +145,7 @@ void await_member(Members& members, const Machine& machine, const std::stop_toke
   }
 }
 
-etcd::Endpoint endpoint_of(Members& members, const Machine& machine) {
+etcd::Endpoint endpoint_of(EtcdMembers& members, const Machine& machine) {
   for (const auto& seat : members.seats()) {
     if (seat.peer_url == peer_url_of(machine) && seat.endpoint) return *seat.endpoint;
   }

@@ -7,12 +7,13 @@ namespace repool::sandbox {
 
 // Returns once its member votes, and goes on from wherever an earlier call got to. On a machine of a broken
 // server type it throws once the learner is added.
-void enrol(Members& members, Fleet& fleet, const MachineRecord& record, const std::stop_token& stop);
+void enrol(EtcdMembers& members, MachineStore& machine_store, const MachineRecord& record,
+           const std::stop_token& stop);
 
 // Returns once the machine's member has caught up with a quorum, or has failed to for some time.
-void await_member(Members& members, const Machine& machine, const std::stop_token& stop);
+void await_member(EtcdMembers& members, const Machine& machine, const std::stop_token& stop);
 
 // Throws Unavailable unless its member's process runs.
-etcd::Endpoint endpoint_of(Members& members, const Machine& machine);
+etcd::Endpoint endpoint_of(EtcdMembers& members, const Machine& machine);
 
 }  // namespace repool::sandbox

@@ -9,7 +9,7 @@
 
 namespace repool::sandbox {
 
-struct Members::Kept {
+struct EtcdMembers::Kept {
   Kept(const Runtime& runtime, const std::filesystem::path& folder, const MachineRecord& record)
       : member(runtime, folder, record) {}
 
@@ -19,30 +19,30 @@ struct Members::Kept {
   Duration pause{};
 };
 
-Members::Members(const Runtime& runtime, const Fleet& fleet, std::filesystem::path folder,
-                 std::string cluster)
+EtcdMembers::EtcdMembers(const Runtime& runtime, const MachineStore& machine_store,
+                         std::filesystem::path folder, std::string cluster)
     : runtime_(runtime),
-      fleet_(fleet),
+      machine_store_(machine_store),
       folder_(std::move(folder)),
       cluster_(std::move(cluster)),
       credentials_(read_etcd_credentials(folder_)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-void Members::settle() {
+void EtcdMembers::settle() {
   std::unique_lock lock(mutex_);
   const int asked = ++passes_asked_;
   changed_.notify_all();
   changed_.wait(lock, [&] { return stopped_ || passes_done_ >= asked; });
 }
 
-void Members::stop() {
+void EtcdMembers::stop() {
   thread_.request_stop();
   if (thread_.joinable()) thread_.join();
 }
 
-std::vector<etcd::Seat> Members::seats() {
+std::vector<etcd::Seat> EtcdMembers::seats() {
   std::vector<etcd::Seat> found;
-  const auto machines = fleet_.list(cluster_, Role::Control);
+  const auto machines = machine_store_.list(cluster_, Role::Control);
   const std::lock_guard lock(mutex_);
   for (const auto& record : machines) {
     found.push_back({.node = record.machine.identity.name, .peer_url = peer_url_of(record.machine)});
@@ -52,24 +52,24 @@ std::vector<etcd::Seat> Members::seats() {
   return found;
 }
 
-bool Members::serving() {
+bool EtcdMembers::serving() {
   const std::lock_guard lock(mutex_);
   return serving_;
 }
 
-void Members::throw_last_failure() {
+void EtcdMembers::throw_last_failure() {
   const std::lock_guard lock(mutex_);
   if (urls_.empty() && !last_failure_.empty()) throw Error(std::exchange(last_failure_, ""));
 }
 
-void Members::run(const std::stop_token& stop) {
+void EtcdMembers::run(const std::stop_token& stop) {
   KeptByKey all;
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
     const int asked = passes_asked_;
     lock.unlock();
     try {
-      auto machines = fleet_.list(cluster_, Role::Control);
+      auto machines = machine_store_.list(cluster_, Role::Control);
       std::erase_if(machines,
                     [](const MachineRecord& record) { return record.installed.member_key.empty(); });
       for (const auto& record : machines) {
@@ -93,7 +93,7 @@ void Members::run(const std::stop_token& stop) {
   changed_.notify_all();
 }
 
-void Members::keep_running(Kept& kept) {
+void EtcdMembers::keep_running(Kept& kept) {
   auto& process = kept.member.process();
   if (process.running()) return;
   try {
@@ -113,8 +113,8 @@ void Members::keep_running(Kept& kept) {
   }
 }
 
-void Members::choose_server(KeptByKey& all, const std::vector<MachineRecord>& machines,
-                            const std::stop_token& stop) {
+void EtcdMembers::choose_server(KeptByKey& all, const std::vector<MachineRecord>& machines,
+                                const std::stop_token& stop) {
   std::vector<const MachineRecord*> fit;
   for (const auto& record : machines) {
     const auto& key = record.installed.member_key;
@@ -138,7 +138,7 @@ void Members::choose_server(KeptByKey& all, const std::vector<MachineRecord>& ma
   }
 }
 
-void Members::end_unwanted(KeptByKey& all, const std::vector<MachineRecord>& machines) const {
+void EtcdMembers::end_unwanted(KeptByKey& all, const std::vector<MachineRecord>& machines) const {
   for (auto entry = all.begin(); entry != all.end();) {
     const auto record = std::ranges::find(
         machines, entry->first, [](const MachineRecord& each) { return each.installed.member_key; });
@@ -157,7 +157,7 @@ void Members::end_unwanted(KeptByKey& all, const std::vector<MachineRecord>& mac
   }
 }
 
-void Members::publish(const KeptByKey& all) {
+void EtcdMembers::publish(const KeptByKey& all) {
   const std::lock_guard lock(mutex_);
   urls_.clear();
   for (const auto& [key, kept] : all) {

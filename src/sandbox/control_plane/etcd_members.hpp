@@ -12,9 +12,10 @@
 
 namespace repool::sandbox {
 
-class Members {
+class EtcdMembers {
  public:
-  Members(const Runtime& runtime, const Fleet& fleet, std::filesystem::path folder, std::string cluster);
+  EtcdMembers(const Runtime& runtime, const MachineStore& machine_store, std::filesystem::path folder,
+              std::string cluster);
 
   // Returns once the processes are as the machines now call for.
   void settle();
@@ -39,7 +40,7 @@ class Members {
   void publish(const KeptByKey& all);
 
   const Runtime& runtime_;
-  const Fleet& fleet_;
+  const MachineStore& machine_store_;
   const std::filesystem::path folder_;
   const std::string cluster_;
   const http::Options credentials_;

@@ -17,7 +17,7 @@ std::string key_of(const json& object) {
 
 }  // namespace
 
-kube::WatchHandlers Mirror::handlers(OnChange on_change) {
+kube::WatchHandlers Informer::handlers(OnChange on_change) {
   on_change_ = std::move(on_change);
   kube::WatchHandlers feed;
   feed.on_list_begin = [this] { listed_.clear(); };
@@ -37,13 +37,13 @@ kube::WatchHandlers Mirror::handlers(OnChange on_change) {
   return feed;
 }
 
-Mirrored Mirror::find(const std::string& key) const {
+CachedObjects Informer::find(const std::string& key) const {
   const std::lock_guard lock(mutex_);
   const auto found = objects_.find(key);
-  return found == objects_.end() ? Mirrored{} : found->second;
+  return found == objects_.end() ? CachedObjects{} : found->second;
 }
 
-std::vector<std::string> Mirror::keys_where(const std::function<bool(const json&)>& matches) const {
+std::vector<std::string> Informer::keys_where(const std::function<bool(const json&)>& matches) const {
   std::vector<std::string> keys;
   const std::lock_guard lock(mutex_);
   for (const auto& [key, entry] : objects_) {
@@ -52,7 +52,7 @@ std::vector<std::string> Mirror::keys_where(const std::function<bool(const json&
   return keys;
 }
 
-void Mirror::store(const json& object) {
+void Informer::store(const json& object) {
   const auto key = key_of(object);
   const auto copy = std::make_shared<json>(object);
   copy->at("metadata").erase("managedFields");  // Most of its size.

@@ -11,13 +11,13 @@
 
 namespace repool::sandbox {
 
-struct Mirrored {
+struct CachedObjects {
   std::shared_ptr<const nlohmann::json> object;  // Null if there is none.
   // Lasts as long as the UID does. Only the job for this object may touch it.
   std::shared_ptr<PodMemory> memory;
 };
 
-class Mirror {
+class Informer {
  public:
   // `before` is null for a new object.
   using OnChange =
@@ -26,14 +26,14 @@ class Mirror {
   // For the one watch that feeds it.
   kube::WatchHandlers handlers(OnChange on_change);
 
-  Mirrored find(const std::string& key) const;
+  CachedObjects find(const std::string& key) const;
   std::vector<std::string> keys_where(const std::function<bool(const nlohmann::json&)>& matches) const;
 
  private:
   void store(const nlohmann::json& object);
 
   mutable std::mutex mutex_;
-  std::map<std::string, Mirrored> objects_;
+  std::map<std::string, CachedObjects> objects_;
   std::set<std::string> listed_;
   OnChange on_change_;
 };

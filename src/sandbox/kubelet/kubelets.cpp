@@ -32,7 +32,7 @@ DataDisk data_disk_of(const MachineRecord& record, const json& node) {
 }  // namespace
 
 struct Kubelets::State {
-  State(kube::Client& api, Fleet& machines) : client(api), fleet(machines) {}
+  State(kube::Client& api, MachineStore& machines) : client(api), machine_store(machines) {}
 
   void node_changed(const std::string& key, const json* before, const json& node) {
     node_work.add(key);
@@ -49,45 +49,46 @@ struct Kubelets::State {
   }
 
   // For the machine that tends this Node's pods and Lease, if any does.
-  std::optional<Fleet::Voice> tender_of(const json* node) const {
+  std::optional<MachineStore::KubeletLock> tender_of(const json* node) const {
     if (node == nullptr || is_marked_silent(*node)) return std::nullopt;
-    auto voice = fleet.voice_of(machine_id_of(*node));
-    if (voice && voice->record().is_cut_off()) return std::nullopt;
-    return voice;
+    auto kubelet_lock = machine_store.voice_of(machine_id_of(*node));
+    if (kubelet_lock && kubelet_lock->record().is_cut_off()) return std::nullopt;
+    return kubelet_lock;
   }
 
   void sync_node(const std::string& key) {
     const auto node = nodes.find(key).object;
-    const auto voice = fleet.voice_of(node ? machine_id_of(*node) : "");
-    if (!voice) return;
-    const auto& record = voice->record();
+    const auto kubelet_lock = machine_store.voice_of(node ? machine_id_of(*node) : "");
+    if (!kubelet_lock) return;
+    const auto& record = kubelet_lock->record();
     const auto& installed = record.installed;
     if (const auto disk = data_disk_of(record, *node); disk != installed.data_disk)
-      fleet.install(record.machine.id, [&](Installation& changed) { changed.data_disk = disk; });
+      machine_store.install(record.machine.id, [&](Installation& changed) { changed.data_disk = disk; });
     if (!installed.ended_faults.empty()) {
-      unmark_ended_faults(client, fleet, *voice);
+      unmark_ended_faults(client, machine_store, *kubelet_lock);
       return node_work.add(key);
     }
     // Its file was deleted, which is the way back if the annotation has cost the cluster its quorum.
     if (is_marked(*node, unreachable_annotation) && installed.annotated && !record.unreachable)
-      return unmark(client, *voice, {unreachable_annotation});
+      return unmark(client, *kubelet_lock, {unreachable_annotation});
     // First, since the API may end with its etcd member.
-    if (!report_node(client, *voice, *node) || !follow_switches(*voice, *node)) return;
+    if (!report_node(client, *kubelet_lock, *node) || !follow_switches(*kubelet_lock, *node)) return;
     node_work.add(key);
     resume(record.machine.identity.name);
   }
 
   // Cuts the machine off, or connects it again, as its Node's annotations say. False if nothing changes.
-  bool follow_switches(const Fleet::Voice& voice, const json& node) {
-    const auto& record = voice.record();
+  bool follow_switches(const MachineStore::KubeletLock& kubelet_lock, const json& node) {
+    const auto& record = kubelet_lock.record();
     const bool annotated = is_marked(node, unreachable_annotation);
     // The mirror may still have an annotation that a power cycle has just taken off.
-    const bool hung = is_marked(node, hung_annotation) &&
-                      (record.installed.hung || is_marked(read_own_node(client, voice), hung_annotation));
+    const bool hung =
+        is_marked(node, hung_annotation) &&
+        (record.installed.hung || is_marked(read_own_node(client, kubelet_lock), hung_annotation));
     if (annotated == record.installed.annotated && hung == record.installed.hung) return false;
     if (annotated != record.installed.annotated)
-      fleet.set_unreachable(record.machine.identity.name, annotated);
-    fleet.install(record.machine.id, [&](Installation& installed) {
+      machine_store.set_unreachable(record.machine.identity.name, annotated);
+    machine_store.install(record.machine.id, [&](Installation& installed) {
       installed.annotated = annotated;
       installed.hung = hung && !installed.ended_faults.contains(hung_annotation);
     });
@@ -96,8 +97,8 @@ struct Kubelets::State {
 
   void sync_lease(const std::string& key) {
     const auto node = nodes.find(key).object;
-    if (const auto voice = tender_of(node.get())) {
-      renew_lease(client, *voice, *node);
+    if (const auto kubelet_lock = tender_of(node.get())) {
+      renew_lease(client, *kubelet_lock, *node);
       lease_work.add(key, lease_interval);
       node_work.add(key);  // Makes up for a report that failed.
     }
@@ -107,16 +108,17 @@ struct Kubelets::State {
     const auto pod = pods.find(key);
     if (!pod.object) return;
     const auto node = nodes.find('/' + text_at(*pod.object, {"spec", "nodeName"})).object;
-    const auto voice = tender_of(node.get());
-    if (!voice) return;
-    if (const auto again = tend_pod(client, *voice, *pod.object, *pod.memory)) pod_work.add(key, *again);
+    const auto kubelet_lock = tender_of(node.get());
+    if (!kubelet_lock) return;
+    if (const auto again = tend_pod(client, *kubelet_lock, *pod.object, *pod.memory))
+      pod_work.add(key, *again);
   }
 
   kube::Client& client;
-  Fleet& fleet;
+  MachineStore& machine_store;
   std::set<std::string> unreachable;
-  Mirror nodes;
-  Mirror pods;
+  Informer nodes;
+  Informer pods;
   // Apart, so that a burst of pods cannot make a node look dead.
   WorkQueue node_work{1, [this](const std::string& key) { sync_node(key); }};
   WorkQueue lease_work{2, [this](const std::string& key) { sync_lease(key); }};
@@ -130,12 +132,13 @@ struct Kubelets::State {
       pods.handlers([this](const std::string& key, const json*, const json&) { pod_work.add(key); })};
 };
 
-Kubelets::Kubelets(kube::Client& client, Fleet& fleet) : state_(std::make_unique<State>(client, fleet)) {}
+Kubelets::Kubelets(kube::Client& client, MachineStore& machine_store)
+    : state_(std::make_unique<State>(client, machine_store)) {}
 
 Kubelets::~Kubelets() = default;
 
 void Kubelets::look_at_switches() {
-  const auto before = std::exchange(state_->unreachable, state_->fleet.unreachable_names());
+  const auto before = std::exchange(state_->unreachable, state_->machine_store.unreachable_names());
   std::vector<std::string> switched;
   std::ranges::set_symmetric_difference(before, state_->unreachable, std::back_inserter(switched));
   for (const auto& name : switched) {
@@ -143,7 +146,8 @@ void Kubelets::look_at_switches() {
     state_->resume(name);
   }
   const auto has_ended_faults = [](const Installation& installed) { return !installed.ended_faults.empty(); };
-  for (const auto& name : state_->fleet.names_where(has_ended_faults)) state_->node_work.add('/' + name);
+  for (const auto& name : state_->machine_store.names_where(has_ended_faults))
+    state_->node_work.add('/' + name);
 }
 
 }  // namespace repool::sandbox

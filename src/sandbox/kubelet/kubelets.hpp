@@ -12,7 +12,7 @@ namespace repool::sandbox {
 // is nothing to restore after a restart, and a Node that was deleted stays so.
 class Kubelets {
  public:
-  Kubelets(kube::Client& client, Fleet& fleet);
+  Kubelets(kube::Client& client, MachineStore& machine_store);
   ~Kubelets();
 
   // Notices the machines that were made unreachable, or reachable again, by a file, and those whose faults

@@ -90,33 +90,34 @@ json new_node(const MachineRecord& record, NodeMetadata metadata) {
 }
 
 // False if the Node changed meanwhile.
-bool take_over_node(kube::Client& client, const Fleet::Voice& voice) {
-  const auto node = read_own_node(client, voice);
+bool take_over_node(kube::Client& client, const MachineStore::KubeletLock& kubelet_lock) {
+  const auto node = read_own_node(client, kubelet_lock);
   if (node.is_null()) return false;
   if (machine_id_of(node).empty()) {
     throw Error(fmt::format("cannot join {}: a Node that is not the sandbox's has that name; delete it first",
-                            voice.record().machine.identity.name));
+                            kubelet_lock.record().machine.identity.name));
   }
-  return report_node(client, voice, node);
+  return report_node(client, kubelet_lock, node);
 }
 
 constexpr int node_attempts = 20;
 
 }  // namespace
 
-void register_node(kube::Client& client, const Fleet::Voice& voice, const NodeMetadata& metadata) {
+void register_node(kube::Client& client, const MachineStore::KubeletLock& kubelet_lock,
+                   const NodeMetadata& metadata) {
   const kube::Call create{.method = "POST",
                           .path = "/api/v1/nodes",
-                          .body = new_node(voice.record(), metadata).dump(),
-                          .stop = voice.stop()};
+                          .body = new_node(kubelet_lock.record(), metadata).dump(),
+                          .stop = kubelet_lock.stop()};
   for (int attempt = 0; attempt < node_attempts; ++attempt) {
     const auto response = client.send(create);
     if (http::succeeded(response)) return;
     if (response.status != 409) client.fail(create, response);
-    if (take_over_node(client, voice)) return;
+    if (take_over_node(client, kubelet_lock)) return;
   }
   throw Unavailable(
-      fmt::format("cannot join {}: its Node keeps changing", voice.record().machine.identity.name));
+      fmt::format("cannot join {}: its Node keeps changing", kubelet_lock.record().machine.identity.name));
 }
 
 std::string machine_id_of(const json& node) {
@@ -134,56 +135,61 @@ bool is_marked_silent(const json& node) {
          is_marked(node, kubelet_stopped_annotation);
 }
 
-json read_own_node(kube::Client& client, const Fleet::Voice& voice) {
-  const kube::Call read{.path = path_of_node(voice.record().machine.identity.name), .stop = voice.stop()};
+json read_own_node(kube::Client& client, const MachineStore::KubeletLock& kubelet_lock) {
+  const kube::Call read{.path = path_of_node(kubelet_lock.record().machine.identity.name),
+                        .stop = kubelet_lock.stop()};
   const auto response = client.send(read);
   return response.status == 404 ? json() : client.body_of(read, response);
 }
 
-bool report_node(kube::Client& client, const Fleet::Voice& voice, const json& node) {
-  const auto& record = voice.record();
+bool report_node(kube::Client& client, const MachineStore::KubeletLock& kubelet_lock, const json& node) {
+  const auto& record = kubelet_lock.record();
   if (text_at(condition_of(node, "Ready"), {"status"}) == readiness_of(record, node).first &&
       text_at(node, {"status", "nodeInfo", "bootID"}) == record.installed.boot_id &&
       text_at(node, {"status", "nodeInfo", "kubeletVersion"}) == kubelet_version(record)) {
     return true;
   }
   return patch_status(client, path_of_node(record.machine.identity.name), node, node_status(record, node),
-                      voice.stop());
+                      kubelet_lock.stop());
 }
 
-void report_node_now(kube::Client& client, const Fleet::Voice& voice) {
+void report_node_now(kube::Client& client, const MachineStore::KubeletLock& kubelet_lock) {
   for (int attempt = 0; attempt < node_attempts; ++attempt) {
-    const auto node = read_own_node(client, voice);
-    if (machine_id_of(node) != voice.record().machine.id || report_node(client, voice, node)) return;
+    const auto node = read_own_node(client, kubelet_lock);
+    if (machine_id_of(node) != kubelet_lock.record().machine.id || report_node(client, kubelet_lock, node))
+      return;
   }
-  throw Unavailable(
-      fmt::format("cannot report on {}: its Node keeps changing", voice.record().machine.identity.name));
+  throw Unavailable(fmt::format("cannot report on {}: its Node keeps changing",
+                                kubelet_lock.record().machine.identity.name));
 }
 
-void unmark(kube::Client& client, const Fleet::Voice& voice, const std::set<std::string>& annotations) {
+void unmark(kube::Client& client, const MachineStore::KubeletLock& kubelet_lock,
+            const std::set<std::string>& annotations) {
   json patch;
   for (const auto& annotation : annotations) patch["metadata"]["annotations"][annotation] = nullptr;
   client.expect({.method = "PATCH",
-                 .path = path_of_node(voice.record().machine.identity.name),
+                 .path = path_of_node(kubelet_lock.record().machine.identity.name),
                  .body = patch.dump(),
                  .content_type = "application/merge-patch+json",
                  .retry = false,
-                 .stop = voice.stop()});
+                 .stop = kubelet_lock.stop()});
 }
 
-void unmark_ended_faults(kube::Client& client, Fleet& fleet, const Fleet::Voice& voice) {
-  const auto& id = voice.record().machine.id;
-  const auto& ended = voice.record().installed.ended_faults;
+void unmark_ended_faults(kube::Client& client, MachineStore& machine_store,
+                         const MachineStore::KubeletLock& kubelet_lock) {
+  const auto& id = kubelet_lock.record().machine.id;
+  const auto& ended = kubelet_lock.record().installed.ended_faults;
   if (ended.empty()) return;
-  const auto node = read_own_node(client, voice);
+  const auto node = read_own_node(client, kubelet_lock);
   const auto is_on_node = [&](const std::string& annotation) { return is_marked(node, annotation.c_str()); };
-  if (machine_id_of(node) == id && std::ranges::any_of(ended, is_on_node)) unmark(client, voice, ended);
-  fleet.install(id, [&](Installation& installed) {
+  if (machine_id_of(node) == id && std::ranges::any_of(ended, is_on_node))
+    unmark(client, kubelet_lock, ended);
+  machine_store.install(id, [&](Installation& installed) {
     for (const auto& annotation : ended) installed.ended_faults.erase(annotation);
   });
 }
 
-void renew_lease(kube::Client& client, const Fleet::Voice& voice, const json& node) {
+void renew_lease(kube::Client& client, const MachineStore::KubeletLock& kubelet_lock, const json& node) {
   const auto name = text_at(node, {"metadata", "name"});
   auto now = format_time(system_now());
   now.insert(now.size() - 1, ".000000");  // A Lease's time must have microseconds.
@@ -199,7 +205,7 @@ void renew_lease(kube::Client& client, const Fleet::Voice& voice, const json& no
                  .body = lease.dump(),
                  .content_type = "application/apply-patch+yaml",
                  .retry = false,
-                 .stop = voice.stop()});
+                 .stop = kubelet_lock.stop()});
 }
 
 }  // namespace repool::sandbox

@@ -185,14 +185,14 @@ struct PodVisit {
 
 }  // namespace
 
-std::optional<Duration> tend_pod(kube::Client& client, const Fleet::Voice& voice, const json& pod,
-                                 PodMemory& memory) {
-  PodVisit visit{client, voice.stop(), pod, memory};
+std::optional<Duration> tend_pod(kube::Client& client, const MachineStore::KubeletLock& kubelet_lock,
+                                 const json& pod, PodMemory& memory) {
+  PodVisit visit{client, kubelet_lock.stop(), pod, memory};
   if (const auto deadline = parse_time(text_at(pod, {"metadata", "deletionTimestamp"}))) {
     return visit.end(*deadline);
   }
-  if (has_finished(pod) || voice.record().is_broken()) return std::nullopt;
-  return visit.run(voice.record().crashes_pods());
+  if (has_finished(pod) || kubelet_lock.record().is_broken()) return std::nullopt;
+  return visit.run(kubelet_lock.record().crashes_pods());
 }
 
 }  // namespace repool::sandbox

@@ -18,7 +18,7 @@ struct PodMemory {
 };
 
 // Takes the pod one step further. Returns how soon to come back even if the pod does not change.
-std::optional<Duration> tend_pod(kube::Client& client, const Fleet::Voice& voice, const nlohmann::json& pod,
-                                 PodMemory& memory);
+std::optional<Duration> tend_pod(kube::Client& client, const MachineStore::KubeletLock& kubelet_lock,
+                                 const nlohmann::json& pod, PodMemory& memory);
 
 }  // namespace repool::sandbox

@@ -26,23 +26,24 @@ void delete_file(const std::filesystem::path& file) {
 
 }  // namespace
 
-void Fleet::Entry::silence(std::stop_source& calls) {
+void MachineStore::Entry::silence(std::stop_source& calls) {
   // A call that is cut off may still take effect later, so those under way get a chance to finish.
   const std::unique_lock quiet(speaking, 5s);
   calls.request_stop();
 }
 
-Fleet::Turn::Turn(const Fleet& fleet, const std::string& id) : entry_(fleet.entry_of(id)) {
+MachineStore::TaskLock::TaskLock(const MachineStore& machine_store, const std::string& id)
+    : entry_(machine_store.entry_of(id)) {
   if (!entry_) return;
   lock_ = std::unique_lock(entry_->at_work);
   entry_->busy = true;
 }
 
-Fleet::Turn::~Turn() {
+MachineStore::TaskLock::~TaskLock() {
   if (entry_) entry_->busy = false;
 }
 
-Fleet::Fleet(Folder folder) : folder_(std::move(folder)) {
+MachineStore::MachineStore(Folder folder) : folder_(std::move(folder)) {
   if (!std::filesystem::exists(folder_.machines())) return;
   for (const auto& file : std::filesystem::directory_iterator(folder_.machines())) {
     if (file.path().extension() != ".json") continue;  // The draft of an interrupted write.
@@ -53,7 +54,7 @@ Fleet::Fleet(Folder folder) : folder_(std::move(folder)) {
   }
 }
 
-std::vector<MachineRecord> Fleet::list() const {
+std::vector<MachineRecord> MachineStore::list() const {
   std::vector<MachineRecord> records;
   const std::lock_guard lock(mutex_);
   records.reserve(entries_.size());
@@ -62,7 +63,7 @@ std::vector<MachineRecord> Fleet::list() const {
   return records;
 }
 
-std::vector<MachineRecord> Fleet::list(const std::string& cluster, std::optional<Role> role) const {
+std::vector<MachineRecord> MachineStore::list(const std::string& cluster, std::optional<Role> role) const {
   std::vector<MachineRecord> records;
   const std::lock_guard lock(mutex_);
   for (const auto& [id, entry] : entries_) {
@@ -74,14 +75,14 @@ std::vector<MachineRecord> Fleet::list(const std::string& cluster, std::optional
   return records;
 }
 
-std::optional<MachineRecord> Fleet::find(const std::string& id) const {
+std::optional<MachineRecord> MachineStore::find(const std::string& id) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(id);
   if (found == entries_.end()) return std::nullopt;
   return current(*found->second);
 }
 
-MachineRecord Fleet::create(MachineRecord wanted) {
+MachineRecord MachineStore::create(MachineRecord wanted) {
   const auto& identity = wanted.machine.identity;
   const std::lock_guard lock(mutex_);
   for (const auto& [id, entry] : entries_) {
@@ -101,7 +102,7 @@ MachineRecord Fleet::create(MachineRecord wanted) {
   return wanted;
 }
 
-void Fleet::power_off(const std::string& id) {
+void MachineStore::power_off(const std::string& id) {
   std::unique_lock lock(mutex_);
   if (!entries_.contains(id)) return;
   const auto entry = entries_.at(id);
@@ -113,7 +114,7 @@ void Fleet::power_off(const std::string& id) {
   entry->silence(calls);
 }
 
-void Fleet::destroy(const std::string& id) {
+void MachineStore::destroy(const std::string& id) {
   std::unique_lock lock(mutex_);
   if (!entries_.contains(id)) return;
   const auto entry = entries_.at(id);
@@ -127,7 +128,7 @@ void Fleet::destroy(const std::string& id) {
   entries_.erase(id);
 }
 
-void Fleet::power_on(const std::string& id) {
+void MachineStore::power_on(const std::string& id) {
   const std::lock_guard lock(mutex_);
   if (!entries_.contains(id)) return;
   auto& entry = *entries_.at(id);
@@ -137,7 +138,7 @@ void Fleet::power_on(const std::string& id) {
   entry.cut_off = {};
 }
 
-void Fleet::install(const std::string& id, const std::function<void(Installation&)>& change) {
+void MachineStore::install(const std::string& id, const std::function<void(Installation&)>& change) {
   const std::lock_guard lock(mutex_);
   if (!entries_.contains(id)) return;
   auto& entry = *entries_.at(id);
@@ -146,11 +147,11 @@ void Fleet::install(const std::string& id, const std::function<void(Installation
   if (record.installed != entry.record.installed) store(entry, record);
 }
 
-void Fleet::set_unreachable(const std::string& name, bool unreachable) {
+void MachineStore::set_unreachable(const std::string& name, bool unreachable) {
   unreachable ? write_file(switch_of(name), "") : delete_file(switch_of(name));
 }
 
-std::set<std::string> Fleet::unreachable_names() const {
+std::set<std::string> MachineStore::unreachable_names() const {
   std::set<std::string> names;
   std::error_code missing;
   for (const auto& file : std::filesystem::directory_iterator(folder_.unreachable(), missing)) {
@@ -159,7 +160,7 @@ std::set<std::string> Fleet::unreachable_names() const {
   return names;
 }
 
-std::set<std::string> Fleet::names_where(const std::function<bool(const Installation&)>& test) const {
+std::set<std::string> MachineStore::names_where(const std::function<bool(const Installation&)>& test) const {
   std::set<std::string> names;
   const std::lock_guard lock(mutex_);
   for (const auto& [id, entry] : entries_) {
@@ -168,36 +169,36 @@ std::set<std::string> Fleet::names_where(const std::function<bool(const Installa
   return names;
 }
 
-std::optional<Fleet::Voice> Fleet::voice_of(const std::string& id) const {
+std::optional<MachineStore::KubeletLock> MachineStore::voice_of(const std::string& id) const {
   auto entry = entry_of(id);
   if (!entry) return std::nullopt;
-  Voice voice(entry);
+  KubeletLock kubelet_lock(entry);
   const std::lock_guard lock(mutex_);
   if (!entry->record.machine.running) return std::nullopt;
-  voice.record_ = current(*entry);
-  voice.stop_ = entry->cut_off.get_token();
-  return voice;
+  kubelet_lock.record_ = current(*entry);
+  kubelet_lock.stop_ = entry->cut_off.get_token();
+  return kubelet_lock;
 }
 
-std::shared_ptr<Fleet::Entry> Fleet::entry_of(const std::string& id) const {
+std::shared_ptr<MachineStore::Entry> MachineStore::entry_of(const std::string& id) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(id);
   return found == entries_.end() ? nullptr : found->second;
 }
 
-MachineRecord Fleet::current(const Entry& entry) const {
+MachineRecord MachineStore::current(const Entry& entry) const {
   auto record = entry.record;
   record.unreachable = access(switch_of(record.machine.identity.name).c_str(), F_OK) == 0;
   record.busy = entry.busy;
   return record;
 }
 
-void Fleet::store(Entry& entry, MachineRecord record) const {
+void MachineStore::store(Entry& entry, MachineRecord record) const {
   write_file(file_of(record.machine.id), encode(record).dump());
   entry.record = std::move(record);
 }
 
-std::filesystem::path Fleet::switch_of(const std::string& name) const {
+std::filesystem::path MachineStore::switch_of(const std::string& name) const {
   return folder_.unreachable() / http::escape(name);
 }
 

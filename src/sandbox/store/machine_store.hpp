@@ -17,12 +17,12 @@
 
 namespace repool::sandbox {
 
-class Fleet {
+class MachineStore {
   struct Entry;
 
  public:
   // Leave to act as a machine's kubelet. Powering the machine off waits for it, so keep it briefly.
-  class Voice {
+  class KubeletLock {
    public:
     // As it was when the leave was given.
     const MachineRecord& record() const { return record_; }
@@ -30,8 +30,8 @@ class Fleet {
     std::stop_token stop() const { return stop_; }
 
    private:
-    friend Fleet;
-    explicit Voice(std::shared_ptr<Entry> entry) : entry_(std::move(entry)), lock_(entry_->speaking) {}
+    friend MachineStore;
+    explicit KubeletLock(std::shared_ptr<Entry> entry) : entry_(std::move(entry)), lock_(entry_->speaking) {}
     std::shared_ptr<Entry> entry_;
     std::shared_lock<std::shared_timed_mutex> lock_;
     MachineRecord record_;
@@ -40,19 +40,19 @@ class Fleet {
 
   // Held through a task on a machine, which a caller that was killed may have left running. It waits for the
   // task before it, and the machine is busy meanwhile.
-  class Turn {
+  class TaskLock {
    public:
-    Turn(const Fleet& fleet, const std::string& id);
-    ~Turn();
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
+    TaskLock(const MachineStore& machine_store, const std::string& id);
+    ~TaskLock();
+    TaskLock(const TaskLock&) = delete;
+    TaskLock& operator=(const TaskLock&) = delete;
 
    private:
     std::shared_ptr<Entry> entry_;  // Null if the machine is gone.
     std::unique_lock<std::mutex> lock_;
   };
 
-  explicit Fleet(Folder folder);
+  explicit MachineStore(Folder folder);
 
   // By name.
   std::vector<MachineRecord> list() const;
@@ -76,7 +76,7 @@ class Fleet {
   std::set<std::string> names_where(const std::function<bool(const Installation&)>& test) const;
 
   // Nothing if it is off or gone.
-  std::optional<Voice> voice_of(const std::string& id) const;
+  std::optional<KubeletLock> voice_of(const std::string& id) const;
 
  private:
   struct Entry {
@@ -84,11 +84,12 @@ class Fleet {
     // `calls` is `cut_off` as it was when the machine was powered off.
     void silence(std::stop_source& calls);
 
-    MachineRecord record;  // Under the fleet's mutex.
+    MachineRecord record;  // Under the machine store's mutex.
     std::shared_timed_mutex speaking;
     std::mutex at_work;
     std::atomic<bool> busy = false;
-    std::stop_source cut_off;  // Under the fleet's mutex. A new one for each time that it is powered on.
+    std::stop_source
+        cut_off;  // Under the machine store's mutex. A new one for each time that it is powered on.
   };
 
   std::shared_ptr<Entry> entry_of(const std::string& id) const;

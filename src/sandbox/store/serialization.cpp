@@ -16,7 +16,7 @@ namespace {
 json encode_installation(const Installation& installed) {
   return {{"prepared", installed.prepared},
           {"setUp", installed.set_up},
-          {"miswired", installed.miswired},
+          {"miswired", installed.mesh_outdated},
           {"withdrawn", installed.withdrawn},
           {"booting", installed.booting},
           {"down", installed.down},
@@ -39,7 +39,7 @@ json encode_installation(const Installation& installed) {
 Installation decode_installation(const json& installed) {
   return {.prepared = installed.at("prepared"),
           .set_up = installed.at("setUp"),
-          .miswired = installed.at("miswired"),
+          .mesh_outdated = installed.at("miswired"),
           .withdrawn = installed.at("withdrawn"),
           .booting = installed.at("booting"),
           .down = installed.at("down"),

@@ -20,7 +20,7 @@ namespace repool::sandbox {
 struct Installation {
   bool prepared = false;
   bool set_up = false;
-  bool miswired = false;
+  bool mesh_outdated = false;
   bool withdrawn = false;
   bool booting = false;    // Its Node is not Ready,
   bool down = false;       // and now it does not answer either.

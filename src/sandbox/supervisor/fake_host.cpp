@@ -36,50 +36,54 @@ void prune_snapshots(const std::filesystem::path& folder) {
 
 }  // namespace
 
-HostDuties::HostDuties(Site& site, Machine machine, std::stop_token stop)
-    : site_(site), machine_(std::move(machine)), stop_(std::move(stop)), turn_(site.fleet(), machine_.id) {}
+FakeHost::FakeHost(SupervisorState& supervisor_state, Machine machine, std::stop_token stop)
+    : supervisor_state_(supervisor_state),
+      machine_(std::move(machine)),
+      stop_(std::move(stop)),
+      turn_(supervisor_state.machine_store(), machine_.id) {}
 
-void HostDuties::prepare() {
+void FakeHost::prepare() {
   reach();
   install([](Installation& installed) { installed.prepared = true; });
 }
 
-void HostDuties::initialise(const Target& target) {
+void FakeHost::initialise(const Target& target) {
   if (reach().machine.identity.role != Role::Control) {
     throw Error(fmt::format("cannot start a control plane on {}: it is not a control machine",
                             machine_.identity.name));
   }
   lay_out(target);
-  site_.found_plane(machine_.id)->await_ready(stop_);
+  supervisor_state_.found_plane(machine_.id)->await_ready(stop_);
 }
 
-void HostDuties::join(const Target& target, const NodeMetadata& metadata) {
+void FakeHost::join(const Target& target, const NodeMetadata& metadata) {
   const auto record = reach();
   const auto plane = require_plane("join");
   const auto api = plane->await_ready(stop_);
   lay_out(target);
-  if (record.machine.identity.role == Role::Control) enrol(plane->members(), site_.fleet(), record, stop_);
+  if (record.machine.identity.role == Role::Control)
+    enrol(plane->members(), supervisor_state_.machine_store(), record, stop_);
   {
-    const auto voice = site_.fleet().voice_of(machine_.id);
-    if (!voice) throw_off_or_gone(machine_);
-    register_node(*api.client, *voice, metadata);
+    const auto kubelet_lock = supervisor_state_.machine_store().voice_of(machine_.id);
+    if (!kubelet_lock) throw_off_or_gone(machine_);
+    register_node(*api.client, *kubelet_lock, metadata);
   }
   install([](Installation& installed) { installed.set_up = true; });
-  site_.note_change_of_peers(machine_.identity.cluster);
+  supervisor_state_.note_change_of_peers(machine_.identity.cluster);
 }
 
-void HostDuties::upgrade(const Target& target) {
+void FakeHost::upgrade(const Target& target) {
   reach_node("upgrade");
   install([&](Installation& installed) { configure(installed, target); });
   report();
 }
 
-void HostDuties::renew_certificates() {
+void FakeHost::renew_certificates() {
   reach_control_node("renew the certificates of");
   install([](Installation& installed) { installed.certificates_expire = expiry_from_now(); });
 }
 
-void HostDuties::reboot(const std::optional<std::string>& token) {
+void FakeHost::reboot(const std::optional<std::string>& token) {
   const bool has_member = !reach().installed.member_key.empty();
   const auto plane = has_member ? require_plane("reboot") : nullptr;
   // Its Node is told first, since the API may end with its member.
@@ -90,25 +94,25 @@ void HostDuties::reboot(const std::optional<std::string>& token) {
   report();
 }
 
-void HostDuties::restart_kubelet() {
+void FakeHost::restart_kubelet() {
   reach();
   install([](Installation& installed) { installed.ended_faults.insert(kubelet_stopped_annotation); });
   report();
 }
 
-bool HostDuties::power_cycle() {
-  if (!site_.fleet().find(machine_.id)) return false;
+bool FakeHost::power_cycle() {
+  if (!supervisor_state_.machine_store().find(machine_.id)) return false;
   boot([](Installation& installed) {
     installed.hung = false;
     installed.ended_faults.insert(hung_annotation);
   });
   // Without a quorum the report would only wait; its kubelet makes up for it.
-  const auto plane = site_.find_plane(machine_.identity.cluster);
+  const auto plane = supervisor_state_.find_plane(machine_.identity.cluster);
   if (plane && plane->members().serving()) report();
   return true;
 }
 
-void HostDuties::back_up(const std::string& occasion) {
+void FakeHost::back_up(const std::string& occasion) {
   reach_control_node("back up");
   const auto plane = require_plane("back up");
   std::string snapshot;
@@ -122,27 +126,28 @@ void HostDuties::back_up(const std::string& occasion) {
   prune_snapshots(folder);
 }
 
-void HostDuties::withdraw() {
-  const auto record = site_.fleet().find(machine_.id);
+void FakeHost::withdraw() {
+  const auto record = supervisor_state_.machine_store().find(machine_.id);
   if (!record || !record->answers() || record->installed.withdrawn) return;
   const auto can_serve = [&](const MachineRecord& other) {
     return other.machine.id != machine_.id && other.answers() && other.installed.set_up &&
            !other.installed.withdrawn;
   };
-  if (std::ranges::none_of(site_.fleet().list(machine_.identity.cluster, Role::Control), can_serve)) {
+  if (std::ranges::none_of(supervisor_state_.machine_store().list(machine_.identity.cluster, Role::Control),
+                           can_serve)) {
     throw Unavailable(
         fmt::format("cannot withdraw the API server of {}: no other is ready", machine_.identity.name));
   }
   set_withdrawn(true);
 }
 
-void HostDuties::reinstate() {
+void FakeHost::reinstate() {
   reach();
   set_withdrawn(false);
 }
 
-MachineRecord HostDuties::reach() const {
-  auto record = site_.fleet().find(machine_.id);
+MachineRecord FakeHost::reach() const {
+  auto record = supervisor_state_.machine_store().find(machine_.id);
   if (!record || !record->machine.running) throw_off_or_gone(machine_);
   if (!record->answers()) {
     throw Unavailable(fmt::format("cannot reach machine {}: it does not answer", machine_.identity.name));
@@ -150,36 +155,36 @@ MachineRecord HostDuties::reach() const {
   return std::move(*record);
 }
 
-MachineRecord HostDuties::reach_node(std::string_view activity) const {
+MachineRecord FakeHost::reach_node(std::string_view activity) const {
   auto record = reach();
   if (record.installed.set_up) return record;
   throw Error(fmt::format("cannot {} {}: it has not joined", activity, machine_.identity.name));
 }
 
-MachineRecord HostDuties::reach_control_node(std::string_view activity) const {
+MachineRecord FakeHost::reach_control_node(std::string_view activity) const {
   auto record = reach_node(activity);
   if (record.machine.identity.role == Role::Control) return record;
   throw Error(fmt::format("cannot {} {}: it is not a control node", activity, machine_.identity.name));
 }
 
-std::shared_ptr<ControlPlane> HostDuties::require_plane(std::string_view activity) const {
+std::shared_ptr<ControlPlane> FakeHost::require_plane(std::string_view activity) const {
   const auto& identity = machine_.identity;
-  if (auto plane = site_.find_plane(identity.cluster)) return plane;
+  if (auto plane = supervisor_state_.find_plane(identity.cluster)) return plane;
   throw Error(fmt::format("cannot {} {}: cluster {} has no control plane", activity, identity.name,
                           identity.cluster));
 }
 
-void HostDuties::install(const std::function<void(Installation&)>& change) {
-  site_.fleet().install(machine_.id, change);
+void FakeHost::install(const std::function<void(Installation&)>& change) {
+  supervisor_state_.machine_store().install(machine_.id, change);
 }
 
-void HostDuties::configure(Installation& installed, const Target& target) const {
+void FakeHost::configure(Installation& installed, const Target& target) const {
   installed.version = target.version;
   installed.settings = target.settings;
   if (machine_.identity.role == Role::Control) installed.certificates_expire = expiry_from_now();
 }
 
-void HostDuties::lay_out(const Target& target) {
+void FakeHost::lay_out(const Target& target) {
   install([&](Installation& installed) {
     if (installed.set_up) return;
     configure(installed, target);
@@ -189,10 +194,10 @@ void HostDuties::lay_out(const Target& target) {
   });
 }
 
-void HostDuties::boot(const std::function<void(Installation&)>& change) {
+void FakeHost::boot(const std::function<void(Installation&)>& change) {
   install([](Installation& installed) { installed.booting = installed.down = true; });
-  site_.fleet().power_on(machine_.id);
-  const auto plane = site_.find_plane(machine_.identity.cluster);
+  supervisor_state_.machine_store().power_on(machine_.id);
+  const auto plane = supervisor_state_.find_plane(machine_.identity.cluster);
   if (plane && machine_.identity.role == Role::Control) plane->members().settle();
   std::this_thread::sleep_for(boot_time);
   install([&](Installation& installed) {
@@ -203,20 +208,20 @@ void HostDuties::boot(const std::function<void(Installation&)>& change) {
   });
 }
 
-void HostDuties::set_withdrawn(bool withdrawn) {
+void FakeHost::set_withdrawn(bool withdrawn) {
   install([&](Installation& installed) { installed.withdrawn = withdrawn; });
-  site_.note_change_of_peers(machine_.identity.cluster);
-  if (const auto plane = site_.find_plane(machine_.identity.cluster)) plane->members().settle();
+  supervisor_state_.note_change_of_peers(machine_.identity.cluster);
+  if (const auto plane = supervisor_state_.find_plane(machine_.identity.cluster)) plane->members().settle();
 }
 
-void HostDuties::report() const {
-  const auto plane = site_.find_plane(machine_.identity.cluster);
+void FakeHost::report() const {
+  const auto plane = supervisor_state_.find_plane(machine_.identity.cluster);
   const auto api = plane ? plane->api() : std::nullopt;
-  const auto voice = site_.fleet().voice_of(machine_.id);
-  if (!api || !voice) return;
+  const auto kubelet_lock = supervisor_state_.machine_store().voice_of(machine_.id);
+  if (!api || !kubelet_lock) return;
   try {
-    unmark_ended_faults(*api->client, site_.fleet(), *voice);
-    report_node_now(*api->client, *voice);
+    unmark_ended_faults(*api->client, supervisor_state_.machine_store(), *kubelet_lock);
+    report_node_now(*api->client, *kubelet_lock);
   } catch (const Error& error) {
     log::warning(error.what());  // Its kubelet tries again.
   }

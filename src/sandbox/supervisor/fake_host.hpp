@@ -5,10 +5,10 @@
 
 namespace repool::sandbox {
 
-class HostDuties {
+class FakeHost {
  public:
   // Waits until no other duty is under way on the machine.
-  HostDuties(Site& site, Machine machine, std::stop_token stop);
+  FakeHost(SupervisorState& supervisor_state, Machine machine, std::stop_token stop);
 
   void prepare();
   void initialise(const Target& target);
@@ -41,10 +41,10 @@ class HostDuties {
   void set_withdrawn(bool withdrawn);
   void report() const;
 
-  Site& site_;
+  SupervisorState& supervisor_state_;
   const Machine machine_;
   const std::stop_token stop_;
-  const Fleet::Turn turn_;
+  const MachineStore::TaskLock turn_;
 };
 
 }  // namespace repool::sandbox

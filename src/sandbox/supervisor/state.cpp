@@ -9,49 +9,49 @@
 
 namespace repool::sandbox {
 
-Site::Site(Folder folder, Runtime runtime)
-    : folder_(std::move(folder)), runtime_(std::move(runtime)), fleet_(folder_) {
+SupervisorState::SupervisorState(Folder folder, Runtime runtime)
+    : folder_(std::move(folder)), runtime_(std::move(runtime)), machine_store_(folder_) {
   make_private_folder(folder_.machines());
   make_private_folder(folder_.clusters());
   make_private_folder(folder_.unreachable());
   for (const auto& entry : std::filesystem::directory_iterator(folder_.clusters())) {
     const auto found = entry.is_directory() ? read_access(entry) : std::nullopt;
     if (found && has_member(found->cluster)) {
-      planes_[found->cluster] = std::make_shared<ControlPlane>(runtime_, fleet_, entry, *found);
+      planes_[found->cluster] = std::make_shared<ControlPlane>(runtime_, machine_store_, entry, *found);
     } else {
       remove_tree(entry);  // Its making or its deletion was cut short.
     }
   }
 }
 
-std::vector<MachineRecord> Site::list() {
+std::vector<MachineRecord> SupervisorState::list() {
   const std::lock_guard lock(mutex_);
-  return fleet_.list();
+  return machine_store_.list();
 }
 
-std::vector<MachineRecord> Site::list(const std::string& cluster) {
+std::vector<MachineRecord> SupervisorState::list(const std::string& cluster) {
   const std::lock_guard lock(mutex_);
-  return fleet_.list(cluster);
+  return machine_store_.list(cluster);
 }
 
-MachineRecord Site::create(const MachineRecord& wanted) {
+MachineRecord SupervisorState::create(const MachineRecord& wanted) {
   const std::lock_guard lock(mutex_);
-  return fleet_.create(wanted);
+  return machine_store_.create(wanted);
 }
 
-void Site::power_off(const std::string& id) {
-  fleet_.power_off(id);
-  const auto record = fleet_.find(id);
+void SupervisorState::power_off(const std::string& id) {
+  machine_store_.power_off(id);
+  const auto record = machine_store_.find(id);
   if (!record || record->installed.member_key.empty()) return;
   if (const auto plane = find_plane(record->machine.identity.cluster)) plane->members().settle();
 }
 
-void Site::destroy(const std::string& id) {
+void SupervisorState::destroy(const std::string& id) {
   std::unique_lock lock(mutex_);
-  const auto record = fleet_.find(id);
+  const auto record = machine_store_.find(id);
   if (!record) return;
   const auto& cluster = record->machine.identity.cluster;
-  fleet_.destroy(id);
+  machine_store_.destroy(id);
   note_change_of_peers(cluster);
   if (record->installed.member_key.empty() || !planes_.contains(cluster)) return;
   const auto plane = planes_.at(cluster);
@@ -65,33 +65,36 @@ void Site::destroy(const std::string& id) {
   remove_tree(plane->folder());
 }
 
-void Site::rewire(const std::string& cluster) {
-  for (const auto& record : fleet_.list(cluster)) {
+void SupervisorState::update_mesh(const std::string& cluster) {
+  for (const auto& record : machine_store_.list(cluster)) {
     if (!record.answers()) continue;
-    fleet_.install(record.machine.id, [](Installation& installed) { installed.miswired = false; });
+    machine_store_.install(record.machine.id,
+                           [](Installation& installed) { installed.mesh_outdated = false; });
   }
 }
 
-void Site::note_change_of_peers(const std::string& cluster) {
-  if (fleet_.unreachable_names().empty() && fleet_.names_where(&Installation::hung).empty()) return;
-  for (const auto& record : fleet_.list(cluster)) {
+void SupervisorState::note_change_of_peers(const std::string& cluster) {
+  if (machine_store_.unreachable_names().empty() && machine_store_.names_where(&Installation::hung).empty())
+    return;
+  for (const auto& record : machine_store_.list(cluster)) {
     if (!record.is_cut_off() || !record.installed.set_up) continue;
-    fleet_.install(record.machine.id, [](Installation& installed) { installed.miswired = true; });
+    machine_store_.install(record.machine.id,
+                           [](Installation& installed) { installed.mesh_outdated = true; });
   }
 }
 
-std::vector<etcd::Seat> Site::seats(const std::string& cluster) {
+std::vector<etcd::Seat> SupervisorState::seats(const std::string& cluster) {
   const auto plane = find_plane(cluster);
   return plane ? plane->members().seats() : std::vector<etcd::Seat>();
 }
 
-std::optional<Access> Site::access(const std::string& cluster, const std::stop_token& stop) {
+std::optional<Access> SupervisorState::access(const std::string& cluster, const std::stop_token& stop) {
   const auto plane = find_plane(cluster);
   if (!plane) return std::nullopt;
   return plane->await_ready(stop).access;
 }
 
-void Site::await_all(const std::stop_token& stop) {
+void SupervisorState::await_all(const std::stop_token& stop) {
   for (const auto& cluster : clusters()) {
     try {
       access(cluster, stop);
@@ -101,7 +104,7 @@ void Site::await_all(const std::stop_token& stop) {
   }
 }
 
-std::vector<std::string> Site::clusters() {
+std::vector<std::string> SupervisorState::clusters() {
   std::vector<std::string> names;
   const std::lock_guard lock(mutex_);
   names.reserve(planes_.size());
@@ -109,14 +112,14 @@ std::vector<std::string> Site::clusters() {
   return names;
 }
 
-std::shared_ptr<ControlPlane> Site::find_plane(const std::string& cluster) {
+std::shared_ptr<ControlPlane> SupervisorState::find_plane(const std::string& cluster) {
   const std::lock_guard lock(mutex_);
   return planes_.contains(cluster) ? planes_.at(cluster) : nullptr;
 }
 
-std::shared_ptr<ControlPlane> Site::found_plane(const std::string& id) {
+std::shared_ptr<ControlPlane> SupervisorState::found_plane(const std::string& id) {
   const std::lock_guard lock(mutex_);
-  const auto record = fleet_.find(id);
+  const auto record = machine_store_.find(id);
   if (!record) throw Error("cannot start a control plane on a machine that is gone");
   const auto& identity = record->machine.identity;
   if (planes_.contains(identity.cluster)) {
@@ -125,17 +128,17 @@ std::shared_ptr<ControlPlane> Site::found_plane(const std::string& id) {
                             identity.cluster));
   }
   const auto home = create_cluster_folder(folder_.clusters(), identity.cluster);
-  fleet_.install(id, [&](Installation& installed) {
+  machine_store_.install(id, [&](Installation& installed) {
     installed.member_key = random_hex(8);
     installed.initial_cluster = identity.name + '=' + peer_url_of(record->machine);
     installed.founder = true;
   });
   return planes_[identity.cluster] =
-             std::make_shared<ControlPlane>(runtime_, fleet_, home, read_access(home).value());
+             std::make_shared<ControlPlane>(runtime_, machine_store_, home, read_access(home).value());
 }
 
-bool Site::has_member(const std::string& cluster) const {
-  return std::ranges::any_of(fleet_.list(cluster, Role::Control), [](const MachineRecord& record) {
+bool SupervisorState::has_member(const std::string& cluster) const {
+  return std::ranges::any_of(machine_store_.list(cluster, Role::Control), [](const MachineRecord& record) {
     return !record.installed.member_key.empty();
   });
 }

@@ -7,10 +7,10 @@
 
 namespace repool::sandbox {
 
-class Site {
+class SupervisorState {
  public:
   // Resumes what the folder holds.
-  Site(Folder folder, Runtime runtime);
+  SupervisorState(Folder folder, Runtime runtime);
 
   std::vector<MachineRecord> list();
   std::vector<MachineRecord> list(const std::string& cluster);
@@ -20,7 +20,7 @@ class Site {
   // With the last machine that has a member, the cluster's control plane and data go.
   void destroy(const std::string& id);
 
-  void rewire(const std::string& cluster);
+  void update_mesh(const std::string& cluster);
   // The cluster's machines or API servers have changed, unknown to those that do not answer.
   void note_change_of_peers(const std::string& cluster);
   std::vector<etcd::Seat> seats(const std::string& cluster);
@@ -32,7 +32,7 @@ class Site {
   // Those with a control plane.
   std::vector<std::string> clusters();
 
-  Fleet& fleet() { return fleet_; }
+  MachineStore& machine_store() { return machine_store_; }
   // Null if it has none.
   std::shared_ptr<ControlPlane> find_plane(const std::string& cluster);
   // Starts one on this machine, unless it is part of one. Throws if its cluster has one elsewhere.
@@ -43,7 +43,7 @@ class Site {
 
   const Folder folder_;
   const Runtime runtime_;
-  Fleet fleet_;
+  MachineStore machine_store_;
   // Also held while machines come and go, so that nobody sees a control plane without a member.
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<ControlPlane>> planes_;

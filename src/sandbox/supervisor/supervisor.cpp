@@ -32,60 +32,63 @@ namespace {
                   action));
 }
 
-void carry_out_duty(HostDuties duties, const std::string& action, const json& details) {
-  if (action == "prepare") return duties.prepare();
-  if (action == "initialise") return duties.initialise(decode_target(details));
+void carry_out_duty(FakeHost fake_host, const std::string& action, const json& details) {
+  if (action == "prepare") return fake_host.prepare();
+  if (action == "initialise") return fake_host.initialise(decode_target(details));
   if (action == "join")
-    return duties.join(decode_target(details.at("target")), decode_metadata(details.at("metadata")));
-  if (action == "upgrade") return duties.upgrade(decode_target(details));
-  if (action == "renew-certificates") return duties.renew_certificates();
-  if (action == "reboot") return duties.reboot(details.get<std::string>());
-  if (action == "request-reboot") return duties.reboot(std::nullopt);
-  if (action == "restart-kubelet") return duties.restart_kubelet();
-  if (action == "back-up") return duties.back_up(details);
-  if (action == "withdraw") return duties.withdraw();
-  if (action == "reinstate") return duties.reinstate();
+    return fake_host.join(decode_target(details.at("target")), decode_metadata(details.at("metadata")));
+  if (action == "upgrade") return fake_host.upgrade(decode_target(details));
+  if (action == "renew-certificates") return fake_host.renew_certificates();
+  if (action == "reboot") return fake_host.reboot(details.get<std::string>());
+  if (action == "request-reboot") return fake_host.reboot(std::nullopt);
+  if (action == "restart-kubelet") return fake_host.restart_kubelet();
+  if (action == "back-up") return fake_host.back_up(details);
+  if (action == "withdraw") return fake_host.withdraw();
+  if (action == "reinstate") return fake_host.reinstate();
   throw_unknown_action(action);
 }
 
-json carry_out(Site& site, const json& request, const std::stop_token& stop) {
+json carry_out(SupervisorState& supervisor_state, const json& request, const std::stop_token& stop) {
   const std::string action = request.at("action");
   const auto machine = [&] { return decode_machine(request.at("machine")); };
   if (action == "list") {
     auto records = json::array();
-    for (const auto& record : request.contains("cluster") ? site.list(request.at("cluster")) : site.list()) {
+    for (const auto& record : request.contains("cluster") ? supervisor_state.list(request.at("cluster"))
+                                                          : supervisor_state.list()) {
       records.push_back(encode(record));
     }
     return records;
   }
-  if (action == "create") return encode(site.create(machine()));
-  if (action == "clusters") return site.clusters();
-  if (action == "seats") return encode(site.seats(request.at("cluster")));
+  if (action == "create") return encode(supervisor_state.create(machine()));
+  if (action == "clusters") return supervisor_state.clusters();
+  if (action == "seats") return encode(supervisor_state.seats(request.at("cluster")));
   if (action == "access") {
-    const auto access = site.access(request.at("cluster"), stop);
+    const auto access = supervisor_state.access(request.at("cluster"), stop);
     return access ? encode(*access) : json();
   }
-  if (action == "power-cycle") return HostDuties(site, machine().machine, stop).power_cycle();
+  if (action == "power-cycle") return FakeHost(supervisor_state, machine().machine, stop).power_cycle();
   if (action == "power-off") {
-    site.power_off(machine().machine.id);
+    supervisor_state.power_off(machine().machine.id);
   } else if (action == "destroy") {
-    site.destroy(machine().machine.id);
+    supervisor_state.destroy(machine().machine.id);
   } else if (action == "rewire") {
-    site.rewire(request.at("cluster"));
+    supervisor_state.update_mesh(request.at("cluster"));
   } else if (action == "await-all") {
-    site.await_all(stop);
+    supervisor_state.await_all(stop);
   } else if (request.contains("details")) {
-    carry_out_duty({site, machine().machine, stop}, action, request.at("details"));
+    carry_out_duty({supervisor_state, machine().machine, stop}, action, request.at("details"));
   } else {
     throw_unknown_action(action);
   }
   return nullptr;
 }
 
-void answer_caller(Site& site, const Descriptor& connection, const std::stop_token& stop) {
+void answer_caller(SupervisorState& supervisor_state, const Descriptor& connection,
+                   const std::stop_token& stop) {
   json reply;
   try {
-    reply["result"] = carry_out(site, json::parse(receive_message(connection, {.stop = stop})), stop);
+    reply["result"] =
+        carry_out(supervisor_state, json::parse(receive_message(connection, {.stop = stop})), stop);
   } catch (const Unavailable& error) {
     reply = {{"error", error.what()}, {"mayPass", true}};
   } catch (const std::exception& error) {
@@ -101,7 +104,7 @@ void answer_caller(Site& site, const Descriptor& connection, const std::stop_tok
 // The requests under way, each on a thread of its own. Destroying it cuts their waits short.
 class Callers {
  public:
-  explicit Callers(Site& site) : site_(site) {}
+  explicit Callers(SupervisorState& supervisor_state) : supervisor_state_(supervisor_state) {}
   ~Callers() { stop_.request_stop(); }
 
   void accept_from(const Descriptor& listener) {
@@ -109,13 +112,13 @@ class Callers {
     Descriptor connection(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!connection) return std::this_thread::sleep_for(10ms);  // Out of descriptors, until a caller is done.
     running_.push_back(std::async(std::launch::async, [this, held = std::move(connection)]() mutable {
-      answer_caller(site_, held, stop_.get_token());
+      answer_caller(supervisor_state_, held, stop_.get_token());
       held.close();
     }));
   }
 
  private:
-  Site& site_;
+  SupervisorState& supervisor_state_;
   std::stop_source stop_;
   std::list<std::future<void>> running_;
 };
@@ -156,8 +159,8 @@ void serve(const std::filesystem::path& dir) {
   std::filesystem::current_path("/");
 
   const auto only_one = lock_as_supervisor(folder);
-  Site site(folder, {.binaries = binaries, .children_lock = lock_children(folder)});
-  Callers callers(site);
+  SupervisorState supervisor_state(folder, {.binaries = binaries, .children_lock = lock_children(folder)});
+  Callers callers(supervisor_state);
   const auto listener = listen_at(folder.socket());
   log::info(fmt::format("supervising sandbox {} as process {}", folder.id, getpid()));
 

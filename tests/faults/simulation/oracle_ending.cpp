@@ -30,7 +30,7 @@ void Oracle::check_converged(const Desired& desired) {
   require(cloud.etcd().size() == control_nodes && cloud.etcd().is_whole(),
           "S21: members and control machines are not one to one");
   require(cloud.etcd().serving.size() == control_nodes, "S22: an API server stays withdrawn");
-  require(api.gated.passages.empty(), "Gate: a passage stays open");
+  require(api.gated.gate_states.empty(), "Gate: a passage stays open");
   require(started_.empty(), "Gate: a start has had no finish");
   require(unsettled_.empty(), "Gate: a pod has gone and nobody asked whether it settled");
   for (const auto& [name, app] : api.apps())

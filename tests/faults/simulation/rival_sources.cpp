@@ -10,47 +10,50 @@ void Schedule::try_rival_source() {
   const auto* record = find_record(world_.store.records, "prod");
   // Without a status a cluster is anybody's, and a second reconciler might destroy it meanwhile.
   if (simulation.has_rival() || record == nullptr || record->nodes.empty() || !dice_.one_in(6)) return;
-  apply::Origin origin{.commit = "rival", .path = ".", .sandbox = record->sandbox, .branch = "main"};
+  apply::SourceRevision source_revision{
+      .commit = "rival", .path = ".", .sandbox = record->sandbox, .branch = "main"};
   diff::Lineage lineage{.applied_commit = record->applied_commit, .branch = "main"};
   const auto desired = dice_.one_in(4) ? no_clusters({"prod"}) : author_.rival_manifest();
   switch (dice_.between(1, 4)) {
     case 1:
       note("rival source: another branch", summary(desired));
-      origin.branch = "feature";
+      source_revision.branch = "feature";
       break;
     case 2:
       note("rival source: another path", summary(desired));
-      origin.path = "staging";
+      source_revision.path = "staging";
       lineage.applied_files = {"prod/cluster.yaml"};
       break;
     case 3:
       note("rival source: an older commit", summary(desired));
-      origin.branch.clear();
+      source_revision.branch.clear();
       lineage.ancestry = Ancestry::Older;
       break;
     default:
       note("rival source: a force-push", summary(desired));
       lineage.ancestry = Ancestry::Apart;
   }
-  origin.ask_git = [lineage](const ClusterRecord&) { return lineage; };
+  source_revision.ask_git = [lineage](const ClusterRecord&) { return lineage; };
   // It may have read the status before the cluster had one, and learn of that only with the lease.
-  simulation.run_rival_source(origin, desired, dice_.one_in(3) ? Recorded() : world_.store.records);
+  simulation.run_rival_source(source_revision, desired, dice_.one_in(3) ? Recorded() : world_.store.records);
 }
 
-void Simulation::run_rival_source(apply::Origin origin, Desired desired, Recorded recorded) {
-  diff::keep_to_source(origin, desired, recorded);
+void Simulation::run_rival_source(apply::SourceRevision source_revision, Desired desired, Recorded recorded) {
+  diff::keep_to_source(source_revision, desired, recorded);
   auto& run = new_run();
   run.desired = desired;
   run.is_rival_source = true;
-  run.is_force_push = origin.branch == "main" && origin.path == ".";
-  FakeJournal journal(world, world.store, run.name);
-  const apply::Fleet fleet{[&](const std::string&) {
-                             return apply::Ports{world.cloud, world.cloud, world, journal, world};
-                           },
-                           world};
+  run.is_force_push = source_revision.branch == "main" && source_revision.path == ".";
+  FakeStatusStore status_store(world, world.store, run.name);
+  const apply::ClusterAccess access{
+      [&](const std::string&) {
+        return apply::Ports{world.cloud, world.cloud, world, status_store, world};
+      },
+      world};
   auto faults = std::exchange(disturb, nullptr);
   switch_to(&run);
-  one_run(fleet, {std::move(desired), std::move(origin), world.now() + 10s, [] { return false; }}, recorded);
+  one_run(access, {std::move(desired), std::move(source_revision), world.now() + 10s, [] { return false; }},
+          recorded);
   switch_to(nullptr);
   disturb = std::move(faults);
 }

@@ -65,12 +65,12 @@ Run& Simulation::new_run() {
 
 std::string Simulation::execute(Run& run, Duration timeout) {
   Adapters own(*this, run);
-  FakeJournal journal(world, world.store, run.name);
-  const apply::Fleet fleet{[&](const std::string&) {
-                             return apply::Ports{world.cloud, world.cloud, own, journal, own};
-                           },
-                           own};
-  const apply::Assignment assignment{
+  FakeStatusStore status_store(world, world.store, run.name);
+  const apply::ClusterAccess access{[&](const std::string&) {
+                                      return apply::Ports{world.cloud, world.cloud, own, status_store, own};
+                                    },
+                                    own};
+  const apply::ReconcileRequest request{
       run.desired,
       {"commit" + std::to_string(run.commit), "A Tester", "Change the pools", ".", real_servers ? "" : "box",
        "main"},
@@ -81,7 +81,7 @@ std::string Simulation::execute(Run& run, Duration timeout) {
   std::string phase = "gone";
   std::string message;
   try {
-    const auto outcome = one_run(fleet, assignment, journal.read());
+    const auto outcome = one_run(access, request, status_store.read());
     if (const auto* record = find_record(outcome.records, "prod")) {
       phase = to_string(record->phase);
       message = record->message;
@@ -127,9 +127,9 @@ void Simulation::check_ending(const std::string& phase) {
 }
 
 void Simulation::switch_to(Run* run) {
-  if (current_ != nullptr) std::swap(current_->briefed, world.cloud.briefed);
+  if (current_ != nullptr) std::swap(current_->context, world.cloud.context);
   current_ = run;
-  if (current_ != nullptr) std::swap(current_->briefed, world.cloud.briefed);
+  if (current_ != nullptr) std::swap(current_->context, world.cloud.context);
   world.store.renewals_fail = current_ != nullptr && current_->lease_lapsed;
 }
 

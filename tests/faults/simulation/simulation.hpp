@@ -20,7 +20,7 @@ struct Run : Suspect {
   Fault gate_fault = Fault::None;
   bool stop = false;
   Duration skew{};  // By which its clock is ahead.
-  FakeCloud::Briefed briefed;
+  FakeCloud::KnownHosts context;
 
   // What its watches show until they catch up.
   struct View {
@@ -54,7 +54,7 @@ class Simulation {
   bool has_rival() const { return rival_ != nullptr && !rival_->fiber->has_ended(); }
   void await_rival();
   // One run from a source that the cluster does not follow. `recorded` is the status as that run has read it.
-  void run_rival_source(apply::Origin origin, Desired desired, Recorded recorded);
+  void run_rival_source(apply::SourceRevision source_revision, Desired desired, Recorded recorded);
 
   // For `disturb`, and about the run whose call it is.
   Run& current() { return *current_; }

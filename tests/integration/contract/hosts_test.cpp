@@ -15,11 +15,11 @@ class HostsOf {
     return rig_.machines().create(identity_of(cluster_, role, ordinal), {.server_type = server_type});
   }
 
-  ClusterSpec brief(const std::string& image_repository, const std::string& reboot_token) {
+  ClusterSpec set_context(const std::string& image_repository, const std::string& reboot_token) {
     ClusterSpec spec{.name = cluster_};
     spec.settings.image_repository = image_repository;
     spec.policy.reboot_token = reboot_token;
-    rig_.hosts().brief({.cluster = cluster_, .spec = &spec});
+    rig_.hosts().set_context({.cluster = cluster_, .spec = &spec});
     return spec;
   }
 
@@ -97,7 +97,7 @@ TEST_CASE_TEMPLATE("a host shows what was done to it, with the settings and the 
   HostsOf on(rig, "shared");
   auto& hosts = rig.hosts();
   const auto machine = on.make(Role::Compute, 7);
-  const auto first = on.brief("first.invalid", "one");
+  const auto first = on.set_context("first.invalid", "one");
   CHECK(on.state(machine).contact == Contact::Answers);
   hosts.prepare(machine, older);
   CHECK(on.state(machine).prepared);
@@ -105,7 +105,7 @@ TEST_CASE_TEMPLATE("a host shows what was done to it, with the settings and the 
 
   hosts.join(machine, older, {});
   REQUIRE(on.is_ready_as(machine, older));
-  const auto second = on.brief("second.invalid", "two");
+  const auto second = on.set_context("second.invalid", "two");
   REQUIRE(settings_digest(first.settings, Role::Compute) != settings_digest(second.settings, Role::Compute));
   const auto joined = on.state(machine);
   CHECK(joined.set_up);
@@ -126,8 +126,8 @@ TEST_CASE_TEMPLATE("a host shows what was done to it, with the settings and the 
   REQUIRE(on.is_ready_as(machine, newer));
   CHECK(on.state(machine).boot_id != joined.boot_id);
   CHECK(on.state(machine).found.reboot_token == "two");
-  hosts.rewire("shared");
-  CHECK_FALSE(on.state(machine).miswired);
+  hosts.update_mesh("shared");
+  CHECK_FALSE(on.state(machine).mesh_outdated);
 
   rig.machines().power_off(machine);
   CHECK(on.state(machine).contact == Contact::Silent);
@@ -140,11 +140,11 @@ TEST_CASE_TEMPLATE("S33: restarts keep a machine, and leave its reboot token as 
   Rig rig;
   HostsOf on(rig, "shared");
   const auto machine = on.make(Role::Compute, 8);
-  const auto first = on.brief("first.invalid", "one");
+  const auto first = on.set_context("first.invalid", "one");
   rig.hosts().prepare(machine, older);
   rig.hosts().join(machine, older, {});
   REQUIRE(on.is_ready_as(machine, older));
-  const auto second = on.brief("first.invalid", "two");
+  const auto second = on.set_context("first.invalid", "two");
   const auto joined = on.state(machine).boot_id;
 
   rig.hosts().restart_kubelet(machine);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "tests/integration/contract/journal_contract.hpp"
 #include "tests/integration/contract/rigs.hpp"
+#include "tests/integration/contract/status_store_contract.hpp"
 
 namespace repool::test {
 namespace {
@@ -39,9 +39,9 @@ Node edit_node(Rig& rig, apply::Cluster& api, const std::string& name,
 
 TEST_CASE("the in-memory journal keeps the contract") {
   Timeline timeline;
-  JournalStore store;
-  check_journal_contract(
-      [&](const std::string& holder) { return std::make_shared<FakeJournal>(timeline, store, holder); },
+  StoredStatus store;
+  check_status_store_contract(
+      [&](const std::string& holder) { return std::make_shared<FakeStatusStore>(timeline, store, holder); },
       [&](const std::string& cluster) { store.leases.erase(cluster); });
 }
 
@@ -162,25 +162,25 @@ TEST_CASE_TEMPLATE("a gate has one passage, which is changed or deleted only as 
   Rig rig;
   const auto api = rig.hosts().connect("shared");
   auto& gates = api->gates();
-  const Passage begun{
+  const GateState begun{
       .gate = "db", .ns = "default", .pod = "db-0", .pod_uid = "one", .node = "shared-node-1"};
-  const auto first = gates.write_passage(begun);
+  const auto first = gates.write_gate_state(begun);
   REQUIRE(first);
   auto rival = begun;
   rival.pod_uid = "two";
-  CHECK_FALSE(gates.write_passage(rival));
-  CHECK(gates.read_passages() == std::vector{*first});
+  CHECK_FALSE(gates.write_gate_state(rival));
+  CHECK(gates.read_gate_states() == std::vector{*first});
 
   auto started = *first;
   started.stage = GateStage::Until;
-  const auto second = gates.write_passage(started);
+  const auto second = gates.write_gate_state(started);
   REQUIRE(second);
-  CHECK_FALSE(gates.write_passage(*first));
-  CHECK_FALSE(gates.delete_passage(*first));
-  CHECK(gates.delete_passage(*second));
-  CHECK(gates.delete_passage(*second));
-  CHECK_FALSE(gates.write_passage(*second));
-  CHECK(gates.read_passages().empty());
+  CHECK_FALSE(gates.write_gate_state(*first));
+  CHECK_FALSE(gates.delete_gate_state(*first));
+  CHECK(gates.delete_gate_state(*second));
+  CHECK(gates.delete_gate_state(*second));
+  CHECK_FALSE(gates.write_gate_state(*second));
+  CHECK(gates.read_gate_states().empty());
 }
 
 }  // namespace repool::test

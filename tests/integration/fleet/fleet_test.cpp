@@ -14,7 +14,7 @@ Recorded stored_records(const GitFleet& fleet) {
   auto options = fleet.remote_options();
   options.stop = {};
   git::Repository repository(options);
-  return git::open_journal(repository, {.sandbox_id = "box"})->read();
+  return git::open_status_store(repository, {.sandbox_id = "box"})->read();
 }
 
 // The branch is read by git itself.

@@ -36,9 +36,9 @@ class NotingLease : public apply::Lease {
   Lines& written_;
 };
 
-class NotingJournal : public apply::Journal {
+class RecordingStatusStore : public apply::StatusStore {
  public:
-  NotingJournal(apply::Journal& real, Lines& written) : real_(real), written_(written) {}
+  RecordingStatusStore(apply::StatusStore& real, Lines& written) : real_(real), written_(written) {}
 
   Recorded read() override { return real_.read(); }
   std::variant<std::unique_ptr<apply::Lease>, apply::LeaseHolder> acquire(
@@ -50,27 +50,31 @@ class NotingJournal : public apply::Journal {
   }
 
  private:
-  apply::Journal& real_;
+  apply::StatusStore& real_;
   Lines& written_;
 };
 
 class MemberRevisions : public apply::Revisions {
  public:
-  MemberRevisions(FleetMember& member, apply::Journal& shared, std::string commit,
+  MemberRevisions(FleetMember& member, apply::StatusStore& shared, std::string commit,
                   const std::vector<Pool>& pools)
-      : member_(member), journal_(shared, member.written), commit_(std::move(commit)), desired_(prod(pools)) {
+      : member_(member),
+        status_store_(shared, member.written),
+        commit_(std::move(commit)),
+        desired_(prod(pools)) {
     desired_.clusters[0].name = member.name;
   }
 
   apply::Revision read() override {
-    apply::Revision revision{.origin = {commit_, "A Tester <tester@example.com>", "Change", ".", "box"},
-                             .recorded = journal_.read(),
-                             .desired = desired_,
-                             .has_moved = [] { return false; }};
+    apply::Revision revision{
+        .source_revision = {commit_, "A Tester <tester@example.com>", "Change", ".", "box"},
+        .recorded = status_store_.read(),
+        .desired = desired_,
+        .has_moved = [] { return false; }};
     diff::narrow_to(member_.name, *revision.desired, revision.recorded);
     revision.open = [this, &world = member_.world] {
       return std::make_shared<const apply::Ports>(
-          apply::Ports{world.cloud, world.cloud, world, journal_, world});
+          apply::Ports{world.cloud, world.cloud, world, status_store_, world});
     };
     return revision;
   }
@@ -80,7 +84,7 @@ class MemberRevisions : public apply::Revisions {
 
  private:
   FleetMember& member_;
-  NotingJournal journal_;
+  RecordingStatusStore status_store_;
   std::string commit_;
   Desired desired_;
 };
@@ -89,9 +93,9 @@ class MemberRevisions : public apply::Revisions {
 // clock.
 apply::Outcome run_member(apply::Revisions& revisions, World& world, const std::stop_token& stop) {
   SystemClock clock(stop);
-  ThreadCrew crew(stop);
-  apply::Scoreboard scoreboard;
-  return apply::dispatch({revisions, crew, clock, world, scoreboard}, {.interval = 1h});
+  ThreadExecutor executor(stop);
+  apply::MetricsState metrics_state;
+  return apply::dispatch({revisions, executor, clock, world, metrics_state}, {.interval = 1h});
 }
 
 }  // namespace
@@ -103,17 +107,17 @@ GitFleet::GitFleet(int size) {
 
 void GitFleet::reconcile(const std::string& commit, const std::vector<Pool>& pools, int per_process) {
   std::latch start(std::ssize(members));
-  std::shared_ptr<apply::Journal> journal;
+  std::shared_ptr<apply::StatusStore> status_store;
   std::vector<std::jthread> runs;
   for (auto& member : members) {
     if (std::ssize(runs) % per_process == 0) {
       git::Repository repository(remote_options());
-      journal = git::open_journal(repository, {.sandbox_id = "box", .holder = member.name});
+      status_store = git::open_status_store(repository, {.sandbox_id = "box", .holder = member.name});
     }
-    runs.emplace_back([&, journal] {
+    runs.emplace_back([&, status_store] {
       start.arrive_and_wait();
       try {
-        MemberRevisions revisions(member, *journal, commit, pools);
+        MemberRevisions revisions(member, *status_store, commit, pools);
         member.outcome = run_member(revisions, member.world, stop.get_token());
       } catch (const std::exception& error) {
         member.error = error.what();

@@ -21,8 +21,8 @@ class GitFleet {
  public:
   explicit GitFleet(int size);
 
-  // One run for each cluster, all at once. `per_process` of them share a journal and a cache, as the clusters
-  // of one `reconcile` do.
+  // One run for each cluster, all at once. `per_process` of them share a status store and a cache, as the
+  // clusters of one `reconcile` do.
   void reconcile(const std::string& commit, const std::vector<Pool>& pools, int per_process);
 
   // With a cache that nothing has used.

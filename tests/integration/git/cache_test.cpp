@@ -4,7 +4,7 @@
 #include <atomic>
 #include <future>
 
-#include "tests/integration/contract/journal_contract.hpp"
+#include "tests/integration/contract/status_store_contract.hpp"
 #include "tests/integration/git/origin.hpp"
 
 namespace repool::test {
@@ -25,20 +25,20 @@ TEST_CASE("an unchanged remote costs one request for each question, also in a la
   origin.commit({{"a.yaml", "one"}});
   const auto options = origin.options();
   git::Repository(options).fetch("");
-  must_acquire(*journal_at(options), "prod")->write(journal_record("prod"), "first");
+  must_acquire(*status_store_at(options), "prod")->write(status_store_record("prod"), "first");
 
   git::Repository repository(options);
-  const auto journal = git::open_journal(repository, {.lease_ttl = 1h});
-  const auto lease = must_acquire(*journal, "prod");
+  const auto status_store = git::open_status_store(repository, {.lease_ttl = 1h});
+  const auto lease = must_acquire(*status_store, "prod");
   origin.http->take_requests();
   const auto commit = repository.fetch("");
   CHECK(only_content(repository, commit) == "one");
   CHECK_FALSE(repository.has_moved("", commit));
-  CHECK(journal->read().size() == 1);
+  CHECK(status_store->read().size() == 1);
   lease->confirm();
-  lease->write(journal_record("prod"), "unchanged");
+  lease->write(status_store_record("prod"), "unchanged");
   CHECK(origin.http->take_requests().size() == 5);
-  lease->write(journal_record("prod", "changed"), "changed");
+  lease->write(status_store_record("prod", "changed"), "changed");
   CHECK(origin.http->take_requests().size() == 2);
 }
 
@@ -47,9 +47,9 @@ TEST_CASE("a later fetch brings only what is new, however many status commits ca
   origin.commit({{"large.txt", random_hex(100'000)}});
   git::Repository repository(origin.options());
   repository.fetch("");
-  const auto lease = must_acquire(*git::open_journal(repository, {}), "prod");
+  const auto lease = must_acquire(*git::open_status_store(repository, {}), "prod");
   for (int count = 0; count < 21; ++count)
-    lease->write(journal_record("prod", std::to_string(count)), "status");
+    lease->write(status_store_record("prod", std::to_string(count)), "status");
   const auto id = origin.commit({{"a.yaml", "one"}});
   const auto sent = std::make_shared<std::atomic<std::size_t>>();
   origin.http->intercept([sent](const auto&, const auto& serve) {
@@ -66,10 +66,10 @@ TEST_CASE("a damaged cache is replaced, in the middle of a run too") {
   origin.commit({{"a.yaml", "one"}});
   const auto options = origin.options();
   git::Repository repository(options);
-  const auto journal = git::open_journal(repository, {});
+  const auto status_store = git::open_status_store(repository, {});
   const auto commit = repository.fetch("");
-  const auto lease = must_acquire(*journal, "prod");
-  lease->write(journal_record("prod"), "first");
+  const auto lease = must_acquire(*status_store, "prod");
+  lease->write(status_store_record("prod"), "first");
 
   std::string part;
   SUBCASE("packs") { part = ".pack"; }
@@ -84,20 +84,20 @@ TEST_CASE("a damaged cache is replaced, in the middle of a run too") {
   CHECK(only_content(repository, commit) == "one");
   origin.commit({{"a.yaml", "two"}});
   CHECK(only_content(repository, repository.fetch("")) == "two");
-  CHECK(journal->read().size() == 1);
-  lease->write(journal_record("prod", "later"), "second");
+  CHECK(status_store->read().size() == 1);
+  lease->write(status_store_record("prod", "later"), "second");
   CHECK(origin.status_log() == Lines{"second", "first"});
 }
 
 TEST_CASE("S25: a folder of records that the cache has lost does not read as empty") {
   const Origin origin;
   const auto options = origin.options();
-  const auto journal = journal_at(options);
-  must_acquire(*journal, "prod")->write(journal_record("prod"), "first");
+  const auto status_store = status_store_at(options);
+  must_acquire(*status_store, "prod")->write(status_store_record("prod"), "first");
   const auto id = origin.git({"rev-parse", "repool/status:clusters"});
   REQUIRE(
       std::filesystem::remove(store_in(options, "status.git") / "objects" / id.substr(0, 2) / id.substr(2)));
-  CHECK(journal->read().size() == 1);
+  CHECK(status_store->read().size() == 1);
 }
 
 TEST_CASE("S25: what a killed process leaves in the cache blocks nothing and is swept") {
@@ -125,18 +125,18 @@ TEST_CASE("the cache's files do not pile up, and earlier commits stay readable")
   }
   CHECK(files_below(store_in(options, "source.git") / "objects").size() < 20);
 
-  const auto journal = git::open_journal(repository, {});
-  const auto lease = must_acquire(*journal, "prod");
+  const auto status_store = git::open_status_store(repository, {});
+  const auto lease = must_acquire(*status_store, "prod");
   // Stray objects stand for the commits of many runs.
   for (const std::string name : {"status.git", "leases.git"}) {
-    lease->write(journal_record("prod", name), "status");
+    lease->write(status_store_record("prod", name), "status");
     Lines command{"git", "--git-dir", store_in(options, name), "hash-object", "-w"};
     for (int count = 0; count < 300; ++count) {
       command.push_back(origin.folder.write("blobs/" + std::to_string(count), std::to_string(count)));
     }
     output_of(command);
     lease->confirm();
-    CHECK(journal->read().at("prod").message == name);
+    CHECK(status_store->read().at("prod").message == name);
     CHECK(files_below(store_in(options, name) / "objects").size() < 20);
   }
   std::filesystem::rename(origin.bare(), origin.folder.path() / "away");

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "apply/status/conditions.hpp"
-#include "tests/integration/contract/journal_contract.hpp"
+#include "tests/integration/contract/status_store_contract.hpp"
 #include "tests/integration/git/origin.hpp"
 
 namespace repool::test {
@@ -14,7 +14,7 @@ class Chronicle : public Origin {
   // As a run would, with the real message.
   void record(const std::string& cluster, const std::string& message, const std::string& sandbox = "",
               const Lines& actions = {}) const {
-    auto stored = journal_record(cluster);
+    auto stored = status_store_record(cluster);
     stored.message = message;
     stored.sandbox = sandbox;
     stored.source_path = cluster;
@@ -22,8 +22,8 @@ class Chronicle : public Origin {
     stored.acceptances = {{.risk = "LocalDataLoss", .forced = true, .commit = source}};
     stored.risks = {{.name = "NowhereToGo", .message = "no room"}, {"NodeLocked", Severity::Warning}};
     stored.waits = std::vector<Wait>(10, {"a", "Locked", "it is locked"});
-    const apply::Origin origin{source, "Ada <ada@example.com>", "Move: to 24.04", cluster, sandbox};
-    must_acquire(*journal({.sandbox_id = sandbox}), cluster)
+    const apply::SourceRevision origin{source, "Ada <ada@example.com>", "Move: to 24.04", cluster, sandbox};
+    must_acquire(*status_store({.sandbox_id = sandbox}), cluster)
         ->write(stored, apply::commit_message(stored, origin, actions));
   }
 

@@ -3,7 +3,7 @@
 #include "support/base64.hpp"
 #include "support/http/client.hpp"
 #include "support/log.hpp"
-#include "tests/integration/contract/journal_contract.hpp"
+#include "tests/integration/contract/status_store_contract.hpp"
 #include "tests/integration/git/origin.hpp"
 
 namespace repool::test {
@@ -35,7 +35,7 @@ TEST_CASE("a missing or wrong token is an error that says which") {
   CHECK(fetch_error(options) == Containing{"the server asks for a login; set REPOOL_GIT_TOKEN"});
   options.token = "wrong-token";
   CHECK(fetch_error(options) == Containing{"the server refused the token"});
-  CHECK(fails_for_good([&] { journal_at(options)->acquire("prod"); }));
+  CHECK(fails_for_good([&] { status_store_at(options)->acquire("prod"); }));
   options.token = "first\nsecond";
   CHECK(fetch_error(options) == Containing{"more than one line"});
 }
@@ -60,8 +60,8 @@ TEST_CASE("S30: a token in the URL reaches no error, log, commit or cached file"
   git::Repository repository(options);
   CHECK(repository.display_url() == plain_url);
   repository.fetch("");
-  must_acquire(*git::open_journal(repository, {}), "prod")
-      ->write(journal_record("prod"), GitHttpServer::token);
+  must_acquire(*git::open_status_store(repository, {}), "prod")
+      ->write(status_store_record("prod"), GitHttpServer::token);
   CHECK(origin.status_log() == Lines{"[redacted]"});
   for (const auto& file : files_below(options.cache_dir)) {
     CHECK_FALSE(file.string() + read_file(file) == Containing{"s3cret"});
@@ -96,7 +96,7 @@ TEST_CASE("S29: a certificate is trusted only through an authority, and for its 
   CHECK(fetch_error(options) == Containing{"holds no certificate"});
 
   CHECK(git::Repository(origin.options()).fetch("").id == id);
-  must_acquire(*origin.journal(), "prod")->write(journal_record("prod"), "over TLS");
+  must_acquire(*origin.status_store(), "prod")->write(status_store_record("prod"), "over TLS");
   CHECK(origin.status_log() == Lines{"over TLS"});
 }
 
@@ -105,7 +105,7 @@ TEST_CASE("a repository that has moved on its server is fetched and pushed to at
   const auto id = origin.commit({});
   redirect_to(*origin.http, "");
   CHECK(git::Repository(old_place_of(origin)).fetch("").id == id);
-  CHECK(holder_of(*journal_at(old_place_of(origin)), "prod") == "nobody");
+  CHECK(holder_of(*status_store_at(old_place_of(origin)), "prod") == "nobody");
 }
 
 TEST_CASE("S30: a redirect takes the token to no other origin") {
@@ -164,7 +164,7 @@ TEST_CASE("S29: an HTTP server that goes silent is given up on") {
     });
   }
   CHECK(fetch_error(options) == Containing{"timed out"});
-  CHECK_THROWS_AS(journal_at(options)->acquire("prod"), Unavailable);
+  CHECK_THROWS_AS(status_store_at(options)->acquire("prod"), Unavailable);
 }
 
 TEST_CASE("a stop cuts short a fetch that is waiting for the server") {

@@ -3,7 +3,7 @@
 #include <latch>
 #include <set>
 
-#include "tests/integration/contract/journal_contract.hpp"
+#include "tests/integration/contract/status_store_contract.hpp"
 #include "tests/integration/git/origin.hpp"
 
 namespace repool::test {
@@ -44,9 +44,9 @@ TEST_CASE("S28: of racing reconcilers exactly one gets the lease") {
     std::latch start(racers);
     std::vector<std::future<std::variant<std::unique_ptr<apply::Lease>, apply::LeaseHolder>>> races(racers);
     for (auto& race : races) {
-      race = std::async(std::launch::async, [&start, journal = origin.journal({.holder = "twin"})] {
+      race = std::async(std::launch::async, [&start, status_store = origin.status_store({.holder = "twin"})] {
         start.arrive_and_wait();
-        return journal->acquire("prod");
+        return status_store->acquire("prod");
       });
     }
     for (const auto& race : races) race.wait();
@@ -59,17 +59,17 @@ TEST_CASE("S28: of racing reconcilers exactly one gets the lease") {
 
 TEST_CASE("S28: taking and freeing swap only the ID that was seen") {
   Origin origin(Way::Http);
-  const auto journal = origin.journal({.lease_ttl = 1h});
+  const auto status_store = origin.status_store({.lease_ttl = 1h});
   std::unique_ptr<apply::Lease> lease;
   SUBCASE("taking a free one") {}
   SUBCASE("taking an expired one") { plant_lease(origin, claim_until(system_now() - 1s)); }
-  SUBCASE("freeing") { lease = must_acquire(*journal, "prod"); }
+  SUBCASE("freeing") { lease = must_acquire(*status_store, "prod"); }
   origin.http->intercept([&](const Received& request, const auto& serve) {
     if (is_push(request)) plant_lease(origin, claim_until(system_now() + 1h));
     return serve();
   });
   lease.reset();
-  CHECK(holder_of(*journal, "prod") == "planted");
+  CHECK(holder_of(*status_store, "prod") == "planted");
   CHECK(origin.git({"log", prod_lease}) == Containing{"Holder: planted"});
 }
 
@@ -87,16 +87,17 @@ TEST_CASE("S28, S34: a lease is taken over once it has been seen unrenewed for i
   }
   SUBCASE("with a term that no holder can ask for") { plant_lease(origin, claim_until(now + year), now); }
   const auto start = std::chrono::steady_clock::now();
-  // Each is another run's journal, on the same cache.
-  CHECK(eventually([&] { return holder_of(*journal_at(options, {.lease_ttl = 2s}), "prod") == "nobody"; }));
+  // Each is another run's status store, on the same cache.
+  CHECK(eventually(
+      [&] { return holder_of(*status_store_at(options, {.lease_ttl = 2s}), "prod") == "nobody"; }));
   CHECK((std::chrono::steady_clock::now() - start >= 2s - 1ms));
 }
 
 TEST_CASE("S34: a holder's own term counts, and each renewal begins it anew") {
   const Origin origin;
-  const auto journal = origin.journal({.lease_ttl = 2s});
+  const auto status_store = origin.status_store({.lease_ttl = 2s});
   const auto time_left = [&] {
-    return std::get<apply::LeaseHolder>(journal->acquire("prod")).expires - system_now();
+    return std::get<apply::LeaseHolder>(status_store->acquire("prod")).expires - system_now();
   };
   const Time slow_clock = system_now() - 5h;
   plant_lease(origin, claim_until(slow_clock + 1h), slow_clock);
@@ -117,7 +118,7 @@ TEST_CASE("S28: a lease renews itself while a fetch hangs and replies are lost")
     return is_push(request) ? "" : answer;
   });
   auto fetch = std::async(std::launch::async, [&] { return error_of([&] { repository.fetch(""); }); });
-  auto lease = must_acquire(*git::open_journal(repository, {.lease_ttl = 4s}), "prod");
+  auto lease = must_acquire(*git::open_status_store(repository, {.lease_ttl = 4s}), "prod");
   CHECK(outlives_its_term(origin, *lease));
   stop.request_stop();
   CHECK(fetch.get() == Containing{"stopped"});
@@ -128,7 +129,7 @@ TEST_CASE("S28: a lease renews itself while a fetch hangs and replies are lost")
 TEST_CASE("a remote whose hooks are slow is given the time that a renewal needs") {
   const Origin origin;
   origin.hook("pre-receive", "sleep 1.6");
-  const auto lease = must_acquire(*origin.journal({.lease_ttl = 9s}), "prod");
+  const auto lease = must_acquire(*origin.status_store({.lease_ttl = 9s}), "prod");
   const auto first = origin.git({"rev-parse", prod_lease});
   CHECK(eventually([&] {
     lease->check();
@@ -141,7 +142,7 @@ TEST_CASE("S28: a holder that is cut off gives up before the lease expires for o
   Origin origin(Way::Http);
   std::promise<Time> lost;
   const auto lease = must_acquire(
-      *origin.journal({.lease_ttl = 5s, .on_lost = [&] { lost.set_value(system_now()); }}), "prod");
+      *origin.status_store({.lease_ttl = 5s, .on_lost = [&] { lost.set_value(system_now()); }}), "prod");
   origin.http->go_silent();
   const auto when = lost.get_future().get();
   const auto claim = origin.git({"log", "--format=%(trailers:key=Expires,valueonly)", prod_lease});
@@ -149,14 +150,14 @@ TEST_CASE("S28: a holder that is cut off gives up before the lease expires for o
   origin.http->intercept({});
   CHECK(error_of([&] { lease->check(); }) ==
         Containing{"lost the lease on prod: it was not renewed in time"});
-  CHECK_THROWS_AS(lease->write(journal_record("prod"), "late"), apply::LeaseLost);
+  CHECK_THROWS_AS(lease->write(status_store_record("prod"), "late"), apply::LeaseLost);
   CHECK(origin.status_log().empty());
 }
 
 TEST_CASE("S28: a lease that is stolen is noticed unasked, and the thief's is left alone") {
   const Origin origin;
   std::atomic<int> calls = 0;
-  auto lease = must_acquire(*origin.journal({.lease_ttl = 3s, .on_lost = [&] { ++calls; }}), "prod");
+  auto lease = must_acquire(*origin.status_store({.lease_ttl = 3s, .on_lost = [&] { ++calls; }}), "prod");
   const auto thief = plant_lease(origin, claim_until(system_now() + 1h));
   CHECK(eventually([&] { return calls > 0; }));
   CHECK(error_of([&] { lease->check(); }) == Containing{"another reconciler has taken it"});
@@ -167,7 +168,7 @@ TEST_CASE("S28: a lease that is stolen is noticed unasked, and the thief's is le
 
 TEST_CASE("a remote that does not answer leaves the lease unconfirmed, but not lost") {
   Origin origin(Way::Http);
-  const auto lease = must_acquire(*origin.journal(), "prod");
+  const auto lease = must_acquire(*origin.status_store(), "prod");
   origin.http->intercept([](const auto&, const auto&) { return http_answer(502); });
   CHECK_THROWS_AS(lease->confirm(), Unavailable);
   origin.http->intercept({});
@@ -178,7 +179,7 @@ TEST_CASE("S29: freeing a lease does not wait long for a silent remote") {
   Origin origin(Way::Http);
   auto options = origin.options();
   options.timeout = 1h;
-  auto lease = must_acquire(*journal_at(options), "prod");
+  auto lease = must_acquire(*status_store_at(options), "prod");
   origin.http->go_silent();
   const auto freed = std::async(std::launch::async, [&] { lease.reset(); });
   CHECK(freed.wait_for(90s) == std::future_status::ready);
@@ -187,27 +188,28 @@ TEST_CASE("S29: freeing a lease does not wait long for a silent remote") {
 TEST_CASE("where refs may not be deleted, a freed lease is left as an expired one") {
   const Origin origin;
   origin.hook("update", "[ $3 != " + std::string(40, '0') + " ]");
-  must_acquire(*origin.journal(), "prod");
+  must_acquire(*origin.status_store(), "prod");
   CHECK(origin.refs("refs/repool") == Lines{prod_lease});
-  CHECK(holder_of(*origin.journal(), "prod") == "nobody");
+  CHECK(holder_of(*origin.status_store(), "prod") == "nobody");
 }
 
 TEST_CASE("S28: a lease that the remote rejects, or that cannot be understood, is not taken") {
   const Origin origin;
   origin.hook("pre-receive", "echo 'only branches here' >&2; exit 1");
-  CHECK(error_of([&] { origin.journal()->acquire("prod"); }) == Containing{"only branches here"});
+  CHECK(error_of([&] { origin.status_store()->acquire("prod"); }) == Containing{"only branches here"});
   plant_lease(origin, "Something else");
-  CHECK(error_of([&] { origin.journal()->acquire("prod"); }) ==
+  CHECK(error_of([&] { origin.status_store()->acquire("prod"); }) ==
         Containing{"git push URL :refs/repool/leases/prod"});
 }
 
 TEST_CASE("names and times that cannot work are refused") {
   const Origin origin;
   for (const auto* name : {"", "a/b", "..", "a:b", "a.lock", "a b", "*"}) {
-    CHECK(error_of([&] { origin.journal()->acquire(name); }) == Containing{"cannot be part of a Git ref"});
+    CHECK(error_of([&] { origin.status_store()->acquire(name); }) ==
+          Containing{"cannot be part of a Git ref"});
   }
-  CHECK(error_of([&] { origin.journal({.sandbox_id = "../x"}); }) == Containing{"sandbox ID"});
-  CHECK(error_of([&] { origin.journal({.lease_ttl = 1999ms}); }) ==
+  CHECK(error_of([&] { origin.status_store({.sandbox_id = "../x"}); }) == Containing{"sandbox ID"});
+  CHECK(error_of([&] { origin.status_store({.lease_ttl = 1999ms}); }) ==
         Containing{"--lease-ttl must be from 2s"});
   CHECK(fetch_error({.url = origin.bare(), .timeout = 0s}) == Containing{"--git-timeout"});
 }

@@ -87,13 +87,14 @@ git::RemoteOptions Origin::options() const {
   return fresh;
 }
 
-std::unique_ptr<apply::Journal> Origin::journal(git::JournalOptions journal_options) const {
-  return journal_at(options(), std::move(journal_options));
+std::unique_ptr<apply::StatusStore> Origin::status_store(git::StatusStoreOptions status_store_options) const {
+  return status_store_at(options(), std::move(status_store_options));
 }
 
-std::unique_ptr<apply::Journal> journal_at(const git::RemoteOptions& remote, git::JournalOptions options) {
+std::unique_ptr<apply::StatusStore> status_store_at(const git::RemoteOptions& remote,
+                                                    git::StatusStoreOptions options) {
   git::Repository repository(remote);
-  return git::open_journal(repository, std::move(options));
+  return git::open_status_store(repository, std::move(options));
 }
 
 std::string fetch_error(const git::RemoteOptions& options, const std::string& ref) {

@@ -44,7 +44,7 @@ class Origin {
 
   // With a valid login, and a cache that nothing has used.
   git::RemoteOptions options() const;
-  std::unique_ptr<apply::Journal> journal(git::JournalOptions journal_options = {}) const;
+  std::unique_ptr<apply::StatusStore> status_store(git::StatusStoreOptions status_store_options = {}) const;
 
   TempDir folder;
   std::optional<GitHttpServer> http;
@@ -53,8 +53,8 @@ class Origin {
   git::RemoteOptions options_;
 };
 
-std::unique_ptr<apply::Journal> journal_at(const git::RemoteOptions& remote,
-                                           git::JournalOptions options = {});
+std::unique_ptr<apply::StatusStore> status_store_at(const git::RemoteOptions& remote,
+                                                    git::StatusStoreOptions options = {});
 std::string fetch_error(const git::RemoteOptions& options, const std::string& ref = "");
 inline bool fails_for_good(const std::function<void()>& action) {
   return failure_of(action).starts_with("Error: ");

@@ -79,14 +79,14 @@ TEST_CASE("S1: a remote that is gone is a failure, however full the cache") {
   const Origin origin(each_way());
   const auto id = origin.commit({{"a.yaml", "one"}});
   git::Repository repository(origin.options());
-  const auto journal = git::open_journal(repository, {});
+  const auto status_store = git::open_status_store(repository, {});
   const auto commit = repository.fetch("main");
-  CHECK(journal->read().empty());
+  CHECK(status_store->read().empty());
   std::filesystem::remove_all(origin.bare());
   CHECK(fails_for_good([&] { repository.fetch("main"); }));
   CHECK(fails_for_good([&] { repository.fetch(id); }));
   CHECK(fails_for_good([&] { repository.has_moved("main", commit); }));
-  CHECK(fails_for_good([&] { journal->read(); }));
+  CHECK(fails_for_good([&] { status_store->read(); }));
 }
 
 TEST_CASE("a local repository may be a work tree, a file URL or a relative path, whatever GIT_DIR says") {

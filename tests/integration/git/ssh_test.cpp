@@ -3,7 +3,7 @@
 #include <future>
 
 #include "model/text.hpp"
-#include "tests/integration/contract/journal_contract.hpp"
+#include "tests/integration/contract/status_store_contract.hpp"
 #include "tests/integration/git/origin.hpp"
 #include "tests/integration/git/ssh_server.hpp"
 
@@ -117,9 +117,9 @@ TEST_CASE("S29: a remote that goes silent in the middle of a push is given up on
   origin.hook("reference-transaction", "[ $1 = prepared ] || exit 0\nwhile [ -e hold ]; do sleep 0.1; done");
   auto options = origin.options();
   options.timeout = 700ms;
-  CHECK_THROWS_AS(journal_at(options, {.lease_ttl = 2s})->acquire("prod"), Unavailable);
+  CHECK_THROWS_AS(status_store_at(options, {.lease_ttl = 2s})->acquire("prod"), Unavailable);
   std::filesystem::remove(hold);
-  const auto successor = origin.journal();
+  const auto successor = origin.status_store();
   CHECK(eventually([&] { return holder_of(*successor, "prod") == "nobody"; }));
 }
 

@@ -8,7 +8,7 @@ MachineSpec pool_of(const std::string& type, const std::string& image, const std
   return {.region = region, .server_type = type, .image = image};
 }
 
-Offer small_offer(const std::optional<Price>& price) {
+InstanceTypeInfo small_offer(const std::optional<Price>& price) {
   return {.price = price, .cpu_count = 2, .memory_bytes = 4LL << 30, .architecture = "amd64"};
 }
 

@@ -46,7 +46,7 @@ void HetznerRig::break_a_page(bool broken) {
   broken ? tell("fail", R"({"match": "&page=2$", "times": -1})") : tell("heal");
 }
 
-providers::Order HetznerRig::order(int ordinal, Role role) const {
+providers::CreateRequest HetznerRig::order(int ordinal, Role role) const {
   auto machine = spec();
   if (role == Role::Control) machine.storage_disk_gb = 0;
   return order_of("prod", role == Role::Control ? "main" : "web", ordinal, machine, role);

@@ -30,7 +30,7 @@ class HetznerRig : public ProviderRig {
   Lines server_names() override { return cloud.names("servers"); }
   Lines everything() override { return cloud.everything(); }
 
-  providers::Order order(int ordinal, Role role = Role::Compute) const;
+  providers::CreateRequest order(int ordinal, Role role = Role::Compute) const;
   // A command of the stand-in, with its body in JSON.
   Json tell(const std::string& command, const std::string& body = "{}");
   Json plant(const std::string& kind, const std::string& name, const StringMap& labels = {},

@@ -26,7 +26,7 @@ struct Site {
   }
 
   std::vector<Machine> list() {
-    adapters.hosts->brief({"prod", &spec, &record});
+    adapters.hosts->set_context({"prod", &spec, &record});
     return adapters.machines->list("prod");
   }
 
@@ -136,7 +136,7 @@ TEST_CASE("S30: a plan goes only where the record says, and changes nothing") {
   CHECK(error_of([&] { site.adapters.hosts->upgrade(machine, {1, 34, 3}); }) == refusal);
   CHECK(error_of([&] { site.adapters.hosts->restart_kubelet(machine); }) == refusal);
   CHECK(error_of([&] { site.adapters.hosts->request_reboot(machine); }) == refusal);
-  CHECK(error_of([&] { site.adapters.hosts->rewire("prod"); }) == refusal);
+  CHECK(error_of([&] { site.adapters.hosts->update_mesh("prod"); }) == refusal);
 }
 
 }  // namespace

@@ -36,18 +36,18 @@ std::string report_with(const Claim& claim, const std::string& rest) {
 // Two control nodes and a compute node, set up and recorded.
 struct Survey {
   Survey() {
-    brief.record = {.network = "10.0.0.0/24", .initialised = true};
+    context.record = {.network = "10.0.0.0/24", .initialised = true};
     for (const int number : {1, 2, 3}) {
       add(number, number < 3 ? Role::Control : Role::Compute);
       const auto& seen = *at(number).probe;
-      auto& node = brief.record.nodes.emplace_back(NodeRecord{seen.claim->machine.identity, true});
+      auto& node = context.record.nodes.emplace_back(NodeRecord{seen.claim->machine.identity, true});
       node.host = seen.state.found;
       node.host.login.endpoint = endpoint_of(number);
     }
-    rewire();
+    update_mesh();
   }
 
-  Sight& at(int number) { return sights[endpoint_of(number)]; }
+  ProbeResult& at(int number) { return probe_results[endpoint_of(number)]; }
 
   Probe& add(int number, Role role) {
     const auto rest = fmt::format("set-up yes\nmesh-key {}\nmesh-endpoint {}\nauthority {}\n",
@@ -57,31 +57,31 @@ struct Survey {
     return *at(number).probe;
   }
 
-  Census census() const { return take_census(brief, sights); }
+  Classification classification() const { return classify(context, probe_results); }
 
-  Wiring wiring(std::size_t index) const {
-    return wiring_of(census().members.at(index), census().members, brief);
+  MeshConfig mesh_config(std::size_t index) const {
+    return mesh_config_of(classification().members.at(index), classification().members, context);
   }
 
-  void rewire() {
-    const auto members = census().members;
+  void update_mesh() {
+    const auto members = classification().members;
     for (const auto& member : members) {
       if (member.answers())
-        sights[member.endpoint].probe->wiring = wiring_of(member, members, brief).digest();
+        probe_results[member.endpoint].probe->mesh_config = mesh_config_of(member, members, context).digest();
     }
   }
 
-  Lines miswired() const {
+  Lines mesh_outdated() const {
     Lines names;
-    const auto members = census().members;
+    const auto members = classification().members;
     for (const auto& member : members) {
-      if (is_miswired(member, members, brief)) names.push_back(member.name());
+      if (is_mesh_outdated(member, members, context)) names.push_back(member.name());
     }
     return names;
   }
 
-  Brief brief{"prod"};
-  std::map<std::string, Sight> sights;
+  HostContext context{"prod"};
+  std::map<std::string, ProbeResult> probe_results;
 };
 
 TEST_CASE("a claim comes back from a host as it was written") {
@@ -155,7 +155,7 @@ TEST_CASE("S30: a host cannot write its peers' configuration through its key or 
   Survey survey;
   const auto rest = fmt::format("mesh-key {}\nmesh-endpoint 192.0.2.3 0.0.0.0/0\n", mesh_key_of(3));
   survey.at(3).probe = parse_probe(report_with(claim_of(3, Role::Compute), rest));
-  CHECK(survey.wiring(0).peers == Lines{mesh_key_of(2) + " 192.0.2.2 10.0.0.2/32,10.244.1.0/24"});
+  CHECK(survey.mesh_config(0).peers == Lines{mesh_key_of(2) + " 192.0.2.2 10.0.0.2/32,10.244.1.0/24"});
 }
 
 TEST_CASE("S26: hosts of any other cluster are foreign") {
@@ -166,16 +166,16 @@ TEST_CASE("S26: hosts of any other cluster are foreign") {
   survey.add(7, Role::Compute) = parse_probe("boot-id b\nkubernetes /var/lib/rancher/k3s/agent\n");
   survey.add(8, Role::Compute) = parse_probe("boot-id b\nkubernetes \n");
   survey.add(9, Role::Compute);
-  const auto census = survey.census();
+  const auto classification = survey.classification();
   Lines foreign;
-  for (const auto& [endpoint, candidate] : census.candidates)
+  for (const auto& [endpoint, candidate] : classification.candidates)
     foreign.push_back(candidate.foreign ? candidate.problem : "free");
   CHECK(foreign ==
         Lines{"it is node n4 of cluster other",
               "it is node n5 of another cluster of the same name: its certificate authority differs",
               "it is node n6 already, as its.other.name",
               "it is part of another Kubernetes cluster: it has /var/lib/rancher/k3s/agent", "free"});
-  CHECK(census.members.back().name() == "n9");
+  CHECK(classification.members.back().name() == "n9");
 }
 
 TEST_CASE(
@@ -183,7 +183,7 @@ TEST_CASE(
   const auto is_foreign_after = [](int number, const std::function<void(Claim&)>& rewrite) {
     Survey survey;
     rewrite(*survey.add(number, Role::Compute).claim);
-    return survey.census().candidates[endpoint_of(number)].foreign;
+    return survey.classification().candidates[endpoint_of(number)].foreign;
   };
   CHECK_FALSE(is_foreign_after(3, [](Claim&) {}));
   CHECK(is_foreign_after(3, [](Claim& claim) { claim.machine.identity.role = Role::Control; }));
@@ -196,79 +196,79 @@ TEST_CASE("S26: a claimed host on which someone else has run kubeadm is foreign"
   Survey survey;
   const auto sign = "kubernetes /etc/kubernetes/admin.conf\n";
   survey.at(3).probe = parse_probe(report_with(claim_of(3, Role::Compute), sign));
-  CHECK(survey.census().candidates.at(endpoint_of(3)).foreign);
+  CHECK(survey.classification().candidates.at(endpoint_of(3)).foreign);
   survey.at(3).probe =
       parse_probe(report_with(claim_of(3, Role::Compute), sign + std::string("began-to-join yes\n")));
-  CHECK(survey.census().candidates.empty());
+  CHECK(survey.classification().candidates.empty());
 }
 
 TEST_CASE("S4: when the network changes, a wanted host that is not yet a node is free to be claimed again") {
   Survey survey;
-  survey.brief.record.initialised = false;
-  survey.brief.spec = {.network = "10.9.0.0/24",
-                       .pools = {{.logins = {{endpoint_of(1), {}}, {endpoint_of(2), {}}}}}};
+  survey.context.record.initialised = false;
+  survey.context.spec = {.network = "10.9.0.0/24",
+                         .pools = {{.logins = {{endpoint_of(1), {}}, {endpoint_of(2), {}}}}}};
   survey.at(1).probe->state.set_up = survey.at(3).probe->state.set_up = false;
-  const auto census = survey.census();
-  CHECK(census.candidates == std::map<std::string, Candidate>{{endpoint_of(1), {}}});
-  CHECK(census.members.size() == 2);
+  const auto classification = survey.classification();
+  CHECK(classification.candidates == std::map<std::string, Candidate>{{endpoint_of(1), {}}});
+  CHECK(classification.members.size() == 2);
 }
 
 TEST_CASE("other ranges are other wiring") {
   Survey survey;
-  survey.brief.record.pod_network.service_range = "10.200.0.0/16";
-  CHECK(survey.miswired() == Lines{"n1", "n2", "n3"});
+  survey.context.record.pod_network.service_range = "10.200.0.0/16";
+  CHECK(survey.mesh_outdated() == Lines{"n1", "n2", "n3"});
 }
 
 TEST_CASE("a recorded host that answers without its claim is no longer a machine") {
   Survey survey;
   survey.at(3).probe = parse_probe("boot-id b\n");
-  CHECK(survey.census().members.size() == 2);
-  CHECK(survey.miswired() == Lines{"n1", "n2"});
+  CHECK(survey.classification().members.size() == 2);
+  CHECK(survey.mesh_outdated() == Lines{"n1", "n2"});
 }
 
 TEST_CASE("each peer is routed its address and its pods, and only control nodes serve the API") {
   Survey survey;
-  CHECK(survey.wiring(1).peers == Lines{mesh_key_of(1) + " 192.0.2.1 10.0.0.1/32,10.244.0.0/24",
-                                        mesh_key_of(3) + " 192.0.2.3 10.0.0.3/32,10.244.2.0/24"});
-  CHECK(survey.wiring(1).api_servers == Lines{"10.0.0.1", "10.0.0.2"});
-  survey.brief.record.pod_network.routed = false;
-  CHECK(survey.wiring(1).peers.at(0) == mesh_key_of(1) + " 192.0.2.1 10.0.0.1/32");
+  CHECK(survey.mesh_config(1).peers == Lines{mesh_key_of(1) + " 192.0.2.1 10.0.0.1/32,10.244.0.0/24",
+                                             mesh_key_of(3) + " 192.0.2.3 10.0.0.3/32,10.244.2.0/24"});
+  CHECK(survey.mesh_config(1).api_servers == Lines{"10.0.0.1", "10.0.0.2"});
+  survey.context.record.pod_network.routed = false;
+  CHECK(survey.mesh_config(1).peers.at(0) == mesh_key_of(1) + " 192.0.2.1 10.0.0.1/32");
 }
 
 TEST_CASE("a host that falls silent changes nobody's wiring, also for a run that never saw it") {
   Survey survey;
   survey.at(2).contact = Contact::Silent;
-  CHECK(survey.miswired().empty());
+  CHECK(survey.mesh_outdated().empty());
   survey.at(2).probe.reset();
-  CHECK(survey.census().members.at(1).machine.running);
-  CHECK(survey.miswired().empty());
+  CHECK(survey.classification().members.at(1).machine.running);
+  CHECK(survey.mesh_outdated().empty());
 
-  survey.at(2).notes.let_go = true;
-  CHECK(survey.miswired() == Lines{"n1", "n3"});
-  survey.rewire();
-  CHECK(survey.miswired().empty());
+  survey.at(2).pending_ops.let_go = true;
+  CHECK(survey.mesh_outdated() == Lines{"n1", "n3"});
+  survey.update_mesh();
+  CHECK(survey.mesh_outdated().empty());
 }
 
 TEST_CASE("a claimed host enters the mesh only when it gets its key") {
   Survey survey;
   survey.add(4, Role::Compute).state.found.mesh_key.clear();
-  CHECK(survey.miswired().empty());
+  CHECK(survey.mesh_outdated().empty());
   survey.add(4, Role::Compute).state.set_up = false;
-  CHECK(survey.miswired() == Lines{"n1", "n2", "n3", "n4"});
+  CHECK(survey.mesh_outdated() == Lines{"n1", "n2", "n3", "n4"});
 }
 
 TEST_CASE("S22: a withdrawn API server leaves every proxy, its own too, and its etcd stays in the mesh") {
   Survey survey;
-  survey.at(1).notes.withdrawing = true;
-  CHECK(survey.miswired() == Lines{"n1", "n2", "n3"});
-  CHECK(survey.wiring(0).api_servers == Lines{"10.0.0.2"});
-  CHECK(survey.wiring(1).peers.size() == 2);
+  survey.at(1).pending_ops.withdrawing = true;
+  CHECK(survey.mesh_outdated() == Lines{"n1", "n2", "n3"});
+  CHECK(survey.mesh_config(0).api_servers == Lines{"10.0.0.2"});
+  CHECK(survey.mesh_config(1).peers.size() == 2);
 }
 
 TEST_CASE("a host that comes back after its address was given away does not take it from its heir") {
   Survey survey;
   survey.add(4, Role::Compute).state.found.mesh_address = "10.0.0.3";
-  CHECK(survey.miswired().empty());
+  CHECK(survey.mesh_outdated().empty());
 }
 
 TEST_CASE("S30: a failure quotes the end of the output as one line, without secrets or control characters") {

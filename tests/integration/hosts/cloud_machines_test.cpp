@@ -38,7 +38,7 @@ struct CloudSite {
   }
 
   std::vector<Machine> list() {
-    adapters.hosts->brief({"prod", &spec, &record});
+    adapters.hosts->set_context({"prod", &spec, &record});
     return adapters.machines->list("prod");
   }
 

@@ -13,25 +13,25 @@ namespace repool::test {
 namespace {
 
 struct Tenancy {
-  providers::Clouds run(const std::string& repository = "https://example.com/shop/infra.git",
-                        bool plan = false) {
+  providers::ServerCache run(const std::string& repository = "https://example.com/shop/infra.git",
+                             bool plan = false) {
     const auto open = [this](const std::string& cluster, const CloudProvider& provider) {
       secrets_used.push_back(provider.secret.name);
       return account.open(cluster);
     };
-    return providers::Clouds({open, repository, plan, [this] { return now; }});
+    return providers::ServerCache({open, repository, plan, [this] { return now; }});
   }
 
-  apply::Briefing briefing() const { return {"prod", &spec, &record}; }
+  apply::ClusterContext cluster_context() const { return {"prod", &spec, &record}; }
 
-  providers::CloudServer create(providers::Clouds& clouds, int ordinal) const {
+  providers::CloudServer create(providers::ServerCache& clouds, int ordinal) const {
     return clouds.create(order_of("prod", "web", ordinal, {}).identity, account.spec(), "10.0.0.1",
                          "ssh-rsa AA");
   }
 
   providers::CloudServer with_one_server() {
     auto clouds = run();
-    clouds.list(briefing());
+    clouds.list(cluster_context());
     return create(clouds, 1);
   }
 
@@ -71,11 +71,11 @@ TEST_CASE("after a power cycle the list has the server's new address") {
   const auto machine = tenancy.with_one_server().machine;
   auto clouds = tenancy.run();
   CHECK_FALSE(clouds.power_cycle(machine));
-  clouds.list(tenancy.briefing());
+  clouds.list(tenancy.cluster_context());
   clouds.power_off(machine);
   tenancy.account.next_address = "127.0.0.2";
   CHECK(clouds.power_cycle(machine));
-  const auto listed = clouds.list(tenancy.briefing()).at(0);
+  const auto listed = clouds.list(tenancy.cluster_context()).at(0);
   CHECK(listed.machine.running);
   CHECK(listed.server.address == "127.0.0.2");
 }
@@ -83,14 +83,14 @@ TEST_CASE("after a power cycle the list has the server's new address") {
 TEST_CASE("a list is repeated for a while, with this run's changes, but not after a failure") {
   Tenancy tenancy;
   auto clouds = tenancy.run();
-  const auto count = [&] { return clouds.list(tenancy.briefing()).size(); };
+  const auto count = [&] { return clouds.list(tenancy.cluster_context()).size(); };
   CHECK(count() == 0);
   const auto first = tenancy.create(clouds, 1);
   tenancy.create(clouds, 1);
   CHECK(tenancy.account.orders.size() == 1);
   tenancy.create(clouds, 2);
   clouds.power_off(first.machine);
-  CHECK_FALSE(clouds.list(tenancy.briefing()).at(0).machine.running);
+  CHECK_FALSE(clouds.list(tenancy.cluster_context()).at(0).machine.running);
   clouds.destroy(first.machine);
   CHECK(count() == 1);
   CHECK(tenancy.account.lists == 1);
@@ -108,15 +108,15 @@ TEST_CASE("S26: another repository's cluster of the same name is not listed, ado
   Tenancy tenancy;
   const auto server = tenancy.with_one_server();
   for (const char* same : {"git@example.com:Shop/infra", "ssh://git@example.com:22/shop/infra.git/"})
-    CHECK(tenancy.run(same).list(tenancy.briefing()).size() == 1);
+    CHECK(tenancy.run(same).list(tenancy.cluster_context()).size() == 1);
 
   for (const char* another : {"https://example.com/staging/shop/infra.git", "git@example.org:shop/infra"})
-    CHECK(tenancy.run(another).list(tenancy.briefing()).empty());
+    CHECK(tenancy.run(another).list(tenancy.cluster_context()).empty());
   CHECK(providers::owner_of("file:///srv/infra/.git") == providers::owner_of("/srv/infra"));
 
   auto other = tenancy.run("https://example.com/shop/trial.git");
-  CHECK(other.list(tenancy.briefing()).empty());
-  CHECK(other.survey(tenancy.briefing()).foreign ==
+  CHECK(other.list(tenancy.cluster_context()).empty());
+  CHECK(other.survey(tenancy.cluster_context()).foreign ==
         std::vector<ForeignServers>{{"cloud", "repool", {server.server.name}}});
   other.destroy(server.machine);
   const int lists = tenancy.account.lists;
@@ -128,7 +128,7 @@ TEST_CASE("S26: another repository's cluster of the same name is not listed, ado
   INFO("a repository that was renamed still has its status");
   tenancy.record.nodes = {{.identity = server.machine.identity, .host = {.server_id = server.server.id}}};
   other.forget();
-  CHECK(other.list(tenancy.briefing()).size() == 1);
+  CHECK(other.list(tenancy.cluster_context()).size() == 1);
 }
 
 TEST_CASE("S25: an account without a trace of the recorded servers fails the list") {
@@ -137,16 +137,16 @@ TEST_CASE("S25: an account without a trace of the recorded servers fails the lis
   tenancy.record.pools = {{identity.pool, identity.role, identity.spec_hash, tenancy.account.spec()}};
   tenancy.record.nodes = {{.identity = identity, .exists = true, .host = {.server_id = "1"}}};
   tenancy.account.servers.clear();
-  CHECK(tenancy.run().list(tenancy.briefing()).empty());
+  CHECK(tenancy.run().list(tenancy.cluster_context()).empty());
   tenancy.account.networks.clear();
-  CHECK(error_of([&] { tenancy.run().list(tenancy.briefing()); }) ==
+  CHECK(error_of([&] { tenancy.run().list(tenancy.cluster_context()); }) ==
         Containing{"has no trace of this cluster"});
 }
 
 TEST_CASE("S26: a copy of a server, labels and all, is not ours") {
   Tenancy tenancy;
   tenancy.account.servers["copy"] = tenancy.with_one_server().server;
-  CHECK(tenancy.run().list(tenancy.briefing()).size() == 1);
+  CHECK(tenancy.run().list(tenancy.cluster_context()).size() == 1);
 }
 
 TEST_CASE("S25: two providers of one project list a server once, and a retired provider is still asked") {
@@ -154,15 +154,15 @@ TEST_CASE("S25: two providers of one project list a server once, and a retired p
   tenancy.with_one_server();
   tenancy.record.providers = {{"former", {"former", "hetzner", {"old-token"}}}};
   tenancy.secrets_used.clear();
-  CHECK(tenancy.run().list(tenancy.briefing()).size() == 1);
+  CHECK(tenancy.run().list(tenancy.cluster_context()).size() == 1);
   CHECK(tenancy.secrets_used == Lines{"token", "old-token"});
 }
 
 TEST_CASE("S30: a plan reaches a recorded provider only as the record says") {
   Tenancy tenancy;
   tenancy.record.providers = {{"cloud", {"cloud", "hetzner", {"recorded"}}}};
-  tenancy.run("infra", true).list(tenancy.briefing());
-  tenancy.run("infra", false).list(tenancy.briefing());
+  tenancy.run("infra", true).list(tenancy.cluster_context());
+  tenancy.run("infra", false).list(tenancy.cluster_context());
   CHECK(tenancy.secrets_used == Lines{"recorded", "token"});
 }
 
@@ -173,8 +173,8 @@ TEST_CASE("the outgoing pools are priced too, and a catalogue that is down is a 
   machine.image = "unlisted";
   tenancy.spec.pools = {{.name = "new", .machine = machine}};
   auto clouds = tenancy.run();
-  clouds.list(tenancy.briefing());
-  const auto offers = clouds.survey(tenancy.briefing()).offers;
+  clouds.list(tenancy.cluster_context());
+  const auto offers = clouds.survey(tenancy.cluster_context()).offers;
   CHECK(offers.at("old").price == Price{"EUR", 1, 600});
   CHECK(offers.at(spec_hash(tenancy.spec.pools[0])).warnings.at(0) == Containing{"catalogue is down"});
 }

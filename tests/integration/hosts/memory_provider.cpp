@@ -18,7 +18,7 @@ class MemoryProvider final : public providers::Provider {
     return listing;
   }
 
-  providers::Server create(const providers::Order& order) override {
+  providers::Server create(const providers::CreateRequest& order) override {
     order.recheck();
     account_.orders.push_back(order);
     account_.networks.insert(cluster_);
@@ -54,7 +54,7 @@ class MemoryProvider final : public providers::Provider {
 
   bool has_traces() override { return account_.networks.contains(cluster_); }
 
-  Offer offer(const MachineSpec& spec) override {
+  InstanceTypeInfo offer(const MachineSpec& spec) override {
     if (spec.image == "unlisted") throw Unavailable("the catalogue is down");
     return {.price = Price{"EUR", 1, 600}};
   }

@@ -20,7 +20,7 @@ class MemoryAccount : public ProviderRig {
 
   std::map<std::string, providers::Server> servers;  // By name.
   std::set<std::string> networks;                    // By cluster.
-  std::vector<providers::Order> orders;
+  std::vector<providers::CreateRequest> orders;
   std::vector<std::string> claudie_made;
   std::string next_address = "127.0.0.1";
   int lists = 0;

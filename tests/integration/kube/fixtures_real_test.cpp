@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "kube/preflight_objects.hpp"
+#include "kube/cluster_objects.hpp"
 #include "model/text.hpp"
 #include "sandbox/control_plane/binaries.hpp"
 #include "tests/integration/kube/scripted_api.hpp"
@@ -43,7 +43,7 @@ TEST_CASE(
   auto connection = real.connection();
   connection.impersonation = {"Impersonate-User: jane"};
   kube::Client client(connection);
-  const auto read = [&] { return kube::read_fixtures(client, true, {}); };
+  const auto read = [&] { return kube::read_cluster_objects(client, true, {}); };
 
   CHECK(join(read().unread, "\n") == Containing{"PersistentVolumes: list is forbidden"});
   grant_preflight_rights(real, "jane");

@@ -1,17 +1,17 @@
 #include <fmt/format.h>
 
-#include "kube/preflight_objects.hpp"
+#include "kube/cluster_objects.hpp"
 #include "model/text.hpp"
 #include "tests/integration/kube/scripted_api.hpp"
 
 namespace repool::test {
 namespace {
 
-struct ScriptedFixtures {
+struct ScriptedObjects {
   static constexpr const char* volumes = "GET /api/v1/persistentvolumes";
   static constexpr const char* schemas = "GET /apis/flowcontrol.apiserver.k8s.io/v1/flowschemas";
 
-  ScriptedFixtures() {
+  ScriptedObjects() {
     api.on("GET /version", {answer(200, {{"gitVersion", "v1.31.4-eks-2d5f260"}})});
     api.on("GET /readyz", {answer_text(200, "[+]ping ok\nreadyz check passed\n")});
     api.on("GET /metrics", {answer_text(200, "")});
@@ -20,7 +20,9 @@ struct ScriptedFixtures {
     api.on("GET /apis/batch/v1/jobs", {answer_list("1", {})});
   }
 
-  Fixtures read(bool with_api_uses = true) { return kube::read_fixtures(client, with_api_uses, {}); }
+  ClusterObjects read(bool with_api_uses = true) {
+    return kube::read_cluster_objects(client, with_api_uses, {});
+  }
 
   Lines uses() {
     Lines lines;
@@ -54,7 +56,7 @@ struct ScriptedFixtures {
   kube::Client client{api.connection(), without_retries()};
 };
 
-TEST_CASE_FIXTURE(ScriptedFixtures,
+TEST_CASE_FIXTURE(ScriptedObjects,
                   "fixtures have the server's version and certificate, on a second read too") {
   const auto first = read(false);
   CHECK(first.server.version == Version{1, 31, 4});
@@ -69,16 +71,17 @@ TEST_CASE_FIXTURE(ScriptedFixtures,
   CHECK(api.calls(schemas).empty());
 }
 
-TEST_CASE_FIXTURE(ScriptedFixtures, "failed readiness checks are an answer, which is not asked for again") {
+TEST_CASE_FIXTURE(ScriptedObjects, "failed readiness checks are an answer, which is not asked for again") {
   api.on("GET /readyz", {answer_text(500,
                                      "[+]ping ok\n[-]etcd-readiness failed: reason withheld\n"
                                      "[-]etcd failed: reason withheld\nreadyz check failed\n")});
   kube::Client patient(api.connection(), brisk());
-  CHECK(kube::read_fixtures(patient, false, {}).server.failed_checks == Lines{"etcd", "etcd-readiness"});
+  CHECK(kube::read_cluster_objects(patient, false, {}).server.failed_checks ==
+        Lines{"etcd", "etcd-readiness"});
   CHECK(api.calls("GET /readyz").size() == 1);
 }
 
-TEST_CASE_FIXTURE(ScriptedFixtures, "fixtures have the volumes of all pages, by name") {
+TEST_CASE_FIXTURE(ScriptedObjects, "fixtures have the volumes of all pages, by name") {
   const auto local = volume("z", R"({"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": [
     {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n"]}]}]}}}})");
   api.on(volumes, {answer_list("1", {local, volume("free", "{}", "Released")}, "next"),
@@ -90,7 +93,7 @@ TEST_CASE_FIXTURE(ScriptedFixtures, "fixtures have the volumes of all pages, by 
   CHECK(is_pinned_to(found[2].affinity, {.name = "n"}));
 }
 
-TEST_CASE_FIXTURE(ScriptedFixtures,
+TEST_CASE_FIXTURE(ScriptedObjects,
                   "a volume's zone labels narrow its affinity, as they do for the scheduler") {
   const std::string beta = "failure-domain.beta.kubernetes.io/zone";
   const std::string zone = "topology.kubernetes.io/zone";
@@ -116,8 +119,7 @@ TEST_CASE_FIXTURE(ScriptedFixtures,
   CHECK(is_pinned_to(found[1].affinity, {.name = "n"}));
 }
 
-TEST_CASE_FIXTURE(ScriptedFixtures,
-                  "requests for removed APIs are found in metrics that come in any pieces") {
+TEST_CASE_FIXTURE(ScriptedObjects, "requests for removed APIs are found in metrics that come in any pieces") {
   const auto sample = [](const char* group, const char* release, const char* resource, const char* part,
                          int value) {
     return fmt::format(R"(apiserver_requested_deprecated_apis{{group="{}",removed_release="{}",)"
@@ -138,7 +140,7 @@ TEST_CASE_FIXTURE(ScriptedFixtures,
   CHECK(uses() == Lines{"a.io/v1beta1 last 33 requested []", "b.io/v1beta1 things 37 requested []"});
 }
 
-TEST_CASE_FIXTURE(ScriptedFixtures,
+TEST_CASE_FIXTURE(ScriptedObjects,
                   "an object uses a removed API unless the control plane wrote it or its writer moved on") {
   api.on(schemas,
          {answer_list("1", {schema("tenants", {{"helm", "v1beta3", "2024"}, {"kubectl", "v1", "2025"}}),
@@ -156,7 +158,7 @@ TEST_CASE_FIXTURE(ScriptedFixtures,
   }
 }
 
-TEST_CASE_FIXTURE(ScriptedFixtures, "fixtures that are forbidden are named, and the rest is read") {
+TEST_CASE_FIXTURE(ScriptedObjects, "fixtures that are forbidden are named, and the rest is read") {
   for (const auto* route : {"GET /readyz", "GET /metrics", volumes, schemas})
     api.on(route, {answer_status(403, "Forbidden", "no right")});
   const auto found = read();
@@ -168,14 +170,14 @@ TEST_CASE_FIXTURE(ScriptedFixtures, "fixtures that are forbidden are named, and 
 }
 
 TEST_CASE("fixtures that fail in any other way never read as none") {
-  for (const std::string route : {"GET /version", "GET /readyz", "GET /metrics", ScriptedFixtures::volumes,
-                                  ScriptedFixtures::schemas}) {
-    ScriptedFixtures server;
+  for (const std::string route :
+       {"GET /version", "GET /readyz", "GET /metrics", ScriptedObjects::volumes, ScriptedObjects::schemas}) {
+    ScriptedObjects server;
     server.api.on(route, {answer_text(500, "overloaded")});
     CHECK(failure_of([&] { server.read(); }) == Containing{route.substr(4) + ": overloaded"});
   }
-  ScriptedFixtures server;
-  server.api.on(ScriptedFixtures::schemas, {answer_list("1", {}, "next"), answer_text(404, "gone")});
+  ScriptedObjects server;
+  server.api.on(ScriptedObjects::schemas, {answer_list("1", {}, "next"), answer_text(404, "gone")});
   CHECK(failure_of([&] { server.read(); }) == Containing{"HTTP 404"});
 }
 

@@ -99,51 +99,52 @@ TEST_CASE_FIXTURE(RealGates, "every field of a passage comes back from a real se
       {ExecCall{"db", {"sh", "", "\"\\"}}, 1500ms},
       {HttpCall{80, "/p", "https://u", "PUT", {{"A", "b"}}, "body", "login", {200, 404}, test, "begun"}, 2h},
       {ObjectCall{"g/v1", "Kind", "ns", "name", "a=b", test, true, FieldTest{".c"}, R"({"a":null})"}}};
-  std::vector<Passage> passages{{.gate = "bare"}};
+  std::vector<GateState> gate_states{{.gate = "bare"}};
   for (const auto stage : {GateStage::Until, GateStage::Finish, GateStage::Settled}) {
-    passages.push_back({fmt::format("full-{}", passages.size()),
-                        "",
-                        "shop",
-                        "db-0",
-                        "uid",
-                        "n1",
-                        Owner{"StatefulSet", "db", "owner-uid"},
-                        {"p1", "p2"},
-                        stage,
-                        true,
-                        calls.at(passages.size() - 1)});
+    gate_states.push_back({fmt::format("full-{}", gate_states.size()),
+                           "",
+                           "shop",
+                           "db-0",
+                           "uid",
+                           "n1",
+                           Owner{"StatefulSet", "db", "owner-uid"},
+                           {"p1", "p2"},
+                           stage,
+                           true,
+                           calls.at(gate_states.size() - 1)});
   }
-  for (auto& passage : passages) {
-    const auto stored = gates.write_passage(passage).value();
-    passage.resource_version = stored.resource_version;
-    CHECK(stored == passage);
+  for (auto& gate_state : gate_states) {
+    const auto stored = gates.write_gate_state(gate_state).value();
+    gate_state.resource_version = stored.resource_version;
+    CHECK(stored == gate_state);
   }
-  CHECK(gates.read_passages() == passages);
+  CHECK(gates.read_gate_states() == gate_states);
 }
 
 TEST_CASE_FIXTURE(RealGates, "of several that begin the same passage at once, one gets it") {
-  std::vector<std::future<std::optional<Passage>>> rivals(6);
+  std::vector<std::future<std::optional<GateState>>> rivals(6);
   for (auto& rival : rivals) {
     rival =
-        std::async(std::launch::async, [&] { return gates.write_passage({.gate = "db", .pod = "db-0"}); });
+        std::async(std::launch::async, [&] { return gates.write_gate_state({.gate = "db", .pod = "db-0"}); });
   }
   CHECK(std::ranges::count_if(rivals, [](auto& rival) { return rival.get().has_value(); }) == 1);
 }
 
 TEST_CASE_FIXTURE(RealGates, "a passage is replaced or deleted only at the version that was read") {
-  auto stale = gates.write_passage({.gate = "db"}).value();
+  auto stale = gates.write_gate_state({.gate = "db"}).value();
   stale.stage = GateStage::Until;
-  const auto current = gates.write_passage(stale).value();
+  const auto current = gates.write_gate_state(stale).value();
   stale.stage = GateStage::Settled;
-  CHECK_FALSE(gates.write_passage(stale));
-  CHECK_FALSE(gates.delete_passage(stale));
-  CHECK(failure_of([&] { gates.delete_passage({.gate = "db"}); }) == Containing{"not read from the cluster"});
-  CHECK(gates.read_passages() == std::vector{current});
+  CHECK_FALSE(gates.write_gate_state(stale));
+  CHECK_FALSE(gates.delete_gate_state(stale));
+  CHECK(failure_of([&] { gates.delete_gate_state({.gate = "db"}); }) ==
+        Containing{"not read from the cluster"});
+  CHECK(gates.read_gate_states() == std::vector{current});
 
-  CHECK(gates.delete_passage(current));
-  CHECK(gates.delete_passage(current));
-  CHECK_FALSE(gates.write_passage(current));
-  CHECK(gates.read_passages().empty());
+  CHECK(gates.delete_gate_state(current));
+  CHECK(gates.delete_gate_state(current));
+  CHECK_FALSE(gates.write_gate_state(current));
+  CHECK(gates.read_gate_states().empty());
 }
 
 TEST_CASE_FIXTURE(RealGates, "S25: a passage's write takes effect once, though its first reply is lost") {
@@ -159,25 +160,25 @@ TEST_CASE_FIXTURE(RealGates, "S25: a passage's write takes effect once, though i
   });
   kube::Client client({.server = lossy.url()}, brisk());
   const auto unlucky = kube::open_gates(client);
-  auto passage = unlucky->write_passage({.gate = "db"}).value();
-  passage.stage = GateStage::Until;
-  passage = unlucky->write_passage(passage).value();
-  CHECK(gates.read_passages() == std::vector{passage});
-  CHECK(unlucky->delete_passage(passage));
-  CHECK(gates.read_passages().empty());
+  auto gate_state = unlucky->write_gate_state({.gate = "db"}).value();
+  gate_state.stage = GateStage::Until;
+  gate_state = unlucky->write_gate_state(gate_state).value();
+  CHECK(gates.read_gate_states() == std::vector{gate_state});
+  CHECK(unlucky->delete_gate_state(gate_state));
+  CHECK(gates.read_gate_states().empty());
   CHECK(lossy.requests().size() == 8);
 }
 
 TEST_CASE_FIXTURE(RealGates, "a passage that cannot be read is an error that says how to delete it") {
   const auto path = config_maps + "/repool-gate-db";
-  gates.write_passage({.gate = "db", .finish = GateCall{ExecCall{}}});
+  gates.write_gate_state({.gate = "db", .finish = GateCall{ExecCall{}}});
   const auto sound = real.get(path)["data"];
   const auto error_with = [&](const char* key, const std::string& from, const std::string& to) {
     auto data = sound;
     std::string text = data[key];
     data[key] = text.replace(text.find(from), from.size(), to);
     real.patch(path, {{"data", data}});
-    auto error = failure_of([&] { gates.read_passages(); });
+    auto error = failure_of([&] { gates.read_gate_states(); });
     CHECK(error.ends_with("kubectl -n kube-system delete configmap repool-gate-db"));
     return error;
   };
@@ -190,7 +191,7 @@ TEST_CASE_FIXTURE(RealGates, "a passage that cannot be read is an error that say
   CHECK(error_with("passage", "\"db\"", "\"mq\"") == Containing{"not that of its gate"});
 
   real.patch(path, {{"data", sound}, {"metadata", {{"labels", nullptr}}}});
-  CHECK(failure_of([&] { gates.write_passage({.gate = "db"}); }) == Containing{"label repool.dev/gate"});
+  CHECK(failure_of([&] { gates.write_gate_state({.gate = "db"}); }) == Containing{"label repool.dev/gate"});
   real.remove(path);
 }
 

@@ -16,7 +16,7 @@ const std::filesystem::path checkout = REPOOL_SOURCE_DIR;
 Time second(int count) { return Time(std::chrono::seconds(count)); }
 
 // With a sample in every family.
-apply::Scores waiting_scores(const std::string& cluster = "prod") {
+apply::MetricValues waiting_metrics(const std::string& cluster = "prod") {
   const ClusterRecord record{
       .name = cluster,
       .phase = Phase::Waiting,
@@ -26,15 +26,15 @@ apply::Scores waiting_scores(const std::string& cluster = "prod") {
       .last_change = second(100),
       .nodes = {{.exists = true, .ready = true, .locked = true}, {.exists = true, .locked = true}, {}},
       .next_window = second(9000)};
-  apply::Scores scores{
+  apply::MetricValues metric_values{
       .commit = "abc", .source_up = true, .source_success = second(500), .last_turn = second(510)};
-  auto& score = scores.clusters[cluster] = {.last_success = second(505), .errors = 1};
-  apply::show_record(score, record, second(510));
-  return scores;
+  auto& cluster_metrics = metric_values.clusters[cluster] = {.last_success = second(505), .errors = 1};
+  apply::show_record(cluster_metrics, record, second(510));
+  return metric_values;
 }
 
-std::string text_of(const apply::Scores& scores) {
-  return metrics::render(metrics::families_of(scores, "1.2.3"));
+std::string text_of(const apply::MetricValues& metric_values) {
+  return metrics::render(metrics::families_of(metric_values, "1.2.3"));
 }
 
 void require_promtool_accepts(Lines arguments, std::string_view input = {}) {
@@ -54,7 +54,7 @@ std::set<std::string> metric_names_in(const std::string& text) {
 }  // namespace
 
 TEST_CASE("the metrics say the phase, the locks, and on what and since when a cluster waits") {
-  Lines samples = split(text_of(waiting_scores()), '\n');
+  Lines samples = split(text_of(waiting_metrics()), '\n');
   std::erase_if(samples, [](const std::string& line) { return line.starts_with('#'); });
   CHECK(join(samples, "\n") == R"(repool_build_info{version="1.2.3"} 1
 repool_last_run_timestamp_seconds 510
@@ -85,16 +85,16 @@ TEST_CASE("a wait in an older status is dated by when the cluster last moved") {
   ClusterRecord record{.phase = Phase::Waiting,
                        .conditions = {{.type = "Converged", .last_transition = second(50)}},
                        .waits = {{.reason = "Locked"}}};
-  apply::ClusterScore score;
-  apply::show_record(score, record, second(900));
-  CHECK(score.waits.at("Locked").since == second(50));
+  apply::ClusterMetrics cluster_metrics;
+  apply::show_record(cluster_metrics, record, second(900));
+  CHECK(cluster_metrics.waits.at("Locked").since == second(50));
   record.last_change = second(70);
-  apply::show_record(score, record, second(900));
-  CHECK(score.waits.at("Locked").since == second(70));
+  apply::show_record(cluster_metrics, record, second(900));
+  CHECK(cluster_metrics.waits.at("Locked").since == second(70));
 }
 
 TEST_CASE("promtool accepts the metrics, whatever a cluster is called") {
-  const auto text = text_of(waiting_scores("a\"} 1\nforged{x=\"\\\xff"));
+  const auto text = text_of(waiting_metrics("a\"} 1\nforged{x=\"\\\xff"));
   CHECK(text.find("\nforged") == std::string::npos);
   require_promtool_accepts({"check", "metrics"}, text);
   require_promtool_accepts({"check", "metrics"}, text_of({}));
@@ -106,7 +106,7 @@ TEST_CASE("promtool accepts the alert rules, and their tests pass") {
 }
 
 TEST_CASE("the manual lists exactly the metrics that there are, and the rules use no other") {
-  const auto real = metric_names_in(text_of(waiting_scores()));
+  const auto real = metric_names_in(text_of(waiting_metrics()));
   CHECK(real.size() == metrics::families_of({}, "").size());
   CHECK(metric_names_in(read_file(checkout / "docs/monitoring.md")) == real);
   for (const auto& name : metric_names_in(read_file(checkout / "examples/monitoring/alerts.yaml"))) {
@@ -119,7 +119,7 @@ TEST_CASE("a metrics file can be read by all, and each series names it") {
   const TempDir folder;
   const auto path = folder.path() / "east.prom";
   const auto mask = umask(077);
-  metrics::TextFile(path).write(waiting_scores(), "1");
+  metrics::TextFile(path).write(waiting_metrics(), "1");
   umask(mask);
   CHECK(std::filesystem::status(path).permissions() == std::filesystem::perms(0644));
   CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
@@ -132,25 +132,25 @@ TEST_CASE("a metrics file can be read by all, and each series names it") {
 TEST_CASE("a run that fails keeps the last success of the run before, and counts on") {
   const TempDir folder;
   const auto path = folder.path() / "r.prom";
-  metrics::TextFile(path).write(waiting_scores(), "1");
-  auto scores = waiting_scores();
+  metrics::TextFile(path).write(waiting_metrics(), "1");
+  auto metric_values = waiting_metrics();
   Lines wanted;
   SUBCASE("on a cluster") {
-    scores.clusters["prod"] = {.phase = Phase::Failed, .errors = 1};
+    metric_values.clusters["prod"] = {.phase = Phase::Failed, .errors = 1};
     wanted = {R"(errors_total{file="r",cluster="prod"} 2)", R"(phase="Failed"} 1)"};
   }
   SUBCASE("on the repository") {
-    scores = {.source_up = false, .source_errors = 1};
+    metric_values = {.source_up = false, .source_errors = 1};
     wanted = {R"(source_up{file="r"} 0)", R"(source_last_success_timestamp_seconds{file="r"} 500)",
               R"(reason="Locked"} 200)", R"(errors_total{file="r",cluster="prod"} 1)"};
   }
   const metrics::TextFile file(path);
-  file.write(scores, "2");
-  file.write(scores, "2");
+  file.write(metric_values, "2");
+  file.write(metric_values, "2");
   const auto text = read_file(path);
   for (const auto& part : wanted) CHECK(text == Containing{part + "\n"});
   CHECK(text == Containing{R"(last_success_timestamp_seconds{file="r",cluster="prod"} 505)"});
-  CHECK((text == Containing{"Locked"}) == scores.commit.empty());
+  CHECK((text == Containing{"Locked"}) == metric_values.commit.empty());
   CHECK(text.find("version=\"1\"") == std::string::npos);
 }
 

@@ -118,7 +118,7 @@ void forget_resource(const fs::path& workspace, const std::string& type) {
   write_file(workspace / "terraform.tfstate", state.dump());
 }
 
-void check_spot_machine(AwsRig& rig, const providers::Server& server, const providers::Order& order) {
+void check_spot_machine(AwsRig& rig, const providers::Server& server, const providers::CreateRequest& order) {
   const auto instance = rig.tagged("Instances", "Name", server.name);
   CHECK(xml_values(instance, "instanceId") == Lines{server.id});
   CHECK(xml_values(instance, "ipAddress") == Lines{server.address});

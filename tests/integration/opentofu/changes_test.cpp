@@ -138,7 +138,7 @@ TEST_CASE("S28: a run that has lost its lease overwrites nothing that another ha
   const TofuBench bench;
   const auto late = open_provider(bench.toy_options("prod"));
   const auto other = open_provider(bench.toy_options("prod"));
-  const auto overtaken_by = [&](int ordinal, const providers::Order& theirs) {
+  const auto overtaken_by = [&](int ordinal, const providers::CreateRequest& theirs) {
     auto order = toy_order(ordinal);
     order.recheck = [&other, theirs] { other->create(theirs); };
     return failure_of([&] { late->create(order); });

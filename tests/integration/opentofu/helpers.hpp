@@ -8,8 +8,8 @@
 
 namespace repool::test {
 
-inline providers::Order toy_order(int ordinal, const std::string& pool = "web",
-                                  const std::string& cluster = "prod") {
+inline providers::CreateRequest toy_order(int ordinal, const std::string& pool = "web",
+                                          const std::string& cluster = "prod") {
   return order_of(cluster, pool, ordinal,
                   {.provider = "toy", .provider_type = "exoscale", .storage_disk_gb = 50});
 }

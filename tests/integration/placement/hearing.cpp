@@ -4,9 +4,9 @@
 #include <functional>
 #include <future>
 
+#include "kube/cluster_objects.hpp"
 #include "kube/objects/fields.hpp"
 #include "kube/objects/pod_requirements.hpp"
-#include "kube/preflight_objects.hpp"
 #include "model/error.hpp"
 
 namespace repool::test {
@@ -118,7 +118,7 @@ Hearing hear_scheduler(ClusterApi& cluster, std::vector<Trial>& trials) {
     create_all(cluster, trials, pods, "pods");
   retry_seekers(cluster);
 
-  Hearing hearing{.fixtures = kube::read_fixtures(cluster.client(), false, {})};
+  Hearing hearing{.cluster_objects = kube::read_cluster_objects(cluster.client(), false, {})};
   cluster.client().list("/api/v1/pods", [&](const json& pod) {
     hearing.node_by_pod[text_at(pod, {"metadata", "name"})] = text_at(pod, {"spec", "nodeName"});
   });

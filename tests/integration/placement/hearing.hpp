@@ -12,7 +12,7 @@
 namespace repool::test {
 
 struct Hearing {
-  Fixtures fixtures;
+  ClusterObjects cluster_objects;
   StringMap node_by_pod;  // Empty for a pod that the scheduler has refused.
 };
 

@@ -18,7 +18,7 @@ ClusterObservation observation_of(const Trial& trial, const Hearing& hearing) {
   ClusterObservation seen{.nodes = {{.name = trial.leaving}}, .contents = Contents{}};
   for (const auto& node : trial.nodes) seen.nodes.push_back(kube::node_from(node));
   std::ranges::copy_if(
-      hearing.fixtures.volumes, std::back_inserter(seen.contents->fixtures.volumes),
+      hearing.cluster_objects.volumes, std::back_inserter(seen.contents->cluster_objects.volumes),
       [&](const PersistentVolume& volume) { return volume.name.starts_with("data-" + trial.name + "-"); });
   for (const auto* pods : {&trial.running, &trial.pending, &trial.moving}) {
     for (const auto& object : *pods) {
@@ -34,13 +34,13 @@ ClusterObservation observation_of(const Trial& trial, const Hearing& hearing) {
 // With `only`, no other node may be used.
 std::vector<Risk> risks_in(const ClusterObservation& seen, const Trial& trial, const std::string& only = "") {
   const Policy policy;
-  const diff::Scene scene(seen, policy, {trial.leaving}, {});
-  auto sites = diff::present_sites(scene);
+  const diff::ClusterSnapshot snapshot(seen, policy, {trial.leaving}, {});
+  auto candidates = diff::present_candidates(snapshot);
   // The others still count as domains of a spread.
-  for (auto& site : sites) {
-    if (!only.empty() && site.name != only) site.allocatable->pods = 0;
+  for (auto& candidate : candidates) {
+    if (!only.empty() && candidate.name != only) candidate.allocatable->pods = 0;
   }
-  return diff::placement_risks(scene, sites);
+  return diff::placement_risks(snapshot, candidates);
 }
 
 // The first blocker's message, or "".

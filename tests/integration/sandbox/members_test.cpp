@@ -75,9 +75,9 @@ TEST_CASE(
   REQUIRE(healthy_become(3));
   REQUIRE(takes_write(cluster, "after"));
   cluster.wait_node(annotated);
-  CHECK(state(control[2]).miswired);
-  hosts.rewire("trio");
-  CHECK_FALSE(state(control[2]).miswired);
+  CHECK(state(control[2]).mesh_outdated);
+  hosts.update_mesh("trio");
+  CHECK_FALSE(state(control[2]).mesh_outdated);
 
   hosts.reboot(control[0]);
   CHECK(healthy_become(3));

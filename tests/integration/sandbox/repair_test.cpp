@@ -80,10 +80,10 @@ TEST_CASE_FIXTURE(OwnNode, "a reboot for a repair keeps the reboot token") {
   ClusterSpec spec{.name = "shared"};
   spec.policy.reboot_token = "first";
   const auto briefed = sandbox::open_hosts(shared_sandbox().dir(), [] {});
-  briefed->brief({"shared", &spec});
+  briefed->set_context({"shared", &spec});
   briefed->reboot(machine);
   spec.policy.reboot_token = "second";
-  briefed->brief({"shared", &spec});
+  briefed->set_context({"shared", &spec});
   briefed->request_reboot(machine);
   CHECK(state().found.reboot_token == "first");
 }

@@ -71,8 +71,8 @@ class Rack {
                                .host_key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + std::string(43, 'A'),
                                .mesh_address = "192.0.2.1"};
     git::Repository repository({.url = at("remote.git"), .cache_dir = at("cache")});
-    const auto journal = git::open_journal(repository, {});
-    std::get<0>(journal->acquire(record.name))->write(record, "Built\n");
+    const auto status_store = git::open_status_store(repository, {});
+    std::get<0>(status_store->acquire(record.name))->write(record, "Built\n");
   }
 
   ProcessResult run(Lines arguments) const {

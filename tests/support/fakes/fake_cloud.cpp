@@ -12,8 +12,8 @@ std::vector<Machine> FakeCloud::list(const std::string& cluster) {
     for (const auto& [name, machine] : machines) {
       const auto& found = hosts_.at(machine.id).found;
       const bool is_known = found.server_id.empty() ? found.login.endpoint.empty() ||
-                                                          briefed.endpoints.contains(found.login.endpoint)
-                                                    : briefed.providers.contains(providers_.at(machine.id));
+                                                          context.endpoints.contains(found.login.endpoint)
+                                                    : context.providers.contains(providers_.at(machine.id));
       if (machine.identity.cluster == cluster && is_known) own.push_back(machine);
     }
     return own;
@@ -40,7 +40,7 @@ Machine FakeCloud::create(const MachineIdentity& identity, const MachineSpec& sp
     providers_[entry->second.id] = spec.provider;
     if (spec.server_type.starts_with("broken")) broken_ids_.insert(entry->second.id);
     const auto key = spec.endpoint.empty() ? "" : "ssh-ed25519 " + spec.endpoint;
-    hosts_[entry->second.id] = {.found = {{spec.endpoint}, key, briefed.addresses[identity.name]},
+    hosts_[entry->second.id] = {.found = {{spec.endpoint}, key, context.addresses[identity.name]},
                                 .prepared = false,
                                 .set_up = false,
                                 .boot_id = "boot-" + entry->second.id};
@@ -112,7 +112,7 @@ void FakeCloud::check_deletion(const Machine& machine) {
   const auto& name = machine.identity.name;
   if (!planes_.contains(machine.identity.cluster)) return;
   const auto& [api, members] = planes_.at(machine.identity.cluster);
-  if (members->find(name) != nullptr && briefed.specs.contains(machine.identity.cluster))
+  if (members->find(name) != nullptr && context.specs.contains(machine.identity.cluster))
     timeline_.violations.push_back("destroyed " + alias(name) + " with its etcd member");
   if (!api->has_node(name)) return;
   if (is_locked(api->node(name))) timeline_.violations.push_back("destroyed the locked " + alias(name));
@@ -164,7 +164,7 @@ const Machine& FakeCloud::machine_named(const std::string& machine_alias) const 
 void FakeCloud::lose(const std::string& machine_alias) { erase(Machine(machine_named(machine_alias))); }
 
 void FakeCloud::cut_power(const std::string& machine_alias) {
-  restart_mends_.erase(machine_named(machine_alias).id);
+  restart_fixes_.erase(machine_named(machine_alias).id);
   silence(machine_named(machine_alias));
 }
 
@@ -172,7 +172,7 @@ void FakeCloud::restore_power(const std::string& machine_alias) {
   const auto& machine = machine_named(machine_alias);
   const auto& name = machine.identity.name;
   auto& state = hosts_.at(machine.id);
-  restart_mends_.erase(machine.id);
+  restart_fixes_.erase(machine.id);
   state.contact = Contact::Answers;
   state.problem.clear();
   if (!machine.running || !planes_.contains(machine.identity.cluster)) return;

@@ -25,14 +25,14 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   CloudSurvey survey(const std::string& cluster) override;
   void tidy(const std::string& cluster) override;
 
-  void brief(const apply::Briefing& briefing) override;
+  void set_context(const apply::ClusterContext& cluster_context) override;
   HostSurvey inspect(const std::string& cluster, const std::vector<Machine>& listed) override;
   std::shared_ptr<apply::Cluster> connect(const std::string& cluster) override;
   std::shared_ptr<apply::Etcd> connect_etcd(const std::string& cluster) override;
   void prepare(const Machine& machine, const Version& version) override;
   void initialise(const Machine& machine, const Version& version) override;
   void join(const Machine& machine, const Version& version, const NodeMetadata& metadata) override;
-  void rewire(const std::string& cluster) override;
+  void update_mesh(const std::string& cluster) override;
   void upgrade(const Machine& machine, const Version& version) override;
   void renew_certificates(const Machine& machine) override;
   void reboot(const Machine& machine) override;
@@ -52,7 +52,7 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   // What happens behind repool's back, to the machine that has this name or alias.
   HostState& host(const std::string& machine_alias) { return hosts_.at(machine_named(machine_alias).id); }
   void lose(const std::string& machine_alias);
-  // No restart mends the first. Any mends the second, and a power cycle the last two.
+  // No restart fixes the first. Any fixes the second, and a power cycle the last two.
   void cut_power(const std::string& machine_alias);
   void stop_kubelet(const std::string& machine_alias);
   void hang(const std::string& machine_alias);
@@ -65,13 +65,13 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   void restore_power(const std::string& machine_alias);
 
   // What one reconciler has told its own adapter.
-  struct Briefed {
+  struct KnownHosts {
     std::map<std::string, ClusterSpec> specs;  // None for a cluster that is to be destroyed.
     StringMap addresses;                       // By node name.
     std::set<std::string> endpoints;           // No provider lists static hosts: only these are found.
     std::set<std::string> providers;           // Likewise, only their servers are found.
   };
-  Briefed briefed;
+  KnownHosts context;
 
   std::map<std::string, Machine> machines;      // By name.
   std::map<std::string, Candidate> candidates;  // By endpoint: the static hosts that are not simply free.
@@ -116,7 +116,7 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   StringMap providers_;                                 // Likewise.
   std::map<std::string, std::set<std::string>> files_;  // Likewise.
   std::set<std::string> broken_ids_;
-  std::set<std::string> restart_mends_;  // IDs too.
+  std::set<std::string> restart_fixes_;  // IDs too.
   int serial_ = 0;
 };
 

@@ -88,11 +88,11 @@ std::string FakeCluster::read_admission(const Pod& pod) {
   });
 }
 
-Fixtures FakeCluster::read_fixtures(bool with_api_uses) {
+ClusterObjects FakeCluster::read_cluster_objects(bool with_api_uses) {
   return timeline_.call("read-fixtures", [&] {
-    return Fixtures{.volumes = persistent_volumes(),
-                    .api_uses = with_api_uses ? api_uses : std::vector<ApiUse>(),
-                    .jobs = jobs};
+    return ClusterObjects{.volumes = persistent_volumes(),
+                          .api_uses = with_api_uses ? api_uses : std::vector<ApiUse>(),
+                          .jobs = jobs};
   });
 }
 

@@ -63,7 +63,7 @@ class FakeCluster : public apply::Cluster {
   apply::Eviction evict_if_unready(const Pod& pod) override;
   bool delete_if_unready(const Pod& pod) override;
   std::string read_admission(const Pod& pod) override;
-  Fixtures read_fixtures(bool with_api_uses) override;
+  ClusterObjects read_cluster_objects(bool with_api_uses) override;
   void post_event(const NodeEvent& event) override { events.push_back(event); }
   apply::Gates& gates() override { return gated; }
 
@@ -109,7 +109,7 @@ class FakeCluster : public apply::Cluster {
   std::map<std::string, std::vector<FakeVolume>> volumes;  // By name or alias.
   std::vector<PersistentVolume> other_volumes;
   std::vector<Controller> jobs;
-  std::vector<KubeService> services;
+  std::vector<Service> services;
   std::vector<Webhook> webhooks;
   bool schedules_on_node_deletion = true;
   StringMap admission_refusals;                 // By app: what a dry run is told.

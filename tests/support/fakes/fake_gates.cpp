@@ -24,31 +24,32 @@ GateAnswer FakeGates::call(const GateCall& call, const apply::GateSubject& subje
   });
 }
 
-std::vector<Passage> FakeGates::read_passages() {
+std::vector<GateState> FakeGates::read_gate_states() {
   return timeline_.call("read-passages", [&] {
-    std::vector<Passage> list;
-    list.reserve(passages.size());
-    for (const auto& [gate, passage] : passages) list.push_back(passage);
+    std::vector<GateState> list;
+    list.reserve(gate_states.size());
+    for (const auto& [gate, gate_state] : gate_states) list.push_back(gate_state);
     return list;
   });
 }
 
-std::optional<Passage> FakeGates::write_passage(const Passage& passage) {
-  return timeline_.call("write-passage " + passage.gate, [&]() -> std::optional<Passage> {
-    const auto stored = passages.find(passage.gate);
-    if (passage.resource_version != (stored == passages.end() ? "" : stored->second.resource_version))
+std::optional<GateState> FakeGates::write_gate_state(const GateState& gate_state) {
+  return timeline_.call("write-passage " + gate_state.gate, [&]() -> std::optional<GateState> {
+    const auto stored = gate_states.find(gate_state.gate);
+    if (gate_state.resource_version != (stored == gate_states.end() ? "" : stored->second.resource_version))
       return {};
-    auto& written = passages[passage.gate] = passage;
+    auto& written = gate_states[gate_state.gate] = gate_state;
     written.resource_version = std::to_string(++serial_);
     return written;
   });
 }
 
-bool FakeGates::delete_passage(const Passage& passage) {
-  return timeline_.call("delete-passage " + passage.gate, [&] {
-    const auto stored = passages.find(passage.gate);
-    if (stored != passages.end() && stored->second.resource_version != passage.resource_version) return false;
-    passages.erase(passage.gate);
+bool FakeGates::delete_gate_state(const GateState& gate_state) {
+  return timeline_.call("delete-passage " + gate_state.gate, [&] {
+    const auto stored = gate_states.find(gate_state.gate);
+    if (stored != gate_states.end() && stored->second.resource_version != gate_state.resource_version)
+      return false;
+    gate_states.erase(gate_state.gate);
     return true;
   });
 }

@@ -19,16 +19,16 @@ class FakeGates : public apply::Gates {
 
   // Each yes is an effect, as "start db-0".
   GateAnswer call(const GateCall& call, const apply::GateSubject& subject) override;
-  std::vector<Passage> read_passages() override;
-  std::optional<Passage> write_passage(const Passage& passage) override;
-  bool delete_passage(const Passage& passage) override;
+  std::vector<GateState> read_gate_states() override;
+  std::optional<GateState> write_gate_state(const GateState& gate_state) override;
+  bool delete_gate_state(const GateState& gate_state) override;
 
   void refuse(const std::string& command, const std::string& text,
               GateAnswer::Verdict verdict = GateAnswer::Verdict::No);
   void allow(const std::string& command) { answers.erase(command); }
 
   std::map<std::string, std::function<GateAnswer(const Pod&)>> answers;  // By command. Any other says yes.
-  std::map<std::string, Passage> passages;                               // By gate.
+  std::map<std::string, GateState> gate_states;                          // By gate.
 
  private:
   Timeline& timeline_;

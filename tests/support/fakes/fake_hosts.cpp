@@ -15,27 +15,27 @@ bool is_control(const Machine& machine) { return machine.identity.role == Role::
 
 }  // namespace
 
-void FakeCloud::brief(const apply::Briefing& briefing) {
-  briefed.specs.erase(briefing.cluster);
-  briefed.endpoints.clear();
-  briefed.providers.clear();
-  if (briefing.spec != nullptr) {
-    briefed.specs[briefing.cluster] = *briefing.spec;
-    for (const auto& entry : briefing.spec->providers) briefed.providers.insert(entry.first);
-    for (const auto& pool : briefing.spec->pools)
-      briefed.endpoints.insert(pool.hosts.begin(), pool.hosts.end());
+void FakeCloud::set_context(const apply::ClusterContext& cluster_context) {
+  context.specs.erase(cluster_context.cluster);
+  context.endpoints.clear();
+  context.providers.clear();
+  if (cluster_context.spec != nullptr) {
+    context.specs[cluster_context.cluster] = *cluster_context.spec;
+    for (const auto& entry : cluster_context.spec->providers) context.providers.insert(entry.first);
+    for (const auto& pool : cluster_context.spec->pools)
+      context.endpoints.insert(pool.hosts.begin(), pool.hosts.end());
   }
-  if (briefing.record == nullptr) return;
-  for (const auto& entry : briefing.record->providers) briefed.providers.insert(entry.first);
-  for (const auto& node : briefing.record->nodes) {
-    briefed.addresses[node.identity.name] = node.host.mesh_address;
-    briefed.endpoints.insert(node.host.login.endpoint);
+  if (cluster_context.record == nullptr) return;
+  for (const auto& entry : cluster_context.record->providers) context.providers.insert(entry.first);
+  for (const auto& node : cluster_context.record->nodes) {
+    context.addresses[node.identity.name] = node.host.mesh_address;
+    context.endpoints.insert(node.host.login.endpoint);
   }
 }
 
 ClusterSpec FakeCloud::spec_of(const Machine& machine) const {
-  const auto spec = briefed.specs.find(machine.identity.cluster);
-  return spec == briefed.specs.end() ? ClusterSpec() : spec->second;
+  const auto spec = context.specs.find(machine.identity.cluster);
+  return spec == context.specs.end() ? ClusterSpec() : spec->second;
 }
 
 HostSurvey FakeCloud::inspect(const std::string& cluster, const std::vector<Machine>& listed) {
@@ -209,10 +209,10 @@ void FakeCloud::reboot(const Machine& machine) {
   });
 }
 
-void FakeCloud::rewire(const std::string& cluster) {
+void FakeCloud::update_mesh(const std::string& cluster) {
   timeline_.call("rewire " + cluster, [&] {
     timeline_.effects.push_back("rewire " + cluster);
-    for (auto& [id, state] : hosts_) state.miswired &= state.contact != Contact::Answers;
+    for (auto& [id, state] : hosts_) state.mesh_outdated &= state.contact != Contact::Answers;
   });
 }
 

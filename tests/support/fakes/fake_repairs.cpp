@@ -1,4 +1,4 @@
-// The faults of FakeCloud's machines that a restart mends, and the restarts.
+// The faults of FakeCloud's machines that a restart fixes, and the restarts.
 #include <algorithm>
 
 #include "model/error.hpp"
@@ -9,13 +9,13 @@ namespace repool::test {
 
 void FakeCloud::stop_kubelet(const std::string& machine_alias) {
   const auto& machine = machine_named(machine_alias);
-  restart_mends_.insert(machine.id);
+  restart_fixes_.insert(machine.id);
   cluster(machine.identity.cluster).set_readiness(machine.identity.name, Readiness::Unreachable);
 }
 
 void FakeCloud::hang(const std::string& machine_alias) {
   cut_power(machine_alias);
-  restart_mends_.insert(machine_named(machine_alias).id);
+  restart_fixes_.insert(machine_named(machine_alias).id);
 }
 
 void FakeCloud::shut_down(const std::string& machine_alias) {
@@ -33,7 +33,7 @@ void FakeCloud::restart(const std::string& verb, const Machine& machine) {
   }
   timeline_.after(boot_time, [this, machine, name, boots = verb != "restart-kubelet"] {
     if (!exists(machine)) return;
-    if (restart_mends_.contains(machine.id)) restore_power(name);
+    if (restart_fixes_.contains(machine.id)) restore_power(name);
     auto& state = hosts_.at(machine.id);
     if (!boots || state.contact != Contact::Answers) return;
     state.boot_id = "boot-" + std::to_string(++serial_);

@@ -10,6 +10,7 @@ struct RunOutcome : apply::Outcome {
 };
 
 // A survey, the ruling and the runs, each after the other has ended on all clusters.
-RunOutcome one_run(const apply::Fleet& fleet, const apply::Assignment& assignment, const Recorded& recorded);
+RunOutcome one_run(const apply::ClusterAccess& access, const apply::ReconcileRequest& request,
+                   const Recorded& recorded);
 
 }  // namespace repool::test

@@ -27,21 +27,21 @@ void World::push(const Desired& desired) {
   ++commit_;
 }
 
-apply::Fleet World::fleet() {
+apply::ClusterAccess World::access() {
   return {[this](const std::string&) {
-            return apply::Ports{cloud, cloud, runner_clock, journal, *this};
+            return apply::Ports{cloud, cloud, runner_clock, status_store, *this};
           },
           runner_clock};
 }
 
 RunOutcome World::run(Duration timeout) {
-  const apply::Assignment assignment{
+  const apply::ReconcileRequest request{
       desired_,
       {"commit" + std::to_string(commit_), "A Tester <tester@example.com>", "Change the pools", ".",
        sandbox_},
       runner_clock.now() + timeout,
       [this, commit = commit_] { return call("source", [&] { return commit != commit_; }); }};
-  return one_run(fleet(), assignment, store.records);
+  return one_run(access(), request, store.records);
 }
 
 std::string World::apply(const Desired& desired, Duration timeout) {
@@ -55,7 +55,7 @@ std::string World::rerun(Duration timeout) {
 }
 
 ClusterPlan World::plan(const Desired& desired) {
-  const auto seen = apply::survey(fleet(), desired, store.records, Target::Sandbox);
+  const auto seen = apply::survey(access(), desired, store.records, Target::Sandbox);
   return diff::plan(desired, store.records, seen.observed).clusters.at(0);
 }
 

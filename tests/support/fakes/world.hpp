@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/support/fakes/fake_cloud.hpp"
-#include "tests/support/fakes/fake_journal.hpp"
+#include "tests/support/fakes/fake_status_store.hpp"
 #include "tests/support/fakes/manifests.hpp"
 #include "tests/support/fakes/one_run.hpp"
 #include "tests/support/fakes/skewed_clock.hpp"
@@ -27,7 +27,7 @@ class World : public Timeline, public apply::Reporter {
   std::string apply(const Desired& desired, Duration timeout = 30min);
   std::string rerun(Duration timeout = 30min);
   ClusterPlan plan(const Desired& desired);
-  apply::Fleet fleet();
+  apply::ClusterAccess access();
 
   FakeCluster& api() { return cloud.cluster("prod"); }
   const ClusterRecord& status() const { return store.records.at("prod"); }
@@ -42,8 +42,8 @@ class World : public Timeline, public apply::Reporter {
 
   SkewedClock runner_clock{*this};
   FakeCloud cloud{*this};
-  JournalStore store;
-  FakeJournal journal{*this, store};
+  StoredStatus store;
+  FakeStatusStore status_store{*this, store};
 
   std::string log;
   std::set<std::string> shown;  // Every "alias: state" that was ever on display.

@@ -29,8 +29,8 @@ class ProviderRig {
   virtual std::vector<std::string> everything() = 0;
 };
 
-inline providers::Order order_of(const std::string& cluster, const std::string& pool, int ordinal,
-                                 const MachineSpec& spec, Role role = Role::Compute) {
+inline providers::CreateRequest order_of(const std::string& cluster, const std::string& pool, int ordinal,
+                                         const MachineSpec& spec, Role role = Role::Compute) {
   const auto name = cluster + '-' + pool + "-abc123-" + std::to_string(ordinal);
   const MachineIdentity identity{name, cluster, role, pool, ordinal, "v1-0123456789ab-01234567"};
   return {identity, spec, providers::machine_labels(identity),

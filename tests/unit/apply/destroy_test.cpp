@@ -105,7 +105,7 @@ TEST_CASE("S26, S27: a name that stays in allowDestroy writes nothing, and a fai
   CHECK(world.rerun() == "gone");
 
   world.before_call = [&](const std::string& call) {
-    if (call == "list prod" && !world.cloud.briefed.providers.empty()) throw Unavailable("HTTP 503");
+    if (call == "list prod" && !world.cloud.context.providers.empty()) throw Unavailable("HTTP 503");
   };
   CHECK(world.run().records.at("prod").message ==
         Containing{"provider cloud cannot be searched for its servers: HTTP 503"});

@@ -66,7 +66,7 @@ TEST_CASE("a gate takes one pod at a time through start, until, the eviction, fi
         Lines{"start db-1", "until db-1", "evict db-1", "finish db-1", "settled db-1", "start db-0",
               "until db-0", "evict db-0", "finish db-0", "settled db-0"});
   CHECK(when(world, "settled db-1") < when(world, "destroy old/2"));
-  CHECK(world.api().gated.passages.empty());
+  CHECK(world.api().gated.gate_states.empty());
   CHECK(world.status().gates.empty());
 }
 
@@ -184,7 +184,7 @@ TEST_CASE("S4: a revert runs finish on the pod that start was run on") {
   world.api().gated.allow("finish");
   CHECK(world.rerun() == "Converged");
   CHECK(world.did({"start", "evict", "finish", "settled"}) == Lines{"finish db-0"});
-  CHECK(world.api().gated.passages.empty());
+  CHECK(world.api().gated.gate_states.empty());
 }
 
 TEST_CASE("S30: a finish that is only in the cluster's record calls no URL") {
@@ -270,9 +270,9 @@ TEST_CASE("S28: a pod is not evicted once another run has withdrawn it from its 
   World world(old_pool(1));
   add_database(world, {"old/1"});
   world.once_after("until db-0", [&] {
-    auto withdrawn = world.api().gated.passages.at("db");
+    auto withdrawn = world.api().gated.gate_states.at("db");
     withdrawn.stage = GateStage::Finish;
-    world.api().gated.write_passage(withdrawn);
+    world.api().gated.write_gate_state(withdrawn);
   });
   CHECK(world.apply(new_pool(1, with_db_gate())) == "Converged");
   CHECK(world.did({"start", "finish", "evict"}) ==
@@ -394,7 +394,7 @@ TEST_CASE("a manual drain takes the gates, and a reconcile leaves its passage al
     CHECK(drain({}).waits.empty());
     CHECK(gate_steps(world) == Lines{"start db-0", "finish db-0"});
   }
-  CHECK(world.api().gated.passages.empty());
+  CHECK(world.api().gated.gate_states.empty());
 }
 
 }  // namespace repool::test

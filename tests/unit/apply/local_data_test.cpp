@@ -181,7 +181,7 @@ TEST_CASE("S18: replicated storage goes once its gate has said yes on that node,
     CHECK(world.status().acceptances.empty());
   }
   SUBCASE("its pod is deleted before a yes") {
-    world.api().remove_pod(world.api().gated.passages.at("store").pod);
+    world.api().remove_pod(world.api().gated.gate_states.at("store").pod);
     CHECK(world.rerun() == "Waiting");
     CHECK(world.did({"destroy"}) == Lines{});
     CHECK(world.waits() == Containing{"Gate store cannot be asked"});

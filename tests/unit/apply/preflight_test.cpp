@@ -306,8 +306,8 @@ TEST_CASE(
   CHECK(world.status().phase == Phase::Waiting);
   const auto& updates = world.status().updates;
   REQUIRE(updates.size() == 2);
-  const auto has = [&](std::size_t hop, const char* name) {
-    return std::ranges::count(updates[hop].risk_names, name) == 1;
+  const auto has = [&](std::size_t upgrade_edge, const char* name) {
+    return std::ranges::count(updates[upgrade_edge].risk_names, name) == 1;
   };
   CHECK(updates[0].version == "v1.33");
   CHECK(updates[1].version == "v1.34.3");

@@ -6,9 +6,11 @@ namespace {
 
 apply::ClusterOutcome run_branch(World& world, const std::string& branch, const Desired& desired,
                                  const ClusterRecord* read) {
-  const apply::Origin origin{.commit = branch + "-tip", .path = ".", .sandbox = "box", .branch = branch};
-  return apply::reconcile_cluster(world.fleet().ports_of("prod"),
-                                  {desired, origin, world.now() + 30min, [] { return false; }}, "prod", read);
+  const apply::SourceRevision source_revision{
+      .commit = branch + "-tip", .path = ".", .sandbox = "box", .branch = branch};
+  return apply::reconcile_cluster(world.access().ports_of("prod"),
+                                  {desired, source_revision, world.now() + 30min, [] { return false; }},
+                                  "prod", read);
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ TEST_CASE("dead hosts go once they are out of the manifest, however many they ar
 TEST_CASE("a host whose mesh is out of date is rewired, even if it is locked or outgoing") {
   World world(servers({"h1", "h2"}));
   world.api().lock("rack/2");
-  world.cloud.host("rack/2").miswired = true;
+  world.cloud.host("rack/2").mesh_outdated = true;
   SUBCASE("wanted") { CHECK(world.rerun() == "Converged"); }
   SUBCASE("outgoing") { CHECK(world.apply(servers({"h1"}), 1min) == "Waiting"); }
   CHECK(world.did({"rewire"}) == Lines{"rewire prod"});
@@ -160,7 +160,7 @@ TEST_CASE("S12: a host that is draining when the status is lost keeps its Node a
   world.api().add_pod("scratch", "rack/2");
   world.apply(servers({"h1"}), 1min);
   world.store.records.clear();
-  world.cloud.host("rack/1").miswired = true;
+  world.cloud.host("rack/1").mesh_outdated = true;
   CHECK(world.rerun(2min) == "Waiting");
   CHECK(world.did({"delete-node", "rewire"}) == Lines{});
   CHECK(world.waits() == Containing{"put its host back in the manifest"});

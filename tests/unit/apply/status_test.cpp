@@ -14,7 +14,7 @@ Condition condition(const World& world, const std::string& type) {
 
 void refuse_commit_at(World& world, const std::string& path, const Risk& blocker) {
   const ClusterRecord stored = world.status();
-  apply::record_refusal(world.fleet().ports_of("prod"), {.commit = "bad", .path = path, .sandbox = "box"},
+  apply::record_refusal(world.access().ports_of("prod"), {.commit = "bad", .path = path, .sandbox = "box"},
                         "prod", &stored, {blocker});
 }
 

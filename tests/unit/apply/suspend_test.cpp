@@ -25,7 +25,7 @@ TEST_CASE("S32, S27: while the policy is suspended nothing is changed, and a run
     world.cloud.cut_power("old/1");
     world.pass(1h);
   }
-  SUBCASE("the mesh") { world.cloud.host("rack/1").miswired = true; }
+  SUBCASE("the mesh") { world.cloud.host("rack/1").mesh_outdated = true; }
   SUBCASE("destruction") { desired = no_clusters({"prod"}); }
   const Time began = world.now();
   CHECK(world.apply(suspended(desired)) == "Waiting");
@@ -72,7 +72,7 @@ TEST_CASE("S32: suspending stops a drain where it is and undoes its gate; its ti
   world.api().gated.allow("until");
   CHECK(world.apply(suspended(rollout)) == "Waiting");
   CHECK(world.did({"until", "evict", "finish", "uncordon", "destroy"}) == Lines{"finish db-0"});
-  CHECK(world.api().gated.passages.empty());
+  CHECK(world.api().gated.gate_states.empty());
   CHECK(world.waits() == Containing{"stays cordoned while the policy is suspended"});
 
   world.pass(24h);

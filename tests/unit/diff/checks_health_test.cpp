@@ -29,13 +29,13 @@ TEST_CASE_FIXTURE(CheckedCluster,
   seen.etcd = EtcdView{.problem = "refused after 3 ms"};
   CHECK(risk("UnhealthyEtcd").message == "no member of etcd that has a quorum answers.");
   seen.etcd.reset();
-  fixtures().server.failed_checks = {"etcd"};
+  cluster_objects().server.failed_checks = {"etcd"};
   CHECK(risk("UnhealthyEtcd").message == Containing{"readiness checks: etcd"});
 }
 
 TEST_CASE_FIXTURE(CheckedCluster,
                   "the API server's certificate warns near its end, unless the hosts were asked") {
-  fixtures().server.certificate_expires = seen.at + renewal_margin;
+  cluster_objects().server.certificate_expires = seen.at + renewal_margin;
   CHECK(verdict("CertificatesExpiring") == "none");
   seen.at += 1s;
   CHECK(verdict("CertificatesExpiring") == "warning");
@@ -56,7 +56,7 @@ TEST_CASE_FIXTURE(CheckedCluster,
 
 TEST_CASE_FIXTURE(CheckedCluster, "what a preflight may not read is said, and not taken to be fine") {
   CHECK(verdict("NotChecked") == "none");
-  fixtures().unread = {"PersistentVolumes: list is forbidden"};
+  cluster_objects().unread = {"PersistentVolumes: list is forbidden"};
   CHECK(verdict("NotChecked") == "warning");
   CHECK(risk("NotChecked").message == Containing{"PersistentVolumes: list is forbidden"});
 }

@@ -5,35 +5,36 @@
 namespace repool::test {
 namespace {
 
-Lines hop_names(const Version& from, const Version& to) {
+Lines upgrade_edge_names(const Version& from, const Version& to) {
   Lines names;
-  for (const auto& hop : diff::hops_between(from, to)) names.push_back(diff::name_of(hop));
+  for (const auto& upgrade_edge : diff::upgrade_edges_between(from, to))
+    names.push_back(diff::name_of(upgrade_edge));
   return names;
 }
 
-// One for each hop.
+// One for each upgrade edge.
 Lines known_verdicts(const KnownRisk& known, const Version& from, const Version& to) {
   Lines verdicts;
-  for (const auto& hop : diff::hops_between(from, to))
-    verdicts.push_back(severities_of(diff::known_risks({.known_risks = {known}}, hop)));
+  for (const auto& upgrade_edge : diff::upgrade_edges_between(from, to))
+    verdicts.push_back(severities_of(diff::known_risks({.known_risks = {known}}, upgrade_edge)));
   return verdicts;
 }
 
 TEST_CASE("the way to a version has one hop for each minor release") {
-  CHECK(hop_names({1, 31, 4}, {1, 34, 3}) == Lines{"v1.32", "v1.33", "v1.34.3"});
-  CHECK(hop_names({1, 31, 4}, {1, 32, 0}) == Lines{"v1.32.0"});
-  CHECK(hop_names({1, 31, 4}, {1, 31, 5}) == Lines{"v1.31.5"});
-  CHECK(hop_names({1, 31, 4}, {1, 31, 4}).empty());
-  CHECK(hop_names({1, 31, 4}, {1, 30, 9}).empty());
+  CHECK(upgrade_edge_names({1, 31, 4}, {1, 34, 3}) == Lines{"v1.32", "v1.33", "v1.34.3"});
+  CHECK(upgrade_edge_names({1, 31, 4}, {1, 32, 0}) == Lines{"v1.32.0"});
+  CHECK(upgrade_edge_names({1, 31, 4}, {1, 31, 5}) == Lines{"v1.31.5"});
+  CHECK(upgrade_edge_names({1, 31, 4}, {1, 31, 4}).empty());
+  CHECK(upgrade_edge_names({1, 31, 4}, {1, 30, 9}).empty());
 }
 
 TEST_CASE_FIXTURE(CheckedCluster, "the way to a far version is cut short, and still misses no removal") {
-  fixtures().api_uses = {{"example.io/v1beta1", "things", 900, true}};
+  cluster_objects().api_uses = {{"example.io/v1beta1", "things", 900, true}};
   const Version far{1, std::numeric_limits<int>::max(), 0};
-  const auto hops = diff::hops_between({1, 31, 4}, far);
-  REQUIRE(hops.size() == diff::most_hops);
-  CHECK(hops.back().to == far);
-  CHECK(severities_of(diff::removed_api_risks(scene(), hops.back())) == "blocker");
+  const auto upgrade_edges = diff::upgrade_edges_between({1, 31, 4}, far);
+  REQUIRE(upgrade_edges.size() == diff::most_upgrade_edges);
+  CHECK(upgrade_edges.back().to == far);
+  CHECK(severities_of(diff::removed_api_risks(snapshot(), upgrade_edges.back())) == "blocker");
 }
 
 TEST_CASE("a known risk holds on the hops whose ends are in its ranges") {
@@ -54,8 +55,8 @@ TEST_CASE("on a hop whose patch is open, a known risk of only some patches warns
   CHECK(known_verdicts(known, {1, 31, 4}, {1, 34, 3}) == Lines{"none", "blocker", "none"});
   known.to.below = Version{1, 33, 2};
   CHECK(known_verdicts(known, {1, 31, 4}, {1, 34, 3}) == Lines{"none", "warning", "none"});
-  const auto hop = diff::hops_between({1, 31, 4}, {1, 34, 3}).at(1);
-  CHECK(diff::known_risks({.known_risks = {known}}, hop).at(0).message ==
+  const auto upgrade_edge = diff::upgrade_edges_between({1, 31, 4}, {1, 34, 3}).at(1);
+  CHECK(diff::known_risks({.known_risks = {known}}, upgrade_edge).at(0).message ==
         "the kubelet leaks. It holds only for an upgrade to a version that is at least v1.33.0 and below "
         "v1.33.2.");
   known.to = {Version{1, 34, 0}};
@@ -73,13 +74,13 @@ TEST_CASE("a known risk carries its hop, its remedy and its link") {
 }
 
 TEST_CASE_FIXTURE(CheckedCluster, "an API in use blocks the one hop that removes it") {
-  fixtures().api_uses = {{"flowcontrol.apiserver.k8s.io/v1beta3",
-                          "flowschemas",
-                          32,
-                          true,
-                          {"FlowSchema tenants, written by helm"}}};
+  cluster_objects().api_uses = {{"flowcontrol.apiserver.k8s.io/v1beta3",
+                                 "flowschemas",
+                                 32,
+                                 true,
+                                 {"FlowSchema tenants, written by helm"}}};
   const auto on = [&](const Version& from, const Version& to) {
-    return diff::removed_api_risks(scene(), {from, to});
+    return diff::removed_api_risks(snapshot(), {from, to});
   };
   CHECK(on({1, 30, 0}, {1, 31, 9}).empty());
   CHECK(on({1, 32, 0}, {1, 32, 1}).empty());

@@ -9,8 +9,8 @@ TEST_CASE_FIXTURE(CheckedCluster, "a well-kept workload on a healthy cluster rai
   run("Job", "report", {"a", "a"});
   pod("agent-0").empty_dirs = {"cache"};
   pod("agent-0").grace_period = 0s;
-  CHECK(severities_of(diff::workload_risks(scene())) == "none");
-  CHECK(severities_of(diff::health_risks(scene())) == "none");
+  CHECK(severities_of(diff::workload_risks(snapshot())) == "none");
+  CHECK(severities_of(diff::health_risks(snapshot())) == "none");
 }
 
 TEST_CASE_FIXTURE(CheckedCluster, "a workload that keeps state warns unless it has a budget") {

@@ -28,13 +28,13 @@ struct WideCluster : CrowdedCluster {
 TEST_CASE("site counts know whether any or all of a span have some") {
   constexpr std::size_t size = 9;
   std::mt19937 random;
-  diff::SiteCounts counts;
+  diff::NodeCounts counts;
   std::vector<int> plain(size);
   for (int round = 0; round < 200; ++round) {
-    const auto site = random() % size;
-    const int change = plain[site] > 0 && random() % 3 > 0 ? -1 : 1;
-    plain[site] += change;
-    counts.add(site, change);
+    const auto candidate = random() % size;
+    const int change = plain[candidate] > 0 && random() % 3 > 0 ? -1 : 1;
+    plain[candidate] += change;
+    counts.add(candidate, change);
     for (std::size_t begin = 0; begin < size; ++begin) {
       std::size_t having = 0;
       for (auto end = begin + 1; end <= size; ++end) {

@@ -17,7 +17,7 @@ struct ClusterWithData : CheckedCluster {
   PersistentVolume& volume(const std::string& claim, Source source, const std::string& key = "",
                            const Lines& values = {}) {
     pin(claim, key, values);
-    auto& added = fixtures().volumes.back();
+    auto& added = cluster_objects().volumes.back();
     if (key.empty()) added.affinity.clear();
     added.source = source;
     if (source == Source::Local || source == Source::HostPath) added.path = "/srv/" + claim;
@@ -127,11 +127,11 @@ TEST_CASE_FIXTURE(ClusterWithData,
 }
 
 TEST_CASE_FIXTURE(ClusterWithData, "S18: a pinned CronJob holds its node, under one name with its Jobs") {
-  fixtures().jobs = {{.kind = "CronJob",
-                      .ns = "shop",
-                      .name = "dump",
-                      .host_paths = {{"/srv/dumps"}},
-                      .node_selector = {{.key = keys::hostname, .values = {"host-b"}}}}};
+  cluster_objects().jobs = {{.kind = "CronJob",
+                             .ns = "shop",
+                             .name = "dump",
+                             .host_paths = {{"/srv/dumps"}},
+                             .node_selector = {{.key = keys::hostname, .values = {"host-b"}}}}};
   CHECK(holders() == Lines{"b"});
   run("Job", "dump-29981640", {"b"});
   pod("dump-29981640-0").host_paths = {{"/srv/dumps"}};
@@ -176,7 +176,7 @@ TEST_CASE_FIXTURE(ClusterWithData, "S18: a DaemonSet's volume counts, and an eph
 
   node("b") = diff::with_data_marks(node("b"), seen.nodes, workloads());
   workloads().pods.pop_back();
-  fixtures().volumes.back().state = State::Retained;
+  cluster_objects().volumes.back().state = State::Retained;
   CHECK(holders() == Lines{"a"});
 }
 
@@ -324,7 +324,7 @@ TEST_CASE_FIXTURE(ClusterWithData, "a pod whose local volume is pinned by a labe
   volume("data", Source::Local, "disk", {"one"});
   run("StatefulSet", "db", {"a"});
   pod("db-0").claims = {"data"};
-  const auto view = scene();
+  const auto view = snapshot();
   CHECK(diff::placement_risks(view, diff::present_sites(view)).empty());
 }
 

@@ -8,21 +8,23 @@ namespace {
 // "prod" has applied commit b0b0b0b from main, where its documents are in prod/.
 struct Followed {
   explicit Followed(const std::string& path = "prod") {
-    record.source_path = origin.path = path;
+    record.source_path = source_revision.path = path;
     record.source_branch = "main";
     record.observed_commit = record.applied_commit = lineage.applied_commit;
-    origin.ask_git = [this](const ClusterRecord&) { return lineage; };
+    source_revision.ask_git = [this](const ClusterRecord&) { return lineage; };
   }
 
-  std::string refusal() const { return diff::source_refusal(origin, &record).value_or(Risk{"none"}).name; }
+  std::string refusal() const {
+    return diff::source_refusal(source_revision, &record).value_or(Risk{"none"}).name;
+  }
   bool refuses_plan() const {
-    const auto risk = diff::source_risk_in_plan(origin, &record);
+    const auto risk = diff::source_risk_in_plan(source_revision, &record);
     return risk && risk->severity == Severity::Blocker;
   }
   bool reads_as_removed(const std::set<std::string>& allow_destroy = {}) const {
     auto desired = no_clusters(allow_destroy);
     Recorded recorded{{"prod", record}};
-    diff::keep_to_source(origin, desired, recorded);
+    diff::keep_to_source(source_revision, desired, recorded);
     CHECK((desired.allow_destroy.empty() || !recorded.empty()));
     return !recorded.empty();
   }
@@ -32,7 +34,7 @@ struct Followed {
                         .branch = "main",
                         .applied_files = {"prod/cluster.yaml", "prod/policy.yaml"},
                         .manifest_file = "prod/cluster.yaml"};
-  diff::Origin origin{.commit = "c0c0c0c0", .branch = "main"};
+  diff::SourceRevision source_revision{.commit = "c0c0c0c0", .branch = "main"};
 };
 
 }  // namespace
@@ -40,24 +42,24 @@ struct Followed {
 TEST_CASE("S35: another branch is refused, and can still be planned") {
   Followed cluster;
   CHECK(cluster.refusal() == "none");
-  cluster.origin.branch = "feature";
+  cluster.source_revision.branch = "feature";
   CHECK(cluster.refusal() == "WrongBranch");
-  CHECK_FALSE(diff::may_record_refusal(cluster.origin, &cluster.record));
+  CHECK_FALSE(diff::may_record_refusal(cluster.source_revision, &cluster.record));
   cluster.lineage.ancestry = Ancestry::Apart;
   CHECK_FALSE(cluster.refuses_plan());
 }
 
 TEST_CASE("S35: a tag or a commit ID passes only if it descends from the applied commit") {
   Followed cluster;
-  cluster.origin.branch.clear();
+  cluster.source_revision.branch.clear();
   CHECK(cluster.refusal() == "none");
   for (const auto ancestry : {Ancestry::Older, Ancestry::Apart, Ancestry::Unknown}) {
     cluster.lineage.ancestry = ancestry;
     CHECK(cluster.refusal() == "OlderCommit");
     CHECK(cluster.refuses_plan() == (ancestry == Ancestry::Older));
-    CHECK_FALSE(diff::may_record_refusal(cluster.origin, &cluster.record));
+    CHECK_FALSE(diff::may_record_refusal(cluster.source_revision, &cluster.record));
   }
-  diff::follow(cluster.record, cluster.origin);
+  diff::follow(cluster.record, cluster.source_revision);
   CHECK(cluster.record.source_branch == "main");
 }
 
@@ -66,13 +68,13 @@ TEST_CASE("S35: the cluster's own branch is refused once it has gone back, and i
   cluster.lineage.ancestry = Ancestry::Apart;
   CHECK(cluster.refusal() == "OlderCommit");
   CHECK(cluster.refuses_plan());
-  CHECK(diff::may_record_refusal(cluster.origin, &cluster.record));
+  CHECK(diff::may_record_refusal(cluster.source_revision, &cluster.record));
 }
 
 TEST_CASE("S35: another path passes only if it reads the same documents") {
   const auto refusal = [](const std::string& applied, const std::string& path, const std::string& file) {
     Followed cluster(applied);
-    cluster.origin.path = path;
+    cluster.source_revision.path = path;
     cluster.lineage.manifest_file = file;
     return cluster.refusal();
   };
@@ -88,24 +90,24 @@ TEST_CASE("S35: another path passes only if it reads the same documents") {
 
 TEST_CASE("S35: --move-from moves a cluster once, and only from the commit that it names") {
   Followed cluster;
-  cluster.origin.branch = "release";
-  cluster.origin.path = "envs/prod";
-  CHECK(diff::source_refusal(cluster.origin, &cluster.record).value().remedy ==
+  cluster.source_revision.branch = "release";
+  cluster.source_revision.path = "envs/prod";
+  CHECK(diff::source_refusal(cluster.source_revision, &cluster.record).value().remedy ==
         Containing{"--move-from b0b0b0b0b0b0"});
-  cluster.origin.move_from = {"a0a0a0a"};
+  cluster.source_revision.move_from = {"a0a0a0a"};
   CHECK(cluster.refusal() == "WrongPath");
-  cluster.origin.move_from.emplace_back("b0b0b0b");
+  cluster.source_revision.move_from.emplace_back("b0b0b0b");
   CHECK(cluster.refusal() == "none");
-  diff::follow(cluster.record, cluster.origin);
-  cluster.origin.ask_git = nullptr;
-  cluster.origin.branch = "main";
+  diff::follow(cluster.record, cluster.source_revision);
+  cluster.source_revision.ask_git = nullptr;
+  cluster.source_revision.branch = "main";
   CHECK(cluster.refusal() == "WrongBranch");
 }
 
 TEST_CASE("a cluster for which nothing was made belongs to no source") {
   Followed cluster;
   cluster.record.nodes.clear();
-  cluster.origin.branch = "feature";
+  cluster.source_revision.branch = "feature";
   CHECK(cluster.refusal() == "none");
 }
 
@@ -113,20 +115,20 @@ TEST_CASE("S35: a cluster is gone only from its own branch and path") {
   Followed cluster(".");
   CHECK(cluster.reads_as_removed());
   SUBCASE("another branch") {
-    cluster.origin.branch = "stage";
+    cluster.source_revision.branch = "stage";
     CHECK_FALSE(cluster.reads_as_removed({"prod"}));
-    cluster.origin.move_from = {"b0b0b0b"};
+    cluster.source_revision.move_from = {"b0b0b0b"};
     CHECK_FALSE(cluster.reads_as_removed());
     CHECK(cluster.reads_as_removed({"prod"}));
   }
   SUBCASE("a tag") {
-    cluster.origin.branch.clear();
+    cluster.source_revision.branch.clear();
     CHECK(cluster.reads_as_removed());
     cluster.lineage.is_on_branch = false;
     CHECK_FALSE(cluster.reads_as_removed());
   }
   SUBCASE("a folder with a copy of its InputManifest") {
-    cluster.origin.path = "staging";
+    cluster.source_revision.path = "staging";
     CHECK_FALSE(cluster.reads_as_removed({"prod"}));
   }
   SUBCASE("another history, while the status has no branch") {
@@ -140,10 +142,11 @@ TEST_CASE("S35: a cluster is gone only from its own branch and path") {
 TEST_CASE("S30: a branch and a path stay one word each in a remedy") {
   Followed cluster("my prod; x");
   cluster.lineage.branch = "a$(b)";
-  cluster.origin.branch = "feature";
-  CHECK(diff::source_refusal(cluster.origin, &cluster.record).value().remedy == Containing{"--ref='a$(b)'"});
-  cluster.origin.path = "staging";
-  CHECK(diff::source_refusal(cluster.origin, &cluster.record).value().remedy ==
+  cluster.source_revision.branch = "feature";
+  CHECK(diff::source_refusal(cluster.source_revision, &cluster.record).value().remedy ==
+        Containing{"--ref='a$(b)'"});
+  cluster.source_revision.path = "staging";
+  CHECK(diff::source_refusal(cluster.source_revision, &cluster.record).value().remedy ==
         Containing{"--path='my prod; x'"});
 }
 

@@ -21,8 +21,8 @@ void CrowdedCluster::label(const std::string& key, const StringMap& value_by_nod
 std::string CrowdedCluster::findings() const { return placement_text(placement()); }
 
 std::vector<Risk> CrowdedCluster::placement() const {
-  const auto drains = scene();
-  return diff::placement_risks(drains, diff::present_sites(drains));
+  const auto drains = snapshot();
+  return diff::placement_risks(drains, diff::present_candidates(drains));
 }
 
 std::string placement_text(const std::vector<Risk>& risks) {

@@ -35,8 +35,9 @@ struct PoolSwap : CrowdedCluster {
     const auto desired = prod(pools);
     const std::string name = "prod";
     const diff::Inventory inventory({name, desired, &record, seen, target});
-    const auto drains = scene();
-    return diff::placement_risks(drains, diff::future_sites(drains, inventory, diff::list_steps(inventory)));
+    const auto drains = snapshot();
+    return diff::placement_risks(drains,
+                                 diff::future_candidates(drains, inventory, diff::list_steps(inventory)));
   }
   std::string found() const { return placement_text(swap_risks()); }
   MachineSpec& machine() { return pools[0].machine; }

@@ -9,8 +9,8 @@
 namespace repool::test {
 namespace {
 
-// "VERSION: RISK RISK" for each hop.
-Lines hops_in(const ClusterPlan& plan) {
+// "VERSION: RISK RISK" for each upgrade edge.
+Lines upgrade_edges_in(const ClusterPlan& plan) {
   Lines lines;
   for (const auto& update : plan.updates) {
     lines.push_back(update.version + ":");
@@ -29,10 +29,10 @@ TEST_CASE("a preflight to a later version goes by way of the one that is committ
         .clusters.at(0);
   };
   CHECK(has_blocker(checked(newer)));
-  CHECK(hops_in(checked(newer)).at(0) == Containing{"v1.34.3:"});
+  CHECK(upgrade_edges_in(checked(newer)).at(0) == Containing{"v1.34.3:"});
   CHECK_FALSE(has_blocker(checked({1, 34, 5})));
   CHECK_FALSE(has_blocker(checked(older)));
-  CHECK(hops_in(checked(older)).at(0) == Containing{"v1.34: "});
+  CHECK(upgrade_edges_in(checked(older)).at(0) == Containing{"v1.34: "});
 }
 
 TEST_CASE_FIXTURE(CheckedCluster, "in any cluster, a preflight warns of draining half of the control nodes") {

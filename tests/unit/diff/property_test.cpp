@@ -19,9 +19,9 @@ class Rehearsal {
         seen_(diff::assumed_observation(&record_)) {}
 
   ClusterPlan plan() {
-    const diff::Facts facts{record_.name, desired_, &record_, seen_, Target::Unknown};
-    auto result = diff::plan_cluster(facts);
-    if (!is_refused(result)) record_ = diff::updated_record(facts, result);
+    const diff::ClusterInput input{record_.name, desired_, &record_, seen_, Target::Unknown};
+    auto result = diff::plan_cluster(input);
+    if (!is_refused(result)) record_ = diff::updated_record(input, result);
     return result;
   }
 

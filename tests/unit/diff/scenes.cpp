@@ -54,7 +54,7 @@ Budget& CheckedCluster::budget(const std::string& app, const std::string& settin
 void CheckedCluster::pin(const std::string& claim, const std::string& key, const Lines& values) {
   NodeTerm term;
   (key == "metadata.name" ? term.fields : term.labels).push_back({.key = key, .values = values});
-  fixtures().volumes.push_back({"pv-" + claim, "shop/" + claim, {term}});
+  cluster_objects().volumes.push_back({"pv-" + claim, "shop/" + claim, {term}});
 }
 
 Pod& CheckedCluster::pod(const std::string& name) {
@@ -70,7 +70,7 @@ Node& CheckedCluster::node(const std::string& name) {
 }
 
 std::vector<Risk> CheckedCluster::risks(const std::string& name) const {
-  const auto view = scene();
+  const auto view = snapshot();
   auto all = diff::workload_risks(view);
   diff::append(all, diff::health_risks(view));
   diff::append(all, diff::data_lost_with(seen, policy, leaving));

@@ -24,9 +24,9 @@ struct CheckedCluster {
   Pod& pod(const std::string& name);
   Node& node(const std::string& name);
   Workloads& workloads() { return seen.contents->workloads; }
-  Fixtures& fixtures() { return seen.contents->fixtures; }
+  ClusterObjects& cluster_objects() { return seen.contents->cluster_objects; }
 
-  diff::Scene scene() const { return {seen, policy, leaving, in_place}; }
+  diff::ClusterSnapshot snapshot() const { return {seen, policy, leaving, in_place}; }
   // Those of workloads and of health that have this name.
   std::vector<Risk> risks(const std::string& name) const;
   // The only one; the test fails unless there is exactly one.

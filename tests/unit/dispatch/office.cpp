@@ -27,7 +27,7 @@ Office::Office(const Desired& first) {
   world.effects.clear();
   world.store.commits.clear();
   world.store.leases_taken = 0;
-  scoreboard.edit([](apply::Scores& scores) { scores = {}; });
+  metrics_state.edit([](apply::MetricValues& metric_values) { metric_values = {}; });
   log.clear();
   readings.clear();
   logins_opened.clear();
@@ -46,19 +46,19 @@ void Office::push(std::optional<Desired> desired) {
   if (desired_) history_["c" + std::to_string(commit_)] = *desired_;
 }
 
-void Office::begin(const apply::Terms& terms) {
+void Office::begin(const apply::DispatcherOptions& terms) {
   outcome.reset();
   world.stop = false;
   stage.start([this, terms] {
     try {
-      outcome = apply::dispatch({*this, stage, stage.clock(), *this, scoreboard}, terms);
+      outcome = apply::dispatch({*this, stage, stage.clock(), *this, metrics_state}, terms);
     } catch (const Error& failure) {
       error = failure.what();
     }
   });
 }
 
-void Office::watch(apply::Terms terms) {
+void Office::watch(apply::DispatcherOptions terms) {
   terms.watch = true;
   begin(terms);
 }
@@ -101,7 +101,7 @@ apply::Revision Office::read() {
   readings.push_back(world.now());
   world.call("fetch", [] {});
   apply::Revision revision{
-      .origin = {"c" + std::to_string(commit_), "A Tester", "Change the pools", ".", "box"},
+      .source_revision = {"c" + std::to_string(commit_), "A Tester", "Change the pools", ".", "box"},
       .recorded = world.store.records,
       .desired = desired_,
       .login = login};
@@ -111,8 +111,8 @@ apply::Revision Office::read() {
     if (spec == nullptr || !history_.contains(record.applied_commit)) continue;
     const auto* applied = diff::find_spec(history_.at(record.applied_commit), name);
     if (applied == nullptr || *applied != *spec) continue;
-    revision.unchanged[name] = {revision.origin, std::make_shared<const Desired>(*desired_)};
-    revision.unchanged[name].origin.commit = record.applied_commit;
+    revision.unchanged[name] = {revision.source_revision, std::make_shared<const Desired>(*desired_)};
+    revision.unchanged[name].source_revision.commit = record.applied_commit;
   }
   if (!lacks_secret.empty()) {
     revision.refusals[lacks_secret] = {"MissingSecret", Severity::Blocker, "it is not there"};
@@ -130,7 +130,7 @@ apply::Revision Office::read() {
       delete ports;
     };
     return std::shared_ptr<const apply::Ports>(
-        new apply::Ports{world.cloud, world.cloud, stage.clock(), world.journal, *this}, close);
+        new apply::Ports{world.cloud, world.cloud, stage.clock(), world.status_store, *this}, close);
   };
   return revision;
 }

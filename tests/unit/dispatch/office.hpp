@@ -23,7 +23,7 @@ class Office : private apply::Revisions, private apply::Reporter {
 
   // Nothing stands for a manifest that is invalid.
   void push(std::optional<Desired> desired);
-  void watch(apply::Terms terms = {});
+  void watch(apply::DispatcherOptions terms = {});
   void run_once(Duration timeout = 30min);
   void pass(Duration span) { stage.play(span); }
   // Whether it came true within `limit`.
@@ -33,8 +33,8 @@ class Office : private apply::Revisions, private apply::Reporter {
   // As stored: "Converged at c2".
   std::string standing(const std::string& cluster) const;
   bool reaches(const std::string& cluster, const std::string& wanted, Duration limit);
-  apply::ClusterScore score(const std::string& cluster) const {
-    return scoreboard.read().clusters.at(cluster);
+  apply::ClusterMetrics cluster_metrics(const std::string& cluster) const {
+    return metrics_state.read().clusters.at(cluster);
   }
   std::size_t times_logged(const std::string& part) const;
   // Until `world.before_call` is reset, each call that starts so does this first.
@@ -42,7 +42,7 @@ class Office : private apply::Revisions, private apply::Reporter {
 
   World world;
   Stage stage{world};
-  apply::Scoreboard scoreboard;
+  apply::MetricsState metrics_state;
   std::optional<apply::Outcome> outcome;  // Once it has returned,
   std::string error;                      // or thrown.
   Lines log;
@@ -56,7 +56,7 @@ class Office : private apply::Revisions, private apply::Reporter {
   std::string lacks_secret;  // A cluster.
 
  private:
-  void begin(const apply::Terms& terms);
+  void begin(const apply::DispatcherOptions& terms);
   apply::Revision read() override;
   void announce(const std::string& commit, apply::CommitState state) override;
   void note(const std::string& cluster, const std::string& text) override;

@@ -138,12 +138,12 @@ TEST_CASE("a cluster that is destroyed leaves the scores, and one run reports it
   office.run_once();
   office.pass(10min);
   CHECK(office.outcome.value().destroyed == std::set<std::string>{"east"});
-  CHECK_FALSE(office.score("east").phase);
+  CHECK_FALSE(office.cluster_metrics("east").phase);
   office.watch();
   office.pass(10s);
   office.push(fleet_of({{"west", {compute("w", 1)}}}));
   office.pass(3min);
-  CHECK_FALSE(office.scoreboard.read().clusters.contains("east"));
+  CHECK_FALSE(office.metrics_state.read().clusters.contains("east"));
 }
 
 TEST_CASE("one run fails if it cannot read the source, at the start or once that has moved") {

@@ -12,7 +12,7 @@
 namespace repool::test {
 
 // All but `start` and `play` are for the fibers to call.
-class Stage : public apply::Crew {
+class Stage : public apply::Executor {
  public:
   explicit Stage(Timeline& timeline) : timeline_(timeline), clock_(*this) {}
 

@@ -17,7 +17,7 @@ std::vector<Duration> gaps_between(const std::vector<Time>& times) {
 }
 
 // Leaves a watch waiting for the lock on old/1, at c2.
-void watch_until_locked_out(Office& office, const apply::Terms& terms = {}) {
+void watch_until_locked_out(Office& office, const apply::DispatcherOptions& terms = {}) {
   office.world.api().lock("old/1");
   office.push(new_pool(1));
   office.watch(terms);
@@ -37,7 +37,7 @@ TEST_CASE("S27: an idle watch reads once in an interval, takes no lease, commits
   CHECK(office.world.store.leases_taken == 0);
   CHECK(office.world.effects == Lines{});
   CHECK(office.log == Lines{"prod: Converged at c1: 2 nodes, as the manifest asks"});
-  CHECK(*office.score("prod").last_success >= office.world.now() - 62s);
+  CHECK(*office.cluster_metrics("prod").last_success >= office.world.now() - 62s);
   CHECK(office.comes_to([&] { return office.stage.threads() == 1 && office.open_adapters == 1; }, 5s));
   CHECK(office.logins_opened.size() <= 3);
 }
@@ -91,17 +91,17 @@ TEST_CASE(
   watch_until_locked_out(office);
   const auto& store = office.world.store;
   const auto before = std::tuple(store.commits.size(), store.leases_taken, office.moves_asked);
-  const auto since = office.score("prod").waits.at("Locked").since;
+  const auto since = office.cluster_metrics("prod").waits.at("Locked").since;
   CHECK(store.leases.empty());
   office.pass(2h);
   CHECK(before == std::tuple(store.commits.size(), store.leases_taken, office.moves_asked));
   CHECK(office.times_logged("waiting for operator") <= 5);
   CHECK(disruptions(office.world) == Lines{});
-  const auto score = office.score("prod");
-  CHECK(score.phase == Phase::Waiting);
-  CHECK(score.locked == 1);
-  CHECK(score.waits.at("Locked").since == since);
-  CHECK_FALSE(apply::find_stuck(office.scoreboard.read(), office.world.now()));
+  const auto cluster_metrics = office.cluster_metrics("prod");
+  CHECK(cluster_metrics.phase == Phase::Waiting);
+  CHECK(cluster_metrics.locked == 1);
+  CHECK(cluster_metrics.waits.at("Locked").since == since);
+  CHECK_FALSE(apply::find_stuck(office.metrics_state.read(), office.world.now()));
 
   office.world.api().unlock("old/1");
   CHECK(office.reaches("prod", "Converged at c2", 15s));
@@ -110,14 +110,14 @@ TEST_CASE(
 TEST_CASE("how long it has waited survives a restart") {
   Office office(old_pool(1));
   watch_until_locked_out(office);
-  const auto since = office.score("prod").waits.at("Locked").since;
+  const auto since = office.cluster_metrics("prod").waits.at("Locked").since;
   office.stop();
-  office.scoreboard.edit([](apply::Scores& scores) { scores = {}; });
+  office.metrics_state.edit([](apply::MetricValues& metric_values) { metric_values = {}; });
   office.world.pass(3h);
   SUBCASE("as a watch") { office.watch(); }
   SUBCASE("as one run") { office.run_once(0s); }
   office.pass(1min);
-  CHECK(office.score("prod").waits.at("Locked").since == since);
+  CHECK(office.cluster_metrics("prod").waits.at("Locked").since == since);
 }
 
 TEST_CASE("S4: a revert that comes while a watch waits is carried out, and not the commit that it reverts") {
@@ -153,7 +153,7 @@ TEST_CASE("a watch goes on when the window opens, and a suspended one keeps quie
   CHECK(office.world.store.leases.empty());
   CHECK(disruptions(office.world) == Lines{});
   CHECK(office.times_logged(opens ? "waiting for a maintenance window" : "suspended: ") <= 4);
-  CHECK(office.score("prod").next_window.has_value() == opens);
+  CHECK(office.cluster_metrics("prod").next_window.has_value() == opens);
   office.pass(25min);
   CHECK(office.standing("prod") == (opens ? "Converged at c2" : "Waiting at c2"));
 }
@@ -172,10 +172,10 @@ TEST_CASE("an outage of the remote at the start is said once, and tried with gro
   CHECK(*longest <= 301s);
   CHECK(*longest - *shortest > 30s);
   CHECK(office.log == Lines{"warning: : connection refused; trying again, with growing pauses"});
-  const auto scores = office.scoreboard.read();
-  CHECK(scores.source_up == false);
-  CHECK(scores.source_errors == office.readings.size());
-  CHECK_FALSE(apply::find_stuck(scores, office.world.now()));
+  const auto metric_values = office.metrics_state.read();
+  CHECK(metric_values.source_up == false);
+  CHECK(metric_values.source_errors == office.readings.size());
+  CHECK_FALSE(apply::find_stuck(metric_values, office.world.now()));
 
   office.world.before_call = nullptr;
   CHECK(office.reaches("prod", "Converged at c2", 7min));
@@ -208,8 +208,8 @@ TEST_CASE("a cluster that fails is said once, tried with growing pauses, and at 
   CHECK(office.log.size() == 1);
   CHECK(office.times_logged("Failed at c1: no such project") == 1);
   CHECK(office.world.effects == Lines{"record Failed"});
-  CHECK(office.score("prod").errors == attempts.size() - 1);
-  CHECK_FALSE(office.score("prod").last_success);
+  CHECK(office.cluster_metrics("prod").errors == attempts.size() - 1);
+  CHECK_FALSE(office.cluster_metrics("prod").last_success);
 
   office.world.before_call = nullptr;
   office.push(old_pool(2));
@@ -225,10 +225,10 @@ TEST_CASE("S1: an invalid commit is recorded once and changes nothing, and the n
   CHECK(office.world.store.leases_taken == 1);
   CHECK(office.readings.size() <= 61);
   CHECK(office.log == Lines{});
-  CHECK(office.scoreboard.read().refused);
+  CHECK(office.metrics_state.read().refused);
   office.push(old_pool(2));
   CHECK(office.reaches("prod", "Converged at c3", 2min));
-  CHECK_FALSE(office.scoreboard.read().refused);
+  CHECK_FALSE(office.metrics_state.read().refused);
 }
 
 TEST_CASE("a refused commit is said once, and goes ahead when the blocker is mended in the cluster") {
@@ -266,7 +266,7 @@ TEST_CASE("S28: a watch waits for another run's lease without pressing the remot
   office.watch();
   office.pass(9min);
   CHECK(attempts <= 37);
-  CHECK(office.score("prod").waits.at("LeaseHeld").since < began + 5s);
+  CHECK(office.cluster_metrics("prod").waits.at("LeaseHeld").since < began + 5s);
   CHECK(office.world.effects == Lines{});
   CHECK(office.reaches("prod", "Converged at c2", 3min));
 }
@@ -342,7 +342,7 @@ TEST_CASE("a forge that is down holds up no rollout, and is told when it is back
 TEST_CASE("a call that outlasts every deadline, or a loop that stands still, counts as stuck") {
   Office office(old_pool(1));
   const auto stuck = [&] {
-    return apply::find_stuck(office.scoreboard.read(), office.world.now()).value_or("");
+    return apply::find_stuck(office.metrics_state.read(), office.world.now()).value_or("");
   };
   std::string call;
   std::string named;

@@ -41,10 +41,10 @@ TEST_CASE("a reboot or a renewal is not counted as an upgrade") {
                        step(Action::UpgradeNode, "b", 1, "new rebootToken"),
                        step(Action::UpgradeNode, "c", 1, "certificates expire"),
                        step(Action::UpdateNode, "d", 1, "new peers")}};
-  cluster.steps[0].service = {.upgrade = true, .reboot = true};
-  cluster.steps[1].service.reboot = true;
-  cluster.steps[2].service.renew_certificates = true;
-  cluster.steps[3].rewire = true;
+  cluster.steps[0].maintenance = {.upgrade = true, .reboot = true};
+  cluster.steps[1].maintenance.reboot = true;
+  cluster.steps[2].maintenance.renew_certificates = true;
+  cluster.steps[3].update_mesh = true;
   CHECK(report::plan_text({{cluster}}, {}) ==
         Containing{"Plan: 0 to create, 1 to upgrade, 1 to reboot, 1 to get new certificates, 1 to update, 0 "
                    "to remove.\n"});

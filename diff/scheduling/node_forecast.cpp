@@ -1,4 +1,4 @@
-#include "diff/scheduling/node_template.hpp"
+#include "diff/scheduling/node_forecast.hpp"
 
 #include <algorithm>
 
@@ -16,26 +16,26 @@ std::int64_t memory_for_pods(std::int64_t installed) {
   return std::max<std::int64_t>(installed - installed / 20 - (std::int64_t{100} << 20), 0);
 }
 
-const MachineSpec* machine_spec_of(const Inventory& inventory, const Member& member) {
-  if (const auto* recorded = inventory.recorded_pool(member.identity)) return &recorded->machine;
-  const auto* pool = inventory.pool_of(member);
+const MachineSpec* machine_spec_of(const Inventory& inventory, const NodeState& state) {
+  if (const auto* recorded = inventory.recorded_pool(state.identity)) return &recorded->machine;
+  const auto* pool = inventory.pool_of(state);
   if (pool == nullptr) return nullptr;
   const bool unchanged =
-      member.wanted_by != nullptr || same_machine_spec(member.identity.spec_hash, inventory.hash_of(*pool));
+      state.wanted_by != nullptr || same_machine_spec(state.identity.spec_hash, inventory.hash_of(*pool));
   return unchanged ? &pool->machine : nullptr;
 }
 
 }  // namespace
 
 NodeForecast::NodeForecast(const Inventory& inventory) : inventory_(inventory) {
-  for (const auto& member : inventory.members) {
-    if (member.node == nullptr || !member.node->allocatable) continue;
+  for (const auto& state : inventory.node_states) {
+    if (state.node == nullptr || !state.node->allocatable) continue;
     // All kubelets of a cluster are configured alike.
-    most_pods_ = std::max(most_pods_, member.node->allocatable->pods);
-    if (is_host_hash(member.identity.spec_hash)) {
-      twins_.emplace(build_of(member.identity, {}), member.node);
-    } else if (const auto* spec = machine_spec_of(inventory, member)) {
-      twins_.emplace(build_of(member.identity, *spec), member.node);
+    most_pods_ = std::max(most_pods_, state.node->allocatable->pods);
+    if (is_host_hash(state.identity.spec_hash)) {
+      classes_.emplace(build_of(state.identity, {}), state.node);
+    } else if (const auto* spec = machine_spec_of(inventory, state)) {
+      classes_.emplace(build_of(state.identity, *spec), state.node);
     }
   }
   if (most_pods_ == 0) most_pods_ = default_most_pods;
@@ -46,32 +46,34 @@ NodeForecast::Build NodeForecast::build_of(const MachineIdentity& node, const Ma
   return {spec.provider, spec.server_type, spec.cpu_count, spec.memory_gb, spec.gpu_count};
 }
 
-const Node* NodeForecast::twin_of(const Step& step) const {
-  const auto twin = twins_.find(build_of(step.node, step.machine));
-  return twin == twins_.end() ? nullptr : twin->second;
+const Node* NodeForecast::similar_node_of(const Step& step) const {
+  const auto similar_node = classes_.find(build_of(step.node, step.machine));
+  return similar_node == classes_.end() ? nullptr : similar_node->second;
 }
 
-const Offer* NodeForecast::offer_for(const Step& step) const {
-  const auto& offers = inventory_.facts.observation.cloud.offers;
+const InstanceTypeInfo* NodeForecast::offer_for(const Step& step) const {
+  const auto& offers = inventory_.input.observation.cloud.offers;
   const auto offer = offers.find(step.node.spec_hash);
   return offer == offers.end() ? nullptr : &offer->second;
 }
 
 std::optional<Resources> NodeForecast::allocatable(const Step& step) const {
-  if (const auto* twin = twin_of(step)) return twin->allocatable;
+  if (const auto* similar_node = similar_node_of(step)) return similar_node->allocatable;
   const auto* offer = offer_for(step);
   const bool offered = offer != nullptr && offer->cpu_count > 0 && offer->memory_bytes > 0;
   const std::int64_t cpus = offered ? offer->cpu_count : step.machine.cpu_count;
   const auto memory = offered ? offer->memory_bytes : std::int64_t{step.machine.memory_gb} << 30;
   if (cpus <= 0 || memory <= 0) return std::nullopt;
   // A stand-in machine keeps nothing for itself.
-  return Resources{cpus * 1000, inventory_.facts.target == Target::Sandbox ? memory : memory_for_pods(memory),
+  return Resources{cpus * 1000, inventory_.input.target == Target::Sandbox ? memory : memory_for_pods(memory),
                    most_pods_};
 }
 
 std::string NodeForecast::architecture(const Step& step) const {
-  const auto* twin = twin_of(step);
-  if (auto seen = twin == nullptr ? "" : architecture_of(twin->metadata.labels); !seen.empty()) return seen;
+  const auto* similar_node = similar_node_of(step);
+  if (auto seen = similar_node == nullptr ? "" : architecture_of(similar_node->metadata.labels);
+      !seen.empty())
+    return seen;
   const auto* offer = offer_for(step);
   if (offer != nullptr && !offer->architecture.empty()) return offer->architecture;
   return architecture_of_server_type(step.machine.server_type);

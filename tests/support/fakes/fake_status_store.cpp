@@ -1,11 +1,11 @@
-#include "tests/support/fakes/fake_journal.hpp"
+#include "tests/support/fakes/fake_status_store.hpp"
 
 namespace repool::test {
 namespace {
 
 class FakeLease : public apply::Lease {
  public:
-  FakeLease(Timeline& timeline, JournalStore& store, std::string cluster)
+  FakeLease(Timeline& timeline, StoredStatus& store, std::string cluster)
       : timeline_(timeline),
         store_(store),
         cluster_(std::move(cluster)),
@@ -55,7 +55,7 @@ class FakeLease : public apply::Lease {
   }
 
   Timeline& timeline_;
-  JournalStore& store_;
+  StoredStatus& store_;
   std::string cluster_;
   int serial_;
   bool known_lost_ = false;
@@ -63,11 +63,11 @@ class FakeLease : public apply::Lease {
 
 }  // namespace
 
-Recorded FakeJournal::read() {
+Recorded FakeStatusStore::read() {
   return timeline_.call("read-status", [&] { return store_.records; });
 }
 
-std::variant<std::unique_ptr<apply::Lease>, apply::LeaseHolder> FakeJournal::acquire(
+std::variant<std::unique_ptr<apply::Lease>, apply::LeaseHolder> FakeStatusStore::acquire(
     const std::string& cluster) {
   return timeline_.call("acquire", [&]() -> std::variant<std::unique_ptr<apply::Lease>, apply::LeaseHolder> {
     const auto held = store_.leases.find(cluster);

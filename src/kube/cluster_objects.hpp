@@ -9,9 +9,9 @@
 namespace repool::kube {
 
 // It only GETs. What the server forbids is named in `unread`; any other failure throws.
-Fixtures read_fixtures(Client& client, bool with_api_uses, const std::stop_token& stop);
+ClusterObjects read_cluster_objects(Client& client, bool with_api_uses, const std::stop_token& stop);
 
-// As in Fixtures.
+// As in ClusterObjects.
 std::vector<Controller> list_jobs(Client& client, ListOptions options);
 
 }  // namespace repool::kube

@@ -24,11 +24,11 @@ class NodeForecast {
   using Build = std::tuple<std::string, std::string, int, int, int>;
 
   static Build build_of(const MachineIdentity& node, const MachineSpec& spec);
-  const Node* twin_of(const Step& step) const;
-  const Offer* offer_for(const Step& step) const;
+  const Node* similar_node_of(const Step& step) const;
+  const InstanceTypeInfo* offer_for(const Step& step) const;
 
   const Inventory& inventory_;
-  std::map<Build, const Node*> twins_;
+  std::map<Build, const Node*> classes_;
   std::int64_t most_pods_ = 0;
 };
 

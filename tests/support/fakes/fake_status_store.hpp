@@ -1,4 +1,4 @@
-// The Journal port in memory.
+// The StatusStore port in memory.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@
 namespace repool::test {
 
 // What a remote would hold.
-struct JournalStore {
+struct StoredStatus {
   struct Holding {
     apply::LeaseHolder holder;
     int serial = 0;
@@ -22,9 +22,9 @@ struct JournalStore {
   bool renewals_fail = false;  // So that a holder knows by its own clock that its lease is over.
 };
 
-class FakeJournal : public apply::Journal {
+class FakeStatusStore : public apply::StatusStore {
  public:
-  FakeJournal(Timeline& timeline, JournalStore& store, std::string holder = "this run")
+  FakeStatusStore(Timeline& timeline, StoredStatus& store, std::string holder = "this run")
       : timeline_(timeline), store_(store), holder_(std::move(holder)) {}
 
   Recorded read() override;
@@ -34,7 +34,7 @@ class FakeJournal : public apply::Journal {
 
  private:
   Timeline& timeline_;
-  JournalStore& store_;
+  StoredStatus& store_;
   std::string holder_;
 };
 

@@ -1,4 +1,4 @@
-#include "kube/preflight_objects.hpp"
+#include "kube/cluster_objects.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -14,7 +14,7 @@
 namespace repool::kube {
 namespace {
 
-ListOptions if_allowed(FixturesReader& reader, const char* what) {
+ListOptions if_allowed(PreflightReader& reader, const char* what) {
   const auto is_forbidden = [&reader, what](const http::Response& response) {
     return reader.is_forbidden(response, what, "list");
   };
@@ -22,7 +22,7 @@ ListOptions if_allowed(FixturesReader& reader, const char* what) {
 }
 
 // Each is a line such as "[-]etcd failed: reason withheld".
-std::vector<std::string> read_failed_checks(FixturesReader& reader) {
+std::vector<std::string> read_failed_checks(PreflightReader& reader) {
   const Call call{.path = "/readyz?verbose", .retry = false, .stop = reader.stop};
   const auto response = reader.client.send(call);
   if (http::succeeded(response) || reader.is_forbidden(response, "the API server's health", "get /readyz"))
@@ -36,7 +36,7 @@ std::vector<std::string> read_failed_checks(FixturesReader& reader) {
   return failed;
 }
 
-ServerFacts read_server_facts(FixturesReader& reader) {
+ServerFacts read_server_facts(PreflightReader& reader) {
   const Call call{.path = "/version", .stop = reader.stop, .reads_certificate = true};
   const auto response = reader.client.send(call);
   ServerFacts server{.certificate_expires = response.certificate_expires};
@@ -48,8 +48,8 @@ ServerFacts read_server_facts(FixturesReader& reader) {
 
 }  // namespace
 
-bool FixturesReader::is_forbidden(const http::Response& response, const std::string& what,
-                                  const std::string& verb) {
+bool PreflightReader::is_forbidden(const http::Response& response, const std::string& what,
+                                   const std::string& verb) {
   if (response.status != 403) return false;
   const auto entry = fmt::format("{}: {} is forbidden", what, verb);
   if (std::ranges::count(unread, entry) == 0) unread.push_back(entry);
@@ -72,15 +72,15 @@ std::vector<Controller> list_jobs(Client& client, ListOptions options) {
   return jobs;
 }
 
-Fixtures read_fixtures(Client& client, bool with_api_uses, const std::stop_token& stop) {
-  FixturesReader reader{client, stop};
-  Fixtures fixtures;
-  fixtures.server = read_server_facts(reader);
-  fixtures.volumes = list_persistent_volumes(client, if_allowed(reader, "PersistentVolumes"));
-  fixtures.jobs = list_jobs(client, if_allowed(reader, "Jobs and CronJobs"));
-  if (with_api_uses) fixtures.api_uses = read_api_uses(reader, fixtures.server.version);
-  fixtures.unread = std::move(reader.unread);
-  return fixtures;
+ClusterObjects read_cluster_objects(Client& client, bool with_api_uses, const std::stop_token& stop) {
+  PreflightReader reader{client, stop};
+  ClusterObjects cluster_objects;
+  cluster_objects.server = read_server_facts(reader);
+  cluster_objects.volumes = list_persistent_volumes(client, if_allowed(reader, "PersistentVolumes"));
+  cluster_objects.jobs = list_jobs(client, if_allowed(reader, "Jobs and CronJobs"));
+  if (with_api_uses) cluster_objects.api_uses = read_api_uses(reader, cluster_objects.server.version);
+  cluster_objects.unread = std::move(reader.unread);
+  return cluster_objects;
 }
 
 }  // namespace repool::kube
