@@ -51,16 +51,16 @@ std::map<Role, PoolChanges> pool_changes(const Inventory& inventory, const Clust
   std::map<Role, PoolChanges> changes;
   std::set<std::string_view> not_kept;
   for (const auto& step : plan.steps) {
-    if (step.action == Action::RemoveNode || step.action == Action::CreateNode)
+    if (step.action() == Action::RemoveNode || step.action() == Action::CreateNode)
       not_kept.insert(step.node.name);
-    if (step.action == Action::CreateNode)
+    if (step.action() == Action::CreateNode)
       changes[step.node.role][step.node.pool].after += one_node(step.node.role, forecast.allocatable(step));
   }
   for (const auto& state : inventory.node_states) {
     if (state.machine == nullptr) continue;
     const auto& identity = state.identity;
     const auto* pool = inventory.recorded_pool(identity);
-    const Step like_it{.node = identity, .machine = pool == nullptr ? MachineSpec() : pool->machine};
+    const Step like_it{CreateNode{.machine = pool == nullptr ? MachineSpec() : pool->machine}, identity};
     const bool has_reported = state.node != nullptr && state.node->allocatable;
     const auto node =
         one_node(identity.role, has_reported ? state.node->allocatable : forecast.allocatable(like_it));

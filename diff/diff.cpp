@@ -20,7 +20,7 @@ namespace {
 bool adds_nodes(const Inventory& inventory, const std::vector<Step>& steps) {
   const auto is_new_node = [&](const Step& step) {
     const auto* state = inventory.find(step.node.name);
-    return step.action == Action::CreateNode && (state == nullptr || !state->joined) &&
+    return step.action() == Action::CreateNode && (state == nullptr || !state->joined) &&
            inventory.holder_of_host(step.node.spec_hash) == nullptr;
   };
   return std::ranges::any_of(steps, is_new_node) ||

@@ -28,7 +28,7 @@ void update_moved_workloads(const ClusterRecord* earlier, const ClusterPlan& pla
       !std::ranges::includes(nodes_to_drain(*earlier), nodes_to_drain(record)))
     moved.clear();
   for (const auto& step : plan.steps) {
-    if (step.action != Action::UpdateNode) continue;
+    if (step.action() != Action::UpdateNode) continue;
     const auto node = std::ranges::find(nodes, step.node.name, &Node::name);
     if (node == nodes.end() || !diff::drain_started(*node)) continue;
     for (const auto& uid : whole_before_drain(*node)) note_moved(uid, moved);

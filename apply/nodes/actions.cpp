@@ -13,7 +13,8 @@ namespace {
 
 void add_marks(const NodeAction& action, Work& work) {
   const Node& node = *action.node;
-  Node after = action.step->repel_pods ? diff::marked_outgoing(node) : node;
+  const auto* remove = action.step->as<RemoveNode>();
+  Node after = remove != nullptr && remove->repel_pods ? diff::marked_outgoing(node) : node;
   const bool newly_outgoing = after != node;
   if (action.step->hold) after = diff::marked_paused(std::move(after));
   if (action.step->pause == Pause::Reopened) after = diff::marked_reopened(std::move(after));
@@ -24,27 +25,27 @@ void add_marks(const NodeAction& action, Work& work) {
   work.edits.push_back({&node, std::move(after), std::move(summary)});
 }
 
-void add_job(const NodeAction& action, Work& work) {
+void add_action(const NodeAction& action, Work& work) {
   const Step& step = *action.step;
-  const bool awaits_unlock = step.maintenance.any() && step.hold && step.hold->reason == wait_reasons::locked;
-  if ((step.action == Action::RemoveNode || awaits_unlock || step.pause != Pause::None) &&
+  const bool awaits_unlock = maintenance_of(step).any() && is_held_by_lock(step);
+  if ((step.action() == Action::RemoveNode || awaits_unlock || step.pause != Pause::None) &&
       action.node != nullptr)
     add_marks(action, work);
-  work.update_mesh |= step.update_mesh;
-  if (step.reinstate) work.reinstatements.push_back(action);
-  if (step.prepare) work.creations.push_back(action);
+  work.update_mesh |= host_tasks_of(step).update_mesh;
+  if (host_tasks_of(step).reinstate) work.reinstatements.push_back(action);
+  if (prepares_host(step)) work.creations.push_back(action);
   if (step.hold) return;
-  if (step.restart != Restart::None) {
+  if (restart_of(step) != Restart::None) {
     work.restarts.push_back(action);
-  } else if (step.action == Action::UpdateNode) {
+  } else if (step.action() == Action::UpdateNode) {
     if (action.node == nullptr) return;
-    auto after = diff::updated_node(*action.node, step.metadata);
+    auto after = diff::updated_node(*action.node, step.get<UpdateNode>().metadata);
     if (after == *action.node) return;
     work.edits.push_back(
         {action.node, std::move(after), fmt::format("updated node {}: {}", action.name(), step.reason)});
-  } else if (step.action == Action::CreateNode) {
+  } else if (step.action() == Action::CreateNode) {
     work.creations.push_back(action);
-  } else if (step.action == Action::UpgradeNode) {
+  } else if (step.action() == Action::UpgradeNode) {
     work.in_place.push_back(action);
   } else {
     (drains_node(step) || outlasts_node(step) ? work.drains : work.deletions).push_back(action);
@@ -62,7 +63,7 @@ Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation) 
   for (const auto& step : plan.steps) {
     NodeAction action = by_name[step.node.name];
     action.step = &step;
-    add_job(action, work);
+    add_action(action, work);
   }
   if (plan.schedule.suspended) work.update_mesh = false;
   return work;
@@ -71,7 +72,7 @@ Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation) 
 std::set<std::string> paused_in_place(const ClusterPlan& plan) {
   std::set<std::string> nodes;
   for (const auto& step : plan.steps) {
-    if (step.action == Action::UpgradeNode && (step.hold || !step.maintenance.any()))
+    if (step.action() == Action::UpgradeNode && (step.hold || !maintenance_of(step).any()))
       nodes.insert(step.node.name);
   }
   return nodes;
@@ -112,8 +113,9 @@ bool is_announced(const Work& work, const ClusterRecord* stored, const ClusterRe
   if (!work.edits.empty() && stored->moved_workloads != current.moved_workloads) return false;
   const auto has_marks_stored = [&](const NodeAction& action) {
     const auto node = std::ranges::find(stored->nodes, action.step->node, &NodeRecord::identity);
-    return action.step->drain_marks.empty() ||
-           (node != stored->nodes.end() && node->drain_marks == action.step->drain_marks);
+    const auto* remove = action.step->as<RemoveNode>();
+    return remove == nullptr || remove->drain_marks.empty() ||
+           (node != stored->nodes.end() && node->drain_marks == remove->drain_marks);
   };
   return std::ranges::all_of(work.drains, has_marks_stored) &&
          std::ranges::all_of(work.creations, [&](const NodeAction& action) {

@@ -20,6 +20,8 @@ struct NodeAction {
   const HostState* host = nullptr;
 
   const std::string& name() const { return step->node.name; }
+  // For a step that removes its node.
+  const RemoveNode& remove() const { return step->get<RemoveNode>(); }
 };
 
 struct NodeEdit {

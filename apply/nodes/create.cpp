@@ -16,28 +16,28 @@ Machine machine_for(Pass& pass, const ActionContext& context, const NodeAction& 
   const Step& step = *action.step;
   // A run that was killed may have left a server off, or without its disk.
   if (is_cloud_server(action) && !action.host->says(&HostState::prepared))
-    return context.machines().create(step.node, step.machine, pass.only_while());
+    return context.machines().create(step.node, machine_of(step), pass.only_while());
   if (action.machine != nullptr) return *action.machine;
-  auto machine = context.machines().create(step.node, step.machine, pass.only_while());
-  pass.did(step.machine.endpoint.empty()
+  auto machine = context.machines().create(step.node, machine_of(step), pass.only_while());
+  pass.did(machine_of(step).endpoint.empty()
                ? fmt::format("created machine {}: {}", action.name(), step.reason)
-               : fmt::format("claimed host {} as {}", step.machine.endpoint, action.name()));
+               : fmt::format("claimed host {} as {}", machine_of(step).endpoint, action.name()));
   return machine;
 }
 
 void create_node(Pass& pass, const ActionContext& context, const NodeAction& action) {
   const Step& step = *action.step;
   // On a real host the next call takes minutes.
-  const bool is_host = !step.machine.endpoint.empty() || is_cloud_server(action);
+  const bool is_host = !machine_of(step).endpoint.empty() || is_cloud_server(action);
   const auto machine = machine_for(pass, context, action);
   if (!pass.may_go_on() || machine.booting) return;
   if (step.hold) {
-    context.hosts().prepare(machine, step.version);
+    context.hosts().prepare(machine, version_of(step));
     return pass.did(fmt::format("prepared the host of {}", action.name()));
   }
   if (!pass.has_api()) {
     if (is_host) pass.note(fmt::format("installing and starting the control plane on {}", action.name()));
-    context.hosts().initialise(machine, step.version);
+    context.hosts().initialise(machine, version_of(step));
     pass.did(fmt::format("started the control plane on {}", action.name()));
   } else if (!may_join(pass, context, action)) {
     return;
@@ -45,14 +45,14 @@ void create_node(Pass& pass, const ActionContext& context, const NodeAction& act
   // A join that begins afresh stops whatever the failed one had started.
   if (action.node != nullptr ? !pass.read_unlocked(*action.node) : !pass.may_go_on()) return;
   NodeMetadata theirs;
-  if (step.was_locked) theirs.labels[keys::lock] = "true";
+  if (registration_of(step).was_locked) theirs.labels[keys::lock] = "true";
   if (is_host && pass.has_api()) pass.note(fmt::format("joining node {}", action.name()));
-  context.hosts().join(machine, step.version, diff::with_managed(theirs, step.metadata));
+  context.hosts().join(machine, version_of(step), diff::with_managed(theirs, registration_of(step).metadata));
   // The view may not show it yet, and the next pass would take it for missing.
   const auto node = pass.has_api() ? pass.api().read_node(action.name()) : std::nullopt;
   pass.did(node ? &*node : nullptr, event_reasons::joined,
            fmt::format("joined node {}{}", action.name(),
-                       step.was_locked ? ", with the lock that its deleted Node had" : ""));
+                       registration_of(step).was_locked ? ", with the lock that its deleted Node had" : ""));
 }
 
 }  // namespace

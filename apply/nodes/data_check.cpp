@@ -34,13 +34,13 @@ std::optional<Wait> check_local_data(Cluster& api, Hosts& hosts, const std::vect
   workloads.pods.insert(workloads.pods.end(), pods.begin(), pods.end());
   const diff::ClusterData cluster{nodes, workloads, volumes, actions};
   const diff::LeavingNode node{.name = action.name(),
-                               .dead = action.step->removal == Removal::Fence,
-                               .labels = action.step->metadata.labels,
+                               .dead = action.remove().removal == Removal::Fence,
+                               .labels = action.remove().registration.metadata.labels,
                                .machine_id = action.machine == nullptr ? "" : action.machine->id,
-                               .joined = action.step->joined,
-                               .written_paths = action.step->written_paths,
+                               .joined = action.remove().joined,
+                               .written_paths = action.remove().written_paths,
                                .silent = action.host != nullptr && action.host->contact != Contact::Answers,
-                               .drain_marks = action.step->drain_marks};
+                               .drain_marks = action.remove().drain_marks};
   auto data = diff::find_local_data(cluster, {node}, true)[node.name];
   settle_on_disk(hosts, action, data);
   const auto risks = diff::local_data_risks(cluster, policy, node, data);

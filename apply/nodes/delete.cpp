@@ -17,7 +17,7 @@ namespace repool::apply {
 namespace {
 
 bool is_dismantling(const NodeAction& action) {
-  return action.step->removal == Removal::Destroy && action.step->node.role == Role::Control;
+  return action.remove().removal == Removal::Destroy && action.step->node.role == Role::Control;
 }
 
 bool may_delete(Pass& pass, const NodeAction& action) {
@@ -25,7 +25,7 @@ bool may_delete(Pass& pass, const NodeAction& action) {
   if (action.node == nullptr) return pass.still_has_no_node(action.name());
   const auto fresh = pass.read_unlocked(*action.node);
   // Uncordoned since its drain, it may have new pods.
-  return fresh && (fresh->unschedulable || action.step->removal == Removal::Destroy);
+  return fresh && (fresh->unschedulable || action.remove().removal == Removal::Destroy);
 }
 
 void destroy_machine(Pass& pass, const ActionContext& context, const NodeAction& action,
@@ -123,8 +123,8 @@ enum class Decision { Delete, Wait, RegisterAgain };
 Decision decision_without_node(Pass& pass, const ActionContext& context, const NodeAction& action,
                                const Policy& policy) {
   if (!pass.has_api()) return Decision::Delete;
-  if (action.step->was_locked) return Decision::RegisterAgain;
-  if (action.step->removal == Removal::Destroy) return Decision::Delete;
+  if (action.remove().registration.was_locked) return Decision::RegisterAgain;
+  if (action.remove().removal == Removal::Destroy) return Decision::Delete;
   const bool can_register =
       action.machine->running && (action.host == nullptr || action.host->contact == Contact::Answers);
   const auto pods = pass.api().read_pods_on(action.name());

@@ -36,7 +36,7 @@ class Remover {
         actions, [&](const NodeAction& action) { return has_left_workload_down(action); });
     for (const auto& action : actions) {
       const bool can_wait =
-          action.step->removal == Removal::Drain && !action.step->superseded && !has_begun(action);
+          action.remove().removal == Removal::Drain && !action.remove().superseded && !has_begun(action);
       if ((stopped && can_wait && !is_in_the_way(action)) || !prepare(action)) continue;
       draining_.insert(action.name());
       targets.push_back(target_of(action));
@@ -54,8 +54,8 @@ class Remover {
   static DrainTarget target_of(const NodeAction& action) {
     return {.node = *action.node,
             .powered_off = !action.machine->running,
-            .superseded = action.step->superseded,
-            .only_broken_pods = action.step->only_broken_pods,
+            .superseded = action.remove().superseded,
+            .only_broken_pods = action.remove().only_broken_pods,
             .has_node = !outlasts_node(*action.step)};
   }
 
@@ -83,11 +83,11 @@ class Remover {
          .may_stay_unscheduled = std::bind_front(&Remover::may_stay_unscheduled, this, action),
          .needs_lost_data =
              [&](const Pod& pod) { return !pod.claims.empty() && is_tied_to_lost_data(action, pod); },
-         .is_revert = action.step->superseded});
+         .is_revert = action.remove().superseded});
   }
 
   static bool can_outlast_node(const NodeAction& action) {
-    return action.step->removal == Removal::Drain && action.machine->running;
+    return action.remove().removal == Removal::Drain && action.machine->running;
   }
   bool is_in_the_way(const NodeAction& action) const {
     return !outlasts_node(*action.step) && round_.is_in_the_way(*action.node);
@@ -113,7 +113,7 @@ class Remover {
     if (!has_begun(action)) {
       tasks_.emplace_back(
           [this, &action] { round_.cordon(*action.node, diff::marked_draining, action.step->reason); });
-    } else if (action.step->removal == Removal::Fence && action.machine->running) {
+    } else if (action.remove().removal == Removal::Fence && action.machine->running) {
       if (!waits_for_unmanaged_pod(action)) tasks_.emplace_back([this, &action] { power_off(action); });
     } else if (auto after =
                    round_.with_baseline(action.machine->running ? node : diff::marked_out_of_service(node));
@@ -178,7 +178,7 @@ class Remover {
 
   // `abandoned` is what its drain still waited for.
   void remove(const NodeAction& action, const std::optional<Wait>& abandoned) {
-    if (action.step->removal != Removal::Fence) round_.pass_on_baseline(*action.node);
+    if (action.remove().removal != Removal::Fence) round_.pass_on_baseline(*action.node);
     NodeAction last = action;
     if (outlasts_node(*action.step)) last.node = nullptr;
     pass_.tell(last.node, abandoned ? event_reasons::drain_abandoned : event_reasons::drained,
@@ -200,13 +200,13 @@ class Remover {
   // The mark brings its baseline into the status, which is stored before the next pass acts.
   void delete_node_first(const NodeAction& action, const NodeDrain& drain) {
     if (auto wait = last_obstacle(action, false)) return pass_.wait(*wait);
-    if (action.step->drain_marks.empty()) return edit(action, diff::marked_delete_first(*action.node));
+    if (action.remove().drain_marks.empty()) return edit(action, diff::marked_delete_first(*action.node));
     const auto cause = drain.returned.empty()
                            ? "it counts in the topology spread of a Pending replica"
                            : list_some(drain.returned) + " tolerates its cordon, and comes back to it";
     tasks_.emplace_back([this, &action, cause] {
       const auto fresh = pass_.read_unlocked(*action.node);
-      if (!fresh || diff::drain_marks(*fresh) != action.step->drain_marks)
+      if (!fresh || diff::drain_marks(*fresh) != action.remove().drain_marks)
         return pass_.observe_again_by(pass_.now() + 1s);
       if (!pass_.api().delete_node(*fresh)) return wait_for_finalizer(pass_, *fresh, "is empty");
       pass_.did(action.node, event_reasons::removed,
@@ -221,7 +221,7 @@ class Remover {
 
   bool has_successor(const NodeAction& action) const {
     return std::ranges::any_of(context_.plan.steps, [&](const Step& step) {
-      return step.action == Action::CreateNode && step.node.name == action.name();
+      return step.action() == Action::CreateNode && step.node.name == action.name();
     });
   }
 
@@ -236,7 +236,7 @@ class Remover {
   bool host_returns(const NodeAction& action) const {
     const auto& hash = action.step->node.spec_hash;
     return is_host_hash(hash) && std::ranges::any_of(context_.plan.steps, [&](const Step& step) {
-             return step.action == Action::CreateNode && step.node.spec_hash == hash;
+             return step.action() == Action::CreateNode && step.node.spec_hash == hash;
            });
   }
 

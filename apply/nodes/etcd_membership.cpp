@@ -84,7 +84,7 @@ class EtcdChange {
   const EtcdMember& heir() const {
     const auto rank = [&](const EtcdMember& member) {
       const bool goes = std::ranges::any_of(context_.plan.steps, [&](const Step& step) {
-        return step.action == Action::RemoveNode && step.node.name == member.name;
+        return step.action() == Action::RemoveNode && step.node.name == member.name;
       });
       return std::pair(member.name == action_.name() || !member.healthy, goes);
     };
@@ -153,9 +153,9 @@ bool may_take_down(Pass& pass, const ActionContext& context, const NodeAction& a
   if (!change.concerns_etcd()) return true;
   if (!others_are_back(pass, context, action)) return false;
   const auto rule = [&](const diff::Membership& members, const std::string& node) {
-    return diff::outage_quorum(members, node, action.step->may_stop_api);
+    return diff::outage_quorum(members, node, may_stop_api(*action.step));
   };
-  if (action.step->maintenance.upgrade) {
+  if (maintenance_of(*action.step).upgrade) {
     if (!change.is_allowed(rule)) return false;
     const auto* own = change.planned_member();
     change.back_up("before-upgrading-" + action.name(), own == nullptr || !own->healthy);

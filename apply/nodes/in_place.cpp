@@ -24,12 +24,12 @@ class InPlace {
         round_(pass, context.seen().nodes, policy, memory, context.gates) {}
 
   void advance() {
-    if (!step_.maintenance.any()) return put_back();
+    if (!maintenance_of(step_).any()) return put_back();
     if (!node_.unschedulable || !diff::drain_started(node_) || !diff::is_in_maintenance(node_))
       return pass_.change({[&] { round_.cordon(node_, diff::marked_in_maintenance, step_.reason); }});
     if (const auto after = round_.with_baseline(node_); after != node_) return edit(after, "");
 
-    if (skips_drain() || is_drained()) pass_.change({[&] { work_on_host(); }});
+    if (keeps_its_pods() || is_drained()) pass_.change({[&] { work_on_host(); }});
   }
 
  private:
@@ -41,9 +41,9 @@ class InPlace {
   }
 
   // The other nodes may have been cordoned since a pod entered its gate.
-  bool skips_drain() const { return step_.skip_drain && !context_.gates.is_under_way_on(node_.name); }
+  bool keeps_its_pods() const { return skips_drain(step_) && !context_.gates.is_under_way_on(node_.name); }
 
-  bool reboots() const { return !step_.maintenance.upgrade && !step_.maintenance.renew_certificates; }
+  bool reboots() const { return !maintenance_of(step_).upgrade && !maintenance_of(step_).renew_certificates; }
 
   bool is_drained() {
     const DrainTarget target{.node = node_, .comes_back = true, .may_keep_pods = !reboots()};
@@ -73,18 +73,18 @@ class InPlace {
     if (!may_take_down(pass_, context_, action_)) return;
     const auto fresh = pass_.read_unlocked(node_);
     if (!fresh || !fresh->unschedulable) return;
-    if (skips_drain()) {
+    if (keeps_its_pods()) {
       pass_.warn(fmt::format("node {} is not drained, since no other node can take its pods", node_.name));
     } else if (!left_.empty()) {
       pass_.warn(fmt::format("node {} keeps {}, since another replica can run nowhere else", node_.name,
                              list_some(left_)));
     }
-    if (step_.maintenance.upgrade) {
+    if (maintenance_of(step_).upgrade) {
       announce(event_reasons::upgrading, fmt::format("upgrading node {}: {}", node_.name, step_.reason));
-      context_.hosts().upgrade(*action_.machine, step_.version);
+      context_.hosts().upgrade(*action_.machine, version_of(step_));
       pass_.did(&node_, event_reasons::upgraded,
-                fmt::format("upgraded node {} to {}", node_.name, to_string(step_.version)));
-    } else if (step_.maintenance.renew_certificates) {
+                fmt::format("upgraded node {} to {}", node_.name, to_string(version_of(step_))));
+    } else if (maintenance_of(step_).renew_certificates) {
       context_.hosts().renew_certificates(*action_.machine);
       pass_.did(&node_, event_reasons::certificates_renewed,
                 fmt::format("renewed the certificates of node {}", node_.name));
@@ -97,7 +97,9 @@ class InPlace {
     pass_.amend(node_.name, [&](const Node& node) { return stamped(node); });
   }
 
-  Node stamped(const Node& node) const { return diff::marked_serviced(node, {step_.version, pass_.now()}); }
+  Node stamped(const Node& node) const {
+    return diff::marked_serviced(node, {version_of(step_), pass_.now()});
+  }
 
   // The plan holds this until the node has been Ready for long enough since its stamp.
   void put_back() {
@@ -110,7 +112,7 @@ class InPlace {
       return pass_.wait(*wait);
     std::set<std::string> later;
     for (const auto& step : context_.plan.steps) {
-      if (&step != &step_ && (step.maintenance.any() || drains_node(step))) later.insert(step.node.name);
+      if (&step != &step_ && (maintenance_of(step).any() || drains_node(step))) later.insert(step.node.name);
     }
     const Time deadline = serviced->at + policy_.timeout;
     const RecoveryTerms terms{

@@ -15,7 +15,7 @@ class Restarter {
       : pass_(pass), context_(context), action_(action) {}
 
   void run() {
-    const bool reboots = action_.step->restart == Restart::Reboot;
+    const bool reboots = restart_of(*action_.step) == Restart::Reboot;
     if (!may_restart()) return;
     if (reboots) return reboot();
     // A host that is too broken for this goes on to its reboot.
@@ -26,7 +26,8 @@ class Restarter {
 
  private:
   bool may_restart() {
-    if (action_.step->restart == Restart::Reboot && !may_take_down(pass_, context_, action_)) return false;
+    if (restart_of(*action_.step) == Restart::Reboot && !may_take_down(pass_, context_, action_))
+      return false;
     const auto fresh = pass_.read_unlocked(*action_.node);
     if (fresh && fresh->readiness != Readiness::Ready) return true;
     pass_.observe_again_by(pass_.now() + 100ms);

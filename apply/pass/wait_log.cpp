@@ -86,8 +86,8 @@ std::vector<NodeProgress> node_progress(const ClusterPlan& plan, const std::vect
     const auto state = step.hold                  ? short_state(*step.hold)
                        : wait == step_waits.end() ? step.reason
                                                   : short_state(*wait);
-    nodes.push_back(
-        {step.node.name, step.action, state, step.hold && step.hold->reason != wait_reasons::node_not_ready});
+    nodes.push_back({step.node.name, step.action(), state,
+                     step.hold && step.hold->reason != wait_reasons::node_not_ready});
   }
   return nodes;
 }

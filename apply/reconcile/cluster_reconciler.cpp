@@ -85,7 +85,7 @@ class ClusterReconciler {
   bool only_status_left() const {
     if (!plan_.creates_only) return !is_applied() || (!has_work(plan_) && !gates_.has_work() && !moved_wait_);
     return std::ranges::none_of(plan_.steps, [](const Step& step) {
-      return step.action == Action::CreateNode && (!step.hold || step.hold->reason != wait_reasons::queued);
+      return step.action() == Action::CreateNode && (!step.hold || step.hold->reason != wait_reasons::queued);
     });
   }
   Work ready_now() const {
@@ -161,7 +161,7 @@ class ClusterReconciler {
     if (!is_applied()) return;
     update_moved_workloads(status_.current(), plan_, observation().nodes, record);
     drain_memory_.moved = record.moved_workloads;
-    drain_memory_.is_revert = std::ranges::any_of(plan_.steps, &Step::superseded);
+    drain_memory_.is_revert = std::ranges::any_of(plan_.steps, is_superseded);
     if (has_work(plan_)) return;
     if (observed_.api && spec_ != nullptr)
       moved_wait_ = moved_workloads_wait(*observed_.api, observation().nodes, drain_memory_, policy_.drain);

@@ -7,7 +7,9 @@ namespace {
 
 constexpr Duration cluster_objects_shelf_life = 15s;
 
-bool upgrades_api(const Step& step) { return step.maintenance.upgrade && step.node.role == Role::Control; }
+bool upgrades_api(const Step& step) {
+  return maintenance_of(step).upgrade && step.node.role == Role::Control;
+}
 
 }  // namespace
 
@@ -26,7 +28,8 @@ bool PreflightReader::extend(Cluster& api, const ClusterPlan& plan, ClusterObser
   };
   const auto needs_contents = [&](const Step& step) {
     return is_disruption(step) || drains_node(step) ||
-           (step.action == Action::RemoveNode && step.removal == Removal::Leftover && has_machine(step));
+           (step.action() == Action::RemoveNode && removal_of(step) == Removal::Leftover &&
+            has_machine(step));
   };
   if (observation.contents || std::ranges::none_of(plan.steps, needs_contents)) return false;
   const bool with_api_uses = std::ranges::any_of(plan.steps, upgrades_api);

@@ -49,11 +49,10 @@ std::optional<Step> restart_step(const Inventory& inventory, const NodeState& st
   const auto* what = restart == Restart::Kubelet ? "restart its kubelet"
                      : state.answers()           ? "reboot it"
                                                  : "power-cycle its machine";
-  return Step{.action = Action::UpdateNode,
+  return Step{.change = UpdateNode{.restart = restart},
               .node = state.identity,
               .reason = fmt::format("repair: NotReady for {}, so {}",
-                                    format_duration(inventory.policy.dead_after), what),
-              .restart = restart};
+                                    format_duration(inventory.policy.dead_after), what)};
 }
 
 std::vector<Step> restarts_for_data(const Inventory& inventory, const std::vector<Risk>& risks) {
@@ -110,13 +109,13 @@ Wait not_replaced(const NodeState& state) {
 void await_replacements(const Inventory& inventory, std::vector<Step>& steps) {
   // One that awaits its turn, or etcd, may be waiting for the very node that is to be repaired.
   const auto starting = std::ranges::find_if(steps, [&](const Step& step) {
-    return step.action == Action::CreateNode && inventory.is_vacant(step.node) &&
+    return step.action() == Action::CreateNode && inventory.is_vacant(step.node) &&
            (!step.hold ||
             (step.hold->reason != wait_reasons::queued && step.hold->reason != wait_reasons::control_plane));
   });
   if (starting == steps.end()) return;
   for (auto& step : steps) {
-    if (step.action == Action::RemoveNode && !step.hold &&
+    if (step.action() == Action::RemoveNode && !step.hold &&
         deletes_for_repair(*inventory.find(step.node.name)))
       step.hold = queued(step, fmt::format("the replaced node {} is Ready", starting->node.name));
   }

@@ -17,7 +17,8 @@ namespace {
 
 // No commit asks for that, so there is none to refuse.
 bool only_renews(const Step& step) {
-  return step.action == Action::UpgradeNode && !step.maintenance.upgrade && !step.maintenance.reboot;
+  return step.action() == Action::UpgradeNode && !maintenance_of(step).upgrade &&
+         !maintenance_of(step).reboot;
 }
 
 bool calls_off_removal(const NodeState& state, const NodeRecord* recorded) {
@@ -29,7 +30,7 @@ bool calls_off_removal(const NodeState& state, const NodeRecord* recorded) {
 bool calls_off_service(const Inventory& inventory, const NodeState& state) {
   if (!is_in_maintenance(*state.node) || last_service(*state.node)) return false;
   const auto step = maintenance_step(inventory, state);
-  return step && !step->maintenance.any();
+  return step && !maintenance_of(*step).any();
 }
 
 // Refusing it would leave the old nodes cordoned, perhaps for the very risk that it gets away from.
@@ -54,7 +55,7 @@ std::set<std::string> newly_drained(const Inventory& inventory, const std::vecto
     if (!is_disruption(step) || only_renews(step) || state == nullptr || state->node == nullptr) continue;
     const auto* recorded = inventory.recorded_node(step.node.name);
     const bool admitted = recorded != nullptr &&
-                          (step.action == Action::RemoveNode ? recorded->outgoing : recorded->service_due);
+                          (step.action() == Action::RemoveNode ? recorded->outgoing : recorded->service_due);
     const bool marked = is_marked_outgoing(*state->node) || removal_has_begun(*state->node);
     // One that seems lost is about to count as dead, and taking it out of the manifest is how that is fixed.
     const bool works = state->ready() && state->answers();
@@ -178,7 +179,7 @@ std::optional<Wait> RiskHolds::hold_of(const Step& step) {
   if (const auto own = stranding_.find(name); own != stranding_.end()) return queue(step, *own->second);
   // A drain that has begun meets these by itself, and says which pod is in the way.
   if (begun) return std::nullopt;
-  if (!stranding_.empty() && step.action == Action::RemoveNode)
+  if (!stranding_.empty() && step.action() == Action::RemoveNode)
     return queue(step, *stranding_.begin()->second);
   const auto own = by_node_.find(name);
   if (own == by_node_.end()) return std::nullopt;
@@ -194,11 +195,11 @@ std::optional<Wait> RiskHolds::data_hold(const std::string& node) const {
 
 bool RiskHolds::brings_version(const Step& step, const NodeState* state) const {
   // Once only locked nodes are behind, a creation is a repair or growth.
-  if (step.action == Action::CreateNode)
+  if (step.action() == Action::CreateNode)
     return state == nullptr && step.node.role == Role::Compute && replaces_for_version_;
   if (state == nullptr || !is_disruption(step)) return false;
-  return step.action == Action::RemoveNode ? gives_way_to_version(inventory_, *state)
-                                           : state->version < step.version;
+  return step.action() == Action::RemoveNode ? gives_way_to_version(inventory_, *state)
+                                             : state->version < version_of(step);
 }
 
 Wait RiskHolds::queue(const Step& step, const Risk& risk) {

@@ -38,24 +38,24 @@ std::vector<LeavingNode> leaving_nodes(const Inventory& inventory, const std::ve
   for (const auto& step : steps) {
     const auto* state = inventory.find(step.node.name);
     // One that took a lock with its Node registers again first.
-    if (step.action != Action::RemoveNode || state->machine == nullptr || state->was_locked) continue;
+    if (step.action() != Action::RemoveNode || state->machine == nullptr || state->was_locked) continue;
     const auto* pool = inventory.pool_of(*state);
     const auto* recorded = inventory.recorded_node(step.node.name);
     const bool has_no_node = state->node == nullptr;
     if (has_no_node && !state->joined) continue;
     nodes.push_back({.name = step.node.name,
-                     .dead = step.removal == Removal::Fence,
+                     .dead = removal_of(step) == Removal::Fence,
                      .for_version = pool != nullptr && inventory.is_replaced_by_upgrade(*state, *pool),
                      .data_disk = data_disk_of(inventory, *state),
-                     .labels = step.metadata.labels,
+                     .labels = registration_of(step).metadata.labels,
                      .unseen = has_no_node && !outlasts_node(step) && !state->answers() &&
                                !is_host_hash(step.node.spec_hash),
                      .machine_id = state->machine->id,
                      .joined = state->joined,
-                     .written_paths = step.written_paths,
+                     .written_paths = step.get<RemoveNode>().written_paths,
                      .silent = !state->answers(),
                      .for_refused_commit = recorded != nullptr && recorded->for_refused_commit,
-                     .drain_marks = step.drain_marks});
+                     .drain_marks = step.get<RemoveNode>().drain_marks});
   }
   return nodes;
 }
@@ -79,8 +79,8 @@ ClusterSnapshot snapshot_of(const Inventory& inventory, const std::vector<Step>&
   std::set<std::string> in_place;
   for (const auto& step : steps) {
     const auto* state = inventory.find(step.node.name);
-    if (!is_disruption(step) || step.skip_drain || state == nullptr || state->node == nullptr) continue;
-    (step.action == Action::RemoveNode ? leaving : in_place).insert(step.node.name);
+    if (!is_disruption(step) || skips_drain(step) || state == nullptr || state->node == nullptr) continue;
+    (step.action() == Action::RemoveNode ? leaving : in_place).insert(step.node.name);
   }
   return {inventory.input.observation, inventory.policy, std::move(leaving), std::move(in_place)};
 }

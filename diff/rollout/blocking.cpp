@@ -12,9 +12,9 @@
 #include "diff/guards/queued.hpp"
 #include "diff/guards/repairs.hpp"
 #include "diff/rollout/capacity.hpp"
-#include "diff/rollout/new_node_readiness.hpp"
+#include "diff/rollout/rules.hpp"
+#include "diff/rollout/urgent_drains.hpp"
 #include "diff/rollout/windows.hpp"
-#include "diff/scheduling/blocking_nodes.hpp"
 #include "diff/state/metadata.hpp"
 #include "diff/state/node_markers.hpp"
 #include "model/identity.hpp"
@@ -23,40 +23,8 @@
 namespace repool::diff {
 namespace {
 
-bool is_held_by_lock(const Step& step) { return step.hold && step.hold->reason == wait_reasons::locked; }
-
 bool holds_back_upgrade(const Inventory& inventory, const RolloutPhase& phase) {
   return leads_up_to_upgrade(phase.kind) && inventory.version < inventory.target_version;
-}
-
-// Such a drain keeps its place of `maxUnavailable` to its end, even if an earlier phase opens again.
-bool is_draining(const NodeState& state) {
-  return state.wanted_by == nullptr && state.machine != nullptr && state.node != nullptr &&
-         state.has_worked() && state.health != Health::Dead && !state.locked() && drain_started(*state.node);
-}
-
-// A job may run for days, so its node holds no other. Control nodes change one at a time whatever they wait
-// for.
-bool is_set_aside(const NodeState& state) {
-  return !state.is_control() && state.node != nullptr && waits_for_jobs(*state.node);
-}
-
-int drains_under_way(const Inventory& inventory) {
-  return static_cast<int>(std::ranges::count_if(inventory.node_states, [&](const NodeState& state) {
-    if (state.node == nullptr) return state.wanted_by == nullptr && !inventory.drain_marks(state).empty();
-    return is_draining(state) && !is_set_aside(state);
-  }));
-}
-
-// Likewise work in place.
-bool is_under_maintenance(const NodeState& state) {
-  return state.wanted_by != nullptr && state.machine != nullptr && state.node != nullptr &&
-         state.health != Health::Dead && is_in_maintenance(*state.node) && !is_set_aside(state) &&
-         (!state.locked() || state.busy());
-}
-
-bool is_open_compute_node(const NodeState& state) {
-  return state.identity.role == Role::Compute && state.ready() && !state.node->unschedulable;
 }
 
 // A run was killed while it made this server, which will not answer until its creation is taken up again.
@@ -66,75 +34,47 @@ bool is_half_made(const NodeState& state) {
          state.machine != nullptr && (!state.machine->running || known.login.endpoint.empty());
 }
 
-// Walks the steps in order, each taking its turn from what the earlier ones have left.
+// Walks the steps in order, and asks the guards and the rules about each.
 class StepScheduler {
  public:
   StepScheduler(const Inventory& inventory, const RolloutPhases& phases, RiskHolds& risks,
                 ScheduleLimits& schedule_limits)
-      : inventory_(inventory),
-        phases_(phases),
-        risks_(risks),
-        schedule_limits_(schedule_limits),
-        replacing_(any_node(
-            [](const NodeState& state) { return state.wanted_by == nullptr && state.has_worked(); })),
-        has_control_(any_node(
-            [](const NodeState& state) { return state.identity.role == Role::Control && state.joined; })),
-        serving_(any_node(is_under_maintenance)),
-        free_drains_(inventory.policy.max_unavailable - (serving_ ? 1 : 0) - drains_under_way(inventory)),
-        open_nodes_(std::ranges::count_if(inventory.node_states, is_open_compute_node)) {
-    for (const auto& state : inventory.node_states) {
-      if (state.wanted_by != nullptr) pools_begun_.insert(pool_key(state.identity));
-    }
-  }
+      : inventory_(inventory), phases_(phases), risks_(risks), schedule_limits_(schedule_limits) {}
 
   void take(Step& step) {
     const NodeState* state = inventory_.find(step.node.name);
     phase_ = phases_.of(step);
-    if (step.action == Action::UpdateNode) {
-      if (step.restart != Restart::None) {
-        step.hold = restart_hold(step, *state);
-      } else if (state->locked() && adds_no_execute_taint(state->node->metadata, step.metadata)) {
-        // Kubernetes would throw the pods off for us.
-        step.hold = lock_wait(*state->node);
-      }
+    if (step.action() == Action::UpdateNode) {
+      step.hold = update_hold(step, *state);
       schedule_limits_.defer(step);
-      control_busy_ |= step.restart == Restart::Reboot && state->is_control() && !step.hold;
-      return;
+      return one_control_node_.note(step);
     }
-    step.hold = step.action == Action::CreateNode    ? creation_hold(step, state)
-                : step.action == Action::UpgradeNode ? upgrade_hold(step, state)
-                                                     : removal_hold(step, *state);
+    step.hold = step.action() == Action::CreateNode    ? creation_hold(step, state)
+                : step.action() == Action::UpgradeNode ? upgrade_hold(step, state)
+                                                       : removal_hold(step, *state);
+    auto* remove = step.as<RemoveNode>();
     if (!step.hold) {
       step.hold = risks_.hold_of(step);
-      step.only_broken_pods = step.hold && step.action == Action::RemoveNode && has_stuck_pod(*state);
-      if (step.only_broken_pods) step.hold.reset();
+      if (step.hold && remove != nullptr && urgent_drains_.has_broken_pod(*state)) {
+        remove->only_broken_pods = true;
+        step.hold.reset();
+      }
     }
     // It may wait for days, so growth and repairs in later phases pass it.
     const bool deferred = schedule_limits_.defer(step);
-    if (step.action == Action::RemoveNode) note_removal(step, *state);
-    if (deferred || holds_only_itself(step)) return;
-    if (phase_.kind != PhaseKind::Unordered && !open_phase_) open_phase_ = phase_;
-    const bool creates = step.action == Action::CreateNode;
-    if (creates) pools_starting_.insert(pool_key(step.node));
-    if (step.action == Action::UpgradeNode) {
-      upgrading_ |= !is_held_by_lock(step) && (state == nullptr || !is_set_aside(*state));
-      return;
-    }
-    if (step.node.role == Role::Control && (creates || !step.hold)) control_busy_ = true;
-    if (creates || step.removal != Removal::Drain || step.hold) return;
-    if (!is_draining(*state)) --free_drains_;
-    if (is_open_compute_node(*state)) --open_nodes_;
+    if (remove != nullptr) note_removal(step, *state);
+    if (!deferred && !holds_only_itself(step)) note_turn(step, state);
   }
 
   // For a step of a refused commit. It takes no turn, so the creations of all phases go ahead.
   void pass_over(Step& step) {
     step.hold = queued(step, "the commit is accepted");
-    if (step.action == Action::RemoveNode) note_removal(step, *inventory_.find(step.node.name));
+    if (step.action() == Action::RemoveNode) note_removal(step, *inventory_.find(step.node.name));
   }
 
   // That of the phase whose turn it is, or else of the last.
-  const Capacity& current_capacity() { return capacity(open_phase_.value_or(phase_)); }
-  PhaseKind current_kind() const { return open_phase_.value_or(phase_).kind; }
+  const Capacity& current_capacity() { return capacity(phase_order_.open().value_or(phase_)); }
+  PhaseKind current_kind() const { return phase_order_.open().value_or(phase_).kind; }
 
  private:
   const Capacity& capacity(const RolloutPhase& phase) {
@@ -142,26 +82,30 @@ class StepScheduler {
     return capacities_[phase];
   }
 
-  bool is_later_phase() const { return open_phase_ && *open_phase_ < phase_; }
+  bool is_later_phase() const { return phase_order_.is_too_early(phase_); }
 
-  void note_removal(Step& step, const NodeState& state) {
-    repairing_ |= state.wanted_by != nullptr && !step.hold;
-    if (state.wanted_by != nullptr) repairs_[{pool_key(state.identity), state.identity.ordinal}] = &state;
-    // The cluster may need its API server for as long as the removal stands still.
-    step.reinstate |= step.hold && state.withdrawn() && state.etcd != nullptr && !state.busy();
+  void note_turn(const Step& step, const NodeState* state) {
+    phase_order_.note(phase_);
+    one_control_node_.note(step);
+    if (step.action() == Action::CreateNode) one_new_pool_.note_creation(step);
+    if (step.action() == Action::UpgradeNode) one_upgrade_.note(step, state);
+    if (removal_of(step) != Removal::Drain || step.hold) return;
+    max_unavailable_.note_drain(*state);
+    one_open_node_.note_drain(*state);
   }
 
-  // The broken member whose place the step fills. Since an upgrade in place, it may have another name.
-  const NodeState* predecessor(const Step& step) const {
-    const auto repair = repairs_.find({pool_key(step.node), step.node.ordinal});
-    return repair == repairs_.end() ? nullptr : repair->second;
+  void note_removal(Step& step, const NodeState& state) {
+    one_repair_.note_removal(step, state);
+    // The cluster may need its API server for as long as the removal stands still.
+    step.as<RemoveNode>()->host_tasks.reinstate |=
+        step.hold && state.withdrawn() && state.etcd != nullptr && !state.busy();
   }
 
   // A node that awaits a person lets later phases pass it, unless it is a control node that holds back an
   // upgrade.
   bool holds_only_itself(const Step& step) const {
-    if (step.action == Action::CreateNode) {
-      const NodeState* broken = predecessor(step);
+    if (step.action() == Action::CreateNode) {
+      const NodeState* broken = one_repair_.predecessor(step);
       return inventory_.holder_of_host(step.node.spec_hash) != nullptr ||
              (broken != nullptr && broken->locked());
     }
@@ -169,27 +113,29 @@ class StepScheduler {
                                              step.hold->reason == wait_reasons::local_volume ||
                                              step.hold->reason == wait_reasons::risk);
     const NodeState* state = inventory_.find(step.node.name);
-    return (awaits_person || (state != nullptr && is_set_aside(*state))) &&
+    return (awaits_person || (state != nullptr && only_waits_for_jobs(*state))) &&
            !holds_back_upgrade(inventory_, phase_);
   }
 
   // Two nodes can have begun, if one was locked meanwhile. Both go on, since either may hold a replica that
   // the other waits for; but a host is worked on only while all other nodes are Ready.
   std::optional<Wait> upgrade_hold(const Step& step, const NodeState* state) const {
-    if (state == nullptr || state->node == nullptr || !state->joined || predecessor(step) != nullptr)
+    if (state == nullptr || state->node == nullptr || !state->joined ||
+        one_repair_.predecessor(step) != nullptr)
       return queued(step, "it has joined");
-    if (state->locked() && step.maintenance.any() && !state->busy()) return lock_wait(*state->node);
+    if (state->locked() && maintenance_of(step).any() && !state->busy()) return lock_wait(*state->node);
     const bool begun = is_in_maintenance(*state->node);
     // Certificates expire whatever else is stuck, so their renewal waits for control nodes alone.
     const bool urgent = phase_.kind == PhaseKind::Unordered;
-    if (!begun && (is_later_phase() || upgrading_ || (serving_ && !urgent)))
+    if (!begun && (is_later_phase() || !one_upgrade_.allows_another(urgent)))
       return queued(step, "the steps before it are done");
     if (auto wait = host_guard(*state)) return wait;
-    if (!step.maintenance.any())
+    if (!maintenance_of(step).any())
       return state->health == Health::Healthy ? std::nullopt : std::optional(not_ready(inventory_, *state));
     if (auto wait = skew_hold(step)) return wait;
-    if (!begun && !urgent && free_drains_ <= 0) return queued(step, "maxUnavailable allows its drain");
-    if (!begun && is_last_open_node(*state)) return queued(step, "another node can take its pods");
+    if (!begun && !urgent && !max_unavailable_.allows_another())
+      return queued(step, "maxUnavailable allows its drain");
+    if (auto wait = one_open_node_.hold(step, *state); wait && !begun) return wait;
     const auto is_lacking = [&](const NodeState& other) {
       // A compute node that is down must not hold the upgrade which its repair waits for.
       const bool counts = other.wanted_by != nullptr && other.joined && !(begun && &other == state) &&
@@ -198,33 +144,29 @@ class StepScheduler {
     };
     if (any_node(is_lacking)) return queued(step, "all wanted nodes are Ready");
     if (auto wait = outage_guard(inventory_, *state, accepts_api_downtime(inventory_))) return wait;
-    return control_turn(step, !begun);
+    return one_control_node_.hold(step, !begun);
+  }
+
+  std::optional<Wait> update_hold(const Step& step, const NodeState& state) const {
+    if (restart_of(step) != Restart::None) return restart_hold(step, state);
+    // Kubernetes would throw the pods off for us.
+    const bool evicts =
+        state.locked() && adds_no_execute_taint(state.node->metadata, step.get<UpdateNode>().metadata);
+    return evicts ? std::optional(lock_wait(*state.node)) : std::nullopt;
   }
 
   std::optional<Wait> restart_hold(const Step& step, const NodeState& state) const {
     if (state.locked()) return lock_wait(*state.node);
     if (auto wait = repair_brake(inventory_, state)) return wait;
     if (state.busy()) return host_guard(state);
-    if (step.restart == Restart::Kubelet) return std::nullopt;
+    if (restart_of(step) == Restart::Kubelet) return std::nullopt;
     if (auto wait = outage_guard(inventory_, state, false)) return wait;
-    return control_turn(step, false);
+    return one_control_node_.hold(step, false);
   }
 
   std::optional<Wait> skew_hold(const Step& step) const {
-    if (step.node.role != Role::Compute || step.version <= inventory_.version) return std::nullopt;
+    if (step.node.role != Role::Compute || version_of(step) <= inventory_.version) return std::nullopt;
     return queued(step, "every API server has its version");
-  }
-
-  std::optional<Wait> control_turn(const Step& step, bool takes_one_down) const {
-    if (step.node.role != Role::Control) return std::nullopt;
-    const auto is_changing = [&](const NodeState& other) {
-      const bool under_way =
-          is_under_maintenance(other) || (step.action == Action::UpgradeNode && is_draining(other));
-      return other.is_control() && other.identity.name != step.node.name &&
-             (other.busy() || (takes_one_down && under_way));
-    };
-    if (control_busy_ || any_node(is_changing)) return queued(step, "no other control node is changing");
-    return std::nullopt;
   }
 
   template <typename Predicate>
@@ -233,7 +175,7 @@ class StepScheduler {
   }
 
   std::optional<Wait> creation_hold(Step& step, const NodeState* state) const {
-    if (predecessor(step) != nullptr || (state != nullptr && state->wanted_by == nullptr))
+    if (one_repair_.predecessor(step) != nullptr || (state != nullptr && state->wanted_by == nullptr))
       return queued(step, "the old node in its place is gone");
     if (inventory_.holder_of_host(step.node.spec_hash) != nullptr)
       return queued(step, "its host has left its old pool");
@@ -246,21 +188,15 @@ class StepScheduler {
     }
     if (is_later_phase()) return queued(step, "the steps before it are done");
     if (auto wait = skew_hold(step)) return wait;
-    if (auto wait = candidate_guard(inventory_, step.node.name, step.machine.endpoint)) return wait;
-    if (replacing_ && starts_later_pool(step)) return queued(step, "the pools before its own are Ready");
-    auto wait = control_turn(step, false);
+    if (auto wait = candidate_guard(inventory_, step.node.name, machine_of(step).endpoint)) return wait;
+    if (auto wait = one_new_pool_.hold(step)) return wait;
+    auto wait = one_control_node_.hold(step, false);
     if (step.node.role != Role::Control && !has_control_) wait = queued(step, "the control plane is up");
     // A static host is there anyway, so nothing is lost by installing on it early.
     const bool bare = state == nullptr || (state->host != nullptr && !state->host->prepared);
-    step.prepare = wait && bare && !step.machine.endpoint.empty();
+    step.as<CreateNode>()->prepare = wait && bare && !machine_of(step).endpoint.empty();
     if (!wait) wait = mesh_guard(inventory_, step.node.name);
     return wait ? wait : admission_guard(inventory_, step.node);
-  }
-
-  // If one new pool never works, the next is not even begun.
-  bool starts_later_pool(const Step& step) const {
-    const bool others_starting = pools_starting_.size() > pools_starting_.count(pool_key(step.node));
-    return others_starting && !pools_begun_.contains(pool_key(step.node));
   }
 
   std::optional<Wait> removal_hold(const Step& step, const NodeState& state) {
@@ -268,17 +204,17 @@ class StepScheduler {
     // It registers again, with its lock.
     if (state.was_locked) return std::nullopt;
     if (auto wait = outgoing_host_guard(inventory_, state)) return wait;
-    if (step.removal == Removal::Destroy) return destruction_guard(inventory_, state);
+    if (removal_of(step) == Removal::Destroy) return destruction_guard(inventory_, state);
     if (auto wait = risks_.data_hold(step.node.name)) return wait;
     if (state.machine == nullptr) {
       if (auto wait = leftover_node_guard(state); wait || !state.is_control()) return wait;
     }
-    if (step.removal == Removal::Fence) {
+    if (removal_of(step) == Removal::Fence) {
       if (auto wait = repair_brake(inventory_, state)) return wait;
     }
     if (deletes_for_repair(state)) {
       if (inventory_.policy.repairs != Repairs::Replace) return not_replaced(state);
-      if (repairing_) return queued(step, "the repair before it is done");
+      if (!one_repair_.allows_another()) return queued(step, "the repair before it is done");
     }
     // It is empty, and waits only for the pods that have left it.
     const bool is_done = outlasts_node(step);
@@ -287,69 +223,37 @@ class StepScheduler {
     if (is_later_phase() && !is_draining(state) && !is_done && !keeps_pod_pending(state))
       return queued(step, "the steps before it are done");
     if (auto wait = removal_guard(inventory_, state)) return wait;
-    if (auto wait = control_turn(step, step.removal == Removal::Drain)) return wait;
-    if (state.is_control() && step.removal == Removal::Drain) {
+    if (auto wait = one_control_node_.hold(step, removal_of(step) == Removal::Drain)) return wait;
+    if (state.is_control() && removal_of(step) == Removal::Drain) {
       if (auto wait = mesh_guard(inventory_, step.node.name)) return wait;
     }
-    if (step.removal == Removal::Drain && free_drains_ <= 0 && !is_draining(state) && !has_stuck_pod(state) &&
-        !keeps_pod_pending(state))
+    if (removal_of(step) == Removal::Drain && !max_unavailable_.allows_another() && !is_draining(state) &&
+        !urgent_drains_.has_broken_pod(state) && !keeps_pod_pending(state))
       return queued(step, "maxUnavailable allows its drain");
-    if (is_last_open_node(state)) return queued(step, "another node can take its pods");
-    return std::nullopt;
+    return one_open_node_.hold(step, state);
   }
 
-  // The drains whose turn it is may be waiting for that very pod.
-  bool has_stuck_pod(const NodeState& state) {
-    if (!state.superseded) return false;
-    if (!with_broken_pods_) with_broken_pods_ = nodes_with_broken_pods(inventory_);
-    return with_broken_pods_->contains(state.identity.name);
-  }
-
-  // Likewise for a replica that its topology spread keeps Pending for as long as this Node is there.
   // One such node at a time goes beyond `maxUnavailable`.
   bool keeps_pod_pending(const NodeState& state) {
-    const auto& seen = inventory_.input.observation;
-    if (free_drains_ < 0 || !seen.contents || state.node == nullptr || !is_marked_outgoing(*state.node))
-      return false;
-    if (!pending_) pending_ = pods_pending_for_spread(seen.contents->workloads);
-    const auto is_awaited = [&](const Pod* pod) {
-      return skews_spread(*state.node, *pod, seen.nodes, seen.contents->workloads);
-    };
-    return std::ranges::any_of(*pending_, is_awaited);
-  }
-
-  // Neither work in place nor a host that changes its pool adds a node first. So with all of them cordoned,
-  // as after a lock in mid-drain, no drain would ever end.
-  bool is_last_open_node(const NodeState& state) const {
-    if (open_nodes_ != 1 || !is_open_compute_node(state)) return false;
-    return any_node([&](const NodeState& other) {
-      if (&other == &state || other.identity.role != Role::Compute || other.machine == nullptr) return false;
-      if (other.wanted_by != nullptr)
-        return other.node != nullptr && other.node->unschedulable && is_in_maintenance(*other.node);
-      return is_host_hash(other.identity.spec_hash) && !inventory_.has_left_manifest(other);
-    });
+    return !max_unavailable_.is_exceeded() && urgent_drains_.skews_spread_of_pending_pod(state);
   }
 
   const Inventory& inventory_;
   const RolloutPhases& phases_;
   RiskHolds& risks_;
   ScheduleLimits& schedule_limits_;
-  bool replacing_;
-  bool has_control_;
-  bool serving_;
-  int free_drains_;
-  std::ptrdiff_t open_nodes_;  // The compute nodes that take pods, and whose drain is not about to begin.
-  bool control_busy_ = false;
-  bool repairing_ = false;                                       // An earlier step removes a wanted node.
-  std::map<std::pair<PoolKey, int>, const NodeState*> repairs_;  // By pool and ordinal.
-  std::set<PoolKey> pools_begun_;                                // Those that have a wanted member.
-  std::set<PoolKey> pools_starting_;
-  bool upgrading_ = false;                  // An earlier step has the turn for work in place.
-  RolloutPhase phase_;                      // Of the step at hand.
-  std::optional<RolloutPhase> open_phase_;  // The first that has not ended.
+  const bool has_control_ =
+      any_node([](const NodeState& state) { return state.is_control() && state.joined; });
+  PhasesInOrder phase_order_;
+  MaxUnavailable max_unavailable_{inventory_};
+  OneNodeStaysOpen one_open_node_{inventory_};
+  OneControlNodeAtATime one_control_node_{inventory_};
+  OneUpgradeAtATime one_upgrade_{inventory_};
+  OneRepairAtATime one_repair_;
+  OneNewPoolAtATime one_new_pool_{inventory_};
+  UrgentDrains urgent_drains_{inventory_};
+  RolloutPhase phase_;  // Of the step at hand.
   std::map<RolloutPhase, Capacity> capacities_;
-  std::optional<std::vector<const Pod*>> pending_;
-  std::optional<std::set<std::string_view>> with_broken_pods_;
 };
 
 // Its queued steps are not in the status, so this says what the lock costs.
@@ -377,7 +281,7 @@ void set_holds(const Inventory& inventory, const RolloutPhases& phases, RiskHold
   ScheduleLimits schedule_limits(inventory);
   StepScheduler scheduler(inventory, phases, risks, schedule_limits);
   for (auto& step : plan.steps) {
-    if (plan.creates_only && step.action != Action::CreateNode) {
+    if (plan.creates_only && step.action() != Action::CreateNode) {
       scheduler.pass_over(step);
     } else {
       scheduler.take(step);
@@ -390,8 +294,9 @@ void set_holds(const Inventory& inventory, const RolloutPhases& phases, RiskHold
     // All at once, those of later phases too, or a pod could move from one outgoing node to another.
     const bool draining =
         kind >= PhaseKind::Rolling || (leads_up_to_upgrade(kind) && step.node.role == Role::Control);
-    step.repel_pods = drains_node(step) && step.removal == Removal::Drain && draining && capacity.full &&
-                      !plan.creates_only;
+    if (auto* remove = step.as<RemoveNode>())
+      remove->repel_pods =
+          remove->removal == Removal::Drain && draining && capacity.full && !plan.creates_only;
   }
   if (std::ranges::any_of(plan.steps, [](const Step& step) { return drains_node(step) && step.hold; }))
     plan.waits = capacity.waits;

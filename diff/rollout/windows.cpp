@@ -64,23 +64,23 @@ bool ScheduleLimits::defer(Step& step) {
 
 bool ScheduleLimits::needs_window(const Step& step) const {
   const NodeState* state = inventory_.find(step.node.name);
-  switch (step.action) {
+  switch (step.action()) {
     case Action::CreateNode:
       // A static host costs nothing more, and one that changes its pool has to come back.
-      return state == nullptr && step.machine.endpoint.empty() && is_surplus(step.node);
+      return state == nullptr && machine_of(step).endpoint.empty() && is_surplus(step.node);
     case Action::UpdateNode:
-      return adds_no_execute_taint(state->node->metadata, step.metadata);
+      return adds_no_execute_taint(state->node->metadata, step.get<UpdateNode>().metadata);
     case Action::UpgradeNode:
-      return step.maintenance.any() &&
+      return maintenance_of(step).any() &&
              (state == nullptr || !(may_go_on(*state) || cannot_wait(step, *state)));
     case Action::RemoveNode:
       break;
   }
-  if (step.removal == Removal::Destroy) {
+  if (removal_of(step) == Removal::Destroy) {
     const auto* record = inventory_.input.record;
     return state->machine != nullptr && (record == nullptr || !record->dismantled);
   }
-  return step.removal == Removal::Drain && !may_go_on(*state) && !state->lost_etcd;
+  return removal_of(step) == Removal::Drain && !may_go_on(*state) && !state->lost_etcd;
 }
 
 // Whether it would only stand beside the working node that it replaces, at a price, until a window opens.
@@ -108,19 +108,19 @@ bool ScheduleLimits::may_go_on(const NodeState& state) const {
 
 bool ScheduleLimits::cannot_wait(const Step& step, const NodeState& state) const {
   if (state.busy() || state.upgrading()) return true;
-  if (!step.maintenance.renew_certificates) return false;
+  if (!maintenance_of(step).renew_certificates) return false;
   const auto& expiry = state.known.certificates_expire;
   return expiry && (!schedule_.opening || *expiry < schedule_.opening->opens + 24h);
 }
 
 void ScheduleLimits::pause(Step& step, std::vector<Wait>& waits) const {
   const NodeState* state = inventory_.find(step.node.name);
-  const bool takes_node = step.action == Action::UpgradeNode || drains_node(step);
+  const bool takes_node = step.action() == Action::UpgradeNode || drains_node(step);
   if (!takes_node || state == nullptr || state->node == nullptr || state->locked() ||
       !removal_has_begun(*state->node))
     return;
   // Nothing stands in for such a node, and some of its pods may fit nowhere else.
-  const bool has_no_successor = step.action == Action::UpgradeNode ||
+  const bool has_no_successor = step.action() == Action::UpgradeNode ||
                                 (is_host_hash(step.node.spec_hash) && !inventory_.has_left_manifest(*state));
   // A host that does not answer may be in the middle of its upgrade.
   const bool can_work = state->answers() && state->ready();
@@ -155,7 +155,10 @@ void ScheduleLimits::conclude(ClusterPlan& plan) const {
     waits.push_back({.reason = wait_reasons::outside_window, .message = next_window_text(schedule_)});
   }
   for (auto& step : plan.steps) {
-    if (schedule_.suspended) step.prepare = step.repel_pods = false;
+    if (auto* create = step.as<CreateNode>(); create != nullptr && schedule_.suspended)
+      create->prepare = false;
+    if (auto* remove = step.as<RemoveNode>(); remove != nullptr && schedule_.suspended)
+      remove->repel_pods = false;
     if (schedule_.suspended || needs_window(step)) pause(step, waits);
   }
   plan.waits.insert(plan.waits.begin(), waits.begin(), waits.end());

@@ -69,7 +69,8 @@ std::set<std::string> labels_by_others(const ClusterSnapshot& snapshot) {
 }
 
 CandidateNode planned_candidate(const Step& step, const NodeForecast& forecast) {
-  auto candidate = candidate_with(step.node.name, step.node.pool, step.metadata, forecast.allocatable(step));
+  auto candidate = candidate_with(step.node.name, step.node.pool, registration_of(step).metadata,
+                                  forecast.allocatable(step));
   candidate.planned = true;
   candidate.labels.insert(
       {{keys::hostname, candidate.name}, {"kubernetes.io/os", "linux"}, {"beta.kubernetes.io/os", "linux"}});
@@ -93,7 +94,7 @@ std::vector<CandidateNode> future_candidates(const ClusterSnapshot& snapshot, co
                                              const std::vector<Step>& steps) {
   auto gone = snapshot.leaving;
   for (const auto& step : steps) {
-    if (step.action == Action::RemoveNode) gone.insert(step.node.name);
+    if (step.action() == Action::RemoveNode) gone.insert(step.node.name);
   }
   std::map<const Pool*, NodeMetadata> wanted;
   for (const auto& desired_node : inventory.desired_nodes) {
@@ -112,7 +113,7 @@ std::vector<CandidateNode> future_candidates(const ClusterSnapshot& snapshot, co
   const NodeForecast forecast(inventory);
   const auto may_come = labels_by_others(snapshot);
   for (const auto& step : steps) {
-    if (step.action != Action::CreateNode || step.node.role == Role::LoadBalancer) continue;
+    if (step.action() != Action::CreateNode || step.node.role == Role::LoadBalancer) continue;
     // One that is still joining may have a Node already, but not yet all of its labels.
     auto& candidate = by_name.try_emplace(step.node.name, planned_candidate(step, forecast)).first->second;
     if (!candidate) continue;

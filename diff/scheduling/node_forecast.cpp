@@ -47,7 +47,7 @@ NodeForecast::Build NodeForecast::build_of(const MachineIdentity& node, const Ma
 }
 
 const Node* NodeForecast::similar_node_of(const Step& step) const {
-  const auto similar_node = classes_.find(build_of(step.node, step.machine));
+  const auto similar_node = classes_.find(build_of(step.node, machine_of(step)));
   return similar_node == classes_.end() ? nullptr : similar_node->second;
 }
 
@@ -61,8 +61,8 @@ std::optional<Resources> NodeForecast::allocatable(const Step& step) const {
   if (const auto* similar_node = similar_node_of(step)) return similar_node->allocatable;
   const auto* offer = offer_for(step);
   const bool offered = offer != nullptr && offer->cpu_count > 0 && offer->memory_bytes > 0;
-  const std::int64_t cpus = offered ? offer->cpu_count : step.machine.cpu_count;
-  const auto memory = offered ? offer->memory_bytes : std::int64_t{step.machine.memory_gb} << 30;
+  const std::int64_t cpus = offered ? offer->cpu_count : machine_of(step).cpu_count;
+  const auto memory = offered ? offer->memory_bytes : std::int64_t{machine_of(step).memory_gb} << 30;
   if (cpus <= 0 || memory <= 0) return std::nullopt;
   // A stand-in machine keeps nothing for itself.
   return Resources{cpus * 1000, inventory_.input.target == Target::Sandbox ? memory : memory_for_pods(memory),
@@ -76,7 +76,7 @@ std::string NodeForecast::architecture(const Step& step) const {
     return seen;
   const auto* offer = offer_for(step);
   if (offer != nullptr && !offer->architecture.empty()) return offer->architecture;
-  return architecture_of_server_type(step.machine.server_type);
+  return architecture_of_server_type(machine_of(step).server_type);
 }
 
 }  // namespace repool::diff

@@ -62,13 +62,13 @@ void give_addresses(const Inventory& inventory, const ClusterPlan& plan,
   AddressBook book(inventory);
   std::vector<HostRecord*> lacking;
   for (const auto& step : plan.steps) {
-    const bool meshed = inventory.input.target == Target::Real || !step.machine.endpoint.empty();
-    if (step.action != Action::CreateNode || !meshed || inventory.find(step.node.name) != nullptr) continue;
+    const bool meshed = inventory.input.target == Target::Real || !machine_of(step).endpoint.empty();
+    if (step.action() != Action::CreateNode || !meshed || inventory.find(step.node.name) != nullptr) continue;
     auto& host = nodes.at(step.node.name)->host;
     const auto* earlier = inventory.recorded_node(step.node.name);
     if (earlier != nullptr && book.take(earlier->host.mesh_address)) {
       host.mesh_address = earlier->host.mesh_address;
-    } else if (!step.hold || step.prepare) {
+    } else if (!step.hold || prepares_host(step)) {
       lacking.push_back(&host);
     }
   }
@@ -118,10 +118,10 @@ void record_hosts(const Inventory& inventory, const ClusterPlan& plan, std::vect
   }
   const auto pins = recorded_pins(inventory.input.record);
   for (const auto& step : plan.steps) {
-    if (step.action != Action::CreateNode || inventory.find(step.node.name) != nullptr) continue;
+    if (step.action() != Action::CreateNode || inventory.find(step.node.name) != nullptr) continue;
     auto& host = by_name.at(step.node.name)->host;
-    host = new_host(*inventory.spec, inventory.wanted_pool(pool_key(step.node)), step.machine.endpoint);
-    host.host_key = pinned_key(inventory, pins, step.machine.endpoint);
+    host = new_host(*inventory.spec, inventory.wanted_pool(pool_key(step.node)), machine_of(step).endpoint);
+    host.host_key = pinned_key(inventory, pins, machine_of(step).endpoint);
   }
   give_addresses(inventory, plan, by_name);
 }

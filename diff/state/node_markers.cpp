@@ -121,7 +121,8 @@ StringMap drain_marks(const Node& node) {
 
 Node deleted_node(const Step& step) {
   return {.name = step.node.name,
-          .metadata = {.labels = step.metadata.labels, .annotations = step.drain_marks},
+          .metadata = {.labels = registration_of(step).metadata.labels,
+                       .annotations = step.get<RemoveNode>().drain_marks},
           .unschedulable = true,
           .readiness = Readiness::Ready};
 }

@@ -59,7 +59,7 @@ std::vector<NodeRecord> node_records(const Inventory& inventory, const ClusterPl
   Predecessors predecessors(inventory);
   std::set<std::string_view> serviced;
   for (const auto& step : plan.steps) {
-    if (step.maintenance.upgrade || step.maintenance.reboot) serviced.insert(step.node.name);
+    if (maintenance_of(step).upgrade || maintenance_of(step).reboot) serviced.insert(step.node.name);
   }
   for (const auto& state : inventory.node_states) {
     const auto* earlier = inventory.recorded_node(state.identity.name);
@@ -94,7 +94,7 @@ std::vector<NodeRecord> node_records(const Inventory& inventory, const ClusterPl
     }
   }
   for (const auto& step : plan.steps) {
-    if (step.action != Action::CreateNode || inventory.find(step.node.name) != nullptr) continue;
+    if (step.action() != Action::CreateNode || inventory.find(step.node.name) != nullptr) continue;
     const bool replacement = inventory.is_vacant(step.node);
     nodes.push_back({.identity = step.node,
                      .replacement = replacement,
@@ -130,7 +130,7 @@ class PoolNodes {
 void add_wanted_pools(const ClusterSpec& cluster, const ClusterPlan& plan, std::vector<PoolRecord>& pools) {
   PoolNodes to_update;
   for (const auto& step : plan.steps) {
-    if (step.action == Action::UpdateNode) to_update.add(step.node);
+    if (step.action() == Action::UpdateNode) to_update.add(step.node);
   }
   for (const auto& pool : cluster.pools) {
     const auto wanted = pool_record(cluster, pool);

@@ -52,8 +52,8 @@ std::optional<Cost> cost_of(const Inventory& inventory, const std::vector<Step>&
   }
   Cost cost{.monthly_before = sum.total.monthly, .hourly_at_peak = sum.total.hourly};
   for (const auto& step : steps) {
-    if (step.action == Action::CreateNode) sum.add(step.node);
-    if (step.action == Action::RemoveNode) sum.remove(step.node);
+    if (step.action() == Action::CreateNode) sum.add(step.node);
+    if (step.action() == Action::RemoveNode) sum.remove(step.node);
     cost.hourly_at_peak = std::max(cost.hourly_at_peak, sum.total.hourly);
   }
   if (sum.total.currency.empty()) return std::nullopt;

@@ -62,7 +62,7 @@ std::optional<Step> maintenance_step(const Inventory& inventory, const NodeState
   // One that has begun ends before the control plane's next upgrade, so it cannot go past that.
   const Version wanted = begun && !state.is_control() ? std::min(inventory.target_version, inventory.version)
                                                       : inventory.target_version;
-  Step step{.action = Action::UpgradeNode, .node = state.identity, .version = std::max(has, wanted)};
+  UpgradeNode upgrade{.version = std::max(has, wanted)};
   std::vector<std::string> causes;
   const auto due = [&](bool& task, bool is_due, const std::string& cause) {
     task |= is_due;
@@ -70,32 +70,31 @@ std::optional<Step> maintenance_step(const Inventory& inventory, const NodeState
   };
   const auto& known = state.known;
   const auto& token = inventory.policy.reboot_token;
-  due(step.maintenance.upgrade, has < wanted, has < wanted ? version_change(has, wanted) : "");
-  due(step.maintenance.upgrade, causes.empty() && state.upgrading(), "an upgrade was cut short");
-  due(step.maintenance.upgrade, known.settings != inventory.settings_for(state.identity.role),
+  due(upgrade.maintenance.upgrade, has < wanted, has < wanted ? version_change(has, wanted) : "");
+  due(upgrade.maintenance.upgrade, causes.empty() && state.upgrading(), "an upgrade was cut short");
+  due(upgrade.maintenance.upgrade, known.settings != inventory.settings_for(state.identity.role),
       "its settings changed");
   if (certificates_are_due(inventory, state)) {
-    due(step.maintenance.renew_certificates, true,
+    due(upgrade.maintenance.renew_certificates, true,
         "renew certificates that expire on " + format_time(*known.certificates_expire).substr(0, 10));
   }
-  due(step.maintenance.reboot, !token.empty() && token != known.reboot_token, "reboot for a new rebootToken");
+  due(upgrade.maintenance.reboot, !token.empty() && token != known.reboot_token,
+      "reboot for a new rebootToken");
   if (causes.empty() && !begun) return std::nullopt;
-  step.reason = causes.empty() ? "put it back to work" : join(causes, ", ");
-  step.skip_drain =
-      step.maintenance.any() && !has_other_schedulable_node(inventory, state.identity, state.node->metadata);
-  step.may_stop_api = step.maintenance.any() && state.is_control() && accepts_api_downtime(inventory);
-  return step;
+  upgrade.skip_drain = upgrade.maintenance.any() &&
+                       !has_other_schedulable_node(inventory, state.identity, state.node->metadata);
+  upgrade.may_stop_api = upgrade.maintenance.any() && state.is_control() && accepts_api_downtime(inventory);
+  return Step{upgrade, state.identity, causes.empty() ? "put it back to work" : join(causes, ", ")};
 }
 
 Step later_upgrade_step(const Inventory& inventory, const Pool& pool, const MachineIdentity& node,
                         const Version& from) {
-  return {.action = Action::UpgradeNode,
-          .node = node,
-          .reason = version_change(from, inventory.target_version),
-          .version = inventory.target_version,
-          .maintenance = {.upgrade = true},
-          .skip_drain = !has_other_schedulable_node(inventory, node, wanted_metadata(*inventory.spec, pool)),
-          .may_stop_api = node.role == Role::Control && accepts_api_downtime(inventory)};
+  const UpgradeNode upgrade{
+      .version = inventory.target_version,
+      .maintenance = {.upgrade = true},
+      .skip_drain = !has_other_schedulable_node(inventory, node, wanted_metadata(*inventory.spec, pool)),
+      .may_stop_api = node.role == Role::Control && accepts_api_downtime(inventory)};
+  return {upgrade, node, version_change(from, inventory.target_version)};
 }
 
 }  // namespace repool::diff

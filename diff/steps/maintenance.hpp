@@ -18,7 +18,7 @@ Step later_upgrade_step(const Inventory& inventory, const Pool& pool, const Mach
 
 // Whether the step belongs to the control plane's upgrade, which all other nodes wait for.
 inline bool upgrades_control_plane(const Step& step) {
-  return step.node.role == Role::Control && (step.maintenance.upgrade || !step.maintenance.any());
+  return step.node.role == Role::Control && (maintenance_of(step).upgrade || !maintenance_of(step).any());
 }
 
 }  // namespace repool::diff

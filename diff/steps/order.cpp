@@ -14,11 +14,11 @@ namespace {
 enum class Stage { Update, Create, Drain, Retire, DestroyControl };
 
 Stage stage_of(const Step& step) {
-  if (step.action == Action::UpdateNode) return Stage::Update;
-  if (step.action == Action::CreateNode) return Stage::Create;
-  if (step.action == Action::UpgradeNode || step.removal == Removal::Drain) return Stage::Drain;
-  return step.removal == Removal::Destroy && step.node.role == Role::Control ? Stage::DestroyControl
-                                                                             : Stage::Retire;
+  if (step.action() == Action::UpdateNode) return Stage::Update;
+  if (step.action() == Action::CreateNode) return Stage::Create;
+  if (step.action() == Action::UpgradeNode || removal_of(step) == Removal::Drain) return Stage::Drain;
+  return removal_of(step) == Removal::Destroy && step.node.role == Role::Control ? Stage::DestroyControl
+                                                                                 : Stage::Retire;
 }
 
 // Drains that are under way keep their turn, then those that were paused.
@@ -30,7 +30,7 @@ int seniority(const NodeState* state) {
 using Place = std::tuple<RolloutPhase, Stage, int, PoolKey, int, bool>;
 
 Place place_of(const Inventory& inventory, const RolloutPhases& phases, const Step& step) {
-  const bool from_the_top = step.action == Action::RemoveNode || step.action == Action::UpgradeNode;
+  const bool from_the_top = step.action() == Action::RemoveNode || step.action() == Action::UpgradeNode;
   return {phases.of(step),
           stage_of(step),
           from_the_top ? seniority(inventory.find(step.node.name)) : 0,
@@ -52,7 +52,7 @@ void order_steps(const Inventory& inventory, const RolloutPhases& phases, std::v
   for (const auto& step : steps) {
     // A static host joins its new pool straight after it has left the old one.
     const NodeState* holder =
-        step.action == Action::CreateNode ? inventory.holder_of_host(step.node.spec_hash) : nullptr;
+        step.action() == Action::CreateNode ? inventory.holder_of_host(step.node.spec_hash) : nullptr;
     const auto& anchor = holder == nullptr ? step : *leaving_hosts.at(holder);
     places.push_back(place_of(inventory, phases, anchor));
     std::get<bool>(places.back()) = holder != nullptr;
@@ -74,8 +74,8 @@ MachineCounts count_machines(const Inventory& inventory, const std::vector<Step>
   const auto size = [&] { return static_cast<int>(existing.size()); };
   MachineCounts counts{size(), size(), size()};
   for (const auto& step : steps) {
-    if (step.action == Action::CreateNode) existing.insert(step.node.name);
-    if (step.action == Action::RemoveNode) existing.erase(step.node.name);
+    if (step.action() == Action::CreateNode) existing.insert(step.node.name);
+    if (step.action() == Action::RemoveNode) existing.erase(step.node.name);
     counts.peak = std::max(counts.peak, size());
   }
   counts.after = size();

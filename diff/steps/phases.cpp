@@ -43,12 +43,12 @@ RolloutPhase RolloutPhases::of_removal(const MachineIdentity& node) const {
 RolloutPhase RolloutPhases::of(const Step& step) const {
   const bool control = step.node.role == Role::Control;
   const NodeState* state = inventory_.find(step.node.name);
-  switch (step.action) {
+  switch (step.action()) {
     case Action::UpdateNode:
       return {};
     case Action::UpgradeNode:
       if (upgrades_control_plane(step)) return {PhaseKind::ControlUpgrade};
-      return {step.maintenance.renew_certificates ? PhaseKind::Unordered : PhaseKind::Upgrade};
+      return {maintenance_of(step).renew_certificates ? PhaseKind::Unordered : PhaseKind::Upgrade};
     case Action::CreateNode: {
       const NodeState* holder = inventory_.holder_of_host(step.node.spec_hash);
       return holder == nullptr ? of_creation(pool_key(step.node)) : of_removal(holder->identity);
@@ -57,9 +57,10 @@ RolloutPhase RolloutPhases::of(const Step& step) const {
       break;
   }
   // What is dead has no capacity to lose, and its pods may be what an earlier phase's drain is waiting for.
-  const bool may_still_run = step.removal == Removal::Leftover && state->wanted_by == nullptr &&
+  const bool may_still_run = removal_of(step) == Removal::Leftover && state->wanted_by == nullptr &&
                              state->joined && state->machine != nullptr && !control;
-  const bool in_turn = step.removal == Removal::Drain || step.removal == Removal::Destroy || may_still_run;
+  const bool in_turn =
+      removal_of(step) == Removal::Drain || removal_of(step) == Removal::Destroy || may_still_run;
   return in_turn ? of_removal(step.node) : RolloutPhase{};
 }
 

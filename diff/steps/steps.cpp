@@ -21,29 +21,26 @@ Removal removal_for(const Inventory& inventory, const NodeState& state) {
   return state.health == Health::Dead ? Removal::Fence : Removal::Drain;
 }
 
-void add_host_tasks(const Inventory& inventory, const NodeState& state, Step& step) {
-  if (state.busy() || state.unfinished()) return;
-  // Rewiring would cut a stray node off from the mesh.
-  step.update_mesh =
-      state.host_says(&HostState::mesh_outdated) && state.machine->running && !inventory.has_stray;
-  step.reinstate = state.withdrawn() && state.etcd != nullptr && state.wanted_by != nullptr;
+HostTasks host_tasks_for(const Inventory& inventory, const NodeState& state) {
+  if (state.busy() || state.unfinished()) return {};
+  // A new mesh would cut a stray node off.
+  return {.update_mesh =
+              state.host_says(&HostState::mesh_outdated) && state.machine->running && !inventory.has_stray,
+          .reinstate = state.withdrawn() && state.etcd != nullptr && state.wanted_by != nullptr};
 }
 
 Step removal_step(const Inventory& inventory, const NodeState& state, std::string reason) {
-  Step step{.action = Action::RemoveNode,
-            .node = state.identity,
-            .reason = std::move(reason),
-            .removal = removal_for(inventory, state),
-            .was_locked = state.was_locked,
-            .joined = state.joined,
-            .written_paths = inventory.written_paths(state),
-            .superseded = state.superseded,
-            .drain_marks = inventory.drain_marks(state)};
+  RemoveNode remove{.removal = removal_for(inventory, state),
+                    .registration = {.version = inventory.version, .was_locked = state.was_locked},
+                    .joined = state.joined,
+                    .superseded = state.superseded,
+                    .written_paths = inventory.written_paths(state),
+                    .drain_marks = inventory.drain_marks(state)};
   const auto* pool = inventory.recorded_pool(state.identity);
-  if (state.node == nullptr && pool != nullptr) step.metadata = pool->metadata;
-  step.version = inventory.version;
-  if (inventory.spec != nullptr && state.wanted_by == nullptr) add_host_tasks(inventory, state, step);
-  return step;
+  if (state.node == nullptr && pool != nullptr) remove.registration.metadata = pool->metadata;
+  if (inventory.spec != nullptr && state.wanted_by == nullptr)
+    remove.host_tasks = host_tasks_for(inventory, state);
+  return {std::move(remove), state.identity, std::move(reason)};
 }
 
 // A start-up taint of the manifest's is set when the Node is made, and never again.
@@ -62,19 +59,17 @@ bool is_back_after_repair(const Node& node) {
 std::optional<Step> update_step(const Inventory& inventory, const NodeState& state,
                                 const NodeMetadata& wanted) {
   const Node& node = *state.node;
-  Step step{.action = Action::UpdateNode, .node = state.identity};
-  add_host_tasks(inventory, state, step);
+  const auto tasks = host_tasks_for(inventory, state);
   const bool edited = updated_node(node, wanted) != node;
-  if (!edited && !step.update_mesh && !step.reinstate) return std::nullopt;
+  if (!edited && !tasks.update_mesh && !tasks.reinstate) return std::nullopt;
   const auto unmarked = without_marks(node);
   auto changes = describe_changes(unmarked.metadata, with_managed_again(unmarked.metadata, wanted));
-  if (step.reinstate || (unmarked != node && !is_in_maintenance(node)))
+  if (tasks.reinstate || (unmarked != node && !is_in_maintenance(node)))
     changes.insert(changes.begin(), "wanted again, so its removal is undone");
   if (is_back_after_repair(node)) changes.insert(changes.begin(), "Ready again, so its repair is over");
-  if (step.update_mesh) changes.emplace_back("bring its mesh peers and API proxy up to date");
-  step.reason = changes.empty() ? "restore repool's own labels and annotations" : list_some(changes, 6);
-  step.metadata = wanted;
-  return step;
+  if (tasks.update_mesh) changes.emplace_back("bring its mesh peers and API proxy up to date");
+  return Step{UpdateNode{wanted, tasks}, state.identity,
+              changes.empty() ? "restore repool's own labels and annotations" : list_some(changes, 6)};
 }
 
 // What the nodes of a pool have in common.
@@ -114,18 +109,16 @@ void add_desired_node_steps(const Inventory& inventory, const Reasons& reasons,
       return;
     }
   }
-  Step create{.action = Action::CreateNode,
-              .node = keep ? state->identity : node_template.identity_for(desired_node),
-              .machine = desired_node.pool->machine,
-              .metadata = node_template.metadata,
-              .version = node_template.version};
-  create.machine.endpoint = desired_node.host;
+  const bool registers_again = keep && state->joined;
+  CreateNode change{desired_node.pool->machine,
+                    {node_template.metadata, node_template.version, registers_again && state->was_locked}};
+  change.machine.endpoint = desired_node.host;
+  Step create{std::move(change), keep ? state->identity : node_template.identity_for(desired_node)};
   if (replace) {
     steps.push_back(removal_step(inventory, *state, repair_reason(inventory, *state)));
     create.reason = "repair: " + steps.back().reason;
-  } else if (keep && state->joined) {
+  } else if (registers_again) {
     create.reason = "its Node is gone, so its machine registers again";
-    create.was_locked = state->was_locked;
   } else {
     create.reason = reasons.for_creation(desired_node, create.node);
   }

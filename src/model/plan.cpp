@@ -4,20 +4,6 @@
 
 namespace repool {
 
-std::string to_string(Action action) {
-  switch (action) {
-    case Action::CreateNode:
-      return "create-node";
-    case Action::UpgradeNode:
-      return "upgrade-node";
-    case Action::UpdateNode:
-      return "update-node";
-    case Action::RemoveNode:
-      return "remove-node";
-  }
-  return {};
-}
-
 std::string to_string(Severity severity) { return severity == Severity::Blocker ? "blocker" : "warning"; }
 
 std::vector<Wait> all_waits(const ClusterPlan& plan) {

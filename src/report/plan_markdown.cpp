@@ -111,7 +111,7 @@ Section groups_section(const Plan& plan, Action action, const char* noun, const 
   for (const auto& cluster : plan.clusters) {
     for (const auto& group : group_steps(cluster.steps)) {
       const Step& first = *group.front();
-      if (first.action != action) continue;
+      if (first.action() != action) continue;
       section.lines.push_back(fmt::format("- {}: {} of {} pool {}: {}", code_span(cluster.name),
                                           counted(group.size(), "node"), to_string(first.node.role),
                                           code_span(first.node.pool), code_span(first.reason)));
@@ -191,7 +191,7 @@ Section steps_section(const Plan& plan) {
   for (const auto& cluster : plan.clusters) {
     for (const auto& step : cluster.steps) {
       section.lines.push_back(fmt::format("| {} | {} | {} | {} |", code_span(cluster.name),
-                                          to_string(step.action), code_span(step.node.name),
+                                          to_string(step.action()), code_span(step.node.name),
                                           code_span(step.reason)));
     }
   }

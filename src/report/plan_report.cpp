@@ -17,7 +17,7 @@ namespace {
 
 std::string group_line(const StepGroup& group, Style style) {
   const Step& first = *group.front();
-  return fmt::format("  {} ({}, {}): {}\n", signed_name(first.action, first.node.pool, style),
+  return fmt::format("  {} ({}, {}): {}\n", signed_name(first.action(), first.node.pool, style),
                      style(Tone::Plain, role_of(first.node)), counted(group.size(), "node"),
                      style(Tone::Plain, first.reason));
 }
@@ -26,7 +26,7 @@ std::string group_text(const StepGroup& group, Style style) {
   auto text = group_line(group, style);
   for (const auto* step : group) {
     const bool locked = step->hold && step->hold->reason == wait_reasons::locked;
-    text += fmt::format("      {}{}\n", signed_name(step->action, step->node.name, style),
+    text += fmt::format("      {}{}\n", signed_name(step->action(), step->node.name, style),
                         locked ? style(Tone::Notice, "  (locked)") : "");
   }
   return text;
@@ -65,23 +65,23 @@ std::string totals_text(const Plan& plan, Style style) {
 
 std::vector<std::string> host_tasks(const Step& step) {
   std::vector<std::string> tasks;
-  if (step.maintenance.upgrade) tasks.emplace_back("upgrade");
-  if (step.maintenance.renew_certificates) tasks.emplace_back("renew-certificates");
-  if (step.maintenance.reboot) tasks.emplace_back("reboot");
-  if (step.update_mesh) tasks.emplace_back("rewire");
-  if (step.reinstate) tasks.emplace_back("reinstate");
+  if (maintenance_of(step).upgrade) tasks.emplace_back("upgrade");
+  if (maintenance_of(step).renew_certificates) tasks.emplace_back("renew-certificates");
+  if (maintenance_of(step).reboot) tasks.emplace_back("reboot");
+  if (host_tasks_of(step).update_mesh) tasks.emplace_back("rewire");
+  if (host_tasks_of(step).reinstate) tasks.emplace_back("reinstate");
   return tasks;
 }
 
 Json step_json(const Step& step) {
-  Json json{{"action", to_string(step.action)},
+  Json json{{"action", to_string(step.action())},
             {"role", to_string(step.node.role)},
             {"pool", step.node.pool},
             {"node", step.node.name},
             {"reason", step.reason}};
   if (!step.node.balancer.empty()) json["loadBalancer"] = step.node.balancer;
-  const bool installs = step.action == Action::CreateNode || step.action == Action::UpgradeNode;
-  if (installs && step.node.role != Role::LoadBalancer) json["version"] = to_string(step.version);
+  const bool installs = step.action() == Action::CreateNode || step.action() == Action::UpgradeNode;
+  if (installs && step.node.role != Role::LoadBalancer) json["version"] = to_string(version_of(step));
   if (const auto tasks = host_tasks(step); !tasks.empty()) json["hostTasks"] = tasks;
   if (step.hold && step.hold->reason != wait_reasons::queued) json["waitingFor"] = wait_json(*step.hold);
   return json;

@@ -29,10 +29,10 @@ std::string in_place_counts(const Clusters& clusters) {
   std::map<std::string_view, std::size_t> counts;
   for (const auto* cluster : clusters) {
     for (const auto& step : cluster->steps) {
-      if (step.action == Action::UpgradeNode)
-        ++counts[!is_maintenance(step)     ? "upgrade"
-                 : step.maintenance.reboot ? "reboot"
-                                           : "get new certificates"];
+      if (step.action() == Action::UpgradeNode)
+        ++counts[!is_maintenance(step)         ? "upgrade"
+                 : maintenance_of(step).reboot ? "reboot"
+                                               : "get new certificates"];
     }
   }
   std::string text;
@@ -46,7 +46,7 @@ std::string in_place_counts(const Clusters& clusters) {
 std::string step_counts(const Clusters& clusters) {
   std::map<Action, std::size_t> steps;
   for (const auto* cluster : clusters) {
-    for (const auto& step : cluster->steps) ++steps[step.action];
+    for (const auto& step : cluster->steps) ++steps[step.action()];
   }
   if (steps.empty()) return {};
   return fmt::format("{} to create, {}{} to update, {} to remove", steps[Action::CreateNode],
@@ -87,7 +87,7 @@ std::string applied_verdict(const Clusters& clusters, bool creates = false) {
 
 }  // namespace
 
-bool is_maintenance(const Step& step) { return step.maintenance.any() && !step.maintenance.upgrade; }
+bool is_maintenance(const Step& step) { return maintenance_of(step).any() && !maintenance_of(step).upgrade; }
 
 std::string plan_verdict(const Plan& plan) {
   const auto clusters = counted_clusters(plan);
@@ -142,7 +142,7 @@ std::vector<StepGroup> group_steps(const std::vector<Step>& steps) {
   std::map<std::tuple<Action, PoolKey, std::string_view>, std::size_t> places;
   for (const auto& step : steps) {
     const auto [place, is_new] =
-        places.try_emplace({step.action, pool_key(step.node), step.reason}, groups.size());
+        places.try_emplace({step.action(), pool_key(step.node), step.reason}, groups.size());
     if (is_new) groups.emplace_back();
     groups[place->second].push_back(&step);
   }

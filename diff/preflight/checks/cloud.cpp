@@ -13,7 +13,7 @@ class CloudRiskFinder {
  public:
   CloudRiskFinder(const Inventory& inventory, const ClusterPlan& plan) : inventory_(inventory), plan_(plan) {
     for (const auto& step : plan.steps) {
-      if (step.action != Action::CreateNode) continue;
+      if (step.action() != Action::CreateNode) continue;
       const auto* state = inventory.find(step.node.name);
       const bool has_machine = state != nullptr && state->machine != nullptr && !state->joined;
       if (!has_machine) growing_.insert(pool_key(step.node));

@@ -209,7 +209,7 @@ std::vector<Risk> forbidden_changes(const Inventory& inventory) {
 }
 
 std::vector<Risk> hosts_of_other_clusters(const ClusterPlan& plan, const Recorded& recorded) {
-  const auto takes_host = [](const Step& step) { return !step.machine.endpoint.empty(); };
+  const auto takes_host = [](const Step& step) { return !machine_of(step).endpoint.empty(); };
   if (std::ranges::none_of(plan.steps, takes_host)) return {};
   // By the host's hash, and then by cluster.
   std::map<std::string_view, std::map<std::string_view, const MachineIdentity*>> holders;
@@ -227,7 +227,7 @@ std::vector<Risk> hosts_of_other_clusters(const ClusterPlan& plan, const Recorde
   for (const auto& step : plan.steps) {
     if (!takes_host(step)) continue;
     for (const auto& holder : holders.at(step.node.spec_hash))
-      risks.push_back(host_is_taken(step.machine.endpoint, *holder.second));
+      risks.push_back(host_is_taken(machine_of(step).endpoint, *holder.second));
   }
   return risks;
 }

@@ -86,14 +86,15 @@ class RiskFinder {
       const auto* state = inventory_.find(step.node.name);
       const bool counted_already = state != nullptr && state->joined;
       // With the status lost, a Node that has no machine is outgoing, and its successor has its name.
-      if (step.action == Action::CreateNode && (!counted_already || state->wanted_by == nullptr)) ++left;
-      if (step.action != Action::RemoveNode || !counted_already || state->wanted_by != nullptr) continue;
+      if (step.action() == Action::CreateNode && (!counted_already || state->wanted_by == nullptr)) ++left;
+      if (step.action() != Action::RemoveNode || !counted_already || state->wanted_by != nullptr) continue;
       // One that is dead takes nothing with it, so long as another is to come.
-      runs_out |= --left == 0 && step.removal == Removal::Drain;
+      runs_out |= --left == 0 && removal_of(step) == Removal::Drain;
     }
-    const bool ends_with_none = left == 0 && std::ranges::any_of(steps_, [](const Step& step) {
-                                  return step.action == Action::RemoveNode && step.node.role == Role::Compute;
-                                });
+    const bool ends_with_none =
+        left == 0 && std::ranges::any_of(steps_, [](const Step& step) {
+          return step.action() == Action::RemoveNode && step.node.role == Role::Compute;
+        });
     if (!runs_out && !ends_with_none) return;
     risks_.push_back({.name = risk_names::last_compute_node,
                       .message = "the cluster's last compute node goes.",
@@ -103,7 +104,7 @@ class RiskFinder {
   std::vector<const Step*> new_names() const {
     std::vector<const Step*> fresh;
     for (const auto& step : steps_) {
-      if (step.action == Action::CreateNode && inventory_.find(step.node.name) == nullptr)
+      if (step.action() == Action::CreateNode && inventory_.find(step.node.name) == nullptr)
         fresh.push_back(&step);
     }
     return fresh;
@@ -141,8 +142,8 @@ class RiskFinder {
     std::vector<std::string> undrained;
     bool stops_api = false;
     for (const auto& step : steps_) {
-      if (step.skip_drain) undrained.push_back(step.node.name);
-      stops_api |= step.may_stop_api;
+      if (skips_drain(step)) undrained.push_back(step.node.name);
+      stops_api |= may_stop_api(step);
     }
     if (stops_api) {
       add("ApiDowntime", false,
@@ -181,9 +182,11 @@ class RiskFinder {
   void evicting_taints() {
     std::set<std::string> pools;
     for (const auto& step : steps_) {
-      if (step.action != Action::UpdateNode) continue;
+      if (step.action() != Action::UpdateNode) continue;
       const auto& current = inventory_.find(step.node.name)->node->metadata;
-      if (!adds_no_execute_taint(current, step.metadata) || !pools.insert(step.node.pool).second) continue;
+      if (!adds_no_execute_taint(current, step.get<UpdateNode>().metadata) ||
+          !pools.insert(step.node.pool).second)
+        continue;
       add("NoExecuteTaint", false,
           fmt::format(
               "pool {} gets a NoExecute taint, so Kubernetes deletes the pods that do not tolerate it, all "
@@ -213,9 +216,9 @@ class RiskFinder {
                               in_sandbox ? "" : "; the plan covers its machines, but not its roles or DNS"));
     }
     const bool installs = std::ranges::any_of(steps_, [](const Step& step) {
-      const bool on_host = step.maintenance.upgrade ||
-                           (step.action == Action::CreateNode && step.node.role != Role::LoadBalancer);
-      return on_host && step.version.minor < oldest_installable_minor;
+      const bool on_host = maintenance_of(step).upgrade ||
+                           (step.action() == Action::CreateNode && step.node.role != Role::LoadBalancer);
+      return on_host && version_of(step).minor < oldest_installable_minor;
     });
     if (installs && !in_sandbox)
       unsupported(fmt::format("repool installs Kubernetes 1.{} and later only.", oldest_installable_minor));

@@ -72,7 +72,7 @@ std::string read_proxy(const ConfigSection& cluster) {
     log::add_secret(proxy.substr(colon + 1, at - colon - 1));
   }
   // kubectl lets a SOCKS proxy resolve the name, which libcurl spells socks5h.
-  if (scheme == "socks5") proxy.insert(scheme.size(), "h");
+  if (parts.scheme == "socks5") proxy.insert(parts.scheme->size(), "h");
   return proxy;
 }
 

@@ -325,7 +325,7 @@ TEST_CASE_FIXTURE(ClusterWithData, "a pod whose local volume is pinned by a labe
   run("StatefulSet", "db", {"a"});
   pod("db-0").claims = {"data"};
   const auto view = snapshot();
-  CHECK(diff::placement_risks(view, diff::present_sites(view)).empty());
+  CHECK(diff::placement_risks(view, diff::present_candidates(view)).empty());
 }
 
 TEST_CASE_FIXTURE(ClusterWithData, "S18: to accept one piece of data leaves the others as a blocker") {

@@ -16,7 +16,7 @@ inline ClusterPlan plan_change(const Desired& before, const Desired& after, Targ
 inline Lines steps_of(const ClusterPlan& plan) {
   Lines lines;
   for (const auto& step : plan.steps)
-    lines.push_back(to_string(step.action) + " " + alias(step.node.name) + ": " + step.reason);
+    lines.push_back(to_string(step.action()) + " " + alias(step.node.name) + ": " + step.reason);
   return lines;
 }
 

@@ -26,20 +26,22 @@ class Rehearsal {
   }
 
   void take(const Step& step) {
-    if (step.action == Action::CreateNode) {
+    if (step.action() == Action::CreateNode) {
       seen_.machines.push_back({.identity = step.node});
       seen_.nodes.push_back({.name = step.node.name, .readiness = Readiness::Ready});
     }
     const auto node = std::ranges::find(seen_.nodes, step.node.name, &Node::name);
     REQUIRE(node != seen_.nodes.end());
-    if (step.action == Action::RemoveNode) {
+    if (step.action() == Action::RemoveNode) {
       seen_.nodes.erase(node);
       std::erase_if(seen_.machines, [&](const Machine& machine) { return machine.identity == step.node; });
       return;
     }
-    if (step.action != Action::UpgradeNode)
-      node->metadata = diff::with_managed(node->metadata, step.metadata);
-    if (step.action != Action::UpdateNode) node->kubelet_version = to_string(step.version);
+    if (const auto* create = step.as<CreateNode>())
+      node->metadata = diff::with_managed(node->metadata, create->registration.metadata);
+    if (const auto* update = step.as<UpdateNode>())
+      node->metadata = diff::with_managed(node->metadata, update->metadata);
+    if (step.action() != Action::UpdateNode) node->kubelet_version = to_string(version_of(step));
   }
 
   std::vector<Version> versions(Role role) const {
@@ -69,10 +71,10 @@ int wanted(const Desired& desired, Role role) {
 void check_prefix(const Rehearsal& state, const Step& last, const Desired& before, const Desired& after) {
   // A node is out of service while it is upgraded.
   const bool reuses_machines =
-      last.action == Action::UpgradeNode || std::ranges::any_of(after.clusters[0].pools, is_static);
+      last.action() == Action::UpgradeNode || std::ranges::any_of(after.clusters[0].pools, is_static);
   const auto floor = [&](Role role) { return std::min(wanted(before, role), wanted(after, role)); };
   const auto working = [&](Role role) {
-    return state.count(role) - (last.action == Action::UpgradeNode && last.node.role == role ? 1 : 0);
+    return state.count(role) - (last.action() == Action::UpgradeNode && last.node.role == role ? 1 : 0);
   };
   CHECK(working(Role::Compute) >=
         floor(Role::Compute) - (reuses_machines ? after.clusters[0].policy.max_unavailable : 0));
@@ -86,7 +88,7 @@ void check_prefix(const Rehearsal& state, const Step& last, const Desired& befor
 
 std::set<std::string> moves_of(const std::vector<Step>& steps) {
   std::set<std::string> moves;
-  for (const auto& step : steps) moves.insert(to_string(step.action) + " " + step.node.name);
+  for (const auto& step : steps) moves.insert(to_string(step.action()) + " " + step.node.name);
   return moves;
 }
 

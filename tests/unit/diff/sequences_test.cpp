@@ -96,7 +96,7 @@ TEST_CASE("each step of Claudie's test sets validates and gives the right plan" 
       Tally tally;
       for (const auto& cluster : plan.clusters) {
         for (const auto& one : cluster.steps)
-          ++tally[tally_key(one.action, cluster.name, pool_key(one.node))];
+          ++tally[tally_key(one.action(), cluster.name, pool_key(one.node))];
         if (is_refused(cluster)) refused.push_back(name + " " + cluster.risks.at(0).name);
       }
       CHECK(lines_of(tally) == lines_of(expected_steps(before, after)));

@@ -8,9 +8,9 @@ namespace {
 Lines moves(const Desired& before, const Desired& after) {
   Lines lines;
   for (const auto& step : plan_change(before, after, Target::Unknown).steps) {
-    const auto action = to_string(step.action);
+    const auto action = to_string(step.action());
     lines.push_back(action.substr(0, action.find('-')) + " " + alias(step.node.name) +
-                    (step.action == Action::RemoveNode ? "" : " " + to_string(step.version)));
+                    (step.action() == Action::RemoveNode ? "" : " " + to_string(version_of(step))));
   }
   return lines;
 }

@@ -38,7 +38,7 @@ TEST_CASE("the cost survives when a plan in Markdown is cut") {
   Plan plan;
   for (int index = 0; index < 100; ++index) {
     auto& cluster = plan.clusters.emplace_back(costing(std::to_string(index), {"EUR", 1'000'000}));
-    cluster.steps.push_back({Action::RemoveNode, {"web-1"}, "replaced"});
+    cluster.steps.push_back({RemoveNode(), {"web-1"}, "replaced"});
     cluster.risks.push_back({"ImmutableField", Severity::Blocker, "no"});
   }
   const auto text = report::plan_markdown(plan, {.limit = 2'000});

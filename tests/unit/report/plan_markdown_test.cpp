@@ -14,11 +14,11 @@ ClusterPlan replacement(const std::string& name, int nodes, const std::string& r
   ClusterPlan cluster{.name = name,
                       .risks = {{"Unsupported", Severity::Warning, reason}},
                       .machines = {nodes, 2 * nodes, nodes}};
-  for (const auto action : {Action::CreateNode, Action::RemoveNode}) {
-    const std::string pool = action == Action::CreateNode ? "new" : "old";
+  for (const Change& change : {Change(CreateNode()), Change(RemoveNode())}) {
+    const std::string pool = std::holds_alternative<CreateNode>(change) ? "new" : "old";
     for (int ordinal = 1; ordinal <= nodes; ++ordinal) {
       cluster.steps.push_back(
-          {action, {pool + "-" + std::to_string(ordinal), name, Role::Compute, pool, ordinal}, reason});
+          {change, {pool + "-" + std::to_string(ordinal), name, Role::Compute, pool, ordinal}, reason});
     }
   }
   return cluster;

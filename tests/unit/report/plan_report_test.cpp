@@ -6,18 +6,17 @@
 namespace repool::test {
 namespace {
 
-Step step(Action action, const std::string& pool, int ordinal, const std::string& reason) {
-  return {action, {pool + "-" + std::to_string(ordinal), "prod", Role::Compute, pool, ordinal}, reason};
+Step step(const Change& change, const std::string& pool, int ordinal, const std::string& reason) {
+  return {change, {pool + "-" + std::to_string(ordinal), "prod", Role::Compute, pool, ordinal}, reason};
 }
 
 }  // namespace
 
 TEST_CASE("a plan gives its totals first, then its steps by pool, with reasons") {
-  ClusterPlan cluster{
-      "prod",
-      {step(Action::UpdateNode, "db", 1, "set label a=b"), step(Action::CreateNode, "new", 1, "new pool"),
-       step(Action::CreateNode, "new", 2, "new pool"), step(Action::RemoveNode, "old", 1, "replaced")},
-      {{"Unsupported", Severity::Warning, "no."}}};
+  ClusterPlan cluster{"prod",
+                      {step(UpdateNode(), "db", 1, "set label a=b"), step(CreateNode(), "new", 1, "new pool"),
+                       step(CreateNode(), "new", 2, "new pool"), step(RemoveNode(), "old", 1, "replaced")},
+                      {{"Unsupported", Severity::Warning, "no."}}};
   cluster.steps[3].hold = Wait{"old-1", wait_reasons::locked, "it is locked", "unlock it"};
   CHECK(report::plan_text({{cluster, {"idle"}}}, {}) == R"(Plan: 2 to create, 1 to update, 1 to remove.
 
@@ -36,15 +35,14 @@ Cluster prod
 }
 
 TEST_CASE("a reboot or a renewal is not counted as an upgrade") {
-  ClusterPlan cluster{"prod",
-                      {step(Action::UpgradeNode, "a", 1, "new settings"),
-                       step(Action::UpgradeNode, "b", 1, "new rebootToken"),
-                       step(Action::UpgradeNode, "c", 1, "certificates expire"),
-                       step(Action::UpdateNode, "d", 1, "new peers")}};
-  cluster.steps[0].maintenance = {.upgrade = true, .reboot = true};
-  cluster.steps[1].maintenance.reboot = true;
-  cluster.steps[2].maintenance.renew_certificates = true;
-  cluster.steps[3].update_mesh = true;
+  ClusterPlan cluster{
+      "prod",
+      {step(UpgradeNode(), "a", 1, "new settings"), step(UpgradeNode(), "b", 1, "new rebootToken"),
+       step(UpgradeNode(), "c", 1, "certificates expire"), step(UpdateNode(), "d", 1, "new peers")}};
+  cluster.steps[0].as<UpgradeNode>()->maintenance = {.upgrade = true, .reboot = true};
+  cluster.steps[1].as<UpgradeNode>()->maintenance.reboot = true;
+  cluster.steps[2].as<UpgradeNode>()->maintenance.renew_certificates = true;
+  cluster.steps[3].as<UpdateNode>()->host_tasks.update_mesh = true;
   CHECK(report::plan_text({{cluster}}, {}) ==
         Containing{"Plan: 0 to create, 1 to upgrade, 1 to reboot, 1 to get new certificates, 1 to update, 0 "
                    "to remove.\n"});
@@ -66,7 +64,7 @@ TEST_CASE("an empty plan and a refused one say so in their first line") {
 }
 
 TEST_CASE("a plan's JSON has the published fields") {
-  const Plan plan{{{"prod", {step(Action::CreateNode, "web", 1, "why")}, {{"X", Severity::Blocker, "no"}}}}};
+  const Plan plan{{{"prod", {step(CreateNode(), "web", 1, "why")}, {{"X", Severity::Blocker, "no"}}}}};
   auto json = report::plan_json(plan);
   std::erase_if(json, [](char letter) { return letter == ' ' || letter == '\n'; });
   CHECK(
@@ -78,7 +76,7 @@ TEST_CASE("a plan's JSON has the published fields") {
 }
 
 TEST_CASE("a plan has colour only if asked, and a manifest's text cannot add any") {
-  const Plan plan{{{"prod", {step(Action::CreateNode, "web", 1, "image \x1b[5m\nPlan: nothing")}}}};
+  const Plan plan{{{"prod", {step(CreateNode(), "web", 1, "image \x1b[5m\nPlan: nothing")}}}};
   CHECK(report::plan_text(plan, {}).find('\x1b') == std::string::npos);
   CHECK(report::plan_text(plan, {true}) == Containing{"\x1b[32m+ web-1\x1b[0m"});
   CHECK(report::plan_text(plan, {true}) == Containing{"image \\x1b[5m\\nPlan: nothing"});

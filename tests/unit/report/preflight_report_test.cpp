@@ -9,7 +9,7 @@ namespace {
 
 ClusterPlan shrinking(const std::string& name) {
   return {.name = name,
-          .steps = {{Action::RemoveNode, {"old-1", name, Role::Compute, "old", 1}, "not wanted"}},
+          .steps = {{RemoveNode(), {"old-1", name, Role::Compute, "old", 1}, "not wanted"}},
           .machines = {2, 2, 1}};
 }
 

@@ -10,7 +10,7 @@ namespace repool::test {
 namespace {
 
 Plan plan_with_window(std::optional<Time> now, bool suspended = false) {
-  ClusterPlan cluster{.name = "prod", .steps = {{.action = Action::RemoveNode, .node = {.name = "web-1"}}}};
+  ClusterPlan cluster{.name = "prod", .steps = {{.change = RemoveNode(), .node = {.name = "web-1"}}}};
   cluster.schedule = schedule_at(suspended, {{1U << 5U, 2h, 4h, true, {"Africa/Lagos", 1h}}}, now);
   cluster.schedule.holds = suspended || cluster.schedule.closed;
   return {{cluster}};
