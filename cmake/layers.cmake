@@ -3,7 +3,7 @@
 # targets.cmake makes a target of each line, and check_layers.cmake checks the includes.
 
 # Plain values.
-repool_layer(src/model LIBRARIES fmt::fmt OpenSSL::Crypto)
+repool_layer(src/model LIBRARIES absl::strings absl::time fmt::fmt OpenSSL::Crypto utf8cpp)
 
 # The planner, which does no I/O.
 repool_layer(diff/index USES src/model)
@@ -35,7 +35,7 @@ repool_layer(src/support/process USES src/support)
 repool_layer(src/runtime USES apply/ports src/support)
 
 # Formats that are read and written.
-repool_layer(src/manifest/yaml USES src/support LIBRARIES yaml-cpp)
+repool_layer(src/manifest/yaml USES src/support LIBRARIES utf8cpp yaml-cpp)
 repool_layer(src/manifest/validation USES src/manifest/yaml LIBRARIES json valijson)
 repool_layer(src/manifest/input USES src/manifest/validation)
 repool_layer(src/manifest/policy USES src/manifest/input LIBRARIES json absl::time)

@@ -89,7 +89,7 @@ std::string loss_in(const PoolChange& change, const char* noun = "node") {
 
 void add_loss(const std::string& subject, const std::string& loss, std::vector<Risk>& risks) {
   if (loss.empty()) return;
-  risks.push_back({risk_names::capacity_loss, Severity::Warning,
+  risks.push_back({risk_name("CapacityLoss"), Severity::Warning,
                    fmt::format("{} loses more than half of its capacity: {}.", subject, loss)});
 }
 

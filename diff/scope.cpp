@@ -14,7 +14,7 @@ namespace {
 
 void remember_hosts(const ClusterRecord& record, Desired& desired) {
   for (const auto& node : record.nodes) {
-    if (node.exists && is_host_hash(node.identity.spec_hash))
+    if (node.exists && is_on_static_host(node.identity))
       desired.hosts_elsewhere[node.identity.spec_hash] = node.identity;
   }
 }

@@ -43,7 +43,7 @@ std::vector<Risk> control_plane_findings(const ClusterSnapshot& snapshot) {
   }
   if (leaving.empty() || leaving.size() * 2 < all) return {};
   return {
-      {.name = "ApiDowntime",
+      {.name = risk_name("ApiDowntime"),
        .severity = Severity::Warning,
        .message = fmt::format("without {}, half or more of the control nodes are gone, and the API stops.",
                               list_some(leaving)),
@@ -80,7 +80,7 @@ ClusterPlan preflight(const std::string& name, const ClusterObservation& observa
   if (running) append(result.risks, version_findings(snapshot, *running, upgrade_edges));
   if (request.to && *request.to < *running) {
     result.risks.push_back(
-        {"VersionDowngrade", Severity::Blocker,
+        {risk_name("VersionDowngrade"), Severity::Blocker,
          fmt::format("version {} is older than the running {}, and Kubernetes cannot be downgraded.",
                      to_string(*request.to), to_string(*running)),
          "Name a newer version."});

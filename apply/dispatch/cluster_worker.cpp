@@ -58,7 +58,7 @@ ClusterWorker::ClusterWorker(std::string cluster, const DispatcherDeps& deps, co
       options_(terms),
       task_runner_(task_runner),
       reader_(reader),
-      backoff_(longest_backoff, terms.seed ^ std::hash<std::string>()(name_)) {}
+      backoff_(first_backoff, longest_backoff, terms.seed ^ std::hash<std::string>()(name_)) {}
 
 void ClusterWorker::begin_afresh() {
   ++epoch_;

@@ -5,16 +5,16 @@
 #include <string>
 #include <utility>
 
-#include "apply/dispatch/backoff.hpp"
 #include "apply/dispatch/dispatcher.hpp"
 #include "apply/dispatch/task_runner.hpp"
+#include "model/backoff.hpp"
 
 namespace repool::apply {
 
 class CommitStatusPublisher {
  public:
   CommitStatusPublisher(const DispatcherDeps& deps, const DispatcherOptions& terms, TaskRunner& task_runner)
-      : deps_(deps), task_runner_(task_runner), backoff_(10min, terms.seed + 1) {}
+      : deps_(deps), task_runner_(task_runner), backoff_(first_backoff, 10min, terms.seed + 1) {}
 
   // Returns when to ask again.
   Time tend(const std::string& commit, CommitState state);

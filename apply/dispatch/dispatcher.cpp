@@ -30,7 +30,7 @@ class Dispatcher {
         task_runner_(deps.executor),
         reader_(deps, terms, task_runner_, [this] { take_reading(); }),
         publisher_(deps, terms, task_runner_),
-        admission_backoff_(5min, terms.seed + 2) {}
+        admission_backoff_(first_backoff, 5min, terms.seed + 2) {}
 
   Outcome run() {
     while (turn()) deps_.executor.wait_until(next_turn_);

@@ -12,6 +12,8 @@
 
 namespace repool::apply {
 
+inline constexpr Duration first_backoff = 5s;
+
 struct DispatcherOptions {
   bool watch = false;  // Else it ends once every cluster has had its run at the newest commit.
   Time deadline = Time::max();

@@ -11,7 +11,7 @@ SourcePoller::SourcePoller(const DispatcherDeps& deps, const DispatcherOptions& 
       options_(terms),
       task_runner_(task_runner),
       on_reading_(std::move(on_reading)),
-      backoff_(5min, terms.seed) {}
+      backoff_(first_backoff, 5min, terms.seed) {}
 
 Time SourcePoller::tend(Time wanted) {
   if (reading_) return Time::max();

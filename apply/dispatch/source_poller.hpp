@@ -5,9 +5,9 @@
 #include <functional>
 #include <memory>
 
-#include "apply/dispatch/backoff.hpp"
 #include "apply/dispatch/dispatcher.hpp"
 #include "apply/dispatch/task_runner.hpp"
+#include "model/backoff.hpp"
 
 namespace repool::apply {
 

@@ -10,6 +10,7 @@
 #include "apply/reconcile/preflight_reader.hpp"
 #include "apply/status/conditions.hpp"
 #include "diff/diff.hpp"
+#include "diff/source_risks.hpp"
 
 namespace repool::apply {
 namespace {
@@ -94,10 +95,7 @@ AdmissionResult rule_on(const Desired& desired, const SourceRevision& source_rev
     } else if (unchanged.contains(cluster.name)) {
       admission_result.staying.insert(cluster.name);
     } else if (!cluster.steps.empty() && !cluster.checks_only) {
-      admission_result.refusals[cluster.name] = {
-          {"CommitRefused", Severity::Blocker,
-           fmt::format("cluster {} refuses this commit, and a commit is applied to all or to none.",
-                       culprit->name)}};
+      admission_result.refusals[cluster.name] = {diff::refused_by_other_cluster(culprit->name)};
     }
   }
   return admission_result;

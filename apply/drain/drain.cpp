@@ -250,7 +250,7 @@ void DrainRound::evict(const Pod& pod, const DrainTarget& target, NodeDrain& dra
   if (!is_still_draining(target)) return;
   // Assumed before the call: if its reply is lost, the pod may be going although no view shows it yet.
   std::unique_lock lock(mutex_);
-  const auto budgets = budgets_of(pod, workloads_);
+  const auto budgets = replicas_.budgets_of(pod);
   memory_.refused[pod.uid] = {"the server did not answer", "", pass_.now() + refusal_retry, true};
   lock.unlock();
 

@@ -87,7 +87,7 @@ bool DrainRound::must_recover(const ReplicaGroup& group, const RecoveryTerms& te
 
 // Once this node's baseline is gone, only a budget would still count the replica that it took down.
 bool DrainRound::has_more_to_lose(const ReplicaGroup& group, const RecoveryTerms& terms) const {
-  return (group.unready_pod == nullptr || budgets_of(*group.unready_pod, workloads_).empty()) &&
+  return (group.unready_pod == nullptr || replicas_.budgets_of(*group.unready_pod).empty()) &&
          std::ranges::any_of(group.nodes,
                              [&](const std::string& name) { return terms.later.contains(name); });
 }

@@ -108,7 +108,7 @@ class EvictionFilter {
 
   // For a pod that has returned, and so can only go with its Node.
   Hold keeps_its_node(const Pod& pod, bool is_gated) {
-    const auto budgets = budgets_of(pod, view_.workloads);
+    const auto budgets = view_.replicas.budgets_of(pod);
     Hold hold;
     if (is_gated || !pod.claims.empty()) {
       hold = is_gated ? "has a gate to pass" : "has a volume";
@@ -131,7 +131,7 @@ class EvictionFilter {
         return behind_in_gate(gate, full_name(*taker->second));
     }
     // Its budget may leave out the replica that its `start` would hand over to.
-    const auto* group = budgets_of(pod, view_.workloads).empty() ? nullptr : view_.replicas.group_of(pod);
+    const auto* group = view_.replicas.budgets_of(pod).empty() ? nullptr : view_.replicas.group_of(pod);
     if (group != nullptr && guards_.is_moving(group)) return "stays " + until_recovered(*group);
     auto reason = reason_to_wait(pod);
     const bool is_its_turn = !reason;
@@ -149,7 +149,7 @@ class EvictionFilter {
 
   // One that guards whichever pod is the primary, or that an operator may lift.
   bool has_budget_that_start_may_open(const Pod& pod) const {
-    const auto budgets = budgets_of(pod, view_.workloads);
+    const auto budgets = view_.replicas.budgets_of(pod);
     if (budgets.size() != 1 || !guards_.is_at_full_health(*budgets.front(), pod)) return false;
     const auto* group = view_.replicas.group_of(pod);
     const auto covered = std::ranges::count_if(view_.workloads.pods, [&](const Pod& other) {
@@ -182,7 +182,7 @@ class EvictionFilter {
 
   // `hold` is its reason to wait.
   Hold reason_to_stay(const Pod& pod, const DrainTarget& target, Hold hold) {
-    const auto budgets = budgets_of(pod, view_.workloads);
+    const auto budgets = view_.replicas.budgets_of(pod);
     if (budgets.size() > 1 && pod.phase != PodPhase::Pending) {
       std::vector<std::string> names;
       names.reserve(budgets.size());
@@ -258,14 +258,6 @@ std::string unmanaged_obstacle(const Pod& pod) {
       "pod {} has no controller, so nothing would bring it back (delete it, or set drain.allowUnmanagedPods "
       "or --allow-unmanaged-pods)",
       full_name(pod));
-}
-
-std::vector<const Budget*> budgets_of(const Pod& pod, const Workloads& workloads) {
-  std::vector<const Budget*> budgets;
-  for (const auto& budget : workloads.budgets) {
-    if (covers(budget, pod)) budgets.push_back(&budget);
-  }
-  return budgets;
 }
 
 }  // namespace repool::apply

@@ -83,6 +83,5 @@ bool is_stuck_on(const Pod& pod, const DrainTarget& target, const DrainPolicy& p
 // To follow the pod's name.
 std::string refusal_obstacle(const Budget* budget, const std::string& message);
 std::string unmanaged_obstacle(const Pod& pod);
-std::vector<const Budget*> budgets_of(const Pod& pod, const Workloads& workloads);
 
 }  // namespace repool::apply

@@ -135,8 +135,8 @@ bool is_leaving(const Pod& pod, const DrainMemory& memory) {
 }
 
 Replicas::Replicas(const Workloads& workloads, const std::vector<Node>& nodes, DrainMemory& memory,
-                   const DrainPolicy& policy, Time now) {
-  for (const auto& controller : workloads.controllers) controllers_[controller.uid] = &controller;
+                   const DrainPolicy& policy, Time now)
+    : controllers_(workloads.controllers), budgets_(workloads.budgets) {
   for (const auto& node : nodes) node_names_.insert(node.name);
   for (const auto& node : memory.deleted_nodes) node_names_.insert(node.name);
   for (const auto& pod : workloads.pods) {
@@ -147,18 +147,18 @@ Replicas::Replicas(const Workloads& workloads, const std::vector<Node>& nodes, D
   std::map<std::string, int> sizes_of_sets;
   for (const auto& controller : workloads.controllers) {
     if (controller.replicas == 0) continue;
-    const auto top = top_owner({controller.kind, controller.name, controller.uid});
+    const auto top = controllers_.top_owner({controller.kind, controller.name, controller.uid});
     auto& group = group_for(top, controller.ns);
     if (group.refusal.empty()) group.refusal = controller.refusal;
-    if (!controllers_.contains(top.uid)) sizes_of_sets[top.uid] += controller.replicas;
+    if (controllers_.find(top.uid) == nullptr) sizes_of_sets[top.uid] += controller.replicas;
   }
   for (auto& [uid, group] : groups_) {
-    if (const auto controller = controllers_.find(uid); controller != controllers_.end()) {
-      group.size = controller->second->replicas;
-      group.limit = unavailability_limit(*controller->second);
-      group.ordered = controller->second->ordered;
-      group.parent = controller->second->owner;
-      if (controller->second->kind == "StatefulSet") find_broken_ordinals(group);
+    if (const auto* controller = controllers_.find(uid)) {
+      group.size = controller->replicas;
+      group.limit = unavailability_limit(*controller);
+      group.ordered = controller->ordered;
+      group.parent = controller->owner;
+      if (controller->kind == "StatefulSet") find_broken_ordinals(group);
     } else if (sizes_of_sets.contains(uid)) {
       group.size = sizes_of_sets.at(uid);
     } else {
@@ -177,13 +177,6 @@ Replicas::Replicas(const Workloads& workloads, const std::vector<Node>& nodes, D
   std::ranges::for_each(memory.deleted_nodes, narrow);
 }
 
-// A Deployment, or a custom resource that works like one, rather than its ReplicaSets.
-Owner Replicas::top_owner(const Owner& owner) const {
-  const auto own = controllers_.find(owner.uid);
-  const bool is_part = own != controllers_.end() && own->second->kind == "ReplicaSet" && own->second->owner;
-  return is_part ? *own->second->owner : owner;
-}
-
 ReplicaGroup& Replicas::group_for(const Owner& top, const std::string& ns) {
   auto& group = groups_[top.uid];
   if (group.uid.empty()) group = {top.uid, fmt::format("{} {}/{}", top.kind, ns, top.name)};
@@ -191,7 +184,7 @@ ReplicaGroup& Replicas::group_for(const Owner& top, const std::string& ns) {
 }
 
 void Replicas::count(const Pod& pod, const DrainMemory& memory, const DrainPolicy& policy, Time now) {
-  auto& group = group_for(top_owner(*pod.owner), pod.ns);
+  auto& group = group_for(controllers_.top_owner(*pod.owner), pod.ns);
   if (pod.phase == PodPhase::Finished) return;
   ++group.size;
   ++group.pods;
@@ -208,8 +201,8 @@ void Replicas::count(const Pod& pod, const DrainMemory& memory, const DrainPolic
 }
 
 void Replicas::count_ready(const Pod& pod, const DrainMemory& memory, Time now, ReplicaGroup& group) const {
-  const auto controller = controllers_.find(group.uid);
-  if (const auto min_ready = controller == controllers_.end() ? Duration() : controller->second->min_ready;
+  const auto* controller = controllers_.find(group.uid);
+  if (const auto min_ready = controller == nullptr ? Duration() : controller->min_ready;
       min_ready > 0s && now < pod.ready_changed + min_ready) {
     ++group.settling;
     return note_just_down(pod.ready_changed + min_ready, group);
@@ -224,7 +217,7 @@ void Replicas::count_ready(const Pod& pod, const DrainMemory& memory, Time now, 
 
 const ReplicaGroup* Replicas::group_of(const Pod& pod) const {
   if (!is_replica(pod)) return nullptr;
-  const auto group = groups_.find(top_owner(*pod.owner).uid);
+  const auto group = groups_.find(controllers_.top_owner(*pod.owner).uid);
   return group == groups_.end() ? nullptr : &group->second;
 }
 

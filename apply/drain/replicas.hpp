@@ -9,6 +9,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "diff/index/budget_index.hpp"
+#include "diff/index/controller_index.hpp"
 #include "model/node.hpp"
 #include "model/policy.hpp"
 #include "model/wait.hpp"
@@ -105,6 +107,7 @@ class Replicas {
 
   // Null for a pod that is no replica of anything: a Job's, a DaemonSet's, or one with no controller.
   const ReplicaGroup* group_of(const Pod& pod) const;
+  std::vector<const Budget*> budgets_of(const Pod& pod) const { return budgets_.budgets_of(pod); }
   const std::map<std::string, ReplicaGroup>& groups() const { return groups_; }
   // The groups in this node's baseline.
   std::vector<const ReplicaGroup*> groups_drained_from(const Node& node) const;
@@ -114,13 +117,13 @@ class Replicas {
                      const std::vector<std::string>& moved = {}) const;
 
  private:
-  Owner top_owner(const Owner& owner) const;
   ReplicaGroup& group_for(const Owner& top, const std::string& ns);
   void count(const Pod& pod, const DrainMemory& memory, const DrainPolicy& policy, Time now);
   void count_ready(const Pod& pod, const DrainMemory& memory, Time now, ReplicaGroup& group) const;
 
   std::unordered_set<std::string_view> node_names_;
-  std::map<std::string, const Controller*> controllers_;
+  diff::ControllerIndex controllers_;
+  diff::BudgetIndex budgets_;
   std::map<std::string, ReplicaGroup> groups_;
 };
 

@@ -31,7 +31,7 @@ bool may_delete(Pass& pass, const NodeAction& action) {
 void destroy_machine(Pass& pass, const ActionContext& context, const NodeAction& action,
                      std::function<bool()> is_still_allowed) {
   context.machines().destroy(*action.machine, pass.only_while(std::move(is_still_allowed)));
-  const bool is_host = is_host_hash(action.step->node.spec_hash);
+  const bool is_host = is_on_static_host(action.step->node);
   pass.did(action.node, event_reasons::machine_removed,
            fmt::format("{} {}: {}", is_host ? "released the host of" : "deleted machine", action.name(),
                        action.step->reason));

@@ -102,7 +102,7 @@ class Remover {
   bool may_stay_unscheduled(const NodeAction& action, const Pod& pod, const ReplicaGroup& group) const {
     return !action.machine->running || host_returns(action) || is_tied_to_lost_data(action, pod) ||
            diff::is_pinned(pod, *action.node) ||
-           diff::acceptance_of(policy_, risk_names::nowhere_to_go, {group.name, "Node " + action.name()}) !=
+           diff::acceptance_of(policy_, risk_name("NowhereToGo"), {group.name, "Node " + action.name()}) !=
                Waiver::None;
   }
 
@@ -133,7 +133,7 @@ class Remover {
     };
     if (!is_still_dead()) return;
     context_.machines().power_off(*action.machine, pass_.only_while(is_still_dead));
-    const bool is_host = is_host_hash(action.step->node.spec_hash);
+    const bool is_host = is_on_static_host(action.step->node);
     pass_.did(
         action.node, event_reasons::powered_off,
         fmt::format("{} {}", is_host ? "gave up the dead host of" : "powered off machine", action.name()));

@@ -16,7 +16,7 @@ std::size_t count_servers_at(const Ports& ports, const std::string& cluster, con
   const ClusterRecord lead{.name = cluster, .providers = {{provider.name, provider}}};
   ports.hosts.set_context({cluster, nullptr, &lead});
   auto machines = ports.machines.list(cluster);
-  std::erase_if(machines, [](const Machine& one) { return is_host_hash(one.identity.spec_hash); });
+  std::erase_if(machines, [](const Machine& one) { return is_on_static_host(one.identity); });
   return machines.size();
 }
 

@@ -46,12 +46,13 @@ Condition locked(const ClusterRecord& record) {
 }
 
 ClusterRecord without_pod_warnings(ClusterRecord record) {
-  using namespace risk_names;
   static constexpr std::array about_pods{
-      budget_never_allows,   budgets_overlap,         unmanaged_pod,          nowhere_to_go,
-      architecture_change,   stateful_without_budget, single_replica,         replicas_on_one_node,
-      empty_dir_data,        zero_grace_period,       long_grace_period,      placement_unknown,
-      host_path_left_behind, waits_for_job,           do_not_disrupt_ignored, webhook_blocks_itself};
+      risk_name("BudgetNeverAllows"),  risk_name("BudgetsOverlap"),     risk_name("UnmanagedPod"),
+      risk_name("NowhereToGo"),        risk_name("ArchitectureChange"), risk_name("StatefulWithoutBudget"),
+      risk_name("SingleReplica"),      risk_name("ReplicasOnOneNode"),  risk_name("EmptyDirData"),
+      risk_name("ZeroGracePeriod"),    risk_name("LongGracePeriod"),    risk_name("PlacementUnknown"),
+      risk_name("HostPathLeftBehind"), risk_name("WaitsForJob"),        risk_name("DoNotDisruptIgnored"),
+      risk_name("WebhookBlocksItself")};
   std::erase_if(record.risks, [](const Risk& risk) {
     return risk.severity == Severity::Warning && std::ranges::count(about_pods, risk.name) > 0;
   });

@@ -76,7 +76,7 @@ Risk loss_of(const std::string& node, const std::vector<LocalData>& lost) {
     objects.insert(data.object);
     if (!data.claim.empty()) objects.insert("PersistentVolumeClaim " + data.claim);
   }
-  return {.name = risk_names::local_data_loss,
+  return {.name = risk_name("LocalDataLoss"),
           .message = fmt::format("node {} holds data that would be lost with its machine: {}.", node,
                                  list_some(names, most_named)),
           .objects = {objects.begin(), objects.end()},
@@ -125,7 +125,7 @@ std::string remedy_for(const LeavingNode& node, const std::vector<LocalData>& lo
   } else if (!node.dead && !node.unseen) {
     remedy += " If it is replicated, name it in the `guards` of a gate.";
   }
-  return remedy + " " + how_to_accept(risk_names::local_data_loss, {objects.begin(), objects.end()});
+  return remedy + " " + how_to_accept(risk_name("LocalDataLoss"), {objects.begin(), objects.end()});
 }
 
 }  // namespace
@@ -140,7 +140,7 @@ std::vector<Risk> local_data_risks(const ClusterData& cluster, const Policy& pol
           return is_its_guard(gate) && is_asked_on(gate, node, cluster);
         }))
       continue;
-    const auto waiver = acceptance_of(policy, risk_names::local_data_loss,
+    const auto waiver = acceptance_of(policy, risk_name("LocalDataLoss"),
                                       {piece.object, "PersistentVolumeClaim " + piece.claim,
                                        "Node " + node.name, "Machine " + machine_name(node)});
     by_waiver[waiver].push_back(piece);

@@ -25,7 +25,7 @@ std::optional<Wait> host_guard(const NodeState& state) {
 std::optional<Wait> outgoing_host_guard(const Inventory& inventory, const NodeState& state) {
   auto wait = host_guard(state);
   if (!wait || state.busy()) return wait;
-  if (!is_host_hash(state.identity.spec_hash) || state.node == nullptr) return std::nullopt;
+  if (!is_on_static_host(state.identity) || state.node == nullptr) return std::nullopt;
   // It only moves to another pool, so nobody has said that it is off.
   if (!inventory.has_left_manifest(state)) return wait;
   if (state.health == Health::Dead) return std::nullopt;

@@ -26,7 +26,7 @@ Restart next_restart(const Inventory& inventory, const NodeState& state) {
   if (state.health != Health::Dead || !state.joined || state.restarting ||
       inventory.policy.repairs == Repairs::None || state.tried.value_or(Restart::Kubelet) != Restart::Kubelet)
     return Restart::None;
-  const bool on_host = is_host_hash(state.identity.spec_hash);
+  const bool on_host = is_on_static_host(state.identity);
   if (!state.machine->running) {
     // Where nodes fail together, powering one off is how a person says that it is lost.
     const bool given_up =
@@ -58,7 +58,7 @@ std::optional<Step> restart_step(const Inventory& inventory, const NodeState& st
 std::vector<Step> restarts_for_data(const Inventory& inventory, const std::vector<Risk>& risks) {
   std::vector<Step> steps;
   for (const auto& risk : risks) {
-    if (risk.name != risk_names::local_data_loss || risk.waiver != Waiver::Awaited) continue;
+    if (risk.name != risk_name("LocalDataLoss") || risk.waiver != Waiver::Awaited) continue;
     const auto& state = *inventory.find(risk.nodes.at(0));
     if (state.wanted_by != nullptr) continue;
     if (auto step = restart_step(inventory, state)) steps.push_back(std::move(*step));
@@ -84,7 +84,7 @@ std::optional<Wait> repair_brake(const Inventory& inventory, const NodeState& st
   // With its machine gone or off, no network fault can explain it.
   if (state.machine == nullptr || !state.machine->running) return std::nullopt;
   // Nobody can power a static host off, so taking it out of the manifest says the same.
-  if (is_host_hash(state.identity.spec_hash) && inventory.has_left_manifest(state)) return std::nullopt;
+  if (is_on_static_host(state.identity) && inventory.has_left_manifest(state)) return std::nullopt;
   const auto& name = state.identity.name;
   // A commit that replaces a pool is the way out of a pool that has failed.
   const auto failure =

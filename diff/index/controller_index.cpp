@@ -11,11 +11,17 @@ ControllerIndex::ControllerIndex(const std::vector<Controller>& controllers) {
   for (const auto& controller : controllers) by_uid_[controller.uid] = &controller;
 }
 
+const Controller* ControllerIndex::find(std::string_view uid) const { return entry_or_null(by_uid_, uid); }
+
+const Owner& ControllerIndex::top_owner(const Owner& owner) const {
+  const auto* own = find(owner.uid);
+  return own != nullptr && own->kind == "ReplicaSet" && own->owner ? *own->owner : owner;
+}
+
 const Controller* ControllerIndex::controller_of(const Pod& pod) const {
-  const auto* own = pod.owner ? entry_or_null(by_uid_, pod.owner->uid) : nullptr;
-  const bool deployed = own != nullptr && own->owner && own->owner->kind == "Deployment";
-  const auto* parent = deployed ? entry_or_null(by_uid_, own->owner->uid) : nullptr;
-  return parent == nullptr ? own : parent;
+  if (!pod.owner) return nullptr;
+  const auto* top = find(top_owner(*pod.owner).uid);
+  return top == nullptr ? find(pod.owner->uid) : top;
 }
 
 std::string workload_name(const Controller& controller) {

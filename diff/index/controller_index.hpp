@@ -14,6 +14,9 @@ namespace repool::diff {
 class ControllerIndex {
  public:
   explicit ControllerIndex(const std::vector<Controller>& controllers);
+  const Controller* find(std::string_view uid) const;
+  // A Deployment, or a custom resource that works like one, rather than its ReplicaSets.
+  const Owner& top_owner(const Owner& owner) const;
   // A Deployment rather than its ReplicaSet. Null unless it is of a kind that Workloads holds.
   const Controller* controller_of(const Pod& pod) const;
 

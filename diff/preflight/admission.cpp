@@ -75,7 +75,7 @@ bool gives_way_to_version(const Inventory& inventory, const NodeState& state) {
 }
 
 bool strands_pods(const Risk& risk) {
-  return risk.name == risk_names::nowhere_to_go || risk.name == risk_names::architecture_change;
+  return risk.name == risk_name("NowhereToGo") || risk.name == risk_name("ArchitectureChange");
 }
 
 std::string with_remedy(const Risk& risk) {
@@ -107,7 +107,7 @@ bool is_refused_for_data(const Inventory& inventory, const std::vector<Risk>& ri
   if (inventory.version != inventory.target_version || inventory.policy.checks_only) return false;
   std::set<std::string> holding;
   for (const auto& risk : risks) {
-    if (risk.severity == Severity::Blocker && risk.name == risk_names::local_data_loss)
+    if (risk.severity == Severity::Blocker && risk.name == risk_name("LocalDataLoss"))
       holding.insert(risk.nodes.at(0));
   }
   // What pins the data to a node often pins a pod there too.
@@ -148,7 +148,7 @@ RiskHolds::RiskHolds(const Inventory& inventory, const std::vector<Risk>& risks)
         return gives_way_to_version(inventory, state);
       })) {
   for (const auto& risk : risks) {
-    if (risk.name == risk_names::local_data_loss) {
+    if (risk.name == risk_name("LocalDataLoss")) {
       const bool holds = risk.severity == Severity::Blocker || risk.waiver == Waiver::Awaited;
       if (holds) data_.emplace(risk.nodes.at(0), &risk);
       continue;

@@ -43,19 +43,19 @@ std::vector<LeavingNode> leaving_nodes(const Inventory& inventory, const std::ve
     const auto* recorded = inventory.recorded_node(step.node.name);
     const bool has_no_node = state->node == nullptr;
     if (has_no_node && !state->joined) continue;
-    nodes.push_back({.name = step.node.name,
-                     .dead = removal_of(step) == Removal::Fence,
-                     .for_version = pool != nullptr && inventory.is_replaced_by_upgrade(*state, *pool),
-                     .data_disk = data_disk_of(inventory, *state),
-                     .labels = registration_of(step).metadata.labels,
-                     .unseen = has_no_node && !outlasts_node(step) && !state->answers() &&
-                               !is_host_hash(step.node.spec_hash),
-                     .machine_id = state->machine->id,
-                     .joined = state->joined,
-                     .written_paths = step.get<RemoveNode>().written_paths,
-                     .silent = !state->answers(),
-                     .for_refused_commit = recorded != nullptr && recorded->for_refused_commit,
-                     .drain_marks = step.get<RemoveNode>().drain_marks});
+    nodes.push_back(
+        {.name = step.node.name,
+         .dead = removal_of(step) == Removal::Fence,
+         .for_version = pool != nullptr && inventory.is_replaced_by_upgrade(*state, *pool),
+         .data_disk = data_disk_of(inventory, *state),
+         .labels = registration_of(step).metadata.labels,
+         .unseen = has_no_node && !outlasts_node(step) && !state->answers() && !is_on_static_host(step.node),
+         .machine_id = state->machine->id,
+         .joined = state->joined,
+         .written_paths = step.get<RemoveNode>().written_paths,
+         .silent = !state->answers(),
+         .for_refused_commit = recorded != nullptr && recorded->for_refused_commit,
+         .drain_marks = step.get<RemoveNode>().drain_marks});
   }
   return nodes;
 }
@@ -64,12 +64,12 @@ std::vector<LeavingNode> leaving_nodes(const Inventory& inventory, const std::ve
 void put_data_first(std::vector<Risk>& risks) {
   std::set<std::string> with_data;
   for (const auto& risk : risks) {
-    if (risk.name == risk_names::local_data_loss && risk.severity == Severity::Blocker)
+    if (risk.name == risk_name("LocalDataLoss") && risk.severity == Severity::Blocker)
       with_data.insert(risk.objects.begin(), risk.objects.end());
   }
   const auto has_data = [&](const std::string& object) { return with_data.contains(object); };
   for (auto& risk : risks) {
-    if (risk.name == risk_names::nowhere_to_go && std::ranges::any_of(risk.objects, has_data))
+    if (risk.name == risk_name("NowhereToGo") && std::ranges::any_of(risk.objects, has_data))
       risk.remedy = "Copy its data first: the machine goes once the pod has left. " + risk.remedy;
   }
 }

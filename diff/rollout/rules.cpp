@@ -59,7 +59,7 @@ std::optional<Wait> OneNodeStaysOpen::hold(const Step& step, const NodeState& st
     if (&other == &state || other.identity.role != Role::Compute || other.machine == nullptr) return false;
     if (other.wanted_by != nullptr)
       return other.node != nullptr && other.node->unschedulable && is_in_maintenance(*other.node);
-    return is_host_hash(other.identity.spec_hash) && !inventory_.has_left_manifest(other);
+    return is_on_static_host(other.identity) && !inventory_.has_left_manifest(other);
   };
   if (std::ranges::none_of(inventory_.node_states, comes_back)) return std::nullopt;
   return queued(step, "another node can take its pods");

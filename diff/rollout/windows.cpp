@@ -121,7 +121,7 @@ void ScheduleLimits::pause(Step& step, std::vector<Wait>& waits) const {
     return;
   // Nothing stands in for such a node, and some of its pods may fit nowhere else.
   const bool has_no_successor = step.action() == Action::UpgradeNode ||
-                                (is_host_hash(step.node.spec_hash) && !inventory_.has_left_manifest(*state));
+                                (is_on_static_host(step.node) && !inventory_.has_left_manifest(*state));
   // A host that does not answer may be in the middle of its upgrade.
   const bool can_work = state->answers() && state->ready();
   step.pause = has_no_successor && can_work && !schedule_.suspended ? Pause::Reopened : Pause::Cordoned;

@@ -32,7 +32,7 @@ NodeForecast::NodeForecast(const Inventory& inventory) : inventory_(inventory) {
     if (state.node == nullptr || !state.node->allocatable) continue;
     // All kubelets of a cluster are configured alike.
     most_pods_ = std::max(most_pods_, state.node->allocatable->pods);
-    if (is_host_hash(state.identity.spec_hash)) {
+    if (is_on_static_host(state.identity)) {
       classes_.emplace(build_of(state.identity, {}), state.node);
     } else if (const auto* spec = machine_spec_of(inventory, state)) {
       classes_.emplace(build_of(state.identity, *spec), state.node);
@@ -42,7 +42,7 @@ NodeForecast::NodeForecast(const Inventory& inventory) : inventory_(inventory) {
 }
 
 NodeForecast::Build NodeForecast::build_of(const MachineIdentity& node, const MachineSpec& spec) {
-  if (is_host_hash(node.spec_hash)) return {static_provider, node.spec_hash, 0, 0, 0};
+  if (is_on_static_host(node)) return {static_provider, node.spec_hash, 0, 0, 0};
   return {spec.provider, spec.server_type, spec.cpu_count, spec.memory_gb, spec.gpu_count};
 }
 

@@ -71,7 +71,7 @@ void add_stranded(const ClusterSnapshot& snapshot, const Simulation& simulation,
   }
   if (!updating.workloads.empty()) {
     risks.push_back(updating.risk(
-        risk_names::placement_unknown, Severity::Warning,
+        risk_name("PlacementUnknown"), Severity::Warning,
         fmt::format(
             "only the newer pods of {} will fit, and those are Pending. It is checked again once they run.",
             updating.some_workloads()),
@@ -90,7 +90,7 @@ void add_stranded(const ClusterSnapshot& snapshot, const Simulation& simulation,
     const auto* fate = waits                                ? "would have to wait until its node is back"
                        : simulation.unlucky.contains(worst) ? "would probably have nowhere to go"
                                                             : "would have nowhere to go";
-    risks.push_back(affected.risk(risk_names::nowhere_to_go, waits ? Severity::Warning : Severity::Blocker,
+    risks.push_back(affected.risk(risk_name("NowhereToGo"), waits ? Severity::Warning : Severity::Blocker,
                                   fmt::format("{} {}: {}.", workload, fate, cause), std::move(remedy)));
   }
 }
@@ -101,7 +101,7 @@ void add_tight_fit(const ClusterSnapshot& snapshot, const Simulation& simulation
     if (!simulation.outcomes[index].fit_error) affected.add(snapshot, simulation.batches[index]);
   }
   if (affected.workloads.empty()) return;
-  risks.push_back(affected.risk(risk_names::placement_unknown, Severity::Warning,
+  risks.push_back(affected.risk(risk_name("PlacementUnknown"), Severity::Warning,
                                 fmt::format("pods of {} fit only if no others take their room first, which "
                                             "depends on the order of the evictions.",
                                             affected.some_workloads()),
@@ -156,7 +156,7 @@ void add_architecture_changes(const ClusterSnapshot& snapshot, const Simulation&
   for (const auto& [change, affected] : changes) {
     const auto& [from, to] = change;
     risks.push_back(affected.risk(
-        risk_names::architecture_change, Severity::Blocker,
+        risk_name("ArchitectureChange"), Severity::Blocker,
         fmt::format("pods of {} would move from {} to {} nodes, where their images may not run.",
                     affected.some_workloads(), from, to),
         fmt::format("Make sure that the images are built for {}, or keep {} nodes and select them by {}.", to,
@@ -195,14 +195,14 @@ void add_doubts(const ClusterSnapshot& snapshot, const Simulation& simulation, s
   constexpr const char* later = "It is checked again once the nodes exist.";
   for (const auto& [pool, affected] : unsized) {
     risks.push_back(affected.risk(
-        risk_names::placement_unknown, Severity::Warning,
+        risk_name("PlacementUnknown"), Severity::Warning,
         fmt::format("the size of the new nodes of pool {} is not known, so pods are taken to fit on them. {}",
                     pool, later),
         ""));
   }
   for (const auto& [doubt, affected] : hoped_for) {
     risks.push_back(
-        affected.risk(risk_names::placement_unknown, Severity::Warning,
+        affected.risk(risk_name("PlacementUnknown"), Severity::Warning,
                       fmt::format("pods of {} need {}, which the new nodes may or may not get. {}",
                                   affected.some_workloads(), doubt, later),
                       ""));

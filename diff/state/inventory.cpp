@@ -258,7 +258,7 @@ void Inventory::take_stock() {
   for (const auto& state : node_states) {
     if (state.machine == nullptr) continue;
     const bool outgoing = state.wanted_by == nullptr;
-    if (outgoing && is_host_hash(state.identity.spec_hash))
+    if (outgoing && is_on_static_host(state.identity))
       host_holders_.emplace(state.identity.spec_hash, &state);
     if (!state.joined || (outgoing && state.node == nullptr)) continue;
     const auto* pool = state.node == nullptr ? recorded_pool(state.identity) : nullptr;

@@ -123,9 +123,4 @@ bool adds_no_execute_taint(const NodeMetadata& before, const NodeMetadata& after
   });
 }
 
-void set_taint(NodeMetadata& metadata, const Taint& taint) {
-  const auto existing = std::ranges::find(metadata.taints, taint_id(taint), taint_id);
-  (existing == metadata.taints.end() ? metadata.taints.emplace_back() : *existing) = taint;
-}
-
 }  // namespace repool::diff

@@ -23,7 +23,4 @@ std::vector<std::string> describe_changes(const NodeMetadata& before, const Node
 // Whether going from `before` to `after` makes Kubernetes itself throw pods off the node.
 bool adds_no_execute_taint(const NodeMetadata& before, const NodeMetadata& after);
 
-// Adds the taint, or sets the value of the one with its key and effect.
-void set_taint(NodeMetadata& metadata, const Taint& taint);
-
 }  // namespace repool::diff

@@ -13,7 +13,7 @@ using Objects = std::vector<std::string>;
 
 // LocalDataLoss is accepted piece by piece, as it is found.
 bool can_be_accepted(const Policy& policy, const std::string& name) {
-  return (std::ranges::count(risk_names::acceptable, name) > 0 && name != risk_names::local_data_loss) ||
+  return (has_class(name, RiskClass::AcceptableBlocker) && name != risk_name("LocalDataLoss")) ||
          std::ranges::count(policy.known_risks, name, &KnownRisk::name) > 0;
 }
 

@@ -38,7 +38,7 @@ bool is_same_path(const SourceRevision& source_revision, const ClusterRecord& re
 Risk wrong_path(const SourceRevision& source_revision, const ClusterRecord& record, const Lineage& lineage) {
   const auto& found_in = lineage.manifest_file.empty() ? source_revision.path : lineage.manifest_file;
   return {
-      risk_names::wrong_path, Severity::Blocker,
+      risk_name("WrongPath"), Severity::Blocker,
       fmt::format("cluster {} was applied from the path {}, and this run reads it from {}.", record.name,
                   record.source_path,
                   is_within(record.source_path, source_revision.path) ? found_in : source_revision.path),
@@ -50,7 +50,7 @@ Risk wrong_path(const SourceRevision& source_revision, const ClusterRecord& reco
 Risk wrong_branch(const SourceRevision& source_revision, const ClusterRecord& record,
                   const Lineage& lineage) {
   return {
-      risk_names::wrong_branch, Severity::Blocker,
+      risk_name("WrongBranch"), Severity::Blocker,
       fmt::format("cluster {} follows the branch {}, so it is not reconciled from {}.", record.name,
                   lineage.branch, source_revision.branch),
       fmt::format("Merge the change, and give --ref={}. If this branch is another environment, give its "
@@ -69,7 +69,7 @@ Risk older_commit(const SourceRevision& source_revision, const ClusterRecord& re
       lineage.ancestry == Ancestry::Unknown
           ? "Run `git fetch --unshallow` in the clone, or give --repo the full repository."
           : "Use a commit that has the applied one in its history, and undo a change with `git revert`.";
-  return {risk_names::older_commit, Severity::Blocker,
+  return {risk_name("OlderCommit"), Severity::Blocker,
           fmt::format("commit {:.7} {} {:.7}, which cluster {} has applied.", source_revision.commit,
                       relation, lineage.applied_commit, record.name),
           fmt::format("{} If the history was rewritten on purpose, read the plan and reconcile once with {}.",
@@ -118,9 +118,9 @@ std::optional<Risk> source_refusal(const SourceRevision& source_revision, const 
 
 std::optional<Risk> source_risk_in_plan(const SourceRevision& source_revision, const ClusterRecord* record) {
   auto risk = source_refusal(source_revision, record);
-  if (!risk || risk->name == risk_names::wrong_path) return risk;
+  if (!risk || risk->name == risk_name("WrongPath")) return risk;
   const bool goes_back =
-      risk->name == risk_names::older_commit &&
+      risk->name == risk_name("OlderCommit") &&
       (is_own_branch(source_revision, *record) ||
        (source_revision.branch.empty() && lineage_of(source_revision, *record).ancestry == Ancestry::Older));
   if (!goes_back) risk->severity = Severity::Warning;
@@ -130,7 +130,7 @@ std::optional<Risk> source_risk_in_plan(const SourceRevision& source_revision, c
 bool may_record_refusal(const SourceRevision& source_revision, const ClusterRecord* record) {
   if (source_revision.status_is_elsewhere) return false;
   const auto risk = source_refusal(source_revision, record);
-  return !risk || (risk->name == risk_names::older_commit && is_own_branch(source_revision, *record));
+  return !risk || (risk->name == risk_name("OlderCommit") && is_own_branch(source_revision, *record));
 }
 
 void follow(ClusterRecord& record, const SourceRevision& source_revision) {

@@ -13,7 +13,7 @@ class CostSum {
   explicit CostSum(const CloudSurvey& survey) : survey_(survey) {}
 
   void add(const MachineIdentity& machine) {
-    if (is_host_hash(machine.spec_hash) || prices_.contains(machine.name)) return;
+    if (is_on_static_host(machine) || prices_.contains(machine.name)) return;
     const auto offer = survey_.offers.find(machine.spec_hash);
     const auto price = offer == survey_.offers.end() ? std::nullopt : offer->second.price;
     if (price && total.currency.empty()) total.currency = price->currency;

@@ -76,7 +76,7 @@ std::string Reasons::for_outgoing(const NodeState& state) const {
   const auto& balancer = state.identity.balancer;
   if (!balancer.empty() && !inventory_.spec->load_balancers.contains(balancer))
     return "its load balancer left the manifest";
-  if (is_host_hash(state.identity.spec_hash)) return host_of(state) + " left the pool";
+  if (is_on_static_host(state.identity)) return host_of(state) + " left the pool";
   if (const auto* pool = inventory_.pool_of(state)) {
     if (is_outdated(inventory_, state, *pool)) return spec_change(inventory_, state, *pool);
     return state.joined ? count_change(*pool) : "it is past the pool's count";
@@ -103,7 +103,7 @@ std::string Reasons::count_change(const Pool& pool) const {
 
 std::string Reasons::new_pool_reason(const Pool& pool) const {
   const auto& [old, arrival] = successions_.at(pool.role);
-  if (old == nullptr || old->identity.balancer != pool.balancer || is_host_hash(old->identity.spec_hash) ||
+  if (old == nullptr || old->identity.balancer != pool.balancer || is_on_static_host(old->identity) ||
       arrival != &pool)
     return "new pool";
   const auto* recorded = inventory_.recorded_pool(old->identity);
@@ -133,7 +133,7 @@ std::string repair_reason(const Inventory& inventory, const NodeState& state) {
   if (state.machine == nullptr) return "its machine is gone";
   if (state.lost_etcd) return "its etcd member is gone";
   if (state.node == nullptr) return "its Node is gone";
-  if (is_host_hash(state.identity.spec_hash)) return "its host was shut down for a removal";
+  if (is_on_static_host(state.identity)) return "its host was shut down for a removal";
   return fmt::format("NotReady for {}{}", format_duration(inventory.policy.dead_after),
                      state.tried == Restart::Reboot ? ", and a reboot did not help" : "");
 }

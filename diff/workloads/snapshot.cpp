@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "diff/index/budget_index.hpp"
 #include "diff/index/controller_index.hpp"
 #include "diff/index/lookup.hpp"
-#include "diff/index/selector_index.hpp"
 #include "diff/workloads/node_affinity.hpp"
 
 namespace repool::diff {
@@ -15,31 +15,6 @@ bool are_equivalent(const Pod& one, const Pod& other) {
   return one.owner && one.owner == other.owner && one.ns == other.ns && one.needs == other.needs &&
          one.labels == other.labels;
 }
-
-class BudgetIndex {
- public:
-  explicit BudgetIndex(const std::vector<Budget>& budgets) : budgets_(budgets) {
-    for (std::size_t number = 0; number < budgets_.size(); ++number) {
-      const auto& budget = budgets_[number];
-      if (budget.selector) selectors_.add(budget.ns, *budget.selector, number);
-    }
-  }
-
-  std::vector<const Budget*> budgets_of(const Pod& pod) const {
-    std::vector<std::size_t> candidates;
-    selectors_.collect(pod.ns, pod.labels, candidates);
-    sort_numbers(candidates);
-    std::vector<const Budget*> found;
-    for (const auto number : candidates) {
-      if (covers(budgets_[number], pod)) found.push_back(&budgets_[number]);
-    }
-    return found;
-  }
-
- private:
-  const std::vector<Budget>& budgets_;
-  SelectorIndex selectors_;
-};
 
 }  // namespace
 

@@ -1,23 +1,12 @@
 #include "forge/address.hpp"
 
-#include <arpa/inet.h>
-
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
+#include "support/http/url.hpp"
 #include "support/strings.hpp"
 
 namespace repool::forge {
-namespace {
-
-bool is_loopback(const std::string& authority) {
-  if (authority == "[::1]" || authority.starts_with("[::1]:")) return true;
-  const auto host = authority.substr(0, authority.find(':'));
-  in_addr address{};
-  if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24U == 127;
-  return host == "localhost";
-}
-
-}  // namespace
 
 Kind parse_kind(const std::string& name) {
   if (name == "github") return Kind::GitHub;
@@ -27,19 +16,15 @@ Kind parse_kind(const std::string& name) {
 }
 
 std::string api_root(Kind kind, const std::string& url) {
-  std::string_view rest = trim(url);
-  const std::string scheme = rest.starts_with("http://") ? "http://" : "https://";
+  const UrlParts parts(trim(url));
+  const std::string path(parts.path.substr(0, parts.path.find_last_not_of('/') + 1));
   // The URL is not shown, since it may hold a password.
-  const std::string wrong = "--forge-url must be as https://HOST[:PORT][/PATH], with no login and no query";
-  if (!rest.starts_with(scheme)) throw Error(wrong);
-  rest.remove_prefix(scheme.size());
-  while (rest.ends_with('/')) rest.remove_suffix(1);
-  std::string authority(rest.substr(0, rest.find('/')));
-  const std::string path(rest.substr(authority.size()));
-  if (authority.empty() || !is_made_of(authority, "-._:[]") || !is_made_of(path, "-._~%/"))
-    throw Error(wrong);
-  authority = lower_case(authority);
-  if (scheme == "http://" && !is_loopback(authority)) {
+  if (!parts.is_web() || parts.authority.empty() || !is_made_of(parts.authority, "-._:[]") ||
+      !is_made_of(path, "-._~%/"))
+    throw Error("--forge-url must be as https://HOST[:PORT][/PATH], with no login and no query");
+  const auto scheme = std::string(*parts.scheme) + "://";
+  const auto authority = lower_case(parts.authority);
+  if (parts.scheme == "http" && !http::Url(scheme + authority).is_loopback()) {
     throw Error("the token is not sent to " + authority + " over plain http; give an https --forge-url");
   }
 

@@ -4,9 +4,9 @@
 
 #include <thread>
 
+#include "model/backoff.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
-#include "support/jitter.hpp"
 #include "support/log.hpp"
 #include "support/strings.hpp"
 #include "support/system.hpp"
@@ -117,8 +117,8 @@ void Api::each_page(const std::string& url, const std::function<void(const Json&
 
 void Api::retrying(const std::string& activity, const std::function<void()>& action) const {
   const auto failed = "cannot " + activity + ": ";
-  auto backoff = first_retry_;
-  for (int tries = 1;; ++tries, backoff *= 2) {
+  Backoff backoff(first_retry_, Duration::max());
+  for (int tries = 1;; ++tries) {
     try {
       return action();
     } catch (const Unavailable& error) {
@@ -127,7 +127,7 @@ void Api::retrying(const std::string& activity, const std::function<void()>& act
       const auto message = failed + error.what();
       if (asked > longest_pause) throw Unavailable(message + "; try again in " + format_duration(asked));
       if (tries == most_tries) throw Unavailable(message + " (tried " + counted(most_tries, "time") + ")");
-      const auto pause = asked + with_jitter(backoff);
+      const auto pause = asked + backoff.next();
       log::info(message + "; trying again in " + format_duration(pause));
       std::this_thread::sleep_for(pause);
     } catch (const Error& error) {

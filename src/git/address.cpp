@@ -6,6 +6,7 @@
 
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "support/strings.hpp"
 
 namespace repool::git {
@@ -104,13 +105,12 @@ Address parse_address(std::string_view url) {
   url = trim(url);
   if (url.empty()) refuse_url("it is empty");
   refuse_control_characters(url);
-  const auto mark = url.find("://");
-  if (mark == std::string_view::npos) return schemeless_address(url);
+  const UrlParts parts(url);
+  if (!parts.scheme) return schemeless_address(url);
 
-  const auto scheme = lower_case(url.substr(0, mark));
-  const auto rest = url.substr(mark + 3);
-  const auto authority = rest.substr(0, rest.find('/'));
-  const auto path = rest.substr(authority.size());
+  const auto scheme = lower_case(*parts.scheme);
+  const auto authority = parts.authority;
+  const auto path = parts.path;
   if (scheme == "http" || scheme == "https") return http_address(scheme, authority, path);
   if (scheme == "ssh" || scheme == "git+ssh" || scheme == "ssh+git") {
     return ssh_address(url, authority, decoded_part(path));

@@ -6,6 +6,7 @@
 #include "git/repository.hpp"
 #include "git/status_layout.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "support/log.hpp"
 #include "support/strings.hpp"
 #include "support/system.hpp"
@@ -68,7 +69,7 @@ std::string usable_url(const std::string& url, const std::filesystem::path& root
   const auto address = parse_address(url);
   log::add_secret(address.password);
   // A relative path starts at the checkout, not at our own folder.
-  const bool is_path = address.kind == Address::Kind::Local && !mentions(url, {"://"});
+  const bool is_path = address.kind == Address::Kind::Local && !UrlParts(url).scheme;
   return is_path ? std::filesystem::weakly_canonical(root / url).string() : url;
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
-#include <random>
 #include <thread>
 
+#include "model/backoff.hpp"
 #include "model/error.hpp"
 
 namespace repool::git {
@@ -27,10 +27,7 @@ bool Deadlines::wait_for(const std::function<bool()>& ready) const {
 }
 
 void Deadlines::back_off(int attempt) const {
-  const auto longest = std::min<Duration>(20ms * (1 << std::min(attempt, 7)), silence / 4);
-  std::random_device random;
-  const Duration pause(
-      std::uniform_int_distribution<Duration::rep>(longest.count() / 4, longest.count())(random));
+  const auto pause = with_jitter(nominal_pause(20ms, std::min<Duration>(2560ms, silence / 4), attempt));
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any().wait_until(lock, stop, std::min(deadline, Steady::now() + pause),

@@ -9,6 +9,7 @@
 #include "git/transport.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "support/base64.hpp"
 #include "support/http/client.hpp"
 #include "support/log.hpp"
@@ -122,7 +123,7 @@ class HttpChannel : public Channel {
   void follow(std::string location) {
     if (location.starts_with("//")) location.insert(0, place_.origin.substr(0, place_.origin.find('/')));
     if (location.starts_with('/')) location.insert(0, place_.origin);
-    if (!lower_case(location).starts_with("http") || !mentions(location, {"://"}) ||
+    if (!lower_case(location).starts_with("http") || !UrlParts(location).scheme ||
         !location.ends_with(listing_path())) {
       throw Error(
           "the server redirects to a page that is no Git repository, perhaps a login page; check the "

@@ -13,8 +13,6 @@
 namespace repool::hosts {
 namespace {
 
-bool is_on_static_host(const MachineIdentity& identity) { return is_host_hash(identity.spec_hash); }
-
 class ClusterMachines final : public apply::Machines {
  public:
   ClusterMachines(const std::shared_ptr<HostSet>& host_set, const std::shared_ptr<ApiTunnel>& access)

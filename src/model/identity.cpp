@@ -77,7 +77,7 @@ MachineIdentity renumbered(MachineIdentity node, int ordinal) {
 
 bool describes(const PoolRecord& pool, const MachineIdentity& node) {
   return pool_key(pool) == pool_key(node) &&
-         (is_host_hash(node.spec_hash) ? !pool.hosts.empty() : pool.spec_hash == node.spec_hash);
+         (is_on_static_host(node) ? !pool.hosts.empty() : pool.spec_hash == node.spec_hash);
 }
 
 std::vector<std::string> changed_fields(const MachineSpec& before, const MachineSpec& after) {

@@ -14,6 +14,7 @@ std::string spec_hash(const Pool& pool);
 // "v1-ENDPOINT-static": a static host is known by its address alone.
 std::string host_hash(const std::string& endpoint);
 bool is_host_hash(const std::string& hash);
+inline bool is_on_static_host(const MachineIdentity& node) { return is_host_hash(node.spec_hash); }
 // Whether this repool made the hash, rather than a later one.
 bool is_known_hash(const std::string& hash);
 // Whether two hashes differ at most in the template revision.

@@ -1,6 +1,7 @@
 // The labels, annotations and taints of a Node, and the keys that repool gives a meaning.
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <map>
 #include <string>
@@ -24,6 +25,13 @@ struct NodeMetadata {
   std::vector<Taint> taints;
   bool operator==(const NodeMetadata&) const = default;
 };
+
+// It takes the place of one with the same key and effect.
+inline void set_taint(NodeMetadata& metadata, const Taint& taint) {
+  const auto same = std::ranges::find_if(
+      metadata.taints, [&](const Taint& old) { return old.key == taint.key && old.effect == taint.effect; });
+  (same == metadata.taints.end() ? metadata.taints.emplace_back() : *same) = taint;
+}
 
 namespace keys {
 

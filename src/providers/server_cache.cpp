@@ -7,6 +7,7 @@
 #include "model/error.hpp"
 #include "model/identity.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "providers/cloud_init.hpp"
 #include "providers/ownership.hpp"
 #include "support/activity.hpp"
@@ -110,10 +111,10 @@ CloudProviders providers_of(const apply::ClusterContext& cluster_context, bool p
 std::string owner_of(const std::string& repository) {
   auto text = repository;
   if (!text.starts_with('/')) {
-    text = lower_case(text);
-    const auto scheme = text.find("://");
-    if (scheme != std::string::npos) text.erase(0, scheme + 3);
-    const auto path = std::min(text.find(scheme == std::string::npos ? ':' : '/'), text.size());
+    const auto lower = lower_case(repository);
+    const UrlParts url(lower);
+    text = url.rest;
+    const auto path = std::min(text.find(url.scheme ? '/' : ':'), text.size());
     auto host = text.substr(0, path);
     host.erase(0, host.rfind('@') + 1);
     if (!host.ends_with(']')) host = host.substr(0, host.rfind(':'));

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/text.hpp"
+#include "model/url.hpp"
 
 namespace repool::report {
 namespace {
@@ -33,10 +34,11 @@ StringMap fields_of(const Settings& settings) {
 }
 
 std::string shown(std::string value) {
-  const auto scheme = value.find("://");
-  const auto login_end = value.rfind('@');
-  if (scheme != std::string::npos && login_end != std::string::npos && scheme < login_end)
-    value.replace(scheme + 3, login_end - scheme - 3, "...");
+  const UrlParts url(value);
+  // A password may hold a slash.
+  const auto login_end = url.rest.rfind('@');
+  if (url.scheme && login_end != std::string_view::npos)
+    value.replace(value.size() - url.rest.size(), login_end, "...");
   return value.empty() ? "none" : value;
 }
 

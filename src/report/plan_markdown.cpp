@@ -169,7 +169,7 @@ RiskSections risk_sections(const Plan& plan, bool with_waits) {
       auto& section = risk.severity == Severity::Blocker      ? sections.blockers
                       : is_accepted(risk)                     ? sections.accepted
                       : is_capacity_loss(risk)                ? sections.losses
-                      : risk.name == risk_names::guard_lifted ? sections.lifted
+                      : risk.name == risk_name("GuardLifted") ? sections.lifted
                                                               : sections.warnings;
       section.add_item(cluster, group);
     }

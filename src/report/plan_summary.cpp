@@ -108,7 +108,7 @@ std::string preflight_verdict(const Plan& plan) {
     for (const auto& risk : cluster.risks) {
       blockers += risk.severity == Severity::Blocker ? 1 : 0;
       accepted += is_accepted(risk) ? 1 : 0;
-      partial |= risk.name == risk_names::not_checked;
+      partial |= risk.name == risk_name("NotChecked");
     }
     // As they are shown.
     for (const auto& group : group_risks(cluster.risks))

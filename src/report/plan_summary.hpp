@@ -20,7 +20,7 @@ std::string mode_note(const Plan& plan, const ClusterPlan& cluster);
 bool is_maintenance(const Step& step);
 
 // A plan shows these right below its verdict.
-inline bool is_capacity_loss(const Risk& risk) { return risk.name == risk_names::capacity_loss; }
+inline bool is_capacity_loss(const Risk& risk) { return risk.name == risk_name("CapacityLoss"); }
 
 // Clusters are changed side by side, so their peaks add up. Those that are only checked count if all are.
 MachineCounts total_machines(const Plan& plan);

@@ -119,7 +119,7 @@ void measure(bool replace, int nodes) {
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
 
   if (std::ssize(plan.steps) != (replace ? 2 * nodes : nodes + 3) ||
-      std::ranges::count(plan.risks, risk_names::unmanaged_pod, &Risk::name) != 1) {
+      std::ranges::count(plan.risks, risk_name("UnmanagedPod"), &Risk::name) != 1) {
     for (const auto& risk : plan.risks) fmt::print(stderr, "{}: {}\n", risk.name, risk.message);
     throw Error(fmt::format("this is not the plan that was expected: it has {} steps", plan.steps.size()));
   }

@@ -30,7 +30,7 @@ class CloudRiskFinder {
       if (is_recorded(pool)) moved_state(provider_of(pool));
       if (grows(pool)) unfit_machines(pool);
     }
-    if (!survey().key_problem.empty()) refuse("MissingSecret", survey().key_problem + ".");
+    if (!survey().key_problem.empty()) refuse(risk_name("MissingSecret"), survey().key_problem + ".");
     return std::move(risks_);
   }
 
@@ -67,7 +67,7 @@ class CloudRiskFinder {
             ? "Give this cluster another name, and move the workloads over"
             : "If they are this repository's, under an earlier URL, restore the status branch; "
               "if not, give this cluster another name";
-    refuse("ForeignCluster",
+    refuse(risk_name("ForeignCluster"),
            fmt::format("provider {} has {} that {} made for a cluster named {}: {}. repool does not take "
                        "them over, nor build a second cluster beside them. {}.",
                        others.provider, counted(others.names.size(), "server"),
@@ -77,7 +77,7 @@ class CloudRiskFinder {
 
   void custom_templates(const Pool& pool) {
     if (pool.custom_templates.empty()) return;
-    refuse("Unsupported",
+    refuse(risk_name("Unsupported"),
            fmt::format("repool cannot use the templates in {}, which provider {} names. Use the stock ones, "
                        "and put what yours add into an OpenTofu module.",
                        pool.custom_templates, pool.machine.provider));
@@ -86,12 +86,12 @@ class CloudRiskFinder {
   void unusable_provider(const CloudProvider& provider) {
     if (is_usable(provider)) return;
     if (has_module(provider)) {
-      return refuse("NoStateBackend",
+      return refuse(risk_name("NoStateBackend"),
                     fmt::format("repool makes {} machines with OpenTofu, which needs a place for its state. "
                                 "Set providers.{}.backend in the RolloutPolicy.",
                                 provider.type, provider.name));
     }
-    refuse("Unsupported",
+    refuse(risk_name("Unsupported"),
            fmt::format("repool has no module for {} machines. Name one as providers.{}.module in the "
                        "RolloutPolicy.",
                        provider.type, provider.name));
@@ -101,7 +101,7 @@ class CloudRiskFinder {
     const auto& before = inventory_.input.record->providers.at(provider.name).module;
     const auto& after = provider.module;
     if (before.backend_type == after.backend_type && before.backend_config == after.backend_config) return;
-    add({"BackendChange", Severity::Warning,
+    add({risk_name("BackendChange"), Severity::Warning,
          fmt::format(
              "the backend of provider {} changes. If its state moves, copy that first: repool does not, and "
              "fails while the state is missing.",
@@ -114,16 +114,16 @@ class CloudRiskFinder {
     const bool is_ours = is_native(provider) || (has_module(provider) && provider.module.source.empty());
     if (is_ours && (machine.cpu_count > 0 || machine.memory_gb > 0 || machine.gpu_count > 0)) {
       refuse(
-          "Unsupported",
+          risk_name("Unsupported"),
           fmt::format("pool {} has a machineSpec, but on {} the serverType alone decides a machine's size.",
                       pool.name, provider.type));
     }
     const auto offer = survey().offers.find(inventory_.hash_of(pool));
     if (offer == survey().offers.end()) return;
     for (const auto& problem : offer->second.problems)
-      refuse("InvalidMachine", fmt::format("pool {}: {}", pool.name, problem));
+      refuse(risk_name("InvalidMachine"), fmt::format("pool {}: {}", pool.name, problem));
     for (const auto& warning : offer->second.warnings)
-      add({"MachineNotice", Severity::Warning, fmt::format("pool {}: {}", pool.name, warning)});
+      add({risk_name("MachineNotice"), Severity::Warning, fmt::format("pool {}: {}", pool.name, warning)});
   }
 
   const Inventory& inventory_;

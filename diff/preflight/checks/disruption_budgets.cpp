@@ -202,7 +202,7 @@ class BudgetChecker {
   Risk never_allows(const Budget& budget, const PodGroup& pods, const Flaw& flaw) const {
     const auto verdict = judge(pods, [&](const Pod& pod) { return by_lifting(budget, flaw, pod); });
     const auto fix = operators_fix(snapshot_, *verdict.pods.front());
-    return risk_of(risk_names::budget_never_allows, {&budget}, verdict,
+    return risk_of(risk_name("BudgetNeverAllows"), {&budget}, verdict,
                    fmt::format("disruption budget {}/{} allows no eviction of {}: {}.", budget.ns,
                                budget.name, list_some(workloads_of(snapshot_, verdict.pods)), flaw.cause),
                    fix.empty() ? flaw.remedy : fix);
@@ -213,7 +213,7 @@ class BudgetChecker {
     std::vector<std::string> names;
     names.reserve(budgets.size());
     for (const auto* budget : budgets) names.push_back(budget->ns + "/" + budget->name);
-    return risk_of(risk_names::budgets_overlap, budgets, verdict,
+    return risk_of(risk_name("BudgetsOverlap"), budgets, verdict,
                    fmt::format("more than one disruption budget ({}) covers {}, and Kubernetes evicts no pod "
                                "that has two.",
                                list_some(names), list_some(workloads_of(snapshot_, verdict.pods))),

@@ -53,7 +53,7 @@ std::optional<Risk> edit_in_place(const Inventory& inventory, const Pool& pool) 
   const auto change = recorded == nullptr ? "its image, serverType or another field of its machines differs"
                                           : join(changed_fields(recorded->machine, pool.machine), ", ");
   return blocker(
-      "ImmutableField",
+      risk_name("ImmutableField"),
       fmt::format("pool {} cannot be changed in place ({}). To replace its machines, rename it, for "
                   "example to {}, both in nodePools and in the cluster's pools.",
                   pool.name, change, free_pool_name(inventory, pool.name)));
@@ -72,13 +72,13 @@ std::optional<Risk> version_jump(const Inventory& inventory) {
   }
   if (wanted < newest) {
     return blocker(
-        "VersionDowngrade",
+        risk_name("VersionDowngrade"),
         fmt::format("version {} is older than the running {}, and Kubernetes cannot be downgraded. Set "
                     "version back to {}.",
                     to_string(wanted), to_string(newest), to_string(newest)));
   }
   if (wanted.minor == running.minor + 1 && wanted.minor - oldest.minor > most_skew_of(oldest)) {
-    return blocker("VersionSkew",
+    return blocker(risk_name("VersionSkew"),
                    fmt::format("a kubelet still runs {}, which is too old for an API server of {}. Let "
                                "the earlier upgrades finish first.",
                                to_string(oldest), to_string(wanted)));
@@ -93,13 +93,13 @@ std::optional<Risk> version_jump(const Inventory& inventory) {
     }
     path += fmt::format(" -> v1.{}.x", minor);
   }
-  return blocker("VersionSkip",
+  return blocker(risk_name("VersionSkip"),
                  fmt::format("version {} skips a minor release. Upgrade by one commit each: {} -> {}.",
                              to_string(wanted), path, to_string(wanted)));
 }
 
 Risk host_is_taken(const std::string& host, const MachineIdentity& holder) {
-  return blocker("HostInUse",
+  return blocker(risk_name("HostInUse"),
                  fmt::format("host {} is still a {} node of cluster {}. Take it out in one commit, and give "
                              "it its new place in a later one.",
                              host, to_string(holder.role), holder.cluster));
@@ -115,7 +115,7 @@ std::optional<Risk> host_move(const Inventory& inventory, const DesiredNode& des
   if (holder->identity.role != desired_node.pool->role)
     return host_is_taken(desired_node.host, holder->identity);
   if (desired_node.pool->role != Role::Control || inventory.control_desired_nodes > 1) return std::nullopt;
-  return blocker("HostInUse",
+  return blocker(risk_name("HostInUse"),
                  fmt::format("host {} would have to leave the cluster to change its pool, and it is the only "
                              "control node. Keep the pool's name, or add another control node.",
                              desired_node.host));
@@ -148,7 +148,7 @@ void add_network_changes(const Inventory& inventory, std::vector<Risk>& risks) {
   for (const auto& [field, before] : network_in_use(inventory)) {
     const auto after = wanted.find(field);
     if (after == wanted.end() || after->second == before) continue;
-    risks.push_back(blocker("NetworkChange",
+    risks.push_back(blocker(risk_name("NetworkChange"),
                             fmt::format("{} cannot change from {} to {}. Set it back, or make a new cluster.",
                                         field, before, after->second)));
   }
@@ -163,13 +163,13 @@ std::vector<Risk> provider_changes(const Inventory& inventory) {
     const auto after = wanted.find(name);
     if (after != wanted.end() && after->second.type != before.type) {
       risks.push_back(
-          blocker("ProviderChange",
+          blocker(risk_name("ProviderChange"),
                   fmt::format("provider {} cannot change from {} to {}. Give the new one another name.", name,
                               before.type, after->second.type)));
     } else if (after == wanted.end() && !is_native(before) &&
                entry_of(inventory.input.desired.modules, before) == nullptr) {
       risks.push_back(blocker(
-          "ProviderChange",
+          risk_name("ProviderChange"),
           fmt::format(
               "provider {0} may still have machines of this cluster. Keep it, and providers.{0} in the "
               "RolloutPolicy with the same backend, until a run has removed them.",
@@ -184,13 +184,14 @@ std::vector<Risk> provider_changes(const Inventory& inventory) {
 std::vector<Risk> forbidden_changes(const Inventory& inventory) {
   for (const auto& state : inventory.node_states) {
     if (state.machine == nullptr || is_known_hash(state.identity.spec_hash)) continue;
-    return {blocker("NewerFormat", fmt::format("machine {} was made by a newer repool. Upgrade this one.",
-                                               state.identity.name))};
+    return {blocker(
+        risk_name("NewerFormat"),
+        fmt::format("machine {} was made by a newer repool. Upgrade this one.", state.identity.name))};
   }
   if (auto risks = provider_changes(inventory); inventory.spec == nullptr || !risks.empty()) return risks;
   if (has_lost_control_plane(inventory)) {
     return {
-        blocker("ClusterLost",
+        blocker(risk_name("ClusterLost"),
                 "the cluster has existed, but no machine holds its control plane now, and repool will not "
                 "put an empty one in its place. Restore the control machines; or take the cluster out of "
                 "the manifest under allowDestroy, and then add it again.")};

@@ -9,7 +9,7 @@ namespace {
 
 Risk changed_key(const std::string& host) {
   return {
-      "HostKeyChanged", Severity::Blocker,
+      risk_name("HostKeyChanged"), Severity::Blocker,
       fmt::format("host {} shows another SSH host key than the one that is known for it, so nothing was sent "
                   "to it. If it was reinstalled, take it out of the manifest in one commit, and add it again "
                   "in a later one.",
@@ -26,7 +26,7 @@ void add_address_clashes(const Inventory& inventory, std::vector<Risk>& risks) {
     if (state.node != nullptr || state.wanted_by == nullptr || address.empty() || !holders.contains(address))
       continue;
     risks.push_back(
-        {"HostLeftOver", Severity::Blocker,
+        {risk_name("HostLeftOver"), Severity::Blocker,
          fmt::format(
              "the host of {} was removed while it did not answer, and its mesh address {} is now that of "
              "{}. Run `sudo repool-reset --yes` on the host, and it joins afresh.",
@@ -49,7 +49,7 @@ std::vector<Risk> refused_hosts(const Inventory& inventory) {
                                       : desired_node.host));
     } else if (candidate.foreign) {
       risks.push_back(
-          {"ForeignHost", Severity::Blocker,
+          {risk_name("ForeignHost"), Severity::Blocker,
            fmt::format("host {} is in use ({}), and repool never resets such a host. If it is a node of this "
                        "cluster under another address, write that one again. If it belongs to another "
                        "cluster, take it out of that first, or out of the manifest.",

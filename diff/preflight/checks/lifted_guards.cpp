@@ -12,7 +12,7 @@ namespace {
 class LiftedGuards {
  public:
   void add_if(bool is_lifted, std::string message) {
-    if (is_lifted) risks.push_back({risk_names::guard_lifted, Severity::Warning, std::move(message)});
+    if (is_lifted) risks.push_back({risk_name("GuardLifted"), Severity::Warning, std::move(message)});
   }
 
   void add_if_shorter(const char* field, Duration before, Duration after) {

@@ -26,7 +26,7 @@ class HealthChecker {
                                  snapshot_.cluster_objects.unread.end());
     unread.insert(snapshot_.workloads.unread.begin(), snapshot_.workloads.unread.end());
     for (const auto& what : unread) {
-      warn(risk_names::not_checked, fmt::format("the preflight could not read {}.", what),
+      warn(risk_name("NotChecked"), fmt::format("the preflight could not read {}.", what),
            "Give the login the rights that docs/preflight.md lists.", {});
     }
     std::ranges::stable_sort(risks_, {}, &Risk::name);
@@ -46,7 +46,7 @@ class HealthChecker {
     if (!node.pressures.empty()) faults.push_back("reports " + join(node.pressures, ", "));
     if (faults.empty()) return;
     auto& risk =
-        warn(risk_names::unhealthy_node, fmt::format("node {} {}.", node.name, join(faults, " and ")),
+        warn(risk_name("UnhealthyNode"), fmt::format("node {} {}.", node.name, join(faults, " and ")),
              fmt::format("See `kubectl describe node {}`, and mend or remove the node: until then it "
                          "takes no evicted pods.",
                          shell_word(node.name)),
@@ -56,7 +56,7 @@ class HealthChecker {
 
   void lock(const Node& node) {
     if (!is_locked(node) || !snapshot_.drains(node.name)) return;
-    warn(risk_names::node_locked,
+    warn(risk_name("NodeLocked"),
          fmt::format("node {} has the label {}{}, so the rollout will pause there.", node.name, keys::lock,
                      lock_remark(node)),
          fmt::format("When its pods may move, run `kubectl label node {} {}-`.", shell_word(node.name),
@@ -68,13 +68,13 @@ class HealthChecker {
   // The view's own account of a problem quotes errors, which differ from one look to the next.
   void etcd_members(const EtcdView& etcd) {
     if (etcd.members.empty()) {
-      warn(risk_names::unhealthy_etcd, "no member of etcd that has a quorum answers.",
+      warn(risk_name("UnhealthyEtcd"), "no member of etcd that has a quorum answers.",
            "Bring the control nodes back. None is changed until a quorum answers.", {"etcd"});
     }
     for (const auto& member : etcd.members) {
       if (member.healthy) continue;
       const auto& name = member.name.empty() ? member.peer_url : member.name;
-      warn(risk_names::unhealthy_etcd,
+      warn(risk_name("UnhealthyEtcd"),
            fmt::format("etcd member {} is {}.", name, member.learner ? "still a learner" : "not healthy"),
            "See its log and `etcdctl alarm list`. A control node is disrupted only if the healthy members "
            "that remain are a quorum.",
@@ -85,7 +85,7 @@ class HealthChecker {
   void readiness_checks() {
     const auto& failed = snapshot_.cluster_objects.server.failed_checks;
     if (failed.empty()) return;
-    warn(risk_names::unhealthy_etcd,
+    warn(risk_name("UnhealthyEtcd"),
          fmt::format("the API server fails its readiness checks: {}.", list_some(failed)),
          "See `kubectl get --raw '/readyz?verbose'` and the API server's log, and mend that first.",
          {"API server"});
@@ -97,7 +97,7 @@ class HealthChecker {
     if (!expiry || *expiry >= snapshot_.observation.at + renewal_margin) return;
     if (!snapshot_.observation.hosts.states.empty()) return;
     warn(
-        risk_names::certificates_expiring,
+        risk_name("CertificatesExpiring"),
         fmt::format("the API server's certificate expires on {:.10}.", format_time(*expiry)),
         "Renew it before then. With kubeadm, run `kubeadm certs renew all` on each control node, and restart "
         "its control plane.",

@@ -46,7 +46,7 @@ class RiskFinder {
   }
 
   void unsupported(std::string message) {
-    add("Unsupported", inventory_.input.target == Target::Real, std::move(message));
+    add(risk_name("Unsupported"), inventory_.input.target == Target::Real, std::move(message));
   }
 
   std::size_t recorded_servers() const {
@@ -63,12 +63,12 @@ class RiskFinder {
     if (nodes == 0) return;
     const auto size = counted(nodes, "node");
     if (allowed) {
-      add("ClusterDestroyed", false,
+      add(risk_name("ClusterDestroyed"), false,
           fmt::format(
               "cluster {} will be destroyed, with its {} and all data on them. Its pods are not drained.",
               name, size));
     } else {
-      add("DestroyNotAllowed", true,
+      add(risk_name("DestroyNotAllowed"), true,
           fmt::format(
               "cluster {} is gone from the manifest, which would destroy its {}. Put it back, or name it "
               "in the RolloutPolicy's allowDestroy.",
@@ -96,7 +96,7 @@ class RiskFinder {
           return step.action() == Action::RemoveNode && step.node.role == Role::Compute;
         });
     if (!runs_out && !ends_with_none) return;
-    risks_.push_back({.name = risk_names::last_compute_node,
+    risks_.push_back({.name = risk_name("LastComputeNode"),
                       .message = "the cluster's last compute node goes.",
                       .objects = {"Cluster " + inventory_.input.name}});
   }
@@ -112,12 +112,12 @@ class RiskFinder {
 
   void small_network() {
     const auto& network = inventory_.spec->network;
-    const auto prefix = parse_count(network.substr(network.find('/') + 1));
-    if (!prefix || *prefix > 32 || machines_.peak == machines_.now) return;
-    const auto addresses = std::max<std::int64_t>((std::int64_t{1} << (32 - *prefix)) - 2, 0);
+    const auto range = parse_range(network);
+    if (!range || machines_.peak == machines_.now) return;
+    const auto addresses = std::max<std::int64_t>(range->size() - 2, 0);
     const int peak = machines_.peak;
     if (peak <= addresses) return;
-    add("NetworkTooSmall", true,
+    add(risk_name("NetworkTooSmall"), true,
         fmt::format(
             "this rollout peaks at {} machines, and network {} has addresses for {}. Replace fewer nodes "
             "in one commit.",
@@ -131,7 +131,7 @@ class RiskFinder {
     const bool ours =
         inventory_.input.target == Target::Real || std::ranges::all_of(inventory_.spec->pools, is_static);
     if (!ours || !network.routed || machines_.peak == machines_.now || machines_.peak <= room) return;
-    add("NetworkTooSmall", true,
+    add(risk_name("NetworkTooSmall"), true,
         fmt::format(
             "this rollout peaks at {} machines, and podRange {} has a /{} for {}. Replace fewer nodes in one "
             "commit, or give a new cluster a wider podRange.",
@@ -146,12 +146,12 @@ class RiskFinder {
       stops_api |= may_stop_api(step);
     }
     if (stops_api) {
-      add("ApiDowntime", false,
+      add(risk_name("ApiDowntime"), false,
           "with fewer than three control nodes, the API is down while one of them restarts. Pods keep "
           "running.");
     }
     if (undrained.empty()) return;
-    add("DrainSkipped", false,
+    add(risk_name("DrainSkipped"), false,
         fmt::format(
             "no other node can take the pods of {}, so they stay while it is worked on, and may restart.",
             list_some(undrained)));
@@ -160,7 +160,7 @@ class RiskFinder {
   void expiring_certificates() {
     for (const auto& state : inventory_.node_states) {
       if (!certificates_are_due(inventory_, state)) continue;
-      add(risk_names::certificates_expiring, false,
+      add(risk_name("CertificatesExpiring"), false,
           fmt::format(
               "the certificates of control node {} expire on {:.10}. Unless it is renewed or removed by "
               "then, its API server and its etcd member stop working.",
@@ -173,7 +173,7 @@ class RiskFinder {
     for (const auto& node : inventory_.input.observation.nodes) existing.insert(node.name);
     for (const auto* step : new_names()) {
       if (!existing.contains(step->node.name)) continue;
-      add("NameTaken", true,
+      add(risk_name("NameTaken"), true,
           fmt::format("a Node named {} exists and is not repool's. Remove it, or rename pool {}.",
                       step->node.name, step->node.pool));
     }
@@ -187,7 +187,7 @@ class RiskFinder {
       if (!adds_no_execute_taint(current, step.get<UpdateNode>().metadata) ||
           !pools.insert(step.node.pool).second)
         continue;
-      add("NoExecuteTaint", false,
+      add(risk_name("NoExecuteTaint"), false,
           fmt::format(
               "pool {} gets a NoExecute taint, so Kubernetes deletes the pods that do not tolerate it, all "
               "at once and past their budgets. Rename the pool to have them drained instead.",
@@ -200,9 +200,10 @@ class RiskFinder {
     const auto& wanted = inventory_.spec->load_balancers;
     for (const auto& [name, front] : inventory_.input.record->load_balancers) {
       if (!wanted.contains(name)) {
-        add("LoadBalancerChange", false, fmt::format("load balancer {} goes, and with it {}.", name, front));
+        add(risk_name("LoadBalancerChange"), false,
+            fmt::format("load balancer {} goes, and with it {}.", name, front));
       } else if (wanted.at(name) != front) {
-        add("LoadBalancerChange", false,
+        add(risk_name("LoadBalancerChange"), false,
             fmt::format("load balancer {} changes from {} to {}.", name, front, wanted.at(name)));
       }
     }
@@ -224,7 +225,7 @@ class RiskFinder {
       unsupported(fmt::format("repool installs Kubernetes 1.{} and later only.", oldest_installable_minor));
     for (const auto& pool : spec.pools) {
       if (pool.min_count == pool.max_count) continue;
-      add("Unsupported", false,
+      add(risk_name("Unsupported"), false,
           fmt::format("pool {} is not scaled with load; it is held between {} and {} nodes.", pool.name,
                       pool.min_count, pool.max_count));
     }

@@ -68,7 +68,7 @@ Risk removal_of(const ApiUse& use, const UpgradeEdge& upgrade_edge) {
         " The audit log names the clients. The metric apiserver_requested_deprecated_apis, which shows the "
         "requests, is cleared only by the API server's restart.";
   }
-  return {.name = risk_names::removed_api,
+  return {.name = risk_name("RemovedApi"),
           .message = fmt::format("Kubernetes v1.{} no longer serves {} in {}, which is in use: {}.",
                                  use.removed_in_minor, use.resource, use.api, join(signs, "; ")),
           .remedy = remedy,
@@ -79,7 +79,7 @@ Risk removal_of(const ApiUse& use, const UpgradeEdge& upgrade_edge) {
 Risk skew_of(const Version& kubelet, const std::set<std::string>& names, const Version& api_server) {
   const std::vector<std::string> nodes(names.begin(), names.end());
   const auto subject = fmt::format("the kubelet of {} runs {}", list_some(nodes), to_string(kubelet));
-  Risk risk{.name = risk_names::version_skew};
+  Risk risk{.name = risk_name("VersionSkew")};
   for (const auto& node : nodes) risk.objects.push_back("Node " + node);
   if (kubelet.minor > api_server.minor) {
     risk.message = fmt::format("{}, which is newer than an API server of v1.{}.", subject, api_server.minor);

@@ -68,10 +68,10 @@ class WorkloadChecker {
     if (pods.front()->owner || is_awaited(*pods.front(), snapshot_.policy.drain)) return;
     const std::string_view fault = "has no controller, so nothing would bring it back after its eviction.";
     if (snapshot_.policy.drain.allow_unmanaged_pods) {
-      return add(risk_names::unmanaged_pod, workload, pods, fault,
+      return add(risk_name("UnmanagedPod"), workload, pods, fault,
                  "drain.allowUnmanagedPods lets it go. If it is needed, run it under a controller.");
     }
-    add(risk_names::unmanaged_pod, workload, pods, fault,
+    add(risk_name("UnmanagedPod"), workload, pods, fault,
         "Delete it, or run it under a controller, or set drain.allowUnmanagedPods in the RolloutPolicy to "
         "have it evicted. Accepting this lets the rollout start, and the drain waits for it.",
         Severity::Blocker);
@@ -81,13 +81,13 @@ class WorkloadChecker {
     const auto& policy = snapshot_.policy.drain;
     const auto awaited = those(pods, [&](const Pod& pod) { return is_awaited(pod, policy); });
     if (!awaited.empty()) {
-      add(risk_names::waits_for_job, workload, awaited,
+      add(risk_name("WaitsForJob"), workload, awaited,
           fmt::format("{}, so its node waits, cordoned, until it ends{}. Other nodes go on.",
                       why_awaited(*awaited.front()),
                       policy.job_timeout ? " or for " + format_duration(*policy.job_timeout) : ""),
           policy.job_timeout ? "" : "Nothing, or bound the wait with drain.jobTimeout in the RolloutPolicy.");
     }
-    add(risk_names::do_not_disrupt_ignored, workload,
+    add(risk_name("DoNotDisruptIgnored"), workload,
         those(pods, [](const Pod& pod) { return pod.do_not_disrupt && !pod.ends_by_itself; }),
         "asks not to be disrupted, but never ends by itself, so it is evicted all the same.",
         "To choose the moment, lock its node, or give it a gate or a PodDisruptionBudget.");
@@ -99,7 +99,7 @@ class WorkloadChecker {
       return;
     const auto* controller = snapshot_.controller_of(*pods.front());
     if (controller != nullptr && controller->replicas > 1) return;
-    add(risk_names::webhook_blocks_itself, workload, pods,
+    add(risk_name("WebhookBlocksItself"), workload, pods,
         fmt::format(
             "is the only backend of admission webhook {}, which fails closed and would have to admit its "
             "replacement.",
@@ -111,7 +111,7 @@ class WorkloadChecker {
 
   void no_budget(const std::string& workload, const PodGroup& pods) {
     const auto bare = those(pods, [&](const Pod& pod) { return snapshot_.budgets_of(pod).empty(); });
-    add(risk_names::stateful_without_budget, workload, those(bare, keeps_state),
+    add(risk_name("StatefulWithoutBudget"), workload, those(bare, keeps_state),
         "keeps state and has no disruption budget, so only its pods' readiness paces their eviction.",
         "Add a PodDisruptionBudget with maxUnavailable: 1. If a Ready pod may still be catching up, add a "
         "gate too.");
@@ -121,7 +121,7 @@ class WorkloadChecker {
       return std::ranges::all_of(snapshot_.budgets_of(pod),
                                  [](const Budget* budget) { return budget->disruptions_allowed > 0; });
     };
-    add(risk_names::single_replica, workload, those(pods, can_go),
+    add(risk_name("SingleReplica"), workload, those(pods, can_go),
         bare.empty()
             ? "has one replica, which its disruption budget lets go, so it is down while that pod moves."
             : "has one replica and no disruption budget, so it is down while that pod moves.",
@@ -159,14 +159,14 @@ class WorkloadChecker {
       fault += " They tolerate its cordon, so the drain waits if they come back to it.";
       remedy = "Take out their toleration for node.kubernetes.io/unschedulable.";
     }
-    add(risk_names::replicas_on_one_node, workload, pods, fault, remedy);
+    add(risk_name("ReplicasOnOneNode"), workload, pods, fault, remedy);
   }
 
   void empty_dirs(const std::string& workload, const PodGroup& pods) {
     std::set<std::string> names;
     for (const auto* pod : pods) names.insert(pod->empty_dirs.begin(), pod->empty_dirs.end());
     if (names.empty()) return;
-    add(risk_names::empty_dir_data, workload,
+    add(risk_name("EmptyDirData"), workload,
         those(pods, [](const Pod& pod) { return !pod.empty_dirs.empty(); }),
         fmt::format("has data in emptyDir ({}), which is lost when a pod is evicted.",
                     list_some({names.begin(), names.end()})),
@@ -187,7 +187,7 @@ class WorkloadChecker {
       return true;
     });
     if (moved.empty()) return;
-    add(risk_names::host_path_left_behind, workload, moved,
+    add(risk_name("HostPathLeftBehind"), workload, moved,
         fmt::format(
             "writes to {} on its node, and may start on another node without those files, which stay behind.",
             printable(list_some({paths.begin(), paths.end()}))),
@@ -195,7 +195,7 @@ class WorkloadChecker {
   }
 
   void grace_periods(const std::string& workload, const PodGroup& pods) {
-    add(risk_names::zero_grace_period, workload,
+    add(risk_name("ZeroGracePeriod"), workload,
         those(pods, [](const Pod& pod) { return pod.grace_period <= 0s; }),
         "has a grace period of 0, so an evicted pod has no time to shut down, and its successor may start "
         "while it still runs.",
@@ -204,7 +204,7 @@ class WorkloadChecker {
     const auto slow = those(pods, [&](const Pod& pod) { return pod.grace_period > timeout; });
     if (slow.empty()) return;
     const auto longest = format_duration(std::ranges::max(slow, {}, &Pod::grace_period)->grace_period);
-    add(risk_names::long_grace_period, workload, slow,
+    add(risk_name("LongGracePeriod"), workload, slow,
         fmt::format("has a grace period of {}, which is longer than the drain timeout of {}. It is not cut "
                     "short, so the drain may run out of time.",
                     longest, format_duration(timeout)),
@@ -217,7 +217,7 @@ class WorkloadChecker {
     if (std::ranges::any_of(snapshot_.workloads.pods, [&](const Pod& pod) { return covers(gate, pod); }))
       return;
     risks_.push_back(
-        {.name = risk_names::gate_matches_nothing,
+        {.name = risk_name("GateMatchesNothing"),
          .severity = Severity::Warning,
          .message = fmt::format("gate {} matches no pod in {}, so it guards nothing.", gate.name,
                                 gate.ns.empty() ? "the cluster" : "namespace " + gate.ns),

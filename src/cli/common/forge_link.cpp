@@ -1,5 +1,6 @@
 #include "cli/common/forge_link.hpp"
 
+#include "model/url.hpp"
 #include "support/system.hpp"
 
 namespace repool::cli {
@@ -7,7 +8,7 @@ namespace {
 
 // "https://host:port", with any login left in, so that a URL which has its own equals none of the forge's.
 std::string site_of(const std::string& url) {
-  if (!url.starts_with("https://") && !url.starts_with("http://")) return {};
+  if (!UrlParts(url).is_web()) return {};
   return url.substr(0, url.find('/', url.find("//") + 2));
 }
 

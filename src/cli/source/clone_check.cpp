@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diff/source_risks.hpp"
 #include "diff/state/source_revision.hpp"
 #include "git/status/status_store.hpp"
 #include "model/error.hpp"
@@ -61,15 +62,7 @@ std::optional<Risk> check_clone(const git::RemoteOptions& remote, const std::str
                                 const git::LocalRepository& clone, const std::set<std::string>& clusters,
                                 const Recorded& recorded) {
   if (is_home_of_status(remote, sandbox_id, clone.status_branch, clusters, recorded)) return std::nullopt;
-  const auto url =
-      clone.shown_url.empty() ? "the HTTPS or SSH URL of its remote" : shell_word(clone.shown_url);
-  return Risk{
-      risk_names::wrong_repository, Severity::Blocker,
-      "--repo is a clone. Its status and leases would be its own, so a run in another clone could "
-      "change the same machines at the same time.",
-      fmt::format("Push, and give --repo {}. If this is to be the only repository, run `git remote remove "
-                  "{}` in it.",
-                  url, shell_word(clone.remote))};
+  return diff::run_in_clone(clone.remote, clone.shown_url);
 }
 
 }  // namespace repool::cli

@@ -22,7 +22,7 @@ void compare(ClusterPlan& cluster, const Desired& before, const Desired& after) 
   auto& risks = cluster.risks;
   std::erase_if(guards, [&](const Risk& guard) { return std::ranges::count(risks, guard) > 0; });
   const auto place = std::ranges::find_if(risks, [](const Risk& risk) {
-    return risk.severity == Severity::Warning && risk.name != risk_names::capacity_loss;
+    return risk.severity == Severity::Warning && risk.name != risk_name("CapacityLoss");
   });
   risks.insert(place, guards.begin(), guards.end());
 }

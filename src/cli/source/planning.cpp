@@ -13,6 +13,7 @@
 #include "diff/capacity_loss.hpp"
 #include "diff/diff.hpp"
 #include "diff/scope.hpp"
+#include "diff/source_risks.hpp"
 #include "diff/standalone_preflight.hpp"
 #include "diff/state/records.hpp"
 #include "model/text.hpp"
@@ -103,7 +104,7 @@ void add_missing_modules(Plan& plan, Source& source, const Desired& desired,
                          const std::vector<git::Commit>& commits) {
   for (auto& cluster : plan.clusters) {
     for (auto& problem : source.missing_modules(diff::find_spec(desired, cluster.name), commits))
-      cluster.risks.insert(cluster.risks.begin(), {"MissingModule", Severity::Blocker, std::move(problem)});
+      cluster.risks.insert(cluster.risks.begin(), diff::missing_module(std::move(problem)));
   }
 }
 
@@ -126,9 +127,7 @@ void note_absent_clusters(Plan& plan, const Observed& observed) {
   for (auto& cluster : plan.clusters) {
     const auto seen = observed.clusters.find(cluster.name);
     if (seen != observed.clusters.end() && seen->second.has_api) continue;
-    cluster.risks.push_back({risk_names::not_checked, Severity::Warning,
-                             "repool runs no control plane of this cluster, so no workload was checked.",
-                             "If it exists nonetheless, check it with `repool preflight --kubeconfig`."});
+    cluster.risks.push_back(diff::no_control_plane_to_check());
   }
 }
 
@@ -139,9 +138,7 @@ Plan plan_from_status(const Options& options, Source& source, HostAccess& access
   add_missing_modules(plan, source, *checkout.loaded.desired, commits);
   for (auto& cluster : plan.clusters) {
     if (!survey.failures.contains(cluster.name)) continue;
-    cluster.risks.push_back(
-        {"NotObserved", Severity::Warning,
-         "this is planned from the recorded status alone: " + survey.failures.at(cluster.name)});
+    cluster.risks.push_back(diff::not_observed(survey.failures.at(cluster.name)));
   }
   add_source_risks(plan, checkout);
   compare_with_applied(plan, checkout);
@@ -169,9 +166,7 @@ Plan plan_against_manifests(const Options& options, HostAccess& access, const ma
   diff::add_capacity_losses(plan, desired, recorded, observed);
   if (before.desired || !before.has_manifest) return plan;
   for (auto& cluster : plan.clusters) {
-    cluster.risks.push_back(
-        {"BaseInvalid", Severity::Warning,
-         "the base's manifests are not valid, so this is planned as if nothing existed."});
+    cluster.risks.push_back(diff::invalid_base());
   }
   return plan;
 }

@@ -12,6 +12,7 @@
 #include "cli/source/unchanged_clusters.hpp"
 #include "diff/diff.hpp"
 #include "diff/preflight/checks/lifted_guards.hpp"
+#include "diff/source_risks.hpp"
 #include "diff/state/inventory.hpp"
 #include "model/text.hpp"
 #include "secrets/needs.hpp"
@@ -38,7 +39,7 @@ struct ClusterAdapters {
 Risk invalid_manifest(const manifest::Loaded& loaded) {
   const auto error =
       std::ranges::find(loaded.diagnostics, manifest::Diagnostic::Error, &manifest::Diagnostic::level);
-  return {"InvalidManifest", Severity::Blocker, manifest::place_of(*error) + ": " + error->message};
+  return diff::invalid_manifest(manifest::place_of(*error), error->message);
 }
 
 // But for the clusters that go on unchanged.
@@ -59,7 +60,7 @@ std::string refusal_text(const Risk& blocker) {
 
 bool is_older_than_applied(const apply::Revision& revision) {
   return std::ranges::any_of(revision.refusals,
-                             [](const auto& entry) { return entry.second.name == risk_names::older_commit; });
+                             [](const auto& entry) { return entry.second.name == risk_name("OlderCommit"); });
 }
 
 std::vector<std::string> missing_secrets(const apply::ClusterContext& cluster, HostAccess& access) {
@@ -213,9 +214,9 @@ std::optional<Risk> GitRevisions::distrust(const git::Commit& commit, bool is_ne
     if (is_new) log::info("it is signed by " + verification.signer);
     return std::nullopt;
   }
-  const auto message = fmt::format("commit {:.7} is not trusted: {}", commit.id, verification.problem);
-  causes_.emplace_back("", message);
-  return Risk{"UntrustedCommit", Severity::Blocker, message};
+  auto risk = diff::untrusted_commit(commit.id, verification.problem);
+  causes_.emplace_back("", risk.message);
+  return risk;
 }
 
 // What can be told without a look at any cluster. No cluster applies the commit then.
@@ -236,12 +237,12 @@ std::optional<Risk> GitRevisions::find_what_is_missing(const Checkout& checkout,
   if (!options_.source.sandbox.empty()) return std::nullopt;
   const auto* spec = diff::find_spec(desired, cluster);
   auto problems = source_->missing_modules(spec, {checkout.commit});
-  const auto* risk = problems.empty() ? "MissingSecret" : "MissingModule";
+  const auto risk_of = problems.empty() ? diff::missing_secret : diff::missing_module;
   if (problems.empty())
     problems = missing_secrets({cluster, spec, find_record(checkout.recorded, cluster)}, access);
   for (const auto& problem : problems) causes_.emplace_back(cluster, "refused: " + problem);
   if (problems.empty()) return std::nullopt;
-  return Risk{risk, Severity::Blocker, join(problems, " ")};
+  return risk_of(join(problems, " "));
 }
 
 void GitRevisions::log_causes() {

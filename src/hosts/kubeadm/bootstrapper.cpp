@@ -16,11 +16,7 @@ namespace {
 void add_metadata(NodeMetadata& to, const NodeMetadata& added) {
   for (const auto& [key, value] : added.labels) to.labels[key] = value;
   for (const auto& [key, value] : added.annotations) to.annotations[key] = value;
-  for (const auto& taint : added.taints) {
-    std::erase_if(to.taints,
-                  [&](const Taint& old) { return old.key == taint.key && old.effect == taint.effect; });
-    to.taints.push_back(taint);
-  }
+  for (const auto& taint : added.taints) set_taint(to, taint);
 }
 
 // The first node's is registered by its kubelet, before there is an API to create it in.

@@ -10,6 +10,7 @@
 #include "hosts/ssh/script.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "support/base64.hpp"
 #include "support/strings.hpp"
 
@@ -143,20 +144,18 @@ std::string repository_url(const NodeSetup& node) {
 
 // Takes "USER:PASSWORD@" out of the URL, and gives it as a line of apt's auth.conf, or nothing.
 std::string take_login(std::string& url) {
-  const auto scheme_end = url.find("://");
-  if (scheme_end == std::string::npos) return "";
-  const auto start = scheme_end + 3;
-  const auto server = url.substr(start, url.find('/', start) - start);
-  const auto at = server.rfind('@');
-  if (at == std::string::npos) return "";
-  url.erase(start, at + 1);
-  const auto colon = std::min(server.find(':'), at);
-  const auto user = percent_decoded(server.substr(0, colon));
-  const auto password = percent_decoded(colon == at ? "" : server.substr(colon + 1, at - colon - 1));
+  const std::string given = url;
+  const UrlParts parts(given);
+  if (!parts.scheme || !parts.login) return "";
+  const auto server = fmt::format("{}://{}", *parts.scheme, parts.host_and_port);
+  url = server + std::string(parts.path);
+  const auto colon = parts.login->find(':');
+  const auto user = percent_decoded(parts.login->substr(0, colon));
+  const auto password =
+      colon == std::string_view::npos ? "" : percent_decoded(parts.login->substr(colon + 1));
   if ((user + password).find_first_of(" \t\r\n") != std::string::npos)
     throw Error("apt takes no blanks in the package repository's user or password");
-  return fmt::format("machine {}{} login {}{}{}", url.substr(0, start), server.substr(at + 1), user,
-                     password.empty() ? "" : " password ", password);
+  return fmt::format("machine {} login {}{}{}", server, user, password.empty() ? "" : " password ", password);
 }
 
 // It goes into a line of a configuration file, where these would end it or begin more.

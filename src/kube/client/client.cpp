@@ -6,11 +6,11 @@
 #include <future>
 
 #include "kube/client/api_status.hpp"
-#include "kube/client/backoff.hpp"
 #include "kube/client/server_clock.hpp"
 #include "kube/kubeconfig/login.hpp"
 #include "kube/objects/fields.hpp"
 #include "kube/objects/partial_parse.hpp"
+#include "model/backoff.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "support/http/socket.hpp"
@@ -78,7 +78,7 @@ struct Client::State {
 
   http::Response send_with_retries(const http::Request& request, const std::function<bool()>& may_retry) {
     const auto deadline = std::chrono::steady_clock::now() + tuning.retry_for;
-    Backoff backoff(tuning);
+    Backoff backoff(tuning.first_pause, tuning.longest_pause);
     const auto paused = [&](Duration at_least) {
       const auto pause = at_least + backoff.next();
       return may_retry() && std::chrono::steady_clock::now() + pause < deadline &&

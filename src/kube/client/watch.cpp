@@ -8,9 +8,9 @@
 #include <thread>
 
 #include "kube/client/api_status.hpp"
-#include "kube/client/backoff.hpp"
 #include "kube/objects/fields.hpp"
 #include "kube/objects/partial_parse.hpp"
+#include "model/backoff.hpp"
 #include "model/error.hpp"
 #include "support/log.hpp"
 #include "support/system.hpp"
@@ -45,7 +45,7 @@ struct Watch::State {
       : client(api), path(std::move(collection)), handlers(std::move(given)) {}
 
   void run(const std::stop_token& stop) {
-    Backoff backoff(client.tuning());
+    Backoff backoff(client.tuning().first_pause, client.tuning().longest_pause);
     do {
       attempt = {};
       std::exception_ptr failure;

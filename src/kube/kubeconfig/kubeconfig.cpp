@@ -10,6 +10,7 @@
 #include "kube/objects/fields.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "support/base64.hpp"
 #include "support/log.hpp"
 #include "support/system.hpp"
@@ -51,10 +52,9 @@ std::string read_pem(const ConfigSection& section, const std::string& key) {
 std::string read_server(const ConfigSection& cluster) {
   std::string server(trim(cluster.text("server")));
   if (server.empty()) cluster.refuse("it has no server");
-  if (!holds(server, "://")) server.insert(0, "https://");
+  if (!UrlParts(server).scheme) server.insert(0, "https://");
   if (!is_https(server) && !server.starts_with("http://")) cluster.refuse("server must be an https:// URL");
-  const auto address = std::string_view(server).substr(server.find("://") + 3);
-  if (holds(address.substr(0, address.find('/')), "@")) {
+  if (UrlParts(server).login) {
     cluster.refuse("server may not hold a login; put that in the user's entry");
   }
   return server.substr(0, server.find_first_of("?#"));
@@ -63,11 +63,11 @@ std::string read_server(const ConfigSection& cluster) {
 std::string read_proxy(const ConfigSection& cluster) {
   auto proxy = cluster.text("proxy-url");
   if (proxy.empty()) return proxy;
-  const auto scheme = proxy.substr(0, proxy.find("://"));
-  if (scheme == proxy || (scheme != "http" && scheme != "https" && scheme != "socks5")) {
+  const UrlParts parts(proxy);
+  if (!parts.is_web() && parts.scheme != "socks5") {
     cluster.refuse("proxy-url must begin with http://, https:// or socks5://");
   }
-  const auto colon = proxy.find(':', scheme.size() + 1);
+  const auto colon = proxy.find(':', parts.scheme->size() + 1);
   if (const auto at = proxy.rfind('@'); at != std::string::npos && colon < at) {
     log::add_secret(proxy.substr(colon + 1, at - colon - 1));
   }

@@ -6,6 +6,7 @@
 
 #include "model/spelling.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "model/version.hpp"
 
 namespace repool::manifest {
@@ -17,9 +18,7 @@ constexpr const char* default_reference = "claudie-default-templates";
 
 // "host/path". A login in the URL is dropped, which also keeps it out of plans and the status.
 std::string canonical_repository(std::string_view url) {
-  url = trim(url);
-  const auto scheme = url.find("://");
-  if (scheme != std::string_view::npos) url.remove_prefix(scheme + 3);
+  url = UrlParts(trim(url)).rest;
   if (const auto login = url.rfind('@'); login != std::string_view::npos) url.remove_prefix(login + 1);
   while (url.ends_with('/')) url.remove_suffix(1);
   if (url.ends_with(".git")) url.remove_suffix(4);

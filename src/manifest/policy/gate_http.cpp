@@ -12,6 +12,7 @@
 #include "model/placeholders.hpp"
 #include "model/spelling.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "support/strings.hpp"
 
 namespace repool::manifest {
@@ -44,13 +45,13 @@ std::string read_call_path(const Field& field, const YamlNode& source, Diagnosti
 std::string read_call_url(const Field& field, const YamlNode& source, DiagnosticCollector& collector) {
   const auto& url = field.text;
   if (!field || !check_address_text(field, source, url, collector)) return "";
-  if (!url.starts_with("http://") && !url.starts_with("https://")) {
+  const UrlParts parts(url);
+  if (!parts.is_web()) {
     collector.error(field.position, field.path + " does not start with http:// or https://",
                     "Write it in full. To reach the pod through the API server, use `port` and `path`.");
     return "";
   }
-  const auto start = url.find("://") + 3;
-  const auto host = url.substr(start, url.find_first_of("/?", start) - start);
+  const std::string host(parts.authority.substr(0, parts.authority.find('?')));
   if (host.find("{old") != std::string::npos ||
       !parse_host_and_port(fill_placeholders(host, sample_placeholders()))) {
     collector.error(field.position, field.path + " has no valid host and port",

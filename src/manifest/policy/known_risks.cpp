@@ -13,6 +13,7 @@
 #include "manifest/yaml/limits.hpp"
 #include "model/spelling.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 
 namespace repool::manifest {
 namespace {
@@ -39,8 +40,7 @@ std::string read_risk_url(const Field& field, DiagnosticCollector& collector) {
     collector.hide(field.position, field.position.line);
     collector.error(field.position, field.path + " holds a login, which would be shown in plans",
                     "Take it out, and revoke it if it was pushed.");
-  } else if (!(url.starts_with("https://") || url.starts_with("http://")) || url.ends_with("://") ||
-             url.find(' ') != std::string::npos) {
+  } else if (!UrlParts(url).is_web() || url.ends_with("://") || url.find(' ') != std::string::npos) {
     collector.error(field.position, field.path + " is not an http or https address",
                     "Write it in full, as in https://example.com/notes, with %20 for a space.");
   }
@@ -76,7 +76,7 @@ KnownRisk read_known_risk(const Field& entry, Claims& names, DiagnosticCollector
 
 // Empty if there is nothing wrong with how it is written.
 std::string_view fault_of_file_name(std::string_view name) {
-  if (name.find("://") != std::string_view::npos) return "is a URL, and nothing is downloaded";
+  if (UrlParts(name).scheme) return "is a URL, and nothing is downloaded";
   if (name.starts_with('/') || name.starts_with('~') || name.substr(1).starts_with(":/") ||
       name.substr(1).starts_with(":\\")) {
     return "is an absolute path";

@@ -6,6 +6,7 @@
 
 #include "manifest/validation/yaml_to_json.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 
 namespace repool::manifest {
 namespace {
@@ -104,20 +105,18 @@ bool is_credential(std::string_view name, std::string_view value) {
   if (value.find("PRIVATE KEY-----") != std::string_view::npos) return true;
   // As in PostgreSQL's "host=db password=x".
   if (bare == "connstr" && bare_name(value).find("password=") != std::string::npos) return true;
-  const auto scheme = value.find("://");
-  if (scheme == std::string_view::npos) return false;
-  const auto url = value.substr(scheme + 3, value.find_first_of(" \n", scheme) - scheme - 3);
+  const UrlParts parts(value);
+  if (!parts.scheme) return false;
+  const auto url = parts.rest.substr(0, parts.rest.find_first_of(" \n"));
   return has_password(url) || has_secret_parameter(url);
 }
 
 bool has_login(std::string_view url) {
   if (const auto getter = url.find("::"); getter < url.find_first_of("/@")) url.remove_prefix(getter + 2);
-  const auto scheme = url.find("://");
-  const auto address = scheme == std::string_view::npos ? url : url.substr(scheme + 3);
+  const UrlParts parts(url);
   // Forges take a token in place of the user's name.
-  const bool web = scheme != std::string_view::npos && lower_case(url).starts_with("http");
-  return (web && address.find('@') < address.find('/')) || has_password(address) ||
-         has_secret_parameter(address);
+  const bool web = parts.scheme && lower_case(*parts.scheme).starts_with("http");
+  return (web && parts.login) || has_password(parts.rest) || has_secret_parameter(parts.rest);
 }
 
 }  // namespace repool::manifest

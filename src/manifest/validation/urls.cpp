@@ -8,6 +8,7 @@
 #include "manifest/validation/addresses.hpp"
 #include "model/spelling.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "support/log.hpp"
 #include "support/strings.hpp"
 
@@ -20,22 +21,13 @@ constexpr std::string_view kubeadm_image_repository = "registry.k8s.io";
 // None means anything within quotes to a shell, to systemd or to apt.
 constexpr std::string_view url_signs = "-._~:/%+@=,![]";
 
-// What follows "://", or all of it.
-std::string_view after_scheme(std::string_view url) {
-  const auto mark = url.find("://");
-  return mark == std::string_view::npos ? url : url.substr(mark + 3);
-}
-
 bool is_web_url(std::string_view url) {
-  if (!(url.starts_with("http://") || url.starts_with("https://")) || !is_made_of(url, url_signs))
-    return false;
-  const auto rest = after_scheme(url);
-  const auto authority = rest.substr(0, rest.find('/'));
-  return parse_host_and_port(authority.substr(authority.rfind('@') + 1)).has_value();
+  const UrlParts parts(url);
+  return parts.is_web() && is_made_of(url, url_signs) && parse_host_and_port(parts.host_and_port).has_value();
 }
 
 void mind_password(const Field& url, DiagnosticCollector& collector) {
-  const auto rest = after_scheme(url.text);
+  const auto rest = UrlParts(url.text).rest;
   const auto at = rest.rfind('@');
   const auto colon = rest.find(':');
   if (at == std::string_view::npos || colon > at || rest.find('/') < colon) return;
@@ -117,7 +109,7 @@ InstallationProxy read_proxy(const Field& field, DiagnosticCollector& collector)
                    "repool uses a proxy only if the manifest gives its endpoint.");
   }
   if (mode.text == "off" || endpoint.text.empty()) return {};
-  auto url = endpoint.text.find("://") == std::string::npos ? "http://" + endpoint.text : endpoint.text;
+  auto url = UrlParts(endpoint.text).scheme ? endpoint.text : "http://" + endpoint.text;
   if (url.ends_with('/')) url.pop_back();
   if (!is_web_url(url)) {
     collector.error(endpoint.position, endpoint.path + " is not an http or https URL",
@@ -156,7 +148,7 @@ PackageRepository read_package_repository(const Field& field, DiagnosticCollecto
 void check_package_minor(const Field& url, const ClusterSpec& cluster, DiagnosticCollector& collector) {
   // A version that is faulty has been reported.
   if (url.text.find("{minor}") != std::string::npos || cluster.version == Version()) return;
-  const auto rest = after_scheme(url.text);
+  const auto rest = UrlParts(url.text).rest;
   std::string path(rest.substr(std::min(rest.find('/'), rest.size())));
   std::ranges::replace_if(
       path, [](char sign) { return sign == '-' || sign == '_' || sign == ':'; }, '/');

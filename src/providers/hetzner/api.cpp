@@ -6,6 +6,7 @@
 #include <map>
 
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "providers/hetzner/api_error.hpp"
 #include "support/log.hpp"
 #include "support/strings.hpp"
@@ -36,7 +37,7 @@ std::string checked_endpoint(std::string_view endpoint) {
   endpoint = trim(endpoint);
   if (endpoint.empty()) return "https://api.hetzner.cloud/v1";
   while (endpoint.ends_with('/')) endpoint.remove_suffix(1);
-  const bool is_http = endpoint.starts_with("https://") || endpoint.starts_with("http://");
+  const bool is_http = UrlParts(endpoint).is_web();
   if (!is_http || !is_made_of(endpoint, "-._~:/[]%")) {
     throw Error("HCLOUD_ENDPOINT must be an http or https URL with no login or query, such as " +
                 checked_endpoint(""));

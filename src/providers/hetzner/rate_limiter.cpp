@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/backoff.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
-#include "support/jitter.hpp"
 #include "support/log.hpp"
 #include "support/system.hpp"
 
@@ -26,7 +26,7 @@ std::optional<int> count_in(const http::Response& response, const std::string& h
 
 }  // namespace
 
-Duration backoff(int earlier_pauses) { return 500ms * (1 << std::min(earlier_pauses, 4)); }
+Duration backoff(int earlier_pauses) { return nominal_pause(500ms, 8s, earlier_pauses); }
 
 RateLimiter::RateLimiter(std::stop_token stop, std::function<void(Duration)> pause)
     : stop_(std::move(stop)), pause_(std::move(pause)) {}

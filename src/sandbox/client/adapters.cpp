@@ -29,7 +29,7 @@ class SandboxMachines : public apply::Machines {
   void destroy(const Machine& machine, const Recheck& /*recheck*/) override { supervisor_.destroy(machine); }
   bool power_cycle(const Machine& machine, const Recheck& /*recheck*/) override {
     // The stand-in for a static host has no power switch either.
-    return !is_host_hash(machine.identity.spec_hash) && supervisor_.power_cycle(machine);
+    return !is_on_static_host(machine.identity) && supervisor_.power_cycle(machine);
   }
 
  private:

@@ -1,4 +1,4 @@
-// An http or https URL, as libcurl reads it. For this folder's own use.
+// An http or https URL, as libcurl reads it.
 #pragma once
 
 #include <curl/curl.h>

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "kube/client/backoff.hpp"
 #include "tests/integration/kube/scripted_api.hpp"
 
 namespace repool::test {
@@ -90,20 +89,6 @@ TEST_CASE("S29: retries end at their deadline, or at a stop, and a silent API se
   kube::Client patient(api.connection(), {.retry_for = 1h});
   CHECK(failure_of([&] { patient.expect({.path = "/busy", .stop = source.get_token()}); }) ==
         Containing{"Unavailable: "});
-}
-
-TEST_CASE("pauses grow to a limit, and are jittered") {
-  kube::Backoff backoff({.first_pause = 100ms, .longest_pause = 400ms});
-  for (const auto ceiling : {100, 200, 400, 400}) {
-    const auto pause = backoff.next().count();
-    CHECK(pause >= ceiling / 2);
-    CHECK(pause <= ceiling);
-  }
-  std::set<Duration> seen;
-  for (int count = 0; count < 20; ++count) seen.insert(backoff.next());
-  CHECK(seen.size() > 1);
-  backoff.reset();
-  CHECK(backoff.next().count() <= 100);
 }
 
 TEST_CASE("a refusal is final, and carries the server's message") {

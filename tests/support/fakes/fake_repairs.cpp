@@ -53,7 +53,7 @@ void FakeCloud::request_reboot(const Machine& machine) {
 bool FakeCloud::power_cycle(const Machine& machine, const Recheck& recheck) {
   await_turn(machine.identity, recheck);
   return timeline_.call("power-cycle", machine.identity.name, [&] {
-    if (!exists(machine) || is_host_hash(machine.identity.spec_hash)) return false;
+    if (!exists(machine) || is_on_static_host(machine.identity)) return false;
     machines.at(machine.identity.name).running = true;
     restart("power-cycle", machine);
     return true;

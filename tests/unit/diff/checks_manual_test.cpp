@@ -8,27 +8,19 @@
 namespace repool::test {
 namespace {
 
-// From the header's text, since C++ cannot list a namespace.
-Lines declared_risk_names() {
-  const auto header = read_file(REPOOL_SOURCE_DIR "/src/model/risk.hpp");
-  Lines names;
-  for (const auto& line : split(header.substr(header.find("namespace risk_names")), '\n')) {
-    if (line.starts_with("inline constexpr const char*")) names.push_back(split(line, '"').at(1));
-  }
-  return names;
-}
-
-TEST_CASE("the manual's table has each risk, and says of just the right ones that they can be accepted") {
-  const auto lines = split(read_file(REPOOL_SOURCE_DIR "/docs/preflight.md"), '\n');
-  const auto names = declared_risk_names();
-  REQUIRE(names.size() > risk_names::acceptable.size());
-  for (const auto& name : names) {
+TEST_CASE("the manual's tables have each risk, and say of just the right ones that they can be accepted") {
+  const auto lines = split(read_file(REPOOL_SOURCE_DIR "/docs/reference/risks.md") +
+                               read_file(REPOOL_SOURCE_DIR "/docs/concepts/changes.md"),
+                           '\n');
+  for (const auto& type : risk_types) {
+    const std::string name = type.name;
     CAPTURE(name);
-    const auto row = std::ranges::find_if(
-        lines, [&](const std::string& line) { return line.starts_with("| `" + name + "` |"); });
+    const auto row = std::ranges::find_if(lines, [&](const std::string& line) {
+      return line.starts_with("| `") && split(line, '|').at(0).find("`" + name + "`") != std::string::npos;
+    });
     REQUIRE(row != lines.end());
     CHECK((split(*row, '|').at(1) == Containing{"can be accepted"}) ==
-          (std::ranges::count(risk_names::acceptable, name) > 0));
+          (type.kind == RiskClass::AcceptableBlocker));
   }
 }
 

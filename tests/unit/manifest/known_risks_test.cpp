@@ -139,8 +139,10 @@ TEST_CASE("acceptRisks takes acceptable blockers and known risks, and says why i
   const auto accepting = [](const std::string& name) {
     return with_risk_file(two_risks, "acceptRisks: [" + name + "]");
   };
-  for (const auto* name : risk_names::acceptable)
-    CHECK(accepted(accepting(name)).clusters.at(0).policy.accept_risks.contains(name));
+  for (const auto& [name, kind] : risk_types) {
+    if (kind == RiskClass::AcceptableBlocker)
+      CHECK(accepted(accepting(name)).clusters.at(0).policy.accept_risks.contains(name));
+  }
   CHECK(accepted(accepting("Hangs")).clusters.at(0).policy.accept_risks.contains("Hangs"));
   for (const auto* entry : {"LocalDataLoss/Node/a", "UnmanagedPod/Pod/shop/debug", "Hangs/Version/v1.34.3"})
     CHECK(accepted(accepting(entry)).clusters.at(0).policy.accept_risks == std::set<std::string>{entry});

@@ -70,7 +70,7 @@ Cluster idle
 
 TEST_CASE("a preflight that could not check everything does not pass for a clean one") {
   CHECK(report::preflight_verdict({{{"prod"}}}) == "Preflight: no risks found.");
-  CHECK(report::preflight_verdict({{{"prod", {}, {{risk_names::not_checked, Severity::Warning, "no."}}}}}) ==
+  CHECK(report::preflight_verdict({{{"prod", {}, {{risk_name("NotChecked"), Severity::Warning, "no."}}}}}) ==
         "Preflight: no blockers, 1 warning. Not everything could be checked.");
 }
 
