@@ -10,13 +10,6 @@ namespace {
 constexpr Duration longest_turn = 2min;
 constexpr Duration longest_call = 2h;
 
-// For a wait that has no time of its own, as in a record of an older repool.
-Time last_moved(const ClusterRecord& record, Time now) {
-  const auto converged = std::ranges::find(record.conditions, "Converged", &Condition::type);
-  if (converged == record.conditions.end()) return now;
-  return std::max(converged->last_transition, record.last_change.value_or(Time{}));
-}
-
 std::size_t count_nodes(const ClusterRecord& record, bool NodeRecord::*property) {
   return static_cast<std::size_t>(std::ranges::count(record.nodes, true, property));
 }
@@ -26,7 +19,7 @@ std::size_t count_nodes(const ClusterRecord& record, bool NodeRecord::*property)
 void show_record(ClusterMetrics& cluster_metrics, const ClusterRecord& record, Time now, bool lease_held) {
   std::map<std::string, WaitMetrics> waits;
   for (const auto& wait : record.waits) {
-    const Time since = wait.since.value_or(last_moved(record, now));
+    const Time since = wait.since.value_or(now);
     auto& sum = waits.try_emplace(wait.reason, WaitMetrics{0, since}).first->second;
     sum = {sum.count + 1, std::min(sum.since, since)};
   }

@@ -1,12 +1,19 @@
 #include "model/text.hpp"
 
-#define OPENSSL_SUPPRESS_DEPRECATED
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+
+#include "model/error.hpp"
 
 namespace repool {
 namespace {
@@ -16,21 +23,15 @@ struct CodePoint {
   std::size_t length;
 };
 
+// Abseil's is a type of its own in Debian 12.
+absl::string_view for_absl(std::string_view text) { return {text.data(), text.size()}; }
+
 std::optional<CodePoint> first_code_point(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return CodePoint{lead, 1};
-  if (lead < 0xc2 || lead > 0xf4) return std::nullopt;
-  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (text.size() < length) return std::nullopt;
-  char32_t value = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(next);
-    if ((byte & 0xc0U) != 0x80) return std::nullopt;
-    value = value << 6U | (byte & 0x3fU);
-  }
-  const bool overlong = (length == 3 && value < 0x800) || (length == 4 && value < 0x10000);
-  if (overlong || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff)) return std::nullopt;
-  return CodePoint{value, length};
+  const auto head = text.substr(0, 4);
+  const auto* next = head.begin();
+  if (utf8::find_invalid(next, head.end()) == next) return std::nullopt;
+  const char32_t value = utf8::unchecked::next(next);
+  return CodePoint{value, static_cast<std::size_t>(next - head.begin())};
 }
 
 bool steers_terminal(char32_t value) {
@@ -49,13 +50,7 @@ std::optional<int> parse_count(std::string_view text) {
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> pieces;
-  while (!text.empty()) {
-    const auto piece = text.substr(0, text.find(separator));
-    if (!piece.empty()) pieces.emplace_back(piece);
-    text.remove_prefix(std::min(piece.size() + 1, text.size()));
-  }
-  return pieces;
+  return absl::StrSplit(for_absl(text), separator, absl::SkipEmpty());
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
@@ -63,23 +58,14 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 }
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view blank = " \t\r\n";
-  const auto first = text.find_first_not_of(blank);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(blank) - first + 1);
+  const auto trimmed = absl::StripAsciiWhitespace(for_absl(text));
+  return {trimmed.data(), trimmed.size()};
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return lower;
-}
+std::string lower_case(std::string_view text) { return absl::AsciiStrToLower(for_absl(text)); }
 
 std::string replace_all(std::string text, std::string_view mark, std::string_view value) {
-  for (auto at = text.find(mark); at != std::string::npos; at = text.find(mark, at + value.size()))
-    text.replace(at, mark.size(), value);
+  absl::StrReplaceAll({{for_absl(mark), for_absl(value)}}, &text);
   return text;
 }
 
@@ -121,15 +107,9 @@ std::string printable(std::string_view text) {
 
 std::string sha256(std::string_view data) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  // Unlike SHA256(), these do not set up OpenSSL's providers, which takes a tenth of an offline plan's time.
-  SHA256_CTX context;
-  SHA256_Init(&context);
-  SHA256_Update(&context, data.data(), data.size());
-  SHA256_Final(digest.data(), &context);
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const unsigned byte : digest) text += {digits[byte / 16], digits[byte % 16]};
-  return text;
+  if (EVP_Digest(data.data(), data.size(), digest.data(), nullptr, EVP_sha256(), nullptr) != 1)
+    throw Error("OpenSSL cannot compute a SHA-256");
+  return absl::BytesToHexString({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 }  // namespace repool

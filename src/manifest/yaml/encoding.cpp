@@ -1,10 +1,10 @@
 #include "manifest/yaml/encoding.hpp"
 
 #include <fmt/format.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
-
-#include "model/text.hpp"
+#include <iterator>
 
 namespace repool::manifest {
 namespace {
@@ -22,18 +22,15 @@ Encoding encoding_of(std::string_view bytes) {
 // Half a character comes out as broken UTF-8, so that one check finds the faults of both encodings.
 std::string from_utf16(std::string_view bytes, Encoding encoding) {
   const std::size_t high_byte = encoding == Encoding::Utf16Big ? 0 : 1;
-  const auto unit_at = [&](std::size_t at) {
-    return static_cast<char32_t>(static_cast<unsigned char>(bytes[at + high_byte]) * 256U +
-                                 static_cast<unsigned char>(bytes[at + 1 - high_byte]));
-  };
+  const auto byte_at = [&](std::size_t at) { return static_cast<unsigned char>(bytes[at]); };
+  std::u16string units;
+  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2)
+    units += static_cast<char16_t>(byte_at(at + high_byte) * 256 + byte_at(at + 1 - high_byte));
   std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t character = unit_at(at);
-    if (is_high_surrogate(character) && at + 3 < bytes.size() && is_low_surrogate(unit_at(at + 2))) {
-      at += 2;
-      character = join_surrogates(character, unit_at(at));
-    }
-    append_utf8(text, character);
+  try {
+    utf8::utf16to8(units.begin(), units.end(), std::back_inserter(text));
+  } catch (const utf8::exception&) {
+    return text + '\xff';
   }
   if (bytes.size() % 2 != 0) text += '\xff';
   return text;
@@ -56,27 +53,16 @@ std::string with_plain_lines(std::string_view raw) {
   return text;
 }
 
-// 0 if the bytes are no character. The ranges of the second byte rule out overlong forms and surrogates.
-std::size_t multibyte_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  const auto second = static_cast<unsigned char>(text[1]);
-  if (second < (lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80)) return 0;
-  if (second > (lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf)) return 0;
-  return std::ranges::all_of(text.substr(1, length - 1), continues_character) ? length : 0;
-}
-
 }  // namespace
 
 void decode(std::string_view bytes, Source& source) {
   const auto encoding = encoding_of(bytes);
-  const bool utf8 = encoding == Encoding::Utf8;
-  source.text = utf8 ? with_plain_lines(bytes) : with_plain_lines(from_utf16(bytes, encoding));
+  const bool is_utf8 = encoding == Encoding::Utf8;
+  source.text = is_utf8 ? with_plain_lines(bytes) : with_plain_lines(from_utf16(bytes, encoding));
   const std::string_view text = source.text;
 
   if (const auto valid = valid_utf8_length(text); valid < text.size()) {
-    throw Unreadable(position_at(source, valid), utf8 ? "broken UTF-8" : "broken UTF-16",
+    throw Unreadable(position_at(source, valid), is_utf8 ? "broken UTF-8" : "broken UTF-16",
                      "The file is in another encoding, or was cut short. Save it as UTF-8.");
   }
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -88,23 +74,11 @@ void decode(std::string_view bytes, Source& source) {
 }
 
 std::size_t valid_utf8_length(std::string_view text) {
-  std::size_t at = 0;
-  while (at < text.size()) {
-    const auto length = static_cast<unsigned char>(text[at]) < 0x80 ? 1 : multibyte_length(text.substr(at));
-    if (length == 0) break;
-    at += length;
-  }
-  return at;
+  return static_cast<std::size_t>(utf8::find_invalid(text.begin(), text.end()) - text.begin());
 }
 
 void append_utf8(std::string& text, char32_t character) {
-  if (character < 0x80) {
-    text += static_cast<char>(character);
-    return;
-  }
-  unsigned following = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-  text += static_cast<char>((0xff80U >> following) | (character >> (6 * following)));
-  while (following-- > 0) text += static_cast<char>(0x80U | ((character >> (6 * following)) & 0x3fU));
+  utf8::unchecked::append(character, std::back_inserter(text));
 }
 
 Position position_at(const Source& source, std::size_t offset) {

@@ -82,9 +82,6 @@ json encode(const MachineRecord& record) {
 }
 
 MachineRecord decode_machine(const json& record) {
-  if (!record.contains("installed")) {
-    throw Error("the sandbox is of an older repool; begin afresh with `repool sandbox down` and `up`");
-  }
   return {.machine = {.id = record.at("id"),
                       .identity = {.name = record.at("name"),
                                    .cluster = record.at("cluster"),
