@@ -58,6 +58,7 @@ repool_layer(src/secrets USES src/support/process src/manifest/yaml)
 repool_layer(src/providers USES apply/ports src/support LIBRARIES OpenSSL::Crypto)
 repool_layer(src/providers/hetzner USES src/support/http src/providers LIBRARIES json)
 repool_layer(src/providers/opentofu USES src/support/process src/providers LIBRARIES json)
+repool_layer(src/providers/registry USES src/providers/hetzner src/providers/opentofu)
 repool_layer(src/hosts/ssh USES src/support/process)
 repool_layer(src/hosts/inventory USES src/providers src/hosts/ssh)
 repool_layer(src/hosts/mesh USES src/hosts/inventory)
@@ -75,7 +76,7 @@ repool_layer(src/cli/usage USES src/model)
 repool_layer(src/cli/init USES src/manifest)
 repool_layer(src/cli/common USES src/report src/git src/forge src/metrics src/kube/kubeconfig src/secrets
   src/cli/init)
-repool_layer(src/cli/source USES src/runtime src/git/status src/providers/hetzner src/providers/opentofu src/machines
+repool_layer(src/cli/source USES src/runtime src/git/status src/providers/registry src/machines
   src/sandbox/client src/cli/common)
 repool_layer(src/cli/commands USES src/cli/source)
 repool_layer(src/cli USES src/cli/usage src/cli/commands LIBRARIES CLI11::CLI11)

@@ -184,24 +184,32 @@ void Inventory::add_pool(const Pool& pool) {
   if (pool.role == Role::Control) control_desired_nodes += wanted.size;
 }
 
-void Inventory::fill_desired_nodes(const Pool& pool) {
-  const auto own = in_pool(node_states, pool_key(pool));
+// The lowest, so a pool shrinks from its top. Nothing else takes them to be 1 to N.
+std::set<int> Inventory::wanted_ordinals(const Pool& pool) const {
+  const auto own = states_of(pool_key(pool));
   int highest = own.empty() ? 0 : own.back().identity.ordinal;
   // An autoscaled pool keeps its size while its highest node is replaced.
   for (const auto& [key, ordinal] : vacancies_) {
     if (key == pool_key(pool)) highest = std::max(highest, ordinal);
   }
-  const int size = std::clamp(highest, pool.min_count, pool.max_count);
+  std::set<int> ordinals;
+  for (int ordinal = std::clamp(highest, pool.min_count, pool.max_count); ordinal > 0; --ordinal)
+    ordinals.insert(ordinals.begin(), ordinal);
+  return ordinals;
+}
+
+void Inventory::fill_desired_nodes(const Pool& pool) {
   const auto first = desired_nodes.size();
-  for (int ordinal = 1; ordinal <= size; ++ordinal) desired_nodes.push_back({&pool, ordinal});
+  for (const int ordinal : wanted_ordinals(pool)) desired_nodes.push_back({&pool, ordinal});
+  const auto wanted = std::span(desired_nodes).subspan(first);
 
   const auto& hash = hash_of(pool);
-  for (auto& state : own) {
-    const int ordinal = state.identity.ordinal;
-    if (state.identity.spec_hash != hash || ordinal < 1 || ordinal > size) continue;
-    auto& desired_node = desired_nodes[first + static_cast<std::size_t>(ordinal - 1)];
-    if (desired_node.state != nullptr || is_replaced_by_upgrade(state, pool)) continue;
-    desired_node.state = &state;
+  for (auto& state : in_pool(node_states, pool_key(pool))) {
+    const auto place = std::ranges::lower_bound(wanted, state.identity.ordinal, {}, &DesiredNode::ordinal);
+    if (state.identity.spec_hash != hash || place == wanted.end() || place->ordinal != state.identity.ordinal)
+      continue;
+    if (place->state != nullptr || is_replaced_by_upgrade(state, pool)) continue;
+    place->state = &state;
     state.wanted_by = &pool;
   }
 }

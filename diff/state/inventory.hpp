@@ -152,6 +152,7 @@ class Inventory {
   void assess_repair(NodeState& state);
   void find_vacancies();
   void add_pool(const Pool& pool);
+  std::set<int> wanted_ordinals(const Pool& pool) const;
   void fill_desired_nodes(const Pool& pool);
   void fill_static_desired_nodes(const Pool& pool);
   void find_superseded();

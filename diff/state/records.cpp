@@ -243,7 +243,7 @@ Recorded converged_records(const Desired& desired) {
                          .version = cluster.version,
                          .network = cluster.network,
                          .initialised = true,
-                         .load_balancers = cluster.load_balancers,
+                         .load_balancers = describe(cluster.load_balancers),
                          .pod_network = cluster.settings.network};
     for (const auto& pool : cluster.pools) {
       record.pools.push_back(pool_record(cluster, pool));

@@ -10,6 +10,7 @@
 
 #include "model/host.hpp"
 #include "model/machine.hpp"
+#include "model/provider_types.hpp"
 
 namespace repool {
 
@@ -40,10 +41,11 @@ using ModuleEntries = std::set<std::pair<std::string, ModuleSettings>>;  // Each
 const ModuleSettings* entry_of(const ModuleEntries& entries, const CloudProvider& provider);
 
 // Served without a module.
-inline bool is_native(const CloudProvider& provider) { return provider.type == "hetzner"; }
+inline bool is_native(const CloudProvider& provider) { return driver_of(provider.type) == Driver::Native; }
 // Its own, or the one that repool ships.
 inline bool has_module(const CloudProvider& provider) {
-  return !is_native(provider) && (!provider.module.source.empty() || provider.type == "aws");
+  return !is_native(provider) &&
+         (!provider.module.source.empty() || driver_of(provider.type) == Driver::ShippedModule);
 }
 inline bool is_usable(const CloudProvider& provider) {
   return is_native(provider) || (has_module(provider) && !provider.module.backend_type.empty());

@@ -9,6 +9,7 @@
 
 #include "model/cloud.hpp"
 #include "model/host.hpp"
+#include "model/load_balancer.hpp"
 #include "model/machine.hpp"
 #include "model/node_metadata.hpp"
 #include "model/policy.hpp"
@@ -44,8 +45,8 @@ struct ClusterSpec {
   std::string manifest;  // The InputManifest's metadata.name.
   Version version;
   std::string network;
-  std::vector<Pool> pools;   // By `pool_key`.
-  StringMap load_balancers;  // By name: its DNS names and roles, in words.
+  std::vector<Pool> pools;  // By `pool_key`.
+  std::map<std::string, LoadBalancer> load_balancers;
   Policy policy;
   Settings settings;
   CloudProviders providers;  // Those of its control and compute pools.

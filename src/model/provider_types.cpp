@@ -7,7 +7,11 @@ namespace repool {
 namespace {
 
 constexpr std::array<ProviderType, 13> provider_types{{
-    {.name = "aws", .secret_keys = "accesskey secretkey", .dns = true, .spot = true},
+    {.name = "aws",
+     .secret_keys = "accesskey secretkey",
+     .driver = Driver::ShippedModule,
+     .dns = true,
+     .spot = true},
     {.name = "azure",
      .secret_keys = "clientid clientsecret subscriptionid tenantid",
      .dns = true,
@@ -23,7 +27,7 @@ constexpr std::array<ProviderType, 13> provider_types{{
     {.name = "genesiscloud",
      .secret_keys = "apitoken",
      .retired = "Nothing replaced it. Move its pools to another provider."},
-    {.name = "hetzner", .secret_keys = "credentials", .dns = true},
+    {.name = "hetzner", .secret_keys = "credentials", .driver = Driver::Native, .dns = true},
     {.name = "hetznerdns",
      .secret_keys = "apitoken",
      .machines = false,
@@ -48,6 +52,11 @@ constexpr std::array<ProviderType, 13> provider_types{{
 const ProviderType* find_provider_type(std::string_view name) {
   const auto* type = std::ranges::find(provider_types, name, &ProviderType::name);
   return type == provider_types.end() ? nullptr : type;
+}
+
+Driver driver_of(std::string_view type) {
+  const auto* known = find_provider_type(type);
+  return known == nullptr ? Driver::Module : known->driver;
 }
 
 }  // namespace repool

@@ -197,7 +197,7 @@ class RiskFinder {
 
   void balancer_changes() {
     if (inventory_.input.record == nullptr) return;
-    const auto& wanted = inventory_.spec->load_balancers;
+    const auto wanted = describe(inventory_.spec->load_balancers);
     for (const auto& [name, front] : inventory_.input.record->load_balancers) {
       if (!wanted.contains(name)) {
         add(risk_name("LoadBalancerChange"), false,

@@ -6,8 +6,7 @@
 #include <algorithm>
 
 #include "model/error.hpp"
-#include "providers/hetzner/hetzner.hpp"
-#include "providers/opentofu/opentofu.hpp"
+#include "providers/registry/registry.hpp"
 #include "secrets/age.hpp"
 #include "secrets/needs.hpp"
 #include "support/system.hpp"
@@ -88,18 +87,17 @@ std::unique_ptr<providers::Provider> HostAccess::open_provider(const std::string
                                                                const CloudProvider& provider,
                                                                const std::stop_token& stop) {
   auto credentials = resolver_.credentials(provider);
-  if (is_native(provider)) {
-    return hetzner::open_provider(
-        {cluster, credentials.at("credentials"), environment("HCLOUD_ENDPOINT").value_or(""), stop});
+  auto as_committed = provider;
+  if (!is_native(provider)) {
+    const auto* entry = entry_of(modules_, provider);
+    if (entry == nullptr)
+      throw Error("the RolloutPolicy no longer has its entry, with the backend that the status names");
+    as_committed.module = *entry;
   }
-  const auto* entry = entry_of(modules_, provider);
-  if (entry == nullptr)
-    throw Error("the RolloutPolicy no longer has its entry, with the backend that the status names");
-  const CloudProvider as_committed{provider.name, provider.type, provider.secret, *entry};
   const auto read_folder = [this, commit = commit_](const std::string& folder) {
     return source_.repository().read_tree(commit, folder);
   };
-  return opentofu::open_provider({cluster, as_committed, std::move(credentials), read_folder, stop});
+  return providers::open_provider({cluster, as_committed, std::move(credentials), read_folder, stop});
 }
 
 providers::CloudOptions HostAccess::cloud_options(HostScope reach, const std::stop_token& stop) {

@@ -82,27 +82,28 @@ void check_dns(const Field& dns, Scope& scope) {
   for (const auto& name : dns["alternativeNames"].children) claim(name);
 }
 
-std::string describe_forward(const BalancerRole& role) {
+LoadBalancerRole spec_of(const BalancerRole& role) {
   const auto& field = *role.field;
-  std::set<std::string> pools;
-  for (const auto* pool : role.target_pools) pools.insert(pool->text);
-  std::string text = fmt::format(
-      "{} {} to {} of {}", field["protocol"].text, field["port"].number, field["targetPort"].number,
-      pools.empty() ? field["target"].text : list_some({pools.begin(), pools.end()}, 20));
-  for (const char* setting : {"proxyProtocol", "stickySessions"}) {
-    if (const auto& given = field["settings"][setting]) text += fmt::format(", {} {}", setting, given.flag);
-  }
-  return text;
+  const auto setting = [&](const char* name) {
+    const auto& given = field["settings"][name];
+    return given ? std::optional(given.flag) : std::nullopt;
+  };
+  LoadBalancerRole spec{.protocol = field["protocol"].text,
+                        .port = field["port"].number,
+                        .target_port = field["targetPort"].number,
+                        .proxy_protocol = setting("proxyProtocol"),
+                        .sticky_sessions = setting("stickySessions")};
+  for (const auto* pool : role.target_pools) spec.target_pools.insert(pool->text);
+  if (spec.target_pools.empty()) spec.target = field["target"].text;
+  return spec;
 }
 
-std::string describe_front(const Field& dns, std::vector<std::string> forwards) {
-  std::set<std::string> aliases;
-  for (const auto& name : dns["alternativeNames"].children) aliases.insert(canonical_dns_name(name.text));
-  std::ranges::sort(forwards);
-  const auto& host = dns["hostname"].text;
-  return fmt::format("{}.{} at {}{}{} ({})", host.empty() ? "(generated)" : canonical_dns_name(host),
-                     canonical_dns_name(dns["dnsZone"].text), dns["provider"].text,
-                     aliases.empty() ? "" : ", also ", fmt::join(aliases, ", "), fmt::join(forwards, "; "));
+LoadBalancerDns read_dns(const Field& field) {
+  LoadBalancerDns dns{field["provider"].text, canonical_dns_name(field["dnsZone"].text),
+                      canonical_dns_name(field["hostname"].text)};
+  for (const auto& name : field["alternativeNames"].children)
+    dns.alternative_names.insert(canonical_dns_name(name.text));
+  return dns;
 }
 
 class BalancerReader {
@@ -130,17 +131,17 @@ class BalancerReader {
     check_dns(field["dns"], scope_);
     if (!cluster) return;
     for (const auto* pool : pools) add_pool(*pool, Role::LoadBalancer, name.text, cluster->spec, scope_);
-    cluster->spec.load_balancers[name.text] = describe_front(field["dns"], std::move(forwards));
+    cluster->spec.load_balancers[name.text] = {read_dns(field["dns"]), std::move(forwards)};
   }
 
   // Returns what they forward.
-  std::vector<std::string> check_roles(const Field& list, const ClusterDefinition* cluster) {
-    std::vector<std::string> forwards;
+  std::set<LoadBalancerRole> check_roles(const Field& list, const ClusterDefinition* cluster) {
+    std::set<LoadBalancerRole> forwards;
     Claims ports;
     for (const auto* reference : distinct_names(list, collector_)) {
       const auto* role = roles_.resolve(*reference, collector_);
       if (!role) continue;
-      forwards.push_back(describe_forward(*role));
+      forwards.insert(spec_of(*role));
       if (cluster) check_targets(*role, *cluster, collector_);
       const auto& protocol = (*role->field)["protocol"];
       const auto& number = (*role->field)["port"];

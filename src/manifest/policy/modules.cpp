@@ -106,14 +106,14 @@ void check_local_backend(const Field& backend, const YamlNode& config, Diagnosti
 
 // False, with a diagnostic, if the provider runs no module.
 bool takes_module(const Field& entry, const ProviderType& type, DiagnosticCollector& collector) {
-  const bool native = is_native({.type = std::string(type.name)});
+  const bool native = type.driver == Driver::Native;
   if (!native && type.machines) return true;
   for (const auto& part : entry.children) {
     if (!part) continue;
     collector.add(
         part.key == "settings" ? Diagnostic::Warning : Diagnostic::Error, part.key_position,
         fmt::format("{} is for OpenTofu, which a provider of type {} does not use", part.path, type.name),
-        native ? "Take it out: repool calls Hetzner's API itself, and needs no state for it."
+        native ? "Take it out: repool calls this provider's API itself, and needs no state for it."
                : "Take it out: this provider makes no machines.");
   }
   return false;

@@ -87,7 +87,9 @@ TEST_CASE("a rollout whose peak does not fit the network is refused") {
 }
 
 TEST_CASE("what cannot be applied is a blocker for real machines, and a warning elsewhere") {
-  const auto add_balancer = [](ClusterSpec& cluster) { cluster.load_balancers["edge"] = "a.example.com"; };
+  const auto add_balancer = [](ClusterSpec& cluster) {
+    cluster.load_balancers["edge"].dns = {"names", "example.com", "a"};
+  };
   CHECK(risks_of(plan_edit(add_balancer, Target::Real)).starts_with("blocker Unsupported"));
   CHECK(risks_of(plan_edit(add_balancer, Target::Sandbox)).starts_with("warning Unsupported"));
   CHECK(risks_of(plan_edit(add_balancer, Target::Unknown)).starts_with("warning Unsupported"));

@@ -135,9 +135,9 @@ TEST_CASE("a host of a cluster that --cluster leaves out is still in use") {
 
 TEST_CASE("a load balancer that goes, or whose names or roles change, is a warning") {
   auto before = prod({});
-  before.clusters[0].load_balancers["api"] = "a.example.com";
+  before.clusters[0].load_balancers["api"].dns = {"names", "example.com", "a"};
   auto after = before;
-  after.clusters[0].load_balancers["api"] = "b.example.com";
+  after.clusters[0].load_balancers["api"].dns = {"names", "example.com", "b"};
   CHECK(risks_of(plan_change(before, after)) ==
         Containing{"load balancer api changes from a.example.com to b.example.com"});
   CHECK(risks_of(plan_change(before, prod({})))

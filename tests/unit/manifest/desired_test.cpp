@@ -60,7 +60,9 @@ TEST_CASE("static pools, autoscalers, GPUs and load balancers are read") {
   const auto desired = accepted(full_manifest);
   const auto& cluster = desired.clusters.at(0);
   CHECK(cluster.load_balancers.size() == 2);
-  CHECK(cluster.load_balancers.at("api-lb") == "k8s.example.com at names (tcp 6443 to 6443 of rack)");
+  CHECK(cluster.load_balancers.at("api-lb").roles.begin()->target_pools == std::set<std::string>{"rack"});
+  CHECK(describe(cluster.load_balancers.at("api-lb")) ==
+        "k8s.example.com at names (tcp 6443 to 6443 of rack)");
   CHECK(desired.pool_names == std::set<std::string>{"attic", "edge", "gpu", "rack"});
   Lines uses;
   for (const auto& pool : cluster.pools) {
