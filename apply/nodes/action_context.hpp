@@ -15,15 +15,22 @@ using BackupMemory = std::map<std::string, Time>;
 // Whatever is reached through it is asked anew by the next pass. Tasks may call it.
 class ActionContext {
  public:
-  ActionContext(const Ports& ports, Observer& observer, const ObservedCluster& observed,
-                const ClusterPlan& plan, BackupMemory& backups, GateRunner& gates)
-      : backups(backups), gates(gates), plan(plan), ports_(ports), observer_(observer), observed_(observed) {}
+  ActionContext(Machines& machines, const HostPorts& hosts, Observer& observer,
+                const ObservedCluster& observed, const ClusterPlan& plan, BackupMemory& backups,
+                GateRunner& gates)
+      : backups(backups),
+        gates(gates),
+        plan(plan),
+        machines_(machines),
+        hosts_(hosts),
+        observer_(observer),
+        observed_(observed) {}
 
-  Machines& machines() const { return changing(ports_.machines); }
-  Hosts& hosts() const { return changing(ports_.hosts); }
+  Machines& machines() const { return changing(machines_); }
+  const HostPorts& hosts() const { return changing(hosts_); }
   Etcd& etcd() const { return changing(*observed_.etcd); }
   // For calls that change nothing.
-  Hosts& hosts_to_read() const { return ports_.hosts; }
+  HostInspector& inspector() const { return hosts_.inspector; }
   const ClusterObservation& seen() const { return observed_.observation; }
 
   BackupMemory& backups;
@@ -37,7 +44,8 @@ class ActionContext {
     return port;
   }
 
-  const Ports& ports_;
+  Machines& machines_;
+  HostPorts hosts_;
   Observer& observer_;
   const ObservedCluster& observed_;
 };

@@ -93,13 +93,13 @@ void make_edits(Pass& pass, const std::vector<NodeEdit>& edits) {
 void repair_mesh(Pass& pass, const ActionContext& context, const Work& work) {
   for (const auto& action : work.reinstatements) {
     pass.change({[&] {
-      context.hosts().reinstate(*action.machine);
+      context.hosts().mesh.reinstate(*action.machine);
       pass.did(fmt::format("put the API server of {} back", action.name()));
     }});
   }
   if (!work.update_mesh) return;
   pass.change({[&] {
-    context.hosts().update_mesh(context.plan.name);
+    context.hosts().mesh.update_mesh(context.plan.name);
     pass.did("brought the mesh and the API proxies up to date");
   }});
 }

@@ -32,12 +32,12 @@ void create_node(Pass& pass, const ActionContext& context, const NodeAction& act
   const auto machine = machine_for(pass, context, action);
   if (!pass.may_go_on() || machine.booting) return;
   if (step.hold) {
-    context.hosts().prepare(machine, version_of(step));
+    context.hosts().kubeadm.prepare(machine, version_of(step));
     return pass.did(fmt::format("prepared the host of {}", action.name()));
   }
   if (!pass.has_api()) {
     if (is_host) pass.note(fmt::format("installing and starting the control plane on {}", action.name()));
-    context.hosts().initialise(machine, version_of(step));
+    context.hosts().kubeadm.initialise(machine, version_of(step));
     pass.did(fmt::format("started the control plane on {}", action.name()));
   } else if (!may_join(pass, context, action)) {
     return;
@@ -47,7 +47,8 @@ void create_node(Pass& pass, const ActionContext& context, const NodeAction& act
   NodeMetadata theirs;
   if (registration_of(step).was_locked) theirs.labels[keys::lock] = "true";
   if (is_host && pass.has_api()) pass.note(fmt::format("joining node {}", action.name()));
-  context.hosts().join(machine, version_of(step), diff::with_managed(theirs, registration_of(step).metadata));
+  context.hosts().kubeadm.join(machine, version_of(step),
+                               diff::with_managed(theirs, registration_of(step).metadata));
   // The view may not show it yet, and the next pass would take it for missing.
   const auto node = pass.has_api() ? pass.api().read_node(action.name()) : std::nullopt;
   pass.did(node ? &*node : nullptr, event_reasons::joined,

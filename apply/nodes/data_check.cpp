@@ -9,7 +9,7 @@ namespace repool::apply {
 namespace {
 
 // Of a host that does not answer, the plan has what was last seen.
-void settle_on_disk(Hosts& hosts, const NodeAction& action, std::vector<diff::LocalData>& data) {
+void settle_on_disk(HostInspector& hosts, const NodeAction& action, std::vector<diff::LocalData>& data) {
   std::set<std::string> paths;
   for (const auto& piece : data) {
     if (piece.needs_look) paths.insert(piece.path);
@@ -25,7 +25,7 @@ void settle_on_disk(Hosts& hosts, const NodeAction& action, std::vector<diff::Lo
 
 }  // namespace
 
-std::optional<Wait> check_local_data(Cluster& api, Hosts& hosts, const std::vector<Node>& nodes,
+std::optional<Wait> check_local_data(Cluster& api, HostInspector& hosts, const std::vector<Node>& nodes,
                                      const NodeAction& action, const Policy& policy,
                                      const std::vector<Pod>& pods) {
   const auto volumes = api.read_persistent_volumes();
@@ -48,8 +48,8 @@ std::optional<Wait> check_local_data(Cluster& api, Hosts& hosts, const std::vect
   return blocker == risks.end() ? std::nullopt : std::optional(diff::local_data_wait(*blocker));
 }
 
-bool LocalDataSurvey::extend(Cluster& api, Hosts& hosts, const ClusterPlan& plan, const Policy& policy,
-                             ClusterObservation& observation) {
+bool LocalDataSurvey::extend(Cluster& api, HostInspector& hosts, const ClusterPlan& plan,
+                             const Policy& policy, ClusterObservation& observation) {
   if (std::ranges::none_of(plan.steps, [](const Step& step) { return drains_node(step) && !step.hold; }))
     return false;
   bool added = false;

@@ -14,7 +14,7 @@ namespace repool::apply {
 
 // Why the machine of this removal may not go. It changes nothing, and throws if it cannot look.
 // `pods` were just read from the server, and count beside those of the view.
-std::optional<Wait> check_local_data(Cluster& api, Hosts& hosts, const std::vector<Node>& nodes,
+std::optional<Wait> check_local_data(Cluster& api, HostInspector& hosts, const std::vector<Node>& nodes,
                                      const NodeAction& action, const Policy& policy,
                                      const std::vector<Pod>& pods = {});
 
@@ -23,7 +23,7 @@ std::optional<Wait> check_local_data(Cluster& api, Hosts& hosts, const std::vect
 class LocalDataSurvey {
  public:
   // Adds such nodes to the observation. Returns whether it added any, so that `plan` is out of date.
-  bool extend(Cluster& api, Hosts& hosts, const ClusterPlan& plan, const Policy& policy,
+  bool extend(Cluster& api, HostInspector& hosts, const ClusterPlan& plan, const Policy& policy,
               ClusterObservation& observation);
 
  private:

@@ -39,7 +39,7 @@ void destroy_machine(Pass& pass, const ActionContext& context, const NodeAction&
 
 // A destroy may be called off, and nothing would then explain the member of a machine that has gone.
 void remove_destroyed_member(Pass& pass, const ActionContext& context, const NodeAction& action) {
-  const auto etcd = context.hosts().connect_etcd(context.plan.name);
+  const auto etcd = context.hosts().connector.connect_etcd(context.plan.name);
   const auto members = etcd->members();
   const auto* member = diff::member_of(members, action.name());
   if (member == nullptr) return;
@@ -80,7 +80,7 @@ bool has_quorum_without(const diff::Membership& members, const std::string& node
 
 // An API that answers has a quorum. If none is seen, nobody can tell which deletion would end it.
 diff::Membership measure_for_destroy(const ActionContext& context) {
-  auto members = context.hosts().connect_etcd(context.plan.name)->members();
+  auto members = context.hosts().connector.connect_etcd(context.plan.name)->members();
   if (!has_quorum_without(members, ""))
     throw Unavailable("too few etcd members answer to tell which control machine the API needs");
   return members;
@@ -129,8 +129,7 @@ Decision decision_without_node(Pass& pass, const ActionContext& context, const N
       action.machine->running && (action.host == nullptr || action.host->contact == Contact::Answers);
   const auto pods = pass.api().read_pods_on(action.name());
   if (can_register && !std::ranges::all_of(pods, stays_on_node)) return Decision::RegisterAgain;
-  auto wait =
-      check_local_data(pass.api(), context.hosts_to_read(), context.seen().nodes, action, policy, pods);
+  auto wait = check_local_data(pass.api(), context.inspector(), context.seen().nodes, action, policy, pods);
   if (!wait) wait = attachment_wait(pass.api(), action.name(), pods, false);
   if (!wait && action.machine->running)
     wait = context.gates.wait_after(action.name(), [](const Pod&) { return true; });

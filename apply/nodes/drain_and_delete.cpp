@@ -192,7 +192,7 @@ class Remover {
 
   std::optional<Wait> last_obstacle(const NodeAction& action, bool abandon) {
     return round_.last_obstacle(target_of(action), abandon, [&](const std::vector<Pod>& pods) {
-      return check_local_data(pass_.api(), context_.hosts_to_read(), context_.seen().nodes, action, policy_,
+      return check_local_data(pass_.api(), context_.inspector(), context_.seen().nodes, action, policy_,
                               pods);
     });
   }

@@ -51,7 +51,7 @@ class EtcdChange {
     const auto keeper =
         std::ranges::find(machines, name, [](const Machine& machine) { return machine.identity.name; });
     if (keeper == machines.end()) throw Unavailable("the etcd member " + name + " has no machine to back up");
-    context_.hosts().back_up(*keeper, occasion);
+    context_.hosts().backups.back_up(*keeper, occasion);
     context_.backups[occasion] = pass_.now();
     pass_.did(fmt::format("took an etcd snapshot on {}: {}", name, occasion));
   }
@@ -142,7 +142,7 @@ bool leave_control_plane(Pass& pass, const ActionContext& context, const NodeAct
     change.remove_member();
   } else if (change.is_allowed(diff::removal_quorum) && change.is_unlocked()) {
     // It talks only to its own member, so it would fail its clients once that is gone.
-    context.hosts().withdraw(*action.machine);
+    context.hosts().mesh.withdraw(*action.machine);
     pass.did(fmt::format("took the API server of {} out of the proxies, and stopped it", action.name()));
   }
   return false;

@@ -81,16 +81,16 @@ class InPlace {
     }
     if (maintenance_of(step_).upgrade) {
       announce(event_reasons::upgrading, fmt::format("upgrading node {}: {}", node_.name, step_.reason));
-      context_.hosts().upgrade(*action_.machine, version_of(step_));
+      context_.hosts().kubeadm.upgrade(*action_.machine, version_of(step_));
       pass_.did(&node_, event_reasons::upgraded,
                 fmt::format("upgraded node {} to {}", node_.name, to_string(version_of(step_))));
     } else if (maintenance_of(step_).renew_certificates) {
-      context_.hosts().renew_certificates(*action_.machine);
+      context_.hosts().kubeadm.renew_certificates(*action_.machine);
       pass_.did(&node_, event_reasons::certificates_renewed,
                 fmt::format("renewed the certificates of node {}", node_.name));
     } else {
       announce(event_reasons::rebooting, fmt::format("rebooting node {}", node_.name));
-      context_.hosts().reboot(*action_.machine);
+      context_.hosts().restarts.reboot(*action_.machine);
       pass_.did(fmt::format("rebooted node {}", node_.name));
     }
     // Without the stamp, a new kubelet that is slow to report would be upgraded twice.

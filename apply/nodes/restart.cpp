@@ -19,8 +19,8 @@ class Restarter {
     if (!may_restart()) return;
     if (reboots) return reboot();
     // A host that is too broken for this goes on to its reboot.
-    on_host([&] { context_.hosts().restart_kubelet(*action_.machine); }, event_reasons::kubelet_restarted,
-            "restarted the kubelet of");
+    on_host([&] { context_.hosts().restarts.restart_kubelet(*action_.machine); },
+            event_reasons::kubelet_restarted, "restarted the kubelet of");
     note(Restart::Kubelet);
   }
 
@@ -47,8 +47,8 @@ class Restarter {
 
   void reboot() {
     if (action_.host == nullptr || action_.host->contact == Contact::Answers) {
-      if (on_host([&] { context_.hosts().request_reboot(*action_.machine); }, event_reasons::rebooting,
-                  "rebooted"))
+      if (on_host([&] { context_.hosts().restarts.request_reboot(*action_.machine); },
+                  event_reasons::rebooting, "rebooted"))
         return note(Restart::Reboot);
       if (!may_restart()) return;
     }

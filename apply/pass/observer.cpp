@@ -27,16 +27,16 @@ ObservedCluster Observer::observe(const ClusterContext& cluster_context) {
   const bool ask = !fresh_ || ports_.clock.now() >= expires_;
   if (ask) {
     fresh_ = false;
-    ports_.hosts.set_context(cluster_context);
+    host_ports_.emplace(ports_.hosts.open(cluster_context));
     machines_ = ports_.machines.list(cluster);
     cloud_ = ports_.machines.survey(cluster);
-    hosts_ = ports_.hosts.inspect(cluster, machines_);
+    hosts_ = host_ports_->inspector.inspect(cluster, machines_);
     etcd_.reset();
     etcd_view_.reset();
   }
   ObservedCluster observed{{.machines = machines_, .hosts = hosts_, .cloud = cloud_}};
   try {
-    observed.api = ports_.hosts.connect(cluster);
+    observed.api = host_ports_->connector.connect(cluster);
     // A cluster that is being destroyed needs no quorum.
     if (ask && observed.api && cluster_context.spec != nullptr) measure_etcd(cluster);
     if (observed.api) observed.observation.nodes = observed.api->nodes();
@@ -65,7 +65,7 @@ ObservedCluster Observer::observe(const ClusterContext& cluster_context) {
 
 void Observer::measure_etcd(const std::string& cluster) {
   try {
-    etcd_ = ports_.hosts.connect_etcd(cluster);
+    etcd_ = host_ports_->connector.connect_etcd(cluster);
     etcd_view_ = {etcd_->members()};
   } catch (const Error& error) {
     etcd_view_ = {.problem = error.what()};

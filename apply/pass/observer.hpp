@@ -32,6 +32,8 @@ class Observer {
   void forget() { fresh_ = false; }
   // Even if the rest of the picture could not be had.
   const std::vector<Machine>& last_listed() const { return machines_; }
+  // After `observe`.
+  HostInspector& inspector() const { return host_ports_->inspector; }
   Time expires() const { return expires_; }
 
  private:
@@ -40,6 +42,7 @@ class Observer {
   [[noreturn]] void explain_outage(const std::string& cluster, const Unavailable& error);
 
   Ports ports_;
+  std::optional<HostPorts> host_ports_;
   std::vector<Machine> machines_;
   CloudSurvey cloud_;
   HostSurvey hosts_;

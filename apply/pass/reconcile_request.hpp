@@ -19,7 +19,7 @@ namespace repool::apply {
 // One cluster's. Its clock is woken by that cluster's views alone.
 struct Ports {
   Machines& machines;
-  Hosts& hosts;
+  HostPortFactory& hosts;
   Clock& clock;
   StatusStore& status_store;
   Reporter& reporter;

@@ -1,4 +1,4 @@
-// The port that makes machines into nodes. Calls may come from several threads, and throw on failure.
+// The ports that make machines into nodes. Calls may come from several threads, and throw on failure.
 // Every call that changes a host is safe to repeat, and may go on there after the caller has been killed.
 #pragma once
 
@@ -20,15 +20,22 @@ struct ClusterContext {
   const ClusterRecord* record = nullptr;  // Null if it has none.
 };
 
-class Hosts {
+// It changes nothing.
+class HostInspector {
  public:
-  virtual ~Hosts() = default;
+  virtual ~HostInspector() = default;
 
-  // Asks nobody, and copies what it needs. It comes before the machines are listed, and again, with the nodes
-  // that are about to be made, before anything is changed.
-  virtual void set_context(const ClusterContext& cluster_context) = 0;
   // The hosts of these machines, which have just been listed. One that does not answer is no failure.
   virtual HostSurvey inspect(const std::string& cluster, const std::vector<Machine>& machines) = 0;
+  // Those of these absolute paths at or below which the host has a file now.
+  virtual std::vector<std::string> find_files(const Machine& machine,
+                                              const std::vector<std::string>& paths) = 0;
+};
+
+// The way to a cluster's API and etcd.
+class ClusterConnector {
+ public:
+  virtual ~ClusterConnector() = default;
 
   // The cluster's API, or null if no control plane was ever started on the machines that it has now; where
   // that cannot be told, it throws Unavailable. It is cheap to call again, and gives the same object for as
@@ -36,6 +43,11 @@ class Hosts {
   virtual std::shared_ptr<Cluster> connect(const std::string& cluster) = 0;
   // For a cluster that has an API.
   virtual std::shared_ptr<Etcd> connect_etcd(const std::string& cluster) = 0;
+};
+
+class Kubeadm {
+ public:
+  virtual ~Kubeadm() = default;
 
   // Installs what a node needs, ahead of its turn. `initialise` and `join` do so too.
   virtual void prepare(const Machine& machine, const Version& version) = 0;
@@ -45,30 +57,79 @@ class Hosts {
   // exists, Ready or not, and a control node's etcd member reports. A Node that was deleted is registered
   // again. A join that failed begins afresh; the caller has removed the etcd member that it left.
   virtual void join(const Machine& machine, const Version& version, const NodeMetadata& metadata) = 0;
-  // Gives every host that answers the mesh peers and the API servers that there are now. It disrupts nothing.
-  virtual void update_mesh(const std::string& cluster) = 0;
-
-  // Brings the node to this version, which may be the one that it has, and to the briefed settings. A control
-  // node's API server comes before its kubelet. Local data stays.
+  // Brings the node to this version, which may be the one that it has, and to the context's settings. A
+  // control node's API server comes before its kubelet. Local data stays.
   virtual void upgrade(const Machine& machine, const Version& version) = 0;
   // Returns once the control plane on it runs with the new ones.
   virtual void renew_certificates(const Machine& machine) = 0;
-  // Returns once it is up again, under the briefed reboot token.
-  virtual void reboot(const Machine& machine) = 0;
+};
+
+// The hosts' WireGuard peers and API proxies.
+class Mesh {
+ public:
+  virtual ~Mesh() = default;
+
+  // Gives every host that answers the mesh peers and the API servers that there are now. It disrupts nothing.
+  virtual void update_mesh(const std::string& cluster) = 0;
+  // Takes its API server out of every proxy, then stops it. Its etcd member runs on. Throws, with nothing
+  // changed, unless another API server is ready. For a host that is off or does not answer, it does nothing.
+  virtual void withdraw(const Machine& machine) = 0;
+  virtual void reinstate(const Machine& machine) = 0;
+};
+
+class Restarts {
+ public:
+  virtual ~Restarts() = default;
 
   // Starts the container runtime if that has stopped, and restarts the kubelet. Running pods stay.
   virtual void restart_kubelet(const Machine& machine) = 0;
   // For a repair. Returns once the reboot is under way, and leaves the reboot token as it is.
   virtual void request_reboot(const Machine& machine) = 0;
-  // Those of these absolute paths at or below which the host has a file now. It changes nothing.
-  virtual std::vector<std::string> find_files(const Machine& machine,
-                                              const std::vector<std::string>& paths) = 0;
+  // Returns once it is up again, under the context's reboot token.
+  virtual void reboot(const Machine& machine) = 0;
+};
+
+class Backups {
+ public:
+  virtual ~Backups() = default;
+
   // Takes a snapshot of this control node's etcd member, and keeps it there. `occasion` is part of its name.
   virtual void back_up(const Machine& machine, const std::string& occasion) = 0;
-  // Takes its API server out of every proxy, then stops it. Its etcd member runs on. Throws, with nothing
-  // changed, unless another API server is ready. For a host that is off or does not answer, it does nothing.
-  virtual void withdraw(const Machine& machine) = 0;
-  virtual void reinstate(const Machine& machine) = 0;
+};
+
+// Each may have an adapter of its own.
+struct HostPorts {
+  HostInspector& inspector;
+  ClusterConnector& connector;
+  Kubeadm& kubeadm;
+  Mesh& mesh;
+  Restarts& restarts;
+  Backups& backups;
+};
+
+class HostPortFactory {
+ public:
+  virtual ~HostPortFactory() = default;
+
+  // Asks nobody, and copies what it needs. It comes before the machines are listed, and again, with the nodes
+  // that are about to be made, before anything is changed.
+  virtual HostPorts open(const ClusterContext& context) = 0;
+};
+
+// For an adapter that is all of them.
+class Hosts : public HostPortFactory,
+              public HostInspector,
+              public ClusterConnector,
+              public Kubeadm,
+              public Mesh,
+              public Restarts,
+              public Backups {
+ public:
+  virtual void set_context(const ClusterContext& context) = 0;
+  HostPorts open(const ClusterContext& context) final {
+    set_context(context);
+    return {*this, *this, *this, *this, *this, *this};
+  }
 };
 
 }  // namespace repool::apply

@@ -5,29 +5,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "apply/drain/moved_workloads.hpp"
-#include "apply/nodes/create.hpp"
-#include "apply/nodes/data_check.hpp"
-#include "apply/nodes/data_recorder.hpp"
-#include "apply/nodes/delete.hpp"
-#include "apply/nodes/drain_and_delete.hpp"
-#include "apply/nodes/in_place.hpp"
-#include "apply/nodes/restart.hpp"
 #include "apply/pass/event_recorder.hpp"
-#include "apply/pass/observer.hpp"
 #include "apply/pass/outage_retry.hpp"
 #include "apply/pass/rate_limiter.hpp"
 #include "apply/pass/wait_log.hpp"
 #include "apply/reconcile/orphan_check.hpp"
-#include "apply/reconcile/preflight_reader.hpp"
 #include "apply/reconcile/provider_gc.hpp"
+#include "apply/reconcile/rollout.hpp"
 #include "apply/reconcile/supersede_check.hpp"
 #include "apply/reconcile/window_wait.hpp"
-#include "apply/status/acceptances.hpp"
 #include "apply/status/conditions.hpp"
-#include "apply/status/status_writer.hpp"
-#include "diff/diff.hpp"
-#include "diff/state/node_markers.hpp"
 #include "diff/state/records.hpp"
 #include "model/text.hpp"
 
@@ -47,14 +34,11 @@ class ClusterReconciler {
       : ports_(ports),
         request_(request),
         name_(name),
-        spec_(diff::find_spec(request.desired, name)),
-        policy_(spec_ == nullptr ? Policy() : spec_->policy),
-        observer_(ports),
         status_(ports, request.source_revision, name, stored),
-        provider_gc_(ports, status_, spec_),
+        rollout_(ports, request, name, status_),
+        provider_gc_(ports, status_, rollout_.spec()),
         source_(request, ports.clock),
         log_(ports.reporter, name),
-        gates_(policy_.gates, false),
         event_recorder_(stored == nullptr ? std::vector<Wait>() : stored->waits, ports.clock.now()) {}
 
   ClusterOutcome run() {
@@ -77,33 +61,19 @@ class ClusterReconciler {
 
  private:
   Time now() const { return ports_.clock.now(); }
-  const ClusterObservation& observation() const { return observed_.observation; }
-  bool has_observed() const { return !plan_.name.empty(); }
-  Time cluster_now() const { return observed_.api ? observed_.api->now() : now(); }
-  bool is_applied() const { return !is_refused(plan_) && !plan_.checks_only; }
-
-  bool only_status_left() const {
-    if (!plan_.creates_only) return !is_applied() || (!has_work(plan_) && !gates_.has_work() && !moved_wait_);
-    return std::ranges::none_of(plan_.steps, [](const Step& step) {
-      return step.action() == Action::CreateNode && (!step.hold || step.hold->reason != wait_reasons::queued);
-    });
-  }
-  Work ready_now() const {
-    auto work = ready_work(plan_, observation());
-    work.gates = gates_.has_work();
-    if (observed_.api && spec_ != nullptr && !plan_.schedule.suspended)
-      work.unmarked = data_recorder_.unmarked(observation().nodes);
-    return work;
-  }
+  const ClusterPlan& plan() const { return rollout_.plan(); }
+  Cluster* api() const { return rollout_.observed().api.get(); }
+  bool has_observed() const { return !plan().name.empty(); }
+  Time cluster_now() const { return api() != nullptr ? api()->now() : now(); }
   bool must_end() const {
     return source_.has_moved() || ports_.clock.stop_requested() || now() >= request_.deadline;
   }
 
   // After a lost status, a run that fails may be the only one to have seen that there are servers to destroy.
   void remember_providers() {
-    if (spec_ == nullptr || observer_.last_listed().empty()) return;
+    if (rollout_.spec() == nullptr || rollout_.observer().last_listed().empty()) return;
     auto record = record_or_blank(status_.current(), name_);
-    record.providers.merge(diff::providers_to_record(*spec_, target_of(request_.source_revision)));
+    record.providers.merge(diff::providers_to_record(*rollout_.spec(), target_of(request_.source_revision)));
     status_.set(std::move(record));
   }
 
@@ -123,51 +93,6 @@ class ClusterReconciler {
     record_unfinished();
   }
 
-  // Whether it added to the observation what the plan shows to be needed.
-  bool learn_more(Cluster& api) {
-    return preflight_reader_.extend(api, plan_, observed_.observation) ||
-           (is_applied() && local_data_.extend(api, ports_.hosts, plan_, policy_, observed_.observation));
-  }
-
-  void observe() {
-    observed_ = observer_.observe({name_, spec_, status_.current()});
-    const diff::ClusterInput input{name_, request_.desired, status_.current(), observation(),
-                                   target_of(request_.source_revision)};
-    do {
-      plan_ = diff::plan_cluster(input);
-    } while (observed_.api && learn_more(*observed_.api));
-    if (is_applied() && spec_ != nullptr && observed_.api)
-      gates_.observe(*observed_.api, observation().nodes, paused_in_place(plan_));
-    // Nothing of a commit that is refused, or only checked, may pass for applied.
-    auto record = is_applied() || plan_.creates_only || (!is_refused(plan_) && !has_work(plan_))
-                      ? diff::updated_record(input, plan_)
-                      : record_or_blank(input.record, name_);
-    if (observed_.api && spec_ != nullptr) data_recorder_.update(*observed_.api, observation(), record);
-    if (!is_refused(plan_)) diff::follow(record, request_.source_revision);
-    record.risks = plan_.risks;
-    record.updates = plan_.updates;
-    record.suspended = plan_.schedule.suspended;
-    if (is_applied()) {
-      record.acceptances = acceptances_for(record, input.record, request_.source_revision);
-      record.gates = gates_.records(record.gates);
-    }
-    follow_moved_workloads(record);
-    status_.set(std::move(record));
-    record_is_observed_ = true;
-  }
-
-  void follow_moved_workloads(ClusterRecord& record) {
-    moved_wait_.reset();
-    if (!is_applied()) return;
-    update_moved_workloads(status_.current(), plan_, observation().nodes, record);
-    drain_memory_.moved = record.moved_workloads;
-    drain_memory_.is_revert = std::ranges::any_of(plan_.steps, is_superseded);
-    if (has_work(plan_)) return;
-    if (observed_.api && spec_ != nullptr)
-      moved_wait_ = moved_workloads_wait(*observed_.api, observation().nodes, drain_memory_, policy_.drain);
-    if (!moved_wait_) record.moved_workloads.clear();
-  }
-
   // Another source, or a newer commit, may have been applied since the source was read. Nothing is stored,
   // and the next reading tells whether the commit is refused or only out of date.
   bool gives_way_to_stored_source() {
@@ -181,8 +106,21 @@ class ClusterReconciler {
     return true;
   }
 
-  // Returns when the next pass is due.
+  // Returns when the next pass is due. One that needs the lease begins afresh once it has that.
   Time take_pass() {
+    while (true) {
+      if (const auto next = try_pass()) return *next;
+      if (!take_lease()) return lease_retry_at_;
+    }
+  }
+
+  void observe() {
+    rollout_.observe();
+    record_is_observed_ = true;
+  }
+
+  // Nothing if it needs the lease.
+  std::optional<Time> try_pass() {
     if (gives_way_to_stored_source()) return now();
     try {
       observe();
@@ -190,124 +128,81 @@ class ClusterReconciler {
       log_.update({{.reason = wait_reasons::host_busy, .message = restart.what()}}, false, now());
       return now() + restart_retry;
     }
-    if (only_status_left()) return conclude();
-    const auto work = ready_now();
-    if (!work.empty() && status_.lease() == nullptr) return take_lease();
+    if (rollout_.only_status_left()) return conclude();
+    const auto work = rollout_.ready_work();
+    if (!work.empty() && status_.lease() == nullptr) return std::nullopt;
     if (source_.check(!work.empty())) return now();
-    if (status_.lease() != nullptr) provider_gc_.after_earlier_runs(plan_);
+    if (status_.lease() != nullptr) provider_gc_.after_earlier_runs(plan());
     // Those may have taken minutes.
-    if (has_closed_by(plan_, cluster_now())) return now();
+    if (has_closed_by(plan(), cluster_now())) return now();
 
     Pass pass(
-        observed_.api.get(), ports_.clock, status_.lease(), ports_.reporter, name_,
+        api(), ports_.clock, status_.lease(), ports_.reporter, name_,
         [&](const std::string& what) { status_.add_action(what); }, &event_recorder_);
-    if (!work.empty()) act(pass, work);
+    if (!work.empty()) rollout_.act(pass, work, step_waits_);
     step_waits_ = pass.waits();
     const bool awaits_operator = describe(work.empty(), status_.changed_within(status_interval));
     if (!status_.is_stored() && (awaits_operator || now() >= status_.due_at())) {
-      if (status_.lease() == nullptr) return take_lease();
+      if (status_.lease() == nullptr) return std::nullopt;
       status_.store();
     }
     if (status_.is_stored() &&
         (waits_for_window_ || (request_.resident && source_.has_rested() && event_recorder_.has_told_all())))
       status_.free_lease();
     finished_ = waits_for_window_ && !request_.resident &&
-                pass.on_runner_clock(awaited_window(plan_).value_or(Time::max())) >= request_.deadline;
-    return std::min({pass.next_observation(), pass.on_runner_clock(plan_.changes_at.value_or(Time::max())),
-                     log_.next_due(), observer_.expires(),
+                pass.on_runner_clock(awaited_window(plan()).value_or(Time::max())) >= request_.deadline;
+    return std::min({pass.next_observation(), pass.on_runner_clock(plan().changes_at.value_or(Time::max())),
+                     log_.next_due(), rollout_.observer().expires(),
                      status_.is_stored() ? Time::max() : status_.due_at()});
   }
 
-  Time take_lease() {
-    if (now() < lease_retry_at_) return lease_retry_at_;
+  bool take_lease() {
+    if (now() < lease_retry_at_) return false;
     record_is_observed_ = false;
     const auto earlier_holder = std::exchange(lease_holder_, status_.take_lease());
     // Whatever was seen before may be another run's doing, and for a newer commit.
-    observer_.forget();
-    gates_.forget();
+    rollout_.forget();
     if (!lease_holder_) {
       ports_.machines.forget();
       source_.ask_next_time();
-      return take_pass();
+      return true;
     }
     source_.check(false);
     if (!earlier_holder || earlier_holder->name != lease_holder_->name) log_.add(lease_wait(*lease_holder_));
     lease_retry_at_ = now() + (request_.resident ? resident_lease_retry : lease_retry);
-    return lease_retry_at_;
-  }
-
-  void act(Pass& pass, const Work& work) {
-    if (!is_announced(work, status_.stored(), *status_.current(), request_.source_revision)) {
-      status_.set_phase(Phase::Progressing, remaining_steps(plan_), {});
-      status_.store();
-    }
-    // The other actions refer to Nodes as they were before these edits.
-    if (!work.unmarked.empty()) return data_recorder_.mark(pass, work.unmarked);
-    if (std::ranges::any_of(work.edits, &NodeEdit::uncordons)) drain_memory_.reopened = pass.now();
-    if (!work.edits.empty()) return make_edits(pass, work.edits);
-
-    ports_.hosts.set_context({name_, spec_, status_.current()});
-    const ActionContext context(ports_, observer_, observed_, plan_, backups_, gates_);
-    repair_mesh(pass, context, work);
-    if (!pass.has_changed()) restart_nodes(pass, context, work.restarts);
-    if (pass.has_changed()) return;
-    ports_.reporter.show(name_, node_progress(plan_, step_waits_));
-    auto joining = delete_undrained(pass, context, work.deletions, policy_, [&] {
-      status_.mark_dismantled();
-      status_.store();
-    });
-    joining.insert(joining.end(), work.creations.begin(), work.creations.end());
-    create_nodes(pass, context, joining);
-    drain_memory_.deleted_nodes.clear();
-    for (const auto& step : plan_.steps) {
-      if (outlasts_node(step)) drain_memory_.deleted_nodes.push_back(diff::deleted_node(step));
-    }
-    // Those may have taken long, and a drain goes on only from a fresh look.
-    if (!pass.has_changed()) drain_and_remove(pass, context, work.drains, policy_, drain_memory_);
-    for (const auto& action : work.in_place) {
-      if (!pass.has_changed()) maintain_in_place(pass, context, action, policy_.drain, drain_memory_);
-    }
-    if (!pass.has_changed()) gates_.tend(pass);
-    status_.set_gates(gates_.records(status_.current()->gates));
-    status_.set_moved_workloads(drain_memory_.moved);
+    return false;
   }
 
   // Sets the phase of a cluster that is not converged. Returns whether only locks or the schedule remain.
   bool describe(bool idle, bool moving) {
-    auto waits = all_waits(plan_);
-    for (const auto& wait : step_waits_) {
-      const auto is_its_step = [&](const Step& step) { return !step.hold && step.node.name == wait.node; };
-      if (wait.reason != wait_reasons::gate && std::ranges::any_of(plan_.steps, is_its_step))
-        waits.push_back(wait);
-    }
-    for (auto& wait : gates_.waits()) waits.push_back(std::move(wait));
-    if (moved_wait_) waits.push_back(*moved_wait_);
+    auto waits = rollout_.waits(step_waits_);
     if (lease_holder_ && !idle) waits.insert(waits.begin(), lease_wait(*lease_holder_));
     log_.update(waits, idle, now());
-    ports_.reporter.show(name_, node_progress(plan_, step_waits_));
+    ports_.reporter.show(name_, node_progress(plan(), step_waits_));
 
-    if (status_.lease() != nullptr && observed_.api)
-      event_recorder_.tell_waits(*observed_.api, observation().nodes, waits, cluster_now());
+    if (status_.lease() != nullptr && api() != nullptr)
+      event_recorder_.tell_waits(*api(), rollout_.observed().observation.nodes, waits, cluster_now());
 
-    auto notice = idle ? window_notice(plan_, waits) : std::nullopt;
+    auto notice = idle ? window_notice(plan(), waits) : std::nullopt;
     waits_for_window_ = notice.has_value();
     if (idle && !notice) notice = operator_notice(waits);
-    status_.set_next_window(awaited_window(plan_));
+    status_.set_next_window(awaited_window(plan()));
     std::erase_if(waits, [](const Wait& wait) { return wait.reason == wait_reasons::queued; });
-    const auto standing = is_refused(plan_) ? Phase::Refused : Phase::Waiting;
+    const auto standing = is_refused(plan()) ? Phase::Refused : Phase::Waiting;
     const bool is_stopped = find_stop(waits) != nullptr;
-    const auto progress = (is_stopped ? "stopped on a broken workload, with " : "") + remaining_steps(plan_);
+    const auto progress = (is_stopped ? "stopped on a broken workload, with " : "") + remaining_steps(plan());
     status_.set_phase(moving && !notice && !is_stopped ? Phase::Progressing : standing,
                       notice.value_or(progress), std::move(waits));
     return notice.has_value();
   }
 
-  Time conclude() {
-    const bool gone = is_applied() && spec_ == nullptr;
-    if (is_refused(plan_)) {
+  // Nothing if it needs the lease.
+  std::optional<Time> conclude() {
+    const bool gone = rollout_.is_applied() && rollout_.spec() == nullptr;
+    if (is_refused(plan())) {
       status_.set_phase(Phase::Refused, refusal_message, {});
-    } else if (plan_.checks_only && has_work(plan_)) {
-      status_.set_phase(Phase::Waiting, checked_message(plan_), plan_.waits);
+    } else if (plan().checks_only && has_work(plan())) {
+      status_.set_phase(Phase::Waiting, checked_message(plan()), plan().waits);
     } else if (gone) {
       status_.mark_dismantled();
       status_.set_phase(Phase::Converged, "the cluster is destroyed", {});
@@ -316,10 +211,10 @@ class ClusterReconciler {
                         counted(status_.current()->nodes.size(), "node") + ", as the manifest asks", {});
     }
     if (gone ? status_.stored() != nullptr
-             : !status_.is_stored() || provider_gc_.has_retired_provider(plan_)) {
-      if (status_.lease() == nullptr) return take_lease();
+             : !status_.is_stored() || provider_gc_.has_retired_provider(plan())) {
+      if (status_.lease() == nullptr) return std::nullopt;
       if (source_.check(false)) return now();
-      provider_gc_.conclude(plan_);
+      provider_gc_.conclude(plan());
     }
     destroyed_ = gone && status_.stored() != nullptr;
     gone ? status_.erase() : status_.store();
@@ -336,12 +231,12 @@ class ClusterReconciler {
     }
     // A stop would cut the tidying short.
     const bool can_conclude =
-        only_status_left() && !(provider_gc_.applies_to(plan_) && ports_.clock.stop_requested());
+        rollout_.only_status_left() && !(provider_gc_.applies_to(plan()) && ports_.clock.stop_requested());
     if (can_conclude && status_.lease() != nullptr && !source_.has_moved()) {
       conclude();
       if (finished_) return;
     }
-    describe(!only_status_left() && ready_now().empty(), false);
+    describe(!rollout_.only_status_left() && rollout_.ready_work().empty(), false);
     if (status_.lease() != nullptr) return status_.store();
     if (!source_.has_moved() && !lease_holder_) status_.store_if_free();
   }
@@ -349,25 +244,14 @@ class ClusterReconciler {
   const Ports& ports_;
   const ReconcileRequest& request_;
   const std::string& name_;
-  const ClusterSpec* spec_;
-  Policy policy_;
-  Observer observer_;
   StatusWriter status_;
+  Rollout rollout_;
   ProviderGc provider_gc_;
   SupersedeCheck source_;
   WaitLog log_;
-  GateRunner gates_;
   EventRecorder event_recorder_;
-  PreflightReader preflight_reader_;
-  DrainMemory drain_memory_;
-  BackupMemory backups_;
-  LocalDataSurvey local_data_;
-  DataRecorder data_recorder_;
 
-  ObservedCluster observed_;
-  ClusterPlan plan_;
   std::vector<Wait> step_waits_;  // Of the steps that the last pass took.
-  std::optional<Wait> moved_wait_;
   std::optional<LeaseHolder> lease_holder_;
   Time lease_retry_at_;
   bool record_is_observed_ = false;

@@ -14,7 +14,7 @@ namespace {
 
 std::size_t count_servers_at(const Ports& ports, const std::string& cluster, const CloudProvider& provider) {
   const ClusterRecord lead{.name = cluster, .providers = {{provider.name, provider}}};
-  ports.hosts.set_context({cluster, nullptr, &lead});
+  ports.hosts.open({cluster, nullptr, &lead});
   auto machines = ports.machines.list(cluster);
   std::erase_if(machines, [](const Machine& one) { return is_on_static_host(one.identity); });
   return machines.size();

@@ -1,0 +1,144 @@
+#include "apply/reconcile/rollout.hpp"
+
+#include <algorithm>
+
+#include "apply/drain/moved_workloads.hpp"
+#include "apply/nodes/create.hpp"
+#include "apply/nodes/delete.hpp"
+#include "apply/nodes/drain_and_delete.hpp"
+#include "apply/nodes/in_place.hpp"
+#include "apply/nodes/restart.hpp"
+#include "apply/pass/wait_log.hpp"
+#include "apply/status/acceptances.hpp"
+#include "apply/status/conditions.hpp"
+#include "diff/diff.hpp"
+#include "diff/state/node_markers.hpp"
+#include "diff/state/records.hpp"
+
+namespace repool::apply {
+
+Rollout::Rollout(const Ports& ports, const ReconcileRequest& request, const std::string& cluster,
+                 StatusWriter& status)
+    : ports_(ports),
+      request_(request),
+      name_(cluster),
+      status_(status),
+      spec_(diff::find_spec(request.desired, cluster)),
+      policy_(spec_ == nullptr ? Policy() : spec_->policy),
+      observer_(ports),
+      gates_(policy_.gates, false) {}
+
+// Whether it added to the observation what the plan shows to be needed.
+bool Rollout::learn_more(Cluster& api) {
+  return preflight_reader_.extend(api, plan_, observed_.observation) ||
+         (is_applied() &&
+          local_data_.extend(api, observer_.inspector(), plan_, policy_, observed_.observation));
+}
+
+void Rollout::observe() {
+  observed_ = observer_.observe({name_, spec_, status_.current()});
+  const diff::ClusterInput input{name_, request_.desired, status_.current(), observation(),
+                                 target_of(request_.source_revision)};
+  do {
+    plan_ = diff::plan_cluster(input);
+  } while (observed_.api && learn_more(*observed_.api));
+  if (is_applied() && spec_ != nullptr && observed_.api)
+    gates_.observe(*observed_.api, observation().nodes, paused_in_place(plan_));
+  // Nothing of a commit that is refused, or only checked, may pass for applied.
+  auto record = is_applied() || plan_.creates_only || (!is_refused(plan_) && !has_work(plan_))
+                    ? diff::updated_record(input, plan_)
+                    : record_or_blank(input.record, name_);
+  if (observed_.api && spec_ != nullptr) data_recorder_.update(*observed_.api, observation(), record);
+  if (!is_refused(plan_)) diff::follow(record, request_.source_revision);
+  record.risks = plan_.risks;
+  record.updates = plan_.updates;
+  record.suspended = plan_.schedule.suspended;
+  if (is_applied()) {
+    record.acceptances = acceptances_for(record, input.record, request_.source_revision);
+    record.gates = gates_.records(record.gates);
+  }
+  follow_moved_workloads(record);
+  status_.set(std::move(record));
+}
+
+void Rollout::follow_moved_workloads(ClusterRecord& record) {
+  moved_wait_.reset();
+  if (!is_applied()) return;
+  update_moved_workloads(status_.current(), plan_, observation().nodes, record);
+  drain_memory_.moved = record.moved_workloads;
+  drain_memory_.is_revert = std::ranges::any_of(plan_.steps, is_superseded);
+  if (has_work(plan_)) return;
+  if (observed_.api && spec_ != nullptr)
+    moved_wait_ = moved_workloads_wait(*observed_.api, observation().nodes, drain_memory_, policy_.drain);
+  if (!moved_wait_) record.moved_workloads.clear();
+}
+
+void Rollout::forget() {
+  observer_.forget();
+  gates_.forget();
+}
+
+bool Rollout::only_status_left() const {
+  if (!plan_.creates_only) return !is_applied() || (!has_work(plan_) && !gates_.has_work() && !moved_wait_);
+  return std::ranges::none_of(plan_.steps, [](const Step& step) {
+    return step.action() == Action::CreateNode && (!step.hold || step.hold->reason != wait_reasons::queued);
+  });
+}
+
+Work Rollout::ready_work() const {
+  auto work = apply::ready_work(plan_, observation());
+  work.gates = gates_.has_work();
+  if (observed_.api && spec_ != nullptr && !plan_.schedule.suspended)
+    work.unmarked = data_recorder_.unmarked(observation().nodes);
+  return work;
+}
+
+void Rollout::act(Pass& pass, const Work& work, const std::vector<Wait>& step_waits) {
+  if (!is_announced(work, status_.stored(), *status_.current(), request_.source_revision)) {
+    status_.set_phase(Phase::Progressing, remaining_steps(plan_), {});
+    status_.store();
+  }
+  // The other actions refer to Nodes as they were before these edits.
+  if (!work.unmarked.empty()) return data_recorder_.mark(pass, work.unmarked);
+  if (std::ranges::any_of(work.edits, &NodeEdit::uncordons)) drain_memory_.reopened = pass.now();
+  if (!work.edits.empty()) return make_edits(pass, work.edits);
+
+  const ActionContext context(ports_.machines, ports_.hosts.open({name_, spec_, status_.current()}),
+                              observer_, observed_, plan_, backups_, gates_);
+  repair_mesh(pass, context, work);
+  if (!pass.has_changed()) restart_nodes(pass, context, work.restarts);
+  if (pass.has_changed()) return;
+  ports_.reporter.show(name_, node_progress(plan_, step_waits));
+  auto joining = delete_undrained(pass, context, work.deletions, policy_, [&] {
+    status_.mark_dismantled();
+    status_.store();
+  });
+  joining.insert(joining.end(), work.creations.begin(), work.creations.end());
+  create_nodes(pass, context, joining);
+  drain_memory_.deleted_nodes.clear();
+  for (const auto& step : plan_.steps) {
+    if (outlasts_node(step)) drain_memory_.deleted_nodes.push_back(diff::deleted_node(step));
+  }
+  // Those may have taken long, and a drain goes on only from a fresh look.
+  if (!pass.has_changed()) drain_and_remove(pass, context, work.drains, policy_, drain_memory_);
+  for (const auto& action : work.in_place) {
+    if (!pass.has_changed()) maintain_in_place(pass, context, action, policy_.drain, drain_memory_);
+  }
+  if (!pass.has_changed()) gates_.tend(pass);
+  status_.set_gates(gates_.records(status_.current()->gates));
+  status_.set_moved_workloads(drain_memory_.moved);
+}
+
+std::vector<Wait> Rollout::waits(const std::vector<Wait>& step_waits) const {
+  auto waits = all_waits(plan_);
+  for (const auto& wait : step_waits) {
+    const auto is_its_step = [&](const Step& step) { return !step.hold && step.node.name == wait.node; };
+    if (wait.reason != wait_reasons::gate && std::ranges::any_of(plan_.steps, is_its_step))
+      waits.push_back(wait);
+  }
+  for (auto& wait : gates_.waits()) waits.push_back(std::move(wait));
+  if (moved_wait_) waits.push_back(*moved_wait_);
+  return waits;
+}
+
+}  // namespace repool::apply

@@ -1,0 +1,65 @@
+// One cluster's plan as of the latest observation, and the actions that take it one stage on.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apply/drain/replicas.hpp"
+#include "apply/gates/gate_runner.hpp"
+#include "apply/nodes/actions.hpp"
+#include "apply/nodes/data_check.hpp"
+#include "apply/nodes/data_recorder.hpp"
+#include "apply/pass/observer.hpp"
+#include "apply/reconcile/preflight_reader.hpp"
+#include "apply/status/status_writer.hpp"
+
+namespace repool::apply {
+
+class Rollout {
+ public:
+  Rollout(const Ports& ports, const ReconcileRequest& request, const std::string& cluster,
+          StatusWriter& status);
+
+  // Observes, plans, and brings the status's record up to date.
+  void observe();
+  // For when another run may have changed the cluster.
+  void forget();
+  // It points into the plan and the observation.
+  Work ready_work() const;
+  void act(Pass& pass, const Work& work, const std::vector<Wait>& step_waits);
+
+  const ClusterSpec* spec() const { return spec_; }  // Null if the cluster has left the manifest.
+  const ClusterPlan& plan() const { return plan_; }
+  const ObservedCluster& observed() const { return observed_; }
+  const Observer& observer() const { return observer_; }
+  bool is_applied() const { return !is_refused(plan_) && !plan_.checks_only; }
+  bool only_status_left() const;
+  // All that it waits for, given the waits of the steps that were last taken.
+  std::vector<Wait> waits(const std::vector<Wait>& step_waits) const;
+
+ private:
+  const ClusterObservation& observation() const { return observed_.observation; }
+  bool learn_more(Cluster& api);
+  void follow_moved_workloads(ClusterRecord& record);
+
+  const Ports& ports_;
+  const ReconcileRequest& request_;
+  const std::string& name_;
+  StatusWriter& status_;
+  const ClusterSpec* spec_;
+  Policy policy_;
+  Observer observer_;
+  GateRunner gates_;
+  PreflightReader preflight_reader_;
+  LocalDataSurvey local_data_;
+  DataRecorder data_recorder_;
+  DrainMemory drain_memory_;
+  BackupMemory backups_;
+
+  ObservedCluster observed_;
+  ClusterPlan plan_;
+  std::optional<Wait> moved_wait_;
+};
+
+}  // namespace repool::apply
