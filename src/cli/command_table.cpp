@@ -28,8 +28,8 @@ void define_init(FlagSet& program, Options& options) {
   init.details("It overwrites nothing, and writes either all of its files or none.");
   init.example("A cluster at Hetzner, with GitHub's workflows", "init infra");
   init.example("Your own servers, in a GitLab checkout", "init . --machines static --ci gitlab");
-  auto& choice = options.starter;
-  init.text("DIR", "", options.path, "The repository's folder, new or not (default: this one)");
+  auto& choice = options.init.starter;
+  init.text("DIR", "", options.init.path, "The repository's folder, new or not (default: this one)");
   init.text("--cluster", "NAME", choice.cluster, "The cluster's name (default: " + choice.cluster + ")");
   init.choice("--machines", starter::machine_kinds,
               "Where the machines come from (default: " + choice.machines + ")",
@@ -43,7 +43,7 @@ void define_validate(FlagSet& program, Options& options) {
   auto& validate = define(program, options, "validate", validate_command,
                           "Check manifests against the schema and the rules");
   validate.example("Check every manifest and policy below this folder", "validate .");
-  validate.arguments("PATH", options.paths, "Files or folders")->required();
+  validate.arguments("PATH", options.validate.paths, "Files or folders")->required();
   add_output(validate, options);
 }
 
@@ -52,16 +52,17 @@ void define_plan(FlagSet& program, Options& options) {
   plan.example("Compare two files, with no cluster", "plan after.yaml --base before.yaml");
   plan.example("Compare the last commit with the live clusters", "plan --repo . --secrets ~/secrets");
   plan.example("In CI, comment the plan on the pull request", "plan --repo . --comment");
-  plan.text("PATH", "", options.path, "A file or folder to plan offline, instead of --repo");
-  plan.text("--base", "PATH", options.base, "What PATH is compared with (default: nothing)");
-  plan.flag("--offline", options.offline, "With --repo: go by the status alone, and ask no cluster");
-  plan.flag("--comment", options.comment, "Plan the pull request, comment on it and set a commit status");
+  plan.text("PATH", "", options.plan.path, "A file or folder to plan offline, instead of --repo");
+  plan.text("--base", "PATH", options.plan.base, "What PATH is compared with (default: nothing)");
+  plan.flag("--offline", options.plan.offline, "With --repo: go by the status alone, and ask no cluster");
+  plan.flag("--comment", options.plan.comment,
+            "Plan the pull request, comment on it and set a commit status");
   plan.add("--pull-request", "NUMBER", "Plan this pull request, as merged with its base",
            [&options](const std::string& given) {
              options.forge.pull_request = parse_count(given).value_or(0);
              if (options.forge.pull_request == 0) throw Error("is not the number of a pull request");
            });
-  plan.text("--merge-into", "BRANCH", options.merge_into, "Plan --ref as merged into this branch");
+  plan.text("--merge-into", "BRANCH", options.plan.merge_into, "Plan --ref as merged into this branch");
   add_output(plan, options, with_markdown);
   add_detailed_exit_code(plan, options);
   add_source(plan, options.source);
@@ -83,13 +84,13 @@ void define_preflight(FlagSet& program, Options& options) {
   preflight.example("Check an upgrade of any cluster", "preflight --context staging --to 1.35");
   preflight.example("See whether two nodes can go for good", "preflight --drain worker-3 worker-4");
   preflight.add("--to", "VERSION", "Check an upgrade to this version, hop by hop",
-                [&options](const std::string& given) { options.to = read_target_version(given); });
+                [&options](const std::string& given) { options.preflight.to = read_target_version(given); });
   add_output(preflight, options, with_markdown);
   add_kubeconfig(preflight, options, any_cluster_heading);
   add_policy(preflight, options, any_cluster_heading,
              "A RolloutPolicy, for its accepted and known risks, gates and drain settings");
   preflight
-      .list("--drain", "NODE", options.nodes,
+      .list("--drain", "NODE", options.any_cluster.nodes,
             "The nodes that are to go (default: each is drained in turn, and comes back)")
       ->allow_extra_args()
       ->delimiter(',')
@@ -108,18 +109,18 @@ void define_reconcile(FlagSet& program, Options& options) {
                     "reconcile --repo URL --secrets ~/secrets --ssh-key ~/.ssh/nodes");
   reconcile.example("Keep running, and serve metrics",
                     "reconcile --repo URL --watch --listen 127.0.0.1:9464");
-  reconcile.duration("--timeout", options.timeout, usual_timeout,
+  reconcile.duration("--timeout", options.reconcile.timeout, usual_timeout,
                      "When to record what it waits for, and exit; with --watch, never unless given");
-  reconcile.duration("--lease-ttl", options.lease_ttl, "How long the lease of a killed run lasts");
+  reconcile.duration("--lease-ttl", options.reconcile.lease_ttl, "How long the lease of a killed run lasts");
   // An empty name, as from an unset shell variable, must not switch the check off.
   const auto* signers =
       reconcile.add("--allowed-signers", "FILE", "Apply only commits that one of these keys has signed",
                     [&options](const std::string& given) {
                       if (given.empty()) throw Error("is not the name of a file");
-                      options.allowed_signers = given;
+                      options.reconcile.allowed_signers = given;
                     });
   reconcile.read_even_if_empty(signers);
-  reconcile.flag("--commit-status", options.commit_status,
+  reconcile.flag("--commit-status", options.reconcile.commit_status,
                  "Set the outcome as a status of the commit on the forge");
   add_output(reconcile, options);
   add_detailed_exit_code(reconcile, options);
@@ -146,11 +147,11 @@ void define_history(FlagSet& program, Options& options) {
       define(program, options, "history", history_command, "List what was done, from the status branch");
   history.example("The last five entries of one cluster", "history --repo . --cluster prod --limit 5");
   history.add("-n,--limit", "NUMBER",
-              "The most entries to show; 0 for all (default " + std::to_string(options.limit) + ")",
+              "The most entries to show; 0 for all (default " + std::to_string(options.history.limit) + ")",
               [&options](const std::string& given) {
                 const auto limit = parse_count(given);
                 if (!limit) throw Error("is not a number of entries");
-                options.limit = *limit;
+                options.history.limit = *limit;
               });
   add_output(history, options);
   add_source(history, options.source);
@@ -162,7 +163,7 @@ void define_kubeconfig(FlagSet& program, Options& options) {
   kubeconfig.details("It holds an administrator's credential, so keep it where only you can read it.");
   kubeconfig.example("From a control host", "kubeconfig prod --repo . --secrets ~/secrets");
   kubeconfig.example("From a sandbox", "kubeconfig prod --sandbox /tmp/try");
-  kubeconfig.text("CLUSTER", "", options.cluster, "The cluster's name")->required();
+  kubeconfig.text("CLUSTER", "", options.kubeconfig.cluster, "The cluster's name")->required();
   add_source(kubeconfig, options.source);
   add_hosts(kubeconfig, options);
 }
@@ -176,7 +177,7 @@ void define_drain(FlagSet& program, Options& options) {
   drain.example("Let a database's gate say when to evict", "drain db-1 --context prod --policy policy.yaml");
   auto& given = options.drain;
   const DrainPolicy usual;
-  drain.arguments("NODE", options.nodes,
+  drain.arguments("NODE", options.any_cluster.nodes,
                   "The nodes' names. With none, --policy ends what its gates have open");
   add_kubeconfig(drain, options);
   add_policy(drain, options, plain_heading, "A RolloutPolicy, for its gates and drain settings");
@@ -198,11 +199,11 @@ void define_locking(FlagSet& program, Options& options) {
   auto& lock =
       define(program, options, "lock", lock_command, "Keep repool from disrupting nodes, and say why");
   lock.example("Keep a node until it is unlocked", "lock prod-db-1 --reason 'the primary is here'");
-  lock.text("--reason", "TEXT", options.reason, "Why; shown wherever a rollout waits for the node");
+  lock.text("--reason", "TEXT", options.lock.reason, "Why; shown wherever a rollout waits for the node");
   auto& unlock = define(program, options, "unlock", unlock_command, "Release locked nodes");
   unlock.example("Let the rollout go on", "unlock prod-db-1");
   for (auto* flags : {&lock, &unlock}) {
-    flags->arguments("NODE", options.nodes, "The nodes' names")->required();
+    flags->arguments("NODE", options.any_cluster.nodes, "The nodes' names")->required();
     add_kubeconfig(*flags, options);
     add_output(*flags, options);
   }

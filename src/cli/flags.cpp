@@ -21,7 +21,7 @@ bool asks_by_kubeconfig(const FlagSet& flags, const Options& options) {
   }
   if (!of_source.empty() || !of_cluster.empty()) return of_source.empty();
   if (options.source.remote.url.empty()) return true;
-  if (options.kubeconfig.file.empty()) return false;
+  if (options.any_cluster.kubeconfig.file.empty()) return false;
   throw Error("both REPOOL_REPO and REPOOL_KUBECONFIG are set; choose with --repo or --kubeconfig");
 }
 
@@ -48,7 +48,8 @@ class CommandLine {
     const auto& named = program_.named();
     if (named.run() == nullptr) throw Error(usage_error("a command is needed"));
     named.read_variables();
-    if (named.run() == preflight_command) options_.by_kubeconfig = asks_by_kubeconfig(named, options_);
+    if (named.run() == preflight_command)
+      options_.preflight.by_kubeconfig = asks_by_kubeconfig(named, options_);
     return named.run();
   }
 

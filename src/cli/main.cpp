@@ -9,7 +9,7 @@ int main(int argc, char** argv) {
   try {
     cli::anticipate_log_format(argc, argv);
     cli::Options options;
-    options.secrets.variables = secrets::take_variables();
+    options.hosts.secrets.variables = secrets::take_variables();
     const auto command = cli::parse_flags(argc, argv, options);
     log::set_colour(cli::style_of(cli::Stream::Errors).colour);
     if (options.verbose) log::set_level(log::Level::Debug);

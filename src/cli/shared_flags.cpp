@@ -27,12 +27,12 @@ void add_detailed_exit_code(FlagSet& flags, Options& options) {
 void add_watch(FlagSet& flags, Options& options) {
   group("Unattended",
         {
-            flags.flag("--watch", options.watch, "Keep running, and follow Git and the clusters"),
-            flags.duration("--interval", options.interval,
+            flags.flag("--watch", options.reconcile.watch, "Keep running, and follow Git and the clusters"),
+            flags.duration("--interval", options.reconcile.interval,
                            "With --watch: how often to look at Git and at clusters that have no work"),
-            flags.text("--listen", "HOST:PORT", options.listen,
+            flags.text("--listen", "HOST:PORT", options.reconcile.listen,
                        "Serve /metrics and /healthz here; :PORT is every address"),
-            flags.text("--metrics-file", "FILE", options.metrics_file,
+            flags.text("--metrics-file", "FILE", options.reconcile.metrics_file,
                        "Write the metrics to this file, for node_exporter"),
         });
 }
@@ -82,23 +82,23 @@ void add_move(FlagSet& flags, SourceOptions& source) {
 }
 
 void add_hosts(FlagSet& flags, Options& options) {
-  auto& secrets = options.secrets;
+  auto& secrets = options.hosts.secrets;
   group("Hosts",
         {
             flags.text("--secrets", "DIR", secrets.folder, "Secrets, as DIR/NAME/KEY or as Secret documents"),
             flags.text("--age-identity", "FILE", secrets.age_identity,
                        "The key for secrets/NAME/KEY.age in the repository"),
-            flags.text("--ssh-key", "FILE", options.ssh_key, "The private SSH key for cloud machines"),
-            flags.text("--ssh-config", "FILE", options.ssh_config,
+            flags.text("--ssh-key", "FILE", options.hosts.ssh_key, "The private SSH key for cloud machines"),
+            flags.text("--ssh-config", "FILE", options.hosts.ssh_config,
                        "The SSH configuration for hosts (default: ssh's own)"),
         });
 }
 
 void add_backups(FlagSet& flags, Options& options) {
   group("Hosts", {
-                     flags.text("--backup-dir", "DIR", options.backup_dir,
+                     flags.text("--backup-dir", "DIR", options.hosts.backup_dir,
                                 "Copy etcd's snapshots and the PKI here, encrypted"),
-                     flags.list("--backup-recipient", "KEY", options.backup_recipients,
+                     flags.list("--backup-recipient", "KEY", options.hosts.backup_recipients,
                                 "An age recipient; may be repeated (default: the host's SSH login key)"),
                  });
 }
@@ -116,19 +116,19 @@ void add_forge(FlagSet& flags, Options& options) {
 }
 
 void add_kubeconfig(FlagSet& flags, Options& options, const char* heading) {
-  group(heading,
-        {
-            flags.text("--kubeconfig", "FILE", options.kubeconfig.file,
-                       "Default: KUBECONFIG, ~/.kube/config, in-cluster"),
-            flags.text("--context", "NAME", options.kubeconfig.context, "Default: the current context"),
-        });
+  group(heading, {
+                     flags.text("--kubeconfig", "FILE", options.any_cluster.kubeconfig.file,
+                                "Default: KUBECONFIG, ~/.kube/config, in-cluster"),
+                     flags.text("--context", "NAME", options.any_cluster.kubeconfig.context,
+                                "Default: the current context"),
+                 });
 }
 
 void add_policy(FlagSet& flags, Options& options, const char* heading, const char* help) {
   // An empty name, as from an unset shell variable, must not switch the gates off.
   const auto read = [&options](const std::string& given) {
     if (given.empty()) throw Error("is not the name of a file");
-    options.policy = given;
+    options.any_cluster.policy = given;
   };
   group(heading, {flags.add("--policy", "FILE", help, read)});
 }

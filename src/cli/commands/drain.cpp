@@ -30,7 +30,8 @@ DrainPolicy drain_settings(const DrainOptions& given, const DrainPolicy& policy)
 apply::DrainOutcome run_drain(const Options& options, const Policy& policy) {
   SystemClock clock(stop_on_signals());
   Progress progress;
-  const auto api = kube::open_cluster(kube::load_kubeconfig(options.kubeconfig), [&] { clock.wake(); });
+  const auto api =
+      kube::open_cluster(kube::load_kubeconfig(options.any_cluster.kubeconfig), [&] { clock.wake(); });
   return apply::drain_nodes(*api, clock, progress, node_names(options),
                             drain_settings(options.drain, policy.drain), policy.gates);
 }
@@ -44,7 +45,8 @@ std::optional<Wait> bar_to_drain(const Options& options, const Policy& policy) {
   }
   const auto schedule = schedule_at(policy.suspended, policy.windows, system_now());
   // With no node named, it only ends what its gates have open.
-  if (options.nodes.empty() || options.drain.ignore_schedule || !(schedule.suspended || schedule.closed))
+  if (options.any_cluster.nodes.empty() || options.drain.ignore_schedule ||
+      !(schedule.suspended || schedule.closed))
     return std::nullopt;
   auto wait = schedule.suspended
                   ? Wait{.reason = wait_reasons::suspended, .message = "the policy is suspended"}
@@ -62,18 +64,19 @@ apply::DrainOutcome drain_nothing(const Options& options, const Wait& bar) {
 
 void log_what_is_left(const Options& options, const apply::DrainOutcome& outcome) {
   for (const auto& wait : outcome.waits) log::error("not finished: " + wait.message);
-  if (!outcome.waits.empty() && !options.nodes.empty())
+  if (!outcome.waits.empty() && !options.any_cluster.nodes.empty())
     log::info("any cordons stay; `kubectl uncordon NODE` lifts one");
   if (outcome.gates.empty()) return;
   log::warning(fmt::format(
       "{} still open; once a pod is replaced, or its node uncordoned, `repool drain --policy {}` ends that",
-      outcome.gates.size() == 1 ? "a gate is" : "gates are", shell_word(options.policy.string())));
+      outcome.gates.size() == 1 ? "a gate is" : "gates are",
+      shell_word(options.any_cluster.policy.string())));
 }
 
 }  // namespace
 
 Exit drain_command(const Options& options) {
-  if (options.nodes.empty() && options.policy.empty())
+  if (options.any_cluster.nodes.empty() && options.any_cluster.policy.empty())
     throw Error(
         fmt::format("drain needs a NODE, or --policy to end what its gates have open; see '{} drain --help'",
                     options.program));
@@ -84,11 +87,11 @@ Exit drain_command(const Options& options) {
   if (!bar) log_what_is_left(options, outcome);
   const auto& [drained, waits, gates] = outcome;
   // With no node named, the waits are the gates' own, and no node is "not drained".
-  const auto node_waits = options.nodes.empty() ? std::vector<Wait>() : waits;
+  const auto node_waits = options.any_cluster.nodes.empty() ? std::vector<Wait>() : waits;
   print_result(options.format == Format::Json
                    ? report::drain_json(drained, waits, gates)
                    : report::drain_text(drained, node_waits, gates, style_of(Stream::Results)));
-  const bool finished = !bar && waits.empty() && (!options.nodes.empty() || gates.empty());
+  const bool finished = !bar && waits.empty() && (!options.any_cluster.nodes.empty() || gates.empty());
   return finished ? Exit::Fine : Exit::Failed;
 }
 

@@ -32,7 +32,7 @@ git::HistoryQuery history_query(const SourceOptions& source, const std::string& 
 Exit history_command(const Options& options) {
   Source source(options, remote_of(options.source));
   auto query = history_query(options.source, source.path());
-  const auto limit = static_cast<std::size_t>(options.limit);
+  const auto limit = static_cast<std::size_t>(options.history.limit);
   query.limit = limit == 0 ? 0 : limit + 1;
   auto entries = git::read_history(source.repository(), query);
   const bool more = limit > 0 && entries.size() > limit;

@@ -7,12 +7,12 @@
 namespace repool::cli {
 
 Exit init_command(const Options& options) {
-  const std::filesystem::path folder = options.path.empty() ? "." : options.path;
-  const auto files = starter::starter_files(options.starter);
+  const std::filesystem::path folder = options.init.path.empty() ? "." : options.init.path;
+  const auto files = starter::starter_files(options.init.starter);
   starter::write_new_files(folder, files);
   print_result(options.format == Format::Json
                    ? report::starter_json(folder, files)
-                   : starter::next_steps(options.starter, folder, files, options.program));
+                   : starter::next_steps(options.init.starter, folder, files, options.program));
   return Exit::Fine;
 }
 

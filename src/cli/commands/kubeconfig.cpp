@@ -29,7 +29,7 @@ ClusterRecord with_control_hosts_only(ClusterRecord record) {
 }
 
 std::string real_kubeconfig(const Options& options) {
-  const auto& name = options.cluster;
+  const auto& name = options.kubeconfig.cluster;
   Source source(options, remote_of(options.source));
   HostAccess access(options, source);
   const auto commit = source.fetch();
@@ -55,7 +55,7 @@ std::string real_kubeconfig(const Options& options) {
   }
   const auto needs = secrets::needs_of(spec, nullptr);
   // A cluster that is only in a sandbox has providers too.
-  const bool may_have_servers = spec != nullptr && !spec->providers.empty() && !options.ssh_key.empty();
+  const bool may_have_servers = spec != nullptr && !spec->providers.empty() && !options.hosts.ssh_key.empty();
   if (needs.empty() && !may_have_servers)
     throw Error(fmt::format("cluster {} has no hosts; if it is in a sandbox, give --sandbox DIR", name));
   require_a_key(needs, access.resolver());
@@ -69,7 +69,7 @@ Exit kubeconfig_command(const Options& options) {
   if (source.sandbox.empty() && source.remote.url.empty())
     throw Error("kubeconfig needs --repo URL for a real cluster, or --sandbox DIR");
   print_result(source.sandbox.empty() ? real_kubeconfig(options)
-                                      : sandbox::kubeconfig(source.sandbox, options.cluster));
+                                      : sandbox::kubeconfig(source.sandbox, options.kubeconfig.cluster));
   return Exit::Fine;
 }
 

@@ -60,15 +60,15 @@ Exit print_lock_changes(const Options& options, const std::vector<LockChange>& c
 }  // namespace
 
 Exit lock_command(const Options& options) {
-  const auto reason = checked_reason(options.reason);
-  const auto connection = kube::load_kubeconfig(options.kubeconfig);
+  const auto reason = checked_reason(options.lock.reason);
+  const auto connection = kube::load_kubeconfig(options.any_cluster.kubeconfig);
   const LockNote note{reason, locker_of(connection), std::chrono::floor<std::chrono::seconds>(system_now())};
   return print_lock_changes(
       options, apply::lock_nodes(*kube::open_cluster(connection, {}), node_names(options), note));
 }
 
 Exit unlock_command(const Options& options) {
-  const auto api = kube::open_cluster(kube::load_kubeconfig(options.kubeconfig), {});
+  const auto api = kube::open_cluster(kube::load_kubeconfig(options.any_cluster.kubeconfig), {});
   return print_lock_changes(options, apply::unlock_nodes(*api, node_names(options)));
 }
 

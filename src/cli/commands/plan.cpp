@@ -21,7 +21,7 @@ std::string markdown_of(const Planned& planned, std::size_t limit = report::Mark
 }
 
 Exit print_planned(const Options& options, const Planned& planned) {
-  if (options.path.empty() && planned.plan) log::info("planned " + planned.subject);
+  if (options.plan.path.empty() && planned.plan) log::info("planned " + planned.subject);
   print_diagnostics(planned.diagnostics);
   if (options.format == Format::Markdown) {
     print_result(markdown_of(planned));
@@ -63,7 +63,7 @@ Exit plan_for_forge(const Options& options) {
     const Planned failure{.subject = request.head_commit.substr(0, 7),
                           .refusal = "Could not be planned; see the job's log."};
     try {
-      if (options.comment) publish(options, *forge, request.head_commit, failure, forge::State::Error);
+      if (options.plan.comment) publish(options, *forge, request.head_commit, failure, forge::State::Error);
     } catch (const Error& second) {
       log::error(second.what());
     }
@@ -71,28 +71,28 @@ Exit plan_for_forge(const Options& options) {
   }
   const auto exit = print_planned(options, planned);
   const auto state = exit == Exit::Refused ? forge::State::Failure : forge::State::Success;
-  if (options.comment) publish(options, *forge, request.head_commit, planned, state);
+  if (options.plan.comment) publish(options, *forge, request.head_commit, planned, state);
   return exit;
 }
 
 }  // namespace
 
 Exit plan_command(const Options& options) {
-  if (options.path.empty() && !options.base.empty()) {
+  if (options.plan.path.empty() && !options.plan.base.empty()) {
     throw Error("--base goes with a PATH; with --repo the base is the recorded status");
   }
-  const bool for_forge = options.comment || options.forge.pull_request != 0;
-  if (!options.merge_into.empty() && (for_forge || !options.path.empty())) {
+  const bool for_forge = options.plan.comment || options.forge.pull_request != 0;
+  if (!options.plan.merge_into.empty() && (for_forge || !options.plan.path.empty())) {
     throw Error("--merge-into goes with --repo and --ref alone; a pull request names its own base");
   }
-  if (for_forge && !options.path.empty())
+  if (for_forge && !options.plan.path.empty())
     throw Error("a pull request is planned from --repo; name its folder with --path");
   if (for_forge) return plan_for_forge(options);
-  if (!options.path.empty()) return print_planned(options, plan_files(options));
+  if (!options.plan.path.empty()) return print_planned(options, plan_files(options));
   if (options.source.remote.url.empty())
     throw Error("plan needs a PATH, or --repo; see '" + options.program + " plan --help'");
   return print_planned(options,
-                       options.merge_into.empty() ? plan_commit(options) : plan_branch_merge(options));
+                       options.plan.merge_into.empty() ? plan_commit(options) : plan_branch_merge(options));
 }
 
 }  // namespace repool::cli

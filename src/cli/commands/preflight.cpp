@@ -19,11 +19,12 @@ namespace repool::cli {
 namespace {
 
 Planned preflight_cluster(const Options& options, const Policy& policy) {
-  const auto connection = kube::load_kubeconfig(options.kubeconfig);
-  const diff::PreflightRequest request{node_names(options), options.to};
+  const auto connection = kube::load_kubeconfig(options.any_cluster.kubeconfig);
+  const diff::PreflightRequest request{node_names(options), options.preflight.to};
   const auto api = kube::open_cluster(connection, [] {});
-  const auto observation = apply::inspect(*api, options.to.has_value());
-  const auto& name = options.kubeconfig.context.empty() ? connection.server : options.kubeconfig.context;
+  const auto observation = apply::inspect(*api, options.preflight.to.has_value());
+  const auto& name = options.any_cluster.kubeconfig.context.empty() ? connection.server
+                                                                    : options.any_cluster.kubeconfig.context;
   return {.plan = Plan{{diff::preflight(name, observation, policy, request)}},
           .subject = fmt::format("{}, for a drain of {}", connection.server,
                                  request.drain.empty() ? "each node in turn" : list_some(request.drain))};
@@ -50,7 +51,7 @@ Exit print_preflight(const Options& options, const Planned& planned) {
 }  // namespace
 
 Exit preflight_command(const Options& options) {
-  if (!options.by_kubeconfig) return print_preflight(options, preflight_commit(options));
+  if (!options.preflight.by_kubeconfig) return print_preflight(options, preflight_commit(options));
   const auto policy = policy_of(options);
   return policy ? print_preflight(options, preflight_cluster(options, *policy)) : Exit::Refused;
 }

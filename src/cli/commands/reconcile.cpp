@@ -23,18 +23,20 @@ namespace repool::cli {
 namespace {
 
 apply::DispatcherOptions terms_of(const Options& options, Monitoring& monitoring) {
-  if (options.interval < 1s || options.interval > 24h) throw Error("--interval must be from 1s to 24h");
-  const bool endless = options.watch && !options.timeout;
-  return {.watch = options.watch,
-          .deadline = endless ? Time::max() : system_now() + options.timeout.value_or(usual_timeout),
-          .interval = options.interval,
-          .announces = options.watch && options.commit_status,
-          .seed = std::random_device()(),
-          .on_turn = [&monitoring, watch = options.watch] {
-            monitoring.refresh();
-            // Else the process would stay as large as its largest rollout made it.
-            if (watch) malloc_trim(0);
-          }};
+  if (options.reconcile.interval < 1s || options.reconcile.interval > 24h)
+    throw Error("--interval must be from 1s to 24h");
+  const bool endless = options.reconcile.watch && !options.reconcile.timeout;
+  return {
+      .watch = options.reconcile.watch,
+      .deadline = endless ? Time::max() : system_now() + options.reconcile.timeout.value_or(usual_timeout),
+      .interval = options.reconcile.interval,
+      .announces = options.reconcile.watch && options.reconcile.commit_status,
+      .seed = std::random_device()(),
+      .on_turn = [&monitoring, watch = options.reconcile.watch] {
+        monitoring.refresh();
+        // Else the process would stay as large as its largest rollout made it.
+        if (watch) malloc_trim(0);
+      }};
 }
 
 bool waits_for_lease(const ClusterRecord& record) {
@@ -60,7 +62,7 @@ bool report_held_leases(const apply::Outcome& outcome) {
 
 Exit exit_code(const Options& options, const apply::Outcome& outcome, bool was_locked_out) {
   // A service that was told to stop has not failed.
-  if (options.watch && !options.detailed_exit_code) return Exit::Fine;
+  if (options.reconcile.watch && !options.detailed_exit_code) return Exit::Fine;
   const auto state = apply::state_of(outcome);
   if (state == apply::CommitState::Failed) return Exit::Failed;
   if (state == apply::CommitState::Refused) return Exit::Refused;
@@ -82,7 +84,7 @@ void log_mishaps(const apply::Outcome& outcome) {
 }
 
 void print_outcome(const Options& options, const apply::Outcome& outcome) {
-  if (!options.watch) log_mishaps(outcome);
+  if (!options.reconcile.watch) log_mishaps(outcome);
   if (options.format == Format::Json) return print_result(report::status_json(outcome.records));
   print_result(report::status_summary(outcome.records, style_of(Stream::Results)));
   for (const auto& name : outcome.destroyed) print_result(name + ": Destroyed\n");
@@ -92,9 +94,9 @@ void print_outcome(const Options& options, const apply::Outcome& outcome) {
 
 Exit reconcile_command(const Options& options) {
   // Threads come and go for months, and what each leaves in an arena of its own is never all given back.
-  if (options.watch) mallopt(M_ARENA_MAX, 1);
+  if (options.reconcile.watch) mallopt(M_ARENA_MAX, 1);
   const auto stop = stop_on_signals();
-  log::hush_repeated_warnings(options.watch);
+  log::hush_repeated_warnings(options.reconcile.watch);
   Monitoring monitoring(options);
   const auto terms = terms_of(options, monitoring);
   Progress progress;
@@ -110,9 +112,9 @@ Exit reconcile_command(const Options& options) {
   }
   monitoring.conclude(!outcome);
   const bool was_locked_out =
-      outcome && !options.watch && !stop.stop_requested() && report_held_leases(*outcome);
+      outcome && !options.reconcile.watch && !stop.stop_requested() && report_held_leases(*outcome);
   if (outcome) print_outcome(options, *outcome);
-  if (options.commit_status && !options.watch && revisions) {
+  if (options.reconcile.commit_status && !options.reconcile.watch && revisions) {
     const auto commit = outcome ? monitoring.metrics_state().read().commit : revisions->commit();
     const auto state = outcome ? apply::state_of(*outcome) : apply::CommitState::Failed;
     if (!commit.empty()) revisions->announce(commit, state);

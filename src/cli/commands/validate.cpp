@@ -72,7 +72,7 @@ Validation validation_of(const Input& input) {
 Exit validate_command(const Options& options) {
   std::vector<manifest::Diagnostic> diagnostics;
   bool valid = true;
-  for (const auto& input : read_inputs(options.paths)) {
+  for (const auto& input : read_inputs(options.validate.paths)) {
     const auto [found, content] = validation_of(input);
     print_diagnostics(found);
     diagnostics.insert(diagnostics.end(), found.begin(), found.end());

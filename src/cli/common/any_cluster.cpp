@@ -11,8 +11,8 @@
 namespace repool::cli {
 
 std::optional<Policy> policy_of(const Options& options) {
-  if (options.policy.empty()) return Policy();
-  auto loaded = manifest::load_policy(options.policy);
+  if (options.any_cluster.policy.empty()) return Policy();
+  auto loaded = manifest::load_policy(options.any_cluster.policy);
   print_diagnostics(loaded.diagnostics);
   if (loaded.policy) return std::move(loaded.policy);
   print_verdict(options, loaded.diagnostics);
@@ -24,7 +24,7 @@ std::optional<Policy> policy_of(const Options& options) {
 std::vector<std::string> node_names(const Options& options) {
   std::vector<std::string> names;
   std::set<std::string> seen;
-  for (const auto& given : options.nodes) {
+  for (const auto& given : options.any_cluster.nodes) {
     auto name = given.starts_with("node/") ? given.substr(given.find('/') + 1) : given;
     if (seen.insert(name).second) names.push_back(std::move(name));
   }

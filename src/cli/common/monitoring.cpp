@@ -8,16 +8,16 @@ namespace repool::cli {
 
 Monitoring::Monitoring(const Options& options) {
   metrics_state_.edit([](apply::MetricValues& metric_values) { metric_values.last_turn = system_now(); });
-  if (!options.listen.empty()) {
+  if (!options.reconcile.listen.empty()) {
     server_.emplace(
-        options.listen,
+        options.reconcile.listen,
         metrics::Pages{
             [this] { return metrics::render(metrics::families_of(metrics_state_.read(), REPOOL_VERSION)); },
             [this] { return apply::find_stuck(metrics_state_.read(), system_now()); }});
     log::info("serving /metrics and /healthz on " + server_->address());
   }
-  if (!options.metrics_file.empty())
-    file_.emplace(options.metrics_file).write(metrics_state_.read(), REPOOL_VERSION);
+  if (!options.reconcile.metrics_file.empty())
+    file_.emplace(options.reconcile.metrics_file).write(metrics_state_.read(), REPOOL_VERSION);
 }
 
 void Monitoring::refresh() {

@@ -41,30 +41,41 @@ struct DrainOptions {
 
 inline constexpr Duration usual_timeout = 30min;
 
-struct Options {
-  std::string program = "repool";  // As the user calls it.
-  Format format = Format::Text;
-  bool verbose = false;
-  bool detailed_exit_code = false;
-  SourceOptions source;
+struct HostOptions {
+  secrets::Options secrets;
+  std::filesystem::path ssh_key;
+  std::filesystem::path ssh_config;
+  std::filesystem::path backup_dir;
+  std::vector<std::string> backup_recipients;
+};
 
-  std::vector<std::string> paths;  // validate
-  std::string path;                // plan, init
+// For a cluster that a kubeconfig leads to.
+struct AnyClusterOptions {
+  kube::KubeconfigChoice kubeconfig;
+  std::filesystem::path policy;
+  std::vector<std::string> nodes;
+};
+
+struct InitOptions {
+  std::string path;
+  starter::Choice starter;
+};
+
+struct PlanOptions {
+  std::string path;
   std::string base;
   bool offline = false;
   bool comment = false;
   std::string merge_into;
+};
 
-  forge::Settings forge;  // plan, reconcile
-  std::filesystem::path forge_token_file;
+struct PreflightOptions {
+  std::optional<Version> to;
+  bool by_kubeconfig = false;
+};
 
-  secrets::Options secrets;  // plan, preflight, reconcile, kubeconfig
-  std::filesystem::path ssh_key;
-  std::filesystem::path ssh_config;
-
-  std::string cluster;  // kubeconfig
-
-  std::optional<Duration> timeout;  // reconcile
+struct ReconcileOptions {
+  std::optional<Duration> timeout;
   bool watch = false;
   Duration interval = 1min;
   std::string listen;
@@ -72,22 +83,40 @@ struct Options {
   Duration lease_ttl = 2min;
   bool commit_status = false;
   std::optional<std::filesystem::path> allowed_signers;
-  std::filesystem::path backup_dir;
-  std::vector<std::string> backup_recipients;
+};
 
-  std::optional<Version> to;  // preflight
-  bool by_kubeconfig = false;
+struct Options {
+  std::string program = "repool";  // As the user calls it.
+  Format format = Format::Text;
+  bool verbose = false;
+  bool detailed_exit_code = false;
 
-  std::vector<std::string> nodes;  // preflight, drain, lock, unlock
-  kube::KubeconfigChoice kubeconfig;
-  std::filesystem::path policy;
+  // Groups of flags that several commands take.
+  SourceOptions source;
+  HostOptions hosts;
+  forge::Settings forge;
+  std::filesystem::path forge_token_file;
+  AnyClusterOptions any_cluster;
 
+  // Each command's own.
+  InitOptions init;
+  PlanOptions plan;
+  PreflightOptions preflight;
+  ReconcileOptions reconcile;
   DrainOptions drain;
-
-  std::string reason;              // lock
-  int limit = 20;                  // history
-  starter::Choice starter;         // init
-  std::vector<std::string> words;  // help, completion
+  struct {
+    std::vector<std::string> paths;
+  } validate;
+  struct {
+    std::string cluster;
+  } kubeconfig;
+  struct {
+    std::string reason;
+  } lock;
+  struct {
+    int limit = 20;
+  } history;
+  std::vector<std::string> words;  // Of help and completion.
 };
 
 }  // namespace repool::cli

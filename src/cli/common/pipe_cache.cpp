@@ -7,12 +7,12 @@ namespace repool::cli {
 
 PipeCache::PipeCache(Options options) : options_(std::move(options)) {
   keep(options_.source.token_file);
-  if (options_.commit_status) keep(options_.forge_token_file);
-  if (options_.allowed_signers) keep(*options_.allowed_signers);
+  if (options_.reconcile.commit_status) keep(options_.forge_token_file);
+  if (options_.reconcile.allowed_signers) keep(*options_.reconcile.allowed_signers);
   if (!options_.source.sandbox.empty()) return;
-  keep(options_.secrets.folder);
-  keep(options_.secrets.age_identity);
-  keep(options_.ssh_key);
+  keep(options_.hosts.secrets.folder);
+  keep(options_.hosts.secrets.age_identity);
+  keep(options_.hosts.ssh_key);
 }
 
 void PipeCache::keep(std::filesystem::path& path) {

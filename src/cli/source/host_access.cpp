@@ -48,8 +48,8 @@ void check_backup_folder(const std::filesystem::path& folder) {
 }  // namespace
 
 HostAccess::HostAccess(const Options& options, Source& source)
-    : options_(options), source_(source), resolver_(options.secrets) {
-  const auto& config = options.ssh_config;
+    : options_(options), source_(source), resolver_(options.hosts.secrets) {
+  const auto& config = options.hosts.ssh_config;
   if (options.source.sandbox.empty() && !config.empty() && access(config.c_str(), R_OK) != 0)
     throw_system_error("read --ssh-config " + config.string());
 }
@@ -66,10 +66,10 @@ void HostAccess::use(const git::Commit& commit, const manifest::Loaded& loaded) 
 }
 
 std::string HostAccess::ssh_key() {
-  if (options_.ssh_key.empty())
+  if (options_.hosts.ssh_key.empty())
     throw Error("cloud machines are logged in to with the private key in --ssh-key FILE, which is not given");
   const std::lock_guard lock(mutex_);
-  if (!ssh_key_) ssh_key_ = secrets::read_private_key(options_.ssh_key);
+  if (!ssh_key_) ssh_key_ = secrets::read_private_key(options_.hosts.ssh_key);
   return *ssh_key_;
 }
 
@@ -118,25 +118,26 @@ hosts::Options HostAccess::host_options(HostScope reach, const std::stop_token& 
     return secret.name.empty() ? ssh_key() : resolver_.private_key(secret);
   };
   return {.private_key = private_key,
-          .ssh_config = absolute_unless_empty(options_.ssh_config),
+          .ssh_config = absolute_unless_empty(options_.hosts.ssh_config),
           .recorded_hosts_only = reach == HostScope::RecordedHosts,
-          .backup_dir = absolute_unless_empty(options_.backup_dir),
-          .backup_recipients = options_.backup_recipients,
+          .backup_dir = absolute_unless_empty(options_.hosts.backup_dir),
+          .backup_recipients = options_.hosts.backup_recipients,
           .clouds = cloud_options(reach, stop),
           .stop = stop};
 }
 
 void check_backup_options(const Options& options) {
-  if (options.backup_dir.empty()) {
-    if (!options.backup_recipients.empty()) throw Error("--backup-recipient goes with --backup-dir");
+  if (options.hosts.backup_dir.empty()) {
+    if (!options.hosts.backup_recipients.empty()) throw Error("--backup-recipient goes with --backup-dir");
     return;
   }
   try {
     secrets::require_age();
-    for (const auto& recipient : options.backup_recipients) secrets::check_age_recipient(recipient);
-    check_backup_folder(options.backup_dir);
+    for (const auto& recipient : options.hosts.backup_recipients) secrets::check_age_recipient(recipient);
+    check_backup_folder(options.hosts.backup_dir);
   } catch (const Error& error) {
-    throw Error(fmt::format("cannot keep backups in {}: {}", options.backup_dir.string(), error.what()));
+    throw Error(
+        fmt::format("cannot keep backups in {}: {}", options.hosts.backup_dir.string(), error.what()));
   }
 }
 

@@ -59,7 +59,7 @@ std::map<std::string, CloudSurvey> survey_clouds(const Options& options, HostAcc
                                                  const Desired& desired, const Recorded& recorded,
                                                  const Observed& observed = {}) {
   std::map<std::string, CloudSurvey> surveys;
-  if (options.offline || !options.source.sandbox.empty()) return surveys;
+  if (options.plan.offline || !options.source.sandbox.empty()) return surveys;
   for (const auto& name : diff::cluster_names(desired, recorded)) {
     const apply::ClusterContext cluster_context{name, diff::find_spec(desired, name),
                                                 find_record(recorded, name)};
@@ -81,7 +81,7 @@ apply::Survey survey_clusters(const Options& options, Source& source, HostAccess
   auto desired = *checkout.loaded.desired;
   auto recorded = checkout.recorded;
   apply::Survey survey{{.target = target}};
-  if (options.offline) return survey;
+  if (options.plan.offline) return survey;
   if (target == Target::Sandbox && !sandbox::is_up(options.source.sandbox)) {
     for (const auto& name : diff::cluster_names(desired, recorded))
       survey.failures[name] = "the sandbox is not up";
@@ -215,19 +215,20 @@ Planned plan_merge(const Options& options, Source& source, const git::Commit& he
 }  // namespace
 
 Planned plan_files(const Options& options) {
-  if (options.base.empty() && !options.source.remote.url.empty()) {
+  if (options.plan.base.empty() && !options.source.remote.url.empty()) {
     log::warning(
         "a PATH is planned from nothing, not against --repo; commit it and leave PATH out, or give --base");
   }
-  auto loaded = manifest::load_path(options.path);
+  auto loaded = manifest::load_path(options.plan.path);
   manifest::Loaded base;
-  if (loaded.desired && !options.base.empty()) base = manifest::load_path(options.base);
-  manifest::require_documents_in(counterparts(base, options.base, options.path), loaded);
+  if (loaded.desired && !options.plan.base.empty()) base = manifest::load_path(options.plan.base);
+  manifest::require_documents_in(counterparts(base, options.plan.base, options.plan.path), loaded);
   Planned planned{
       .diagnostics = std::move(loaded.diagnostics),
-      .subject = options.path + (options.base.empty() ? ", from nothing" : ", against " + options.base)};
+      .subject = options.plan.path +
+                 (options.plan.base.empty() ? ", from nothing" : ", against " + options.plan.base)};
   if (!loaded.desired) return planned;
-  if (options.base.empty() || base.desired) {
+  if (options.plan.base.empty() || base.desired) {
     // The base's warnings are about a file that is being replaced.
     planned.plan = plan_from_base(options, std::move(*loaded.desired), base.desired);
   } else {
@@ -242,7 +243,7 @@ Planned plan_commit(const Options& options) {
   Planned planned{
       .diagnostics = checkout.loaded.diagnostics,
       .subject = fmt::format("{:.7} of {}, against the recorded status{}", checkout.commit.id, source.url(),
-                             options.offline ? "" : " and the clusters that answer")};
+                             options.plan.offline ? "" : " and the clusters that answer")};
   if (!checkout.loaded.desired) return planned;
   HostAccess access(options, source);
   access.use(checkout.commit, checkout.loaded);
@@ -261,7 +262,8 @@ Planned preflight_commit(const Options& options) {
   access.use(checkout.commit, checkout.loaded);
   const auto survey = survey_clusters(options, source, access, checkout, apply::Depth::Thorough);
   require_all_observed(survey, checkout.recorded);
-  planned.plan = diff::preflight(*checkout.loaded.desired, checkout.recorded, survey.observed, options.to);
+  planned.plan =
+      diff::preflight(*checkout.loaded.desired, checkout.recorded, survey.observed, options.preflight.to);
   add_missing_modules(*planned.plan, source, *checkout.loaded.desired, {checkout.commit});
   note_absent_clusters(*planned.plan, survey.observed);
   add_source_risks(*planned.plan, checkout);
@@ -278,7 +280,7 @@ Planned plan_branch_merge(const Options& options) {
     remote = pull_request_remote(std::move(remote), {});
   }
   Source source(options, remote);
-  return plan_merge(options, source, source.repository().fetch(ref), options.merge_into);
+  return plan_merge(options, source, source.repository().fetch(ref), options.plan.merge_into);
 }
 
 Planned plan_pull_request(const Options& options, const forge::Settings& settings,

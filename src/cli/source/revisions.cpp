@@ -118,8 +118,9 @@ GitRevisions::GitRevisions(const Options& options, apply::Reporter& reporter, st
   renew_login();
   const HostAccess checks_its_flags(options_, *source_);
   if (options_.source.sandbox.empty()) check_backup_options(options_);
-  if (options_.allowed_signers) const git::Signers checks_the_file(*options_.allowed_signers);
-  if (options_.commit_status) forge::open_forge(forge_settings(options_));
+  if (options_.reconcile.allowed_signers)
+    const git::Signers checks_the_file(*options_.reconcile.allowed_signers);
+  if (options_.reconcile.commit_status) forge::open_forge(forge_settings(options_));
 }
 
 void GitRevisions::renew_login() {
@@ -152,7 +153,8 @@ apply::Revision GitRevisions::read_newest() {
     logged_causes_.clear();
   }
   // One run reads a commit's secrets once, as they may come from pipes.
-  if (is_new || options_.watch || !access_) access_ = std::make_shared<HostAccess>(options_, *source_);
+  if (is_new || options_.reconcile.watch || !access_)
+    access_ = std::make_shared<HostAccess>(options_, *source_);
   auto revision = read_commit(commit, *access_, is_new);
   revision.login = login_;
   revision.has_moved = [source = source_, commit] { return source->has_moved(commit); };
@@ -177,7 +179,7 @@ apply::Revision GitRevisions::read_commit(const git::Commit& commit, HostAccess&
   access.use(commit, checkout.loaded);
   auto unchanged = find_unchanged(source_->repository(), checkout);
   if (!checkout.loaded.desired) {
-    if (options_.watch) causes_.emplace_back("", "the commit is invalid, and is not applied");
+    if (options_.reconcile.watch) causes_.emplace_back("", "the commit is invalid, and is not applied");
     std::erase_if(unchanged, [&](const auto& entry) {
       return find_what_is_missing(checkout, *entry.second.desired, entry.first, access).has_value();
     });
@@ -208,8 +210,9 @@ std::optional<Risk> GitRevisions::refuse_clone(const Checkout& checkout) {
 }
 
 std::optional<Risk> GitRevisions::distrust(const git::Commit& commit, bool is_new) {
-  if (!options_.allowed_signers) return std::nullopt;
-  const auto verification = source_->repository().verify(commit, git::Signers(*options_.allowed_signers));
+  if (!options_.reconcile.allowed_signers) return std::nullopt;
+  const auto verification =
+      source_->repository().verify(commit, git::Signers(*options_.reconcile.allowed_signers));
   if (verification.trusted) {
     if (is_new) log::info("it is signed by " + verification.signer);
     return std::nullopt;
@@ -251,7 +254,7 @@ void GitRevisions::log_causes() {
 }
 
 void GitRevisions::announce(const std::string& commit, apply::CommitState state) {
-  const auto [forge_state, text] = commit_status(state, options_.watch);
+  const auto [forge_state, text] = commit_status(state, options_.reconcile.watch);
   forge::open_forge(forge_settings(options_))
       ->set_status(commit, status_context("reconcile", options_.source), forge_state,
                    text + (options_.source.sandbox.empty() ? "" : " (sandbox)"));

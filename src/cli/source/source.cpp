@@ -36,8 +36,8 @@ Source::Source(const Options& options, const git::RemoteOptions& remote)
       path_(git::normalise_path(options_.path)),
       sandbox_id_(options_.sandbox.empty() ? "" : sandbox::id(options_.sandbox)),
       repository_(with_url(remote)),
-      status_store_(
-          git::open_status_store(repository_, {.sandbox_id = sandbox_id_, .lease_ttl = options.lease_ttl})) {}
+      status_store_(git::open_status_store(
+          repository_, {.sandbox_id = sandbox_id_, .lease_ttl = options.reconcile.lease_ttl})) {}
 
 Checkout Source::check_out(const git::Commit& commit) {
   auto checkout = with_records({commit}, load(commit));
