@@ -101,8 +101,14 @@ Hold EvictionGuards::broken_below(const Pod& pod) const {
   const auto ordinal = stateful_ordinal(pod);
   if (group == nullptr || !group->ordered || !ordinal || group->down() == 0) return std::nullopt;
   const auto* below = group->lowest_unready;
-  if (below == nullptr || stateful_ordinal(*below) > ordinal) return std::nullopt;
-  return fmt::format("stays, since {} would not make it again while {}", group->name, why_down(*below));
+  if (below != nullptr && stateful_ordinal(*below) < ordinal)
+    return fmt::format("stays, since {} would not make it again while {}", group->name, why_down(*below));
+  // One that is terminating, or has no pod just now, may not get Ready again either.
+  const auto& available = group->available_ordinals;
+  const auto available_below = std::distance(available.lower_bound(group->first_ordinal),
+                                             available.lower_bound(std::max(*ordinal, group->first_ordinal)));
+  return available_below < *ordinal - group->first_ordinal ? Hold("stays " + until_recovered(*group))
+                                                           : std::nullopt;
 }
 
 // A backend goes last, so that the others' replacements have been admitted, and have tried the new nodes.

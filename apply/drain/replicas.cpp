@@ -80,7 +80,7 @@ void find_broken_ordinals(ReplicaGroup& group) {
   // A StatefulSet of any size may be down altogether, and the annotation has to stay small.
   constexpr int most_listed = 100;
   if (group.down() == 0 || group.size > most_listed) return;
-  for (int ordinal = 0; ordinal < group.size; ++ordinal) {
+  for (int ordinal = group.first_ordinal; ordinal - group.first_ordinal < group.size; ++ordinal) {
     if (!group.available_ordinals.contains(ordinal)) group.broken_ordinals.insert(ordinal);
   }
 }
@@ -157,6 +157,7 @@ Replicas::Replicas(const Workloads& workloads, const std::vector<Node>& nodes, D
       group.size = controller->replicas;
       group.limit = unavailability_limit(*controller);
       group.ordered = controller->ordered;
+      group.first_ordinal = controller->first_ordinal;
       group.parent = controller->owner;
       if (controller->kind == "StatefulSet") find_broken_ordinals(group);
     } else if (sizes_of_sets.contains(uid)) {

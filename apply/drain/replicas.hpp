@@ -84,6 +84,7 @@ struct ReplicaGroup {
   std::set<std::string> nodes;        // Where its available pods are.
   std::set<std::string> returned_to;  // Those of them that a pod has come to since their drain began.
   // A StatefulSet's replicas keep their ordinals, so for one of those it is known which they are.
+  int first_ordinal = 0;
   std::set<int> available_ordinals;
   std::set<int> broken_ordinals;
 

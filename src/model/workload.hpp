@@ -99,6 +99,7 @@ struct Controller {
   bool ordered = false;  // A StatefulSet that makes a pod only when all below it are Ready.
   StringMap pod_labels;  // Of its pod template, unless it is a ReplicaSet or the like.
   Duration min_ready{};
+  int first_ordinal = 0;  // Of a StatefulSet.
   bool operator==(const Controller&) const = default;
 };
 

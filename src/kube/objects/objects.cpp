@@ -244,7 +244,8 @@ Budget budget_from(const json& object) {
 const json& controller_outline(std::string_view kind) {
   static const auto plain = json::parse(R"({
     "metadata": {"namespace": true, "name": true, "uid": true, "ownerReferences": true},
-    "spec": {"replicas": true, "strategy": true, "podManagementPolicy": true, "minReadySeconds": true},
+    "spec": {"replicas": true, "strategy": true, "podManagementPolicy": true, "minReadySeconds": true,
+             "ordinals": true},
     "status": {"conditions": {"type": true, "status": true, "message": true}}})");
   static const auto with_template = [] {
     auto outline = plain;
@@ -270,7 +271,8 @@ Controller controller_from(const std::string& kind, const json& object) {
       .max_unavailable = kind == "Deployment" ? max_unavailable_from(object) : "",
       .refusal = refusal_from(object),
       .ordered = kind == "StatefulSet" && text_at(object, {"spec", "podManagementPolicy"}) != "Parallel",
-      .min_ready = 1s * number_at(object, {"spec", "minReadySeconds"}).value_or(0)};
+      .min_ready = 1s * number_at(object, {"spec", "minReadySeconds"}).value_or(0),
+      .first_ordinal = number_at(object, {"spec", "ordinals", "start"}).value_or(0)};
   const auto& pod =
       value_at(kind == "CronJob" ? value_at(object, {"spec", "jobTemplate"}) : object, {"spec", "template"});
   if (!has_lasting_template(kind)) return controller;

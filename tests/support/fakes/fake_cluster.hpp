@@ -33,6 +33,7 @@ struct FakeApp {
   StringMap labels;  // Besides "app".
   Duration min_ready{};
   std::optional<Owner> parent;  // Of its controller.
+  bool is_slow = false;         // Its controller makes no pod yet, and gives no cause.
 };
 
 // It is attached to its node, or is a bound local volume that is pinned to it, or both.

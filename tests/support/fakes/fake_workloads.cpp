@@ -111,7 +111,7 @@ void FakeCluster::fill_replicas(FakeApp& app) {
                                .host_paths = app.host_paths,
                                .never_ready = true});
   };
-  if (!app.refusal.empty()) return;
+  if (!app.refusal.empty() || app.is_slow) return;
   if (app.kind == "DaemonSet") {
     app.replicas = 0;
     for (const auto& [name, node] : nodes_) {

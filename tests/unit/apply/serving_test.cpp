@@ -265,6 +265,25 @@ TEST_CASE("S10: a start-up taint of the manifest's is not put back once it has b
   CHECK(world.api().node("new/1").metadata.taints.empty());
 }
 
+TEST_CASE("S38: no pod of an ordered StatefulSet is evicted above an ordinal that has no pod") {
+  World world(old_pool(2));
+  auto& app = world.api().add_app({.name = "db",
+                                   .kind = "StatefulSet",
+                                   .replicas = 3,
+                                   .first_nodes = {"old/2", "old/2", "old/1"},
+                                   .ordered = true});
+  world.pass(1min);
+  app.broken_pods = {"db-0"};
+  world.api().set_ready("db-0", false);
+  world.pass(1min);
+  world.once_after("evict db-0", [&] {
+    world.api().pods.erase("db-0");
+    app.is_slow = true;
+  });
+  CHECK(world.apply(new_pool(2), 5min) == "Waiting");
+  CHECK(world.did({"evict"}) == Lines{"evict db-0"});
+}
+
 TEST_CASE("S38: no pod of an ordered StatefulSet is evicted above one that is down") {
   World world(old_pool());
   world.api().add_app({.name = "db",
