@@ -139,8 +139,7 @@ class ClusterReconciler {
     Pass pass(
         api(), ports_.clock, status_.lease(), ports_.reporter, name_,
         [&](const std::string& what) { status_.add_action(what); }, &event_recorder_);
-    if (!work.empty()) rollout_.act(pass, work, step_waits_);
-    step_waits_ = pass.waits();
+    rollout_.act(pass, work);
     const bool awaits_operator = describe(work.empty(), status_.changed_within(status_interval));
     if (!status_.is_stored() && (awaits_operator || now() >= status_.due_at())) {
       if (status_.lease() == nullptr) return std::nullopt;
@@ -175,10 +174,10 @@ class ClusterReconciler {
 
   // Sets the phase of a cluster that is not converged. Returns whether only locks or the schedule remain.
   bool describe(bool idle, bool moving) {
-    auto waits = rollout_.waits(step_waits_);
+    auto waits = rollout_.waits();
     if (lease_holder_ && !idle) waits.insert(waits.begin(), lease_wait(*lease_holder_));
     log_.update(waits, idle, now());
-    ports_.reporter.show(name_, node_progress(plan(), step_waits_));
+    ports_.reporter.show(name_, rollout_.progress());
 
     if (status_.lease() != nullptr && api() != nullptr)
       event_recorder_.tell_waits(*api(), rollout_.observed().observation.nodes, waits, cluster_now());
@@ -251,7 +250,6 @@ class ClusterReconciler {
   WaitLog log_;
   EventRecorder event_recorder_;
 
-  std::vector<Wait> step_waits_;  // Of the steps that the last pass took.
   std::optional<LeaseHolder> lease_holder_;
   Time lease_retry_at_;
   bool record_is_observed_ = false;

@@ -93,22 +93,42 @@ Work Rollout::ready_work() const {
   return work;
 }
 
-void Rollout::act(Pass& pass, const Work& work, const std::vector<Wait>& step_waits) {
+void Rollout::act(Pass& pass, const Work& work) {
+  const bool has_reached_drains = work.empty() || take_actions(pass, work);
+  auto waits = pass.waits();
+  // A run may end after any pass, and its status has to say what the drains wait for.
+  for (auto& wait : step_waits_) {
+    const auto is_its_node = [&](const NodeAction& action) { return action.name() == wait.node; };
+    if (!has_reached_drains &&
+        (std::ranges::any_of(work.drains, is_its_node) || std::ranges::any_of(work.in_place, is_its_node)))
+      waits.push_back(std::move(wait));
+  }
+  step_waits_ = std::move(waits);
+}
+
+// Returns whether it got as far as the drains.
+bool Rollout::take_actions(Pass& pass, const Work& work) {
   if (!is_announced(work, status_.stored(), *status_.current(), request_.source_revision)) {
     status_.set_phase(Phase::Progressing, remaining_steps(plan_), {});
     status_.store();
   }
   // The other actions refer to Nodes as they were before these edits.
-  if (!work.unmarked.empty()) return data_recorder_.mark(pass, work.unmarked);
+  if (!work.unmarked.empty()) {
+    data_recorder_.mark(pass, work.unmarked);
+    return false;
+  }
   if (std::ranges::any_of(work.edits, &NodeEdit::uncordons)) drain_memory_.reopened = pass.now();
-  if (!work.edits.empty()) return make_edits(pass, work.edits);
+  if (!work.edits.empty()) {
+    make_edits(pass, work.edits);
+    return false;
+  }
 
   const ActionContext context(ports_.machines, ports_.hosts.open({name_, spec_, status_.current()}),
                               observer_, observed_, plan_, backups_, gates_);
   repair_mesh(pass, context, work);
   if (!pass.has_changed()) restart_nodes(pass, context, work.restarts);
-  if (pass.has_changed()) return;
-  ports_.reporter.show(name_, node_progress(plan_, step_waits));
+  if (pass.has_changed()) return false;
+  ports_.reporter.show(name_, progress());
   auto joining = delete_undrained(pass, context, work.deletions, policy_, [&] {
     status_.mark_dismantled();
     status_.store();
@@ -120,18 +140,22 @@ void Rollout::act(Pass& pass, const Work& work, const std::vector<Wait>& step_wa
     if (outlasts_node(step)) drain_memory_.deleted_nodes.push_back(diff::deleted_node(step));
   }
   // Those may have taken long, and a drain goes on only from a fresh look.
-  if (!pass.has_changed()) drain_and_remove(pass, context, work.drains, policy_, drain_memory_);
+  const bool reaches_drains = !pass.has_changed();
+  if (reaches_drains) drain_and_remove(pass, context, work.drains, policy_, drain_memory_);
   for (const auto& action : work.in_place) {
     if (!pass.has_changed()) maintain_in_place(pass, context, action, policy_.drain, drain_memory_);
   }
   if (!pass.has_changed()) gates_.tend(pass);
   status_.set_gates(gates_.records(status_.current()->gates));
   status_.set_moved_workloads(drain_memory_.moved);
+  return reaches_drains;
 }
 
-std::vector<Wait> Rollout::waits(const std::vector<Wait>& step_waits) const {
+std::vector<NodeProgress> Rollout::progress() const { return node_progress(plan_, step_waits_); }
+
+std::vector<Wait> Rollout::waits() const {
   auto waits = all_waits(plan_);
-  for (const auto& wait : step_waits) {
+  for (const auto& wait : step_waits_) {
     const auto is_its_step = [&](const Step& step) { return !step.hold && step.node.name == wait.node; };
     if (wait.reason != wait_reasons::gate && std::ranges::any_of(plan_.steps, is_its_step))
       waits.push_back(wait);

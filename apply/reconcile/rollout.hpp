@@ -27,7 +27,7 @@ class Rollout {
   void forget();
   // It points into the plan and the observation.
   Work ready_work() const;
-  void act(Pass& pass, const Work& work, const std::vector<Wait>& step_waits);
+  void act(Pass& pass, const Work& work);
 
   const ClusterSpec* spec() const { return spec_; }  // Null if the cluster has left the manifest.
   const ClusterPlan& plan() const { return plan_; }
@@ -35,11 +35,12 @@ class Rollout {
   const Observer& observer() const { return observer_; }
   bool is_applied() const { return !is_refused(plan_) && !plan_.checks_only; }
   bool only_status_left() const;
-  // All that it waits for, given the waits of the steps that were last taken.
-  std::vector<Wait> waits(const std::vector<Wait>& step_waits) const;
+  std::vector<Wait> waits() const;
+  std::vector<NodeProgress> progress() const;
 
  private:
   const ClusterObservation& observation() const { return observed_.observation; }
+  bool take_actions(Pass& pass, const Work& work);
   bool learn_more(Cluster& api);
   void follow_moved_workloads(ClusterRecord& record);
 
@@ -59,6 +60,7 @@ class Rollout {
 
   ObservedCluster observed_;
   ClusterPlan plan_;
+  std::vector<Wait> step_waits_;  // Of the steps that were last taken.
   std::optional<Wait> moved_wait_;
 };
 

@@ -167,6 +167,15 @@ TEST_CASE("S37: with several drains at once, none begins after one has left a wo
   CHECK(world.did({"destroy"}) == Lines{"destroy old/3"});
 }
 
+TEST_CASE("a run that stops just after another node's deletion still records what a drain waits for") {
+  World world(old_pool(2));
+  world.api().add_app({.name = "web", .first_nodes = {"old/1"}});
+  world.api().admission_refusals["web"] = "violates PodSecurity";
+  world.once_after("delete-node old/2", [&] { world.stop(); });
+  CHECK(world.apply(new_pool(2, {.max_unavailable = 2})) == "Waiting");
+  CHECK(reasons(world) == Lines{"ReplacementRefused"});
+}
+
 TEST_CASE("S37: a rollout stops at a replacement that cannot be created or placed, and says why") {
   World world(old_pool(2));
   auto& app = world.api().add_app({.name = "web", .first_nodes = {"old/2"}});
