@@ -167,7 +167,7 @@ Time ClusterWorker::needs_reading() const {
 
 Time ClusterWorker::tend(bool may_repeat) {
   if (goal_ == Goal::None || is_running()) return Time::max();
-  // A look that hangs must not keep a refusal off the record.
+  // An observation that hangs must not keep a refusal off the record.
   if (looking_since_ && goal_ == Goal::Apply) return Time::max();
   if (!urgent_ && (!may_repeat || !wants_another_run() || is_ahead_of_revision())) return Time::max();
   if (deps_.clock.now() < due_) return due_;

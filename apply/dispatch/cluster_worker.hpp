@@ -85,7 +85,8 @@ class ClusterWorker {
   std::optional<Time> looking_since_;
   std::uint64_t ended_in_ = 0;  // The last reading that had begun when a run ended.
   std::shared_ptr<std::atomic<bool>> recalled_ = std::make_shared<std::atomic<bool>>(false);
-  std::shared_ptr<const Ports> ports_;  // Those of a look, or of an idle run, for the run that follows.
+  std::shared_ptr<const Ports>
+      ports_;  // Those of an observation, or of an idle run, for the run that follows.
   Time ports_opened_;
   std::optional<ClusterOutcome> result_;
   std::optional<ClusterRecord> last_record_;

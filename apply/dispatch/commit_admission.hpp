@@ -1,5 +1,5 @@
-// Gathers what each cluster looks like, to rule on a commit. One that is slow to answer is judged by its
-// record, like one that does not answer at all.
+// Gathers what each cluster looks like, to admit or refuse a commit. One that is slow to answer is judged by
+// its record, like one that does not answer at all.
 #pragma once
 
 #include <map>
@@ -25,7 +25,7 @@ class CommitAdmission {
   // The clusters that nobody has begun to look at.
   const std::set<std::string>& unasked() const { return unasked_; }
   void note_asked(const std::string& cluster) { unasked_.erase(cluster); }
-  // Nobody waits for a cluster on which an earlier look has been hanging since then.
+  // Nobody waits for a cluster on which an earlier observation has been hanging since then.
   void note_silent_since(const std::string& cluster, Time since);
   void cast(const std::string& cluster, ClusterReport report);
 

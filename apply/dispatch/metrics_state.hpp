@@ -26,7 +26,7 @@ struct ClusterMetrics {
   std::optional<Time> last_change;
   std::optional<Time> next_window;
   std::optional<Time> last_success;  // When it was last found converged, or waiting with nothing wrong.
-  std::optional<Time> busy_since;    // When the look or the pass began that is under way.
+  std::optional<Time> busy_since;    // When the observation or the pass began that is under way.
   std::size_t errors = 0;
 };
 

@@ -12,7 +12,7 @@
 namespace repool::apply {
 
 struct ClusterAccess {
-  // Called on the caller's thread. What it refers to lasts as long as the fleet.
+  // Called on the caller's thread. What it refers to lasts as long as this.
   std::function<Ports(const std::string& cluster)> ports_of;
   // Its `run_together` gives every task a thread, since a cluster may wait for hours.
   Clock& clock;

@@ -1,4 +1,4 @@
-// One round of draining: look, evict what may go, and return. The caller owns the waiting.
+// One round of draining: observe, evict what may go, and return. The caller owns the waiting.
 #pragma once
 
 #include <map>

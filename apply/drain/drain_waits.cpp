@@ -44,7 +44,7 @@ std::optional<Wait> DrainRound::recovery_wait(const Node& node, const RecoveryTe
       continue;
     down.push_back(describe_down(*group));
     if (stuck != nullptr && terms.needs_lost_data(*stuck))
-      down.back() += " (its data is on this node, so delete its claim and the pod for it to start afresh)";
+      down.back() += " (its data is on this node, so delete its claim and the pod for it to start empty)";
   }
   if (awaited == nullptr) return std::nullopt;
   if (down.empty()) {

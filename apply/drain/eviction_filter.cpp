@@ -187,7 +187,7 @@ class EvictionFilter {
       std::vector<std::string> names;
       names.reserve(budgets.size());
       for (const auto* budget : budgets) names.push_back(budget->name);
-      return fmt::format("has more than one disruption budget ({}), so Kubernetes will never evict it",
+      return fmt::format("has more than one PodDisruptionBudget ({}), so Kubernetes will never evict it",
                          join(names, ", "));
     }
     const Budget* budget = budgets.empty() ? nullptr : budgets.front();
@@ -249,7 +249,7 @@ bool is_stuck_on(const Pod& pod, const DrainTarget& target, const DrainPolicy& p
 
 std::string refusal_obstacle(const Budget* budget, const std::string& message) {
   const auto under =
-      budget == nullptr ? "" : fmt::format(" under disruption budget {}/{}", budget->ns, budget->name);
+      budget == nullptr ? "" : fmt::format(" under PodDisruptionBudget {}/{}", budget->ns, budget->name);
   return fmt::format("was not evicted{}: {}", under, message);
 }
 

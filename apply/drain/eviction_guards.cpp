@@ -145,7 +145,7 @@ Hold EvictionGuards::behind_related(const Pod& pod) {
 
 Hold EvictionGuards::spend(const Budget& budget) {
   if (spent_[&budget]++ < budget.disruptions_allowed) return std::nullopt;
-  return fmt::format("is held by disruption budget {}/{}{}", budget.ns, budget.name, why_spent(budget));
+  return fmt::format("is held by PodDisruptionBudget {}/{}{}", budget.ns, budget.name, why_spent(budget));
 }
 
 std::string EvictionGuards::why_spent(const Budget& budget) {

@@ -121,7 +121,7 @@ std::optional<std::string> GateRunner::admit(Pass& pass, const Pod& pod, const W
     } else {
       return held_by(open);
     }
-    // That may have taken long, so the rest is for a fresh look.
+    // That may have taken long, so the rest is for a fresh observation.
     return fmt::format("is held by gate {}, whose until is due", open.gate_state.gate);
   }
   if (!may_go) return std::nullopt;

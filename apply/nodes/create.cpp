@@ -42,7 +42,7 @@ void create_node(Pass& pass, const ActionContext& context, const NodeAction& act
   } else if (!may_join(pass, context, action)) {
     return;
   }
-  // A join that begins afresh stops whatever the failed one had started.
+  // A join that begins again stops whatever the failed one had started.
   if (action.node != nullptr ? !pass.read_unlocked(*action.node) : !pass.may_go_on()) return;
   NodeMetadata theirs;
   if (registration_of(step).was_locked) theirs.labels[keys::lock] = "true";

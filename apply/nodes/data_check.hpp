@@ -1,4 +1,5 @@
-// A fresh look at the data on a machine, through the API and on its disks. The plan's own may be seconds old.
+// A fresh check of the data on a machine, through the API and on its disks. The plan's own may be seconds
+// old.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// Deleting machines and Nodes, each after a last look at its lock.
+// Deleting machines and Nodes, each after a last check of its lock.
 #pragma once
 
 #include <functional>

@@ -122,7 +122,7 @@ class InPlace {
       return pass_.wait(*wait);
     }
     round_.pass_on_baseline(node_);
-    edit(diff::without_marks(node_), fmt::format("node {} is back at work", node_.name));
+    edit(diff::without_marks(node_), fmt::format("node {} is back in service", node_.name));
   }
 
   Pass& pass_;

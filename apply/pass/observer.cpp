@@ -94,7 +94,7 @@ void Observer::explain_outage(const std::string& cluster, const Unavailable& err
     const auto state = hosts_.states.find(name);
     if (machine.identity.role != Role::Control || state == hosts_.states.end()) continue;
     if (state->second.says(&HostState::busy))
-      throw ApiRestarting(fmt::format("the API is down while a task is at work on the host of {}", name));
+      throw ApiRestarting(fmt::format("the API is down while a task is running on the host of {}", name));
     if (state->second.contact != Contact::Answers)
       causes += fmt::format("; control node {}: {}", name, state->second.problem);
   }

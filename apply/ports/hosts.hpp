@@ -55,7 +55,7 @@ class Kubeadm {
   virtual void initialise(const Machine& machine, const Version& version) = 0;
   // Has the machine register its Node, which carries `metadata` from its first moment. Returns once the Node
   // exists, Ready or not, and a control node's etcd member reports. A Node that was deleted is registered
-  // again. A join that failed begins afresh; the caller has removed the etcd member that it left.
+  // again. A join that failed begins again; the caller has removed the etcd member that it left.
   virtual void join(const Machine& machine, const Version& version, const NodeMetadata& metadata) = 0;
   // Brings the node to this version, which may be the one that it has, and to the context's settings. A
   // control node's API server comes before its kubelet. Local data stays.

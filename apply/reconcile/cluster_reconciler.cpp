@@ -106,7 +106,7 @@ class ClusterReconciler {
     return true;
   }
 
-  // Returns when the next pass is due. One that needs the lease begins afresh once it has that.
+  // Returns when the next pass is due. One that needs the lease begins again once it has that.
   Time take_pass() {
     while (true) {
       if (const auto next = try_pass()) return *next;
@@ -225,10 +225,10 @@ class ClusterReconciler {
     try {
       observe();
     } catch (const Unavailable&) {
-      // The last look has to do, unless the record has been read anew since.
+      // The last observation has to do, unless the record has been read anew since.
       if (!record_is_observed_) return;
     }
-    // A stop would cut the tidying short.
+    // A stop would cut the cleanup short.
     const bool can_conclude =
         rollout_.only_status_left() && !(provider_gc_.applies_to(plan()) && ports_.clock.stop_requested());
     if (can_conclude && status_.lease() != nullptr && !source_.has_moved()) {

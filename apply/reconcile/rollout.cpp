@@ -139,7 +139,7 @@ bool Rollout::take_actions(Pass& pass, const Work& work) {
   for (const auto& step : plan_.steps) {
     if (outlasts_node(step)) drain_memory_.deleted_nodes.push_back(diff::deleted_node(step));
   }
-  // Those may have taken long, and a drain goes on only from a fresh look.
+  // Those may have taken long, and a drain goes on only from a fresh observation.
   const bool reaches_drains = !pass.has_changed();
   if (reaches_drains) drain_and_remove(pass, context, work.drains, policy_, drain_memory_);
   for (const auto& action : work.in_place) {

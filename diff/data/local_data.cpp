@@ -26,8 +26,8 @@ bool is_run_of(const Pod& pod, const Controller& cron_job) {
 
 class LocalDataFinder {
  public:
-  LocalDataFinder(const ClusterData& cluster, const std::vector<LeavingNode>& leaving, bool for_look)
-      : cluster_(cluster), for_look_(for_look), index_(cluster.nodes) {
+  LocalDataFinder(const ClusterData& cluster, const std::vector<LeavingNode>& leaving, bool for_host_check)
+      : cluster_(cluster), for_host_check_(for_host_check), index_(cluster.nodes) {
     for (const auto& node : leaving) leaving_[node.name] = nullptr;
     for (const auto& node : cluster.nodes) {
       if (const auto entry = leaving_.find(node.name); entry != leaving_.end()) entry->second = &node;
@@ -55,7 +55,7 @@ class LocalDataFinder {
   using Kind = LocalData::Kind;
 
   void add(const Node& node, LocalData data) {
-    if (leaving_.contains(node.name) && (for_look_ || !data.needs_look))
+    if (leaving_.contains(node.name) && (for_host_check_ || !data.needs_look))
       found_[node.name].insert(std::move(data));
   }
 
@@ -120,7 +120,7 @@ class LocalDataFinder {
         if (is_pinned) {
           add(*node, {Kind::HostPath, workload_name(controller), path});
         } else if (machine->joined) {
-          // With no pod to show where it runs, it may have run anywhere since the last look.
+          // With no pod to show where it runs, it may have run anywhere since the last observation.
           const bool has_pods = controller.kind != "CronJob" && controller.replicas > 0;
           const bool needs_look = has_pods || can_be_searched(*machine);
           left_.push_back({node, {Kind::LeftFiles, workload_name(controller), path, "", "", needs_look}});
@@ -174,7 +174,7 @@ class LocalDataFinder {
     const auto admitted = index_.admitted_by(volume.affinity);
     const auto holders = volume_nodes_.holders(volume, admitted);
     for (const auto* node : holders) add(*node, data);
-    if (!for_look_ || volume.path.empty()) return;
+    if (!for_host_check_ || volume.path.empty()) return;
     data.needs_look = true;
     for (const auto& [name, node] : leaving_) {
       const bool may_have_it = admitted.empty() || std::ranges::count(admitted, node) > 0;
@@ -203,7 +203,7 @@ class LocalDataFinder {
   }
 
   const ClusterData& cluster_;
-  bool for_look_;
+  bool for_host_check_;
   NodesByLabel index_;
   std::map<std::string_view, const Node*> leaving_;
   std::deque<Node> stand_ins_;  // In the place of the Nodes that are gone.
@@ -223,9 +223,9 @@ class LocalDataFinder {
 
 std::map<std::string, std::vector<LocalData>> find_local_data(const ClusterData& cluster,
                                                               const std::vector<LeavingNode>& leaving,
-                                                              bool for_look) {
+                                                              bool for_host_check) {
   if (leaving.empty()) return {};
-  return LocalDataFinder(cluster, leaving, for_look).find();
+  return LocalDataFinder(cluster, leaving, for_host_check).find();
 }
 
 std::string machine_name(const LeavingNode& node) {

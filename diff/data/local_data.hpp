@@ -1,5 +1,5 @@
-// What data a machine holds. This is the one place that decides it, for plans, repairs and the last look
-// before a deletion.
+// What data a machine holds. This is the one place that decides it, for plans, repairs and the last
+// observation before a deletion.
 #pragma once
 
 #include <map>
@@ -60,9 +60,9 @@ struct ClusterData {
   const std::vector<Controller>& jobs;
 };
 
-// By node; sorted. With `for_look`, it includes what only a look at the host's disks can settle.
+// By node; sorted. With `for_host_check`, it includes what only a check of the host's disks can settle.
 std::map<std::string, std::vector<LocalData>> find_local_data(const ClusterData& cluster,
                                                               const std::vector<LeavingNode>& leaving,
-                                                              bool for_look = false);
+                                                              bool for_host_check = false);
 
 }  // namespace repool::diff

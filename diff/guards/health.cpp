@@ -27,14 +27,14 @@ std::string unready_state(const Inventory& inventory, const NodeState& state) {
     if (state.restarting)
       return fmt::format("has had {}, and is not Ready yet",
                          state.tried == Restart::Kubelet ? "its kubelet restarted" : "a reboot");
-    return is_static(*state.wanted_by) ? "is dead; mend its host, or take that out of the manifest"
-                                       : "is dead, and the RolloutPolicy's repairs allows no more; mend its "
+    return is_static(*state.wanted_by) ? "is dead; fix its host, or take that out of the manifest"
+                                       : "is dead, and the RolloutPolicy's repairs allows no more; fix its "
                                          "machine, or delete it at its provider";
   }
   if (!inventory.spec->settings.network.routed)
     return "is not Ready yet; with podNetwork: None it needs the CNI that you install";
   if (state.health != Health::Dead) return "is not Ready yet";
-  return fmt::format("has not become Ready in {}; mend its pool, or delete its machine to try again",
+  return fmt::format("has not become Ready in {}; fix its pool, or delete its machine to try again",
                      dead_after);
 }
 

@@ -12,7 +12,7 @@
 namespace repool::diff {
 namespace {
 
-// etcd has no use for its data any more, so it has to start afresh.
+// etcd has no use for its data any more, so it has to start again.
 bool must_rejoin_etcd(const NodeState& state) {
   return state.lost_etcd && state.answers() && !state.was_locked;
 }
@@ -101,7 +101,7 @@ Wait not_replaced(const NodeState& state) {
   const auto& name = state.identity.name;
   return {name, wait_reasons::node_not_ready,
           fmt::format(
-              "node {} is not replaced, since the RolloutPolicy's repairs is not Replace; mend its machine, "
+              "node {} is not replaced, since the RolloutPolicy's repairs is not Replace; fix its machine, "
               "or change that",
               name)};
 }

@@ -9,17 +9,17 @@
 
 namespace repool::diff {
 
-// Both are for a wanted member. While a restart is given its time, it needs neither.
+// Both are for a wanted node. While a restart is given its time, it needs neither.
 std::optional<Step> restart_step(const Inventory& inventory, const NodeState& state);
 bool needs_replacing(const Inventory& inventory, const NodeState& state);
 
-// For the outgoing members that are dead and wait for their data: only a node that works can hand that over.
+// For the outgoing nodes that are dead and wait for their data: only a node that works can hand that over.
 std::vector<Step> restarts_for_data(const Inventory& inventory, const std::vector<Risk>& risks);
 
-// Why a dead member is left alone: so many are down that a fault of the network is likelier.
+// Why a dead node is left alone: so many are down that a fault of the network is likelier.
 std::optional<Wait> repair_brake(const Inventory& inventory, const NodeState& state);
 
-// For a member that has a removal step.
+// For a node that has a removal step.
 inline bool deletes_for_repair(const NodeState& state) {
   return state.wanted_by != nullptr && state.machine != nullptr;
 }

@@ -205,7 +205,7 @@ bool RiskHolds::brings_version(const Step& step, const NodeState* state) const {
 Wait RiskHolds::queue(const Step& step, const Risk& risk) {
   constexpr std::size_t most_named = 5;
   if (queuing_.size() < most_named && std::ranges::count(queuing_, &risk) == 0) queuing_.push_back(&risk);
-  return queued(step, risk.name + " is mended or accepted");
+  return queued(step, risk.name + " is fixed or accepted");
 }
 
 std::vector<Wait> RiskHolds::waits() const {

@@ -23,7 +23,7 @@ std::vector<Risk> foreign_skew(const Inventory& inventory, const UpgradeEdge& up
 }
 
 DataDisk data_disk_of(const Inventory& inventory, const NodeState& state) {
-  // Pods go on writing on a node that works, so an old look at its disk proves nothing.
+  // Pods go on writing on a node that works, so an old check of its disk proves nothing.
   const bool is_stale = state.known.data_disk == DataDisk::Empty && state.ready() && !state.answers();
   if (state.known.data_disk != DataDisk::Unknown && !is_stale) return state.known.data_disk;
   const auto* pool = inventory.recorded_pool(state.identity);

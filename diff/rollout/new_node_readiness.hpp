@@ -14,7 +14,7 @@ namespace repool::diff {
 class NodeFitness {
  public:
   explicit NodeFitness(const Inventory& inventory);
-  // For a wanted member: why it does not count yet.
+  // For a wanted node: why it does not count yet.
   std::optional<Wait> wait_for(const NodeState& state) const;
 
  private:

@@ -14,7 +14,7 @@ HostRecord known_host(const NodeRecord* record, const HostState* host);
 // For a node that joins now.
 HostRecord new_host(const ClusterSpec& cluster, const Pool& pool, const std::string& endpoint);
 
-// Sets `host` on the records of the members and of the nodes that `plan` creates.
+// Sets `host` on the records of the nodes and of the nodes that `plan` creates.
 void record_hosts(const Inventory& inventory, const ClusterPlan& plan, std::vector<NodeRecord>& nodes);
 
 }  // namespace repool::diff

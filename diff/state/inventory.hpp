@@ -83,7 +83,7 @@ struct DesiredNode {
 
 const ClusterSpec* find_spec(const Desired& desired, const std::string& cluster);
 
-// No lookup goes through all the members, so each may be made for every node.
+// No lookup goes through all the nodes, so each may be made for every node.
 class Inventory {
  public:
   explicit Inventory(const ClusterInput& given) : Inventory(given, find_spec(given.desired, given.name)) {}
@@ -99,7 +99,7 @@ class Inventory {
   StringMap written_paths(const NodeState& state) const;
   // As its Node has them, or had when it was deleted. Empty once its machine is gone.
   StringMap drain_marks(const NodeState& state) const;
-  // The manifest's pool of the member's name and role, whether or not it still wants the member.
+  // The manifest's pool of the node's name and role, whether or not it still wants the node.
   const Pool* pool_of(const NodeState& state) const;
   // Whether or not they are wanted.
   std::span<const NodeState> states_of(const PoolKey& pool) const;
@@ -107,9 +107,9 @@ class Inventory {
   const Pool& wanted_pool(const PoolKey& pool) const { return *pools_.at(pool).pool; }
   int size_of(const PoolKey& pool) const { return pools_.at(pool).size; }
   const std::string& hash_of(const Pool& pool) const { return pools_.at(pool_key(pool)).spec_hash; }
-  // The outgoing member that is still on the static host with this hash.
+  // The outgoing node that is still on the static host with this hash.
   const NodeState* holder_of_host(const std::string& hash) const;
-  // For a member on a static host: whether no pool names that any more.
+  // For a node on a static host: whether no pool names that any more.
   bool has_left_manifest(const NodeState& state) const;
   bool is_replaced_by_upgrade(const NodeState& state, const Pool& pool) const;
   // Whether the node that worked at this place of its pool is gone, and no other has joined there yet.

@@ -29,14 +29,15 @@ StringMap taints_by_id(const NodeMetadata& metadata) {
   return taints;
 }
 
-// Replaces the list of our keys in the annotation `ledger`, and returns those that have left it.
-std::vector<std::string> update_ledger(StringMap& annotations, const char* ledger, const StringMap& wanted) {
-  auto dropped = split(annotations[ledger], ',');
+// Replaces the list of our keys in the annotation `key_list`, and returns those that have left it.
+std::vector<std::string> update_key_list(StringMap& annotations, const char* key_list,
+                                         const StringMap& wanted) {
+  auto dropped = split(annotations[key_list], ',');
   std::erase_if(dropped, [&](const std::string& key) { return wanted.contains(key); });
   std::vector<std::string> owned;
   for (const auto& [key, value] : wanted) owned.push_back(key);
-  annotations[ledger] = join(owned, ",");
-  if (owned.empty()) annotations.erase(ledger);
+  annotations[key_list] = join(owned, ",");
+  if (owned.empty()) annotations.erase(key_list);
   return dropped;
 }
 
@@ -88,13 +89,13 @@ NodeMetadata wanted_metadata(const ClusterSpec& cluster, const Pool& pool) {
 
 NodeMetadata with_managed(NodeMetadata current, const NodeMetadata& wanted) {
   auto& annotations = current.annotations;
-  for (const auto& key : update_ledger(annotations, keys::managed_labels, wanted.labels)) {
+  for (const auto& key : update_key_list(annotations, keys::managed_labels, wanted.labels)) {
     current.labels.erase(key);
   }
-  for (const auto& key : update_ledger(annotations, keys::managed_annotations, wanted.annotations)) {
+  for (const auto& key : update_key_list(annotations, keys::managed_annotations, wanted.annotations)) {
     annotations.erase(key);
   }
-  for (const auto& id : update_ledger(annotations, keys::managed_taints, taints_by_id(wanted))) {
+  for (const auto& id : update_key_list(annotations, keys::managed_taints, taints_by_id(wanted))) {
     std::erase_if(current.taints, [&](const Taint& taint) { return taint_id(taint) == id; });
   }
   for (const auto& [key, value] : wanted.labels) current.labels[key] = value;

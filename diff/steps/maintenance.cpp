@@ -84,7 +84,7 @@ std::optional<Step> maintenance_step(const Inventory& inventory, const NodeState
   upgrade.skip_drain = upgrade.maintenance.any() &&
                        !has_other_schedulable_node(inventory, state.identity, state.node->metadata);
   upgrade.may_stop_api = upgrade.maintenance.any() && state.is_control() && accepts_api_downtime(inventory);
-  return Step{upgrade, state.identity, causes.empty() ? "put it back to work" : join(causes, ", ")};
+  return Step{upgrade, state.identity, causes.empty() ? "put it back in service" : join(causes, ", ")};
 }
 
 Step later_upgrade_step(const Inventory& inventory, const Pool& pool, const MachineIdentity& node,

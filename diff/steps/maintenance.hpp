@@ -10,7 +10,7 @@ namespace repool::diff {
 
 bool certificates_are_due(const Inventory& inventory, const NodeState& state);
 
-// For a wanted member that has joined and has a Node. Once begun, it has a step until it is back at work.
+// For a wanted node that has joined and has a Node. Once begun, it has a step until it is back in service.
 std::optional<Step> maintenance_step(const Inventory& inventory, const NodeState& state);
 // For a node that has yet to join, at an older version than is wanted.
 Step later_upgrade_step(const Inventory& inventory, const Pool& pool, const MachineIdentity& node,

@@ -15,7 +15,7 @@ class Reasons {
   explicit Reasons(const Inventory& inventory);
 
   std::string for_creation(const DesiredNode& desired_node, const MachineIdentity& identity) const;
-  // For a member that the manifest no longer wants.
+  // For a node that the manifest no longer wants.
   std::string for_outgoing(const NodeState& state) const;
 
  private:

@@ -40,8 +40,8 @@ class ClusterSnapshot {
   const NodeInfo& node_info_of(const Pod& pod) const { return *entry_of(pod).node_info; }
   bool drains(const std::string& node) const { return node_info(node).is_drained(); }
   const Node* node(const std::string& name) const { return node_info(name).node; }
-  // Twins follow each other in the list of pods, and have the same namespace, owner, labels and needs. Most
-  // replicas are twins.
+  // Equivalent pods follow each other in the list of pods, and have the same namespace, owner, labels and
+  // needs. Most replicas are equivalent.
   const Pod& representative_of(const Pod& pod) const { return *class_of(pod).first; }
   // A Deployment rather than its ReplicaSet. Null unless it is of a kind that Workloads holds.
   const Controller* controller_of(const Pod& pod) const { return class_of(pod).controller; }
@@ -86,7 +86,7 @@ class ClusterSnapshot {
   std::vector<PodEntry> entries_;  // One for each pod.
 };
 
-// A function of a pod that has the same answer for twins, and so is asked once for a row of them.
+// A function of a pod that has the same answer for equivalent pods, and so is asked once for a row of them.
 template <typename Function>
 class OncePerClass {
  public:

@@ -82,8 +82,8 @@ void define_preflight(FlagSet& program, Options& options) {
                            "Find what would stop a rollout, and change nothing");
   preflight.example("Check the last commit's plan", "preflight --repo . --secrets ~/secrets");
   preflight.example("Check an upgrade of any cluster", "preflight --context staging --to 1.35");
-  preflight.example("See whether two nodes can go for good", "preflight --drain worker-3 worker-4");
-  preflight.add("--to", "VERSION", "Check an upgrade to this version, hop by hop",
+  preflight.example("See whether two nodes can be removed", "preflight --drain worker-3 worker-4");
+  preflight.add("--to", "VERSION", "Check an upgrade to this version, one minor release at a time",
                 [&options](const std::string& given) { options.preflight.to = read_target_version(given); });
   add_output(preflight, options, with_markdown);
   add_kubeconfig(preflight, options, any_cluster_heading);
@@ -103,7 +103,7 @@ void define_reconcile(FlagSet& program, Options& options) {
   auto& reconcile = define(program, options, "reconcile", reconcile_command,
                            "Make the clusters equal to the manifests in Git");
   reconcile.details(
-      "It works until they have converged or --timeout is over, and then records how they stand.");
+      "It works until they have converged or --timeout is over, and then records their status.");
   reconcile.example("Try the last commit in a sandbox", "reconcile --repo . --sandbox /tmp/try");
   reconcile.example("Apply it to real machines",
                     "reconcile --repo URL --secrets ~/secrets --ssh-key ~/.ssh/nodes");
@@ -134,7 +134,7 @@ void define_reconcile(FlagSet& program, Options& options) {
 
 void define_status(FlagSet& program, Options& options) {
   auto& status = define(program, options, "status", status_command, "Show the recorded status");
-  status.example("See how each cluster stands, and what it waits for", "status --repo .");
+  status.example("See each cluster's status, and what it waits for", "status --repo .");
   status.example("Exit with 2 unless prod has converged",
                  "status --repo . --cluster prod --detailed-exitcode");
   add_output(status, options, with_markdown);
@@ -170,7 +170,7 @@ void define_kubeconfig(FlagSet& program, Options& options) {
 
 void define_drain(FlagSet& program, Options& options) {
   auto& drain = define(program, options, "drain", drain_command,
-                       "Cordon and drain nodes of any cluster, minding their locks");
+                       "Cordon and drain nodes of any cluster, respecting their locks");
   drain.details(
       "It returns once the nodes are empty and the replicas that it moved are Ready. The cordons stay.");
   drain.example("Drain a node of the current context", "drain worker-3");

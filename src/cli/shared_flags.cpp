@@ -29,7 +29,7 @@ void add_watch(FlagSet& flags, Options& options) {
         {
             flags.flag("--watch", options.reconcile.watch, "Keep running, and follow Git and the clusters"),
             flags.duration("--interval", options.reconcile.interval,
-                           "With --watch: how often to look at Git and at clusters that have no work"),
+                           "With --watch: how often to check Git and the clusters that have no work"),
             flags.text("--listen", "HOST:PORT", options.reconcile.listen,
                        "Serve /metrics and /healthz here; :PORT is every address"),
             flags.text("--metrics-file", "FILE", options.reconcile.metrics_file,
@@ -58,7 +58,7 @@ void add_source(FlagSet& flags, SourceOptions& source) {
             flags.text("--git-token-file", "FILE", source.token_file,
                        "The token for HTTP(S); or set REPOOL_GIT_TOKEN"),
             flags.text("--git-ca-file", "FILE", remote.ca_file,
-                       "The authorities for HTTPS (default: the system's)"),
+                       "The CA certificates for HTTPS (default: the system's)"),
             flags.text("--git-ssh-key", "FILE", remote.ssh_key,
                        "The key for SSH (default: as ssh would choose)"),
             flags.text("--git-known-hosts", "FILE", remote.known_hosts,

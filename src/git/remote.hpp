@@ -50,7 +50,7 @@ class Remote {
   Connection connect(const Store& store, Service service, const Deadlines& deadlines) const;
   // Downloads one ref and returns its ID, or nothing if the remote has no such ref.
   std::string download(const Store& store, const std::string& ref, const Deadlines& deadlines) const;
-  // Compare-and-swap: asks `decide` afresh each time that a rival has moved the ref. Throws Rejected.
+  // Compare-and-swap: asks `decide` again each time that a rival has moved the ref. Throws Rejected.
   void update(const Store& store, const std::string& ref, History history, const Deadlines& deadlines,
               const std::function<Verdict(const Listing&)>& decide) const;
 

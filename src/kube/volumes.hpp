@@ -11,7 +11,7 @@
 
 namespace repool::kube {
 
-// Both list afresh, in order of name: a machine is deleted on these answers, and a watch cannot show that it
+// Both list again, in order of name: a machine is deleted on these answers, and a watch cannot show that it
 // has missed nothing.
 std::vector<PersistentVolume> list_persistent_volumes(Client& client, ListOptions options);
 // `attached` is the Node's status.volumesAttached.

@@ -1,4 +1,4 @@
-// Scores as Prometheus metrics, in its text format.
+// The metrics state as Prometheus metrics, in its text format.
 #pragma once
 
 #include <cstdint>

@@ -21,7 +21,7 @@ struct ClusterObservation {
   std::vector<Machine> machines;
   bool has_api = false;  // False until its first control node is initialised.
   std::vector<Node> nodes;
-  std::map<std::string, Wait> pinned;  // By name: the nodes on which a fresh look has found data.
+  std::map<std::string, Wait> pinned;  // By name: the nodes on which a fresh observation has found data.
   HostSurvey hosts;
   std::optional<EtcdView> etcd;  // Nothing if it was not asked.
   CloudSurvey cloud;

@@ -88,7 +88,7 @@ struct ClusterRecord {
 
   std::optional<Version> version;
   std::string network;
-  bool initialised = false;  // Its control plane has worked, so it is never made afresh.
+  bool initialised = false;  // Its control plane has worked, so it is never made again.
   bool dismantled = false;   // The deletion that ends its API has begun, so that may be gone.
   std::vector<PoolRecord> pools;
   std::vector<NodeRecord> nodes;

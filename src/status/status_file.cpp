@@ -192,7 +192,7 @@ ClusterRecord decode_record(std::string_view content, const std::string& file) {
     if (cause.starts_with("[json.")) cause.remove_prefix(cause.find(' ') + 1);
     throw Error(fmt::format(
         "the status file {} is damaged ({}); restore it from the history of repool/status, or delete "
-        "it and the next run will write it afresh",
+        "it and the next run will write it again",
         file, cause));
   }
   throw Error(

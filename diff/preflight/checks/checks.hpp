@@ -30,7 +30,7 @@ std::string name_of(const UpgradeEdge& upgrade_edge);
 inline constexpr int most_upgrade_edges = 20;
 std::vector<UpgradeEdge> upgrade_edges_between(const Version& from, const Version& to);
 
-// The policy's known risks of this upgrade edge. They need no look at the cluster.
+// The policy's known risks of this upgrade edge. They need no check of the cluster.
 std::vector<Risk> known_risks(const Policy& policy, const UpgradeEdge& upgrade_edge);
 // The APIs in use that this upgrade edge removes.
 std::vector<Risk> removed_api_risks(const ClusterSnapshot& snapshot, const UpgradeEdge& upgrade_edge);

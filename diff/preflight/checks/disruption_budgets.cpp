@@ -174,7 +174,7 @@ class BudgetChecker {
     if (auto way = operators_way_past(snapshot_, budget, pod); !way.empty()) return way;
     const auto starts = [&](const Gate& gate) { return gate.start && covers(gate, pod); };
     if (flaw.follows_role && std::ranges::any_of(snapshot_.policy.gates, starts))
-      return "A gate covers the pods, and its start action may move the budget to another replica.";
+      return "A gate covers the pods, and its start action may move the PDB to another replica.";
     if (pod.owner && pod.owner->kind == "Job") return "The drain waits until the Job's pods have finished.";
     return by_timeout(pod);
   }
@@ -183,7 +183,7 @@ class BudgetChecker {
                std::string message, std::string remedy) const {
     const bool blocks = verdict.way_out.empty();
     if (blocks) {
-      remedy += " Accepting this lets the rollout start, but overrides no budget: the drain waits there.";
+      remedy += " Accepting this lets the rollout start, but overrides no PDB: the drain waits there.";
     } else {
       message += " " + verdict.way_out;
     }
@@ -203,7 +203,7 @@ class BudgetChecker {
     const auto verdict = judge(pods, [&](const Pod& pod) { return by_lifting(budget, flaw, pod); });
     const auto fix = operators_fix(snapshot_, *verdict.pods.front());
     return risk_of(risk_name("BudgetNeverAllows"), {&budget}, verdict,
-                   fmt::format("disruption budget {}/{} allows no eviction of {}: {}.", budget.ns,
+                   fmt::format("PodDisruptionBudget {}/{} allows no eviction of {}: {}.", budget.ns,
                                budget.name, list_some(workloads_of(snapshot_, verdict.pods)), flaw.cause),
                    fix.empty() ? flaw.remedy : fix);
   }
@@ -213,11 +213,12 @@ class BudgetChecker {
     std::vector<std::string> names;
     names.reserve(budgets.size());
     for (const auto* budget : budgets) names.push_back(budget->ns + "/" + budget->name);
-    return risk_of(risk_name("BudgetsOverlap"), budgets, verdict,
-                   fmt::format("more than one disruption budget ({}) covers {}, and Kubernetes evicts no pod "
-                               "that has two.",
-                               list_some(names), list_some(workloads_of(snapshot_, verdict.pods))),
-                   "Delete all but one, or narrow their selectors so that each pod has one.");
+    return risk_of(
+        risk_name("BudgetsOverlap"), budgets, verdict,
+        fmt::format("more than one PodDisruptionBudget ({}) covers {}, and Kubernetes evicts no pod "
+                    "that has two.",
+                    list_some(names), list_some(workloads_of(snapshot_, verdict.pods))),
+        "Delete all but one, or narrow their selectors so that each pod has one.");
   }
 
   const ClusterSnapshot& snapshot_;

@@ -29,7 +29,7 @@ void add_address_clashes(const Inventory& inventory, std::vector<Risk>& risks) {
         {risk_name("HostLeftOver"), Severity::Blocker,
          fmt::format(
              "the host of {} was removed while it did not answer, and its mesh address {} is now that of "
-             "{}. Run `sudo repool-reset --yes` on the host, and it joins afresh.",
+             "{}. Run `sudo repool-reset --yes` on the host, and it joins again.",
              state.identity.name, address, holders.at(address)->identity.name)});
   }
 }

@@ -47,7 +47,7 @@ class HealthChecker {
     if (faults.empty()) return;
     auto& risk =
         warn(risk_name("UnhealthyNode"), fmt::format("node {} {}.", node.name, join(faults, " and ")),
-             fmt::format("See `kubectl describe node {}`, and mend or remove the node: until then it "
+             fmt::format("See `kubectl describe node {}`, and fix or remove the node: until then it "
                          "takes no evicted pods.",
                          shell_word(node.name)),
              {"Node " + node.name});
@@ -65,7 +65,7 @@ class HealthChecker {
         .nodes = {node.name};
   }
 
-  // The view's own account of a problem quotes errors, which differ from one look to the next.
+  // The view's own account of a problem quotes errors, which differ from one observation to the next.
   void etcd_members(const EtcdView& etcd) {
     if (etcd.members.empty()) {
       warn(risk_name("UnhealthyEtcd"), "no member of etcd that has a quorum answers.",
@@ -87,7 +87,7 @@ class HealthChecker {
     if (failed.empty()) return;
     warn(risk_name("UnhealthyEtcd"),
          fmt::format("the API server fails its readiness checks: {}.", list_some(failed)),
-         "See `kubectl get --raw '/readyz?verbose'` and the API server's log, and mend that first.",
+         "See `kubectl get --raw '/readyz?verbose'` and the API server's log, and fix that first.",
          {"API server"});
   }
 

@@ -190,7 +190,7 @@ class RiskFinder {
       add(risk_name("NoExecuteTaint"), false,
           fmt::format(
               "pool {} gets a NoExecute taint, so Kubernetes deletes the pods that do not tolerate it, all "
-              "at once and past their budgets. Rename the pool to have them drained instead.",
+              "at once and past their PodDisruptionBudgets. Rename the pool to have them drained instead.",
               step.node.pool));
     }
   }

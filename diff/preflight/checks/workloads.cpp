@@ -112,7 +112,7 @@ class WorkloadChecker {
   void no_budget(const std::string& workload, const PodGroup& pods) {
     const auto bare = those(pods, [&](const Pod& pod) { return snapshot_.budgets_of(pod).empty(); });
     add(risk_name("StatefulWithoutBudget"), workload, those(bare, keeps_state),
-        "keeps state and has no disruption budget, so only its pods' readiness paces their eviction.",
+        "keeps state and has no PodDisruptionBudget, so only its pods' readiness paces their eviction.",
         "Add a PodDisruptionBudget with maxUnavailable: 1. If a Ready pod may still be catching up, add a "
         "gate too.");
     const auto* controller = snapshot_.controller_of(*pods.front());
@@ -123,8 +123,8 @@ class WorkloadChecker {
     };
     add(risk_name("SingleReplica"), workload, those(pods, can_go),
         bare.empty()
-            ? "has one replica, which its disruption budget lets go, so it is down while that pod moves."
-            : "has one replica and no disruption budget, so it is down while that pod moves.",
+            ? "has one replica, which its PodDisruptionBudget lets go, so it is down while that pod moves."
+            : "has one replica and no PodDisruptionBudget, so it is down while that pod moves.",
         "If it has to stay up, run two replicas or more, under a PodDisruptionBudget with maxUnavailable: "
         "1.");
   }

@@ -101,16 +101,16 @@ std::unique_ptr<providers::Provider> HostAccess::open_provider(const std::string
 }
 
 providers::CloudOptions HostAccess::cloud_options(HostScope reach, const std::stop_token& stop) {
-  const bool only_looks = reach == HostScope::RecordedHosts;
-  const auto open = [this, only_looks, stop](const std::string& cluster, const CloudProvider& provider) {
+  const bool is_read_only = reach == HostScope::RecordedHosts;
+  const auto open = [this, is_read_only, stop](const std::string& cluster, const CloudProvider& provider) {
     const bool passed_over =
-        only_looks && (!is_native(provider) ||
-                       !secrets::unmet(CloudProviders{{provider.name, provider}}, resolver_).empty());
+        is_read_only && (!is_native(provider) ||
+                         !secrets::unmet(CloudProviders{{provider.name, provider}}, resolver_).empty());
     return passed_over ? nullptr : open_provider(cluster, provider, stop);
   };
   std::error_code no_such_path;
   const auto folder = std::filesystem::canonical(source_.url(), no_such_path);
-  return {open, no_such_path ? source_.url() : folder.string(), only_looks};
+  return {open, no_such_path ? source_.url() : folder.string(), is_read_only};
 }
 
 hosts::Options HostAccess::host_options(HostScope reach, const std::stop_token& stop) {

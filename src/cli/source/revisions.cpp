@@ -222,7 +222,7 @@ std::optional<Risk> GitRevisions::distrust(const git::Commit& commit, bool is_ne
   return risk;
 }
 
-// What can be told without a look at any cluster. No cluster applies the commit then.
+// What can be told without a check of any cluster. No cluster applies the commit then.
 std::map<std::string, Risk> GitRevisions::find_refusals(const Checkout& checkout, HostAccess& access) {
   const auto& desired = *checkout.loaded.desired;
   std::map<std::string, Risk> refusals;

@@ -108,7 +108,7 @@ void Source::note_cut_off_files(const git::Commit& commit, const std::set<std::s
         file, manifest::Diagnostic{
                   .file = file,
                   .message = "cannot read this file: its folder is a dangling link or a submodule",
-                  .hint = "It held a document of repool's before this change. Mend the link, or delete it."});
+                  .hint = "It held a document of repool's before this change. Fix the link, or delete it."});
   }
 }
 

@@ -140,7 +140,7 @@ void ApiTunnel::lead_through(const ClaimedHost& control, int port) {
 
 void ApiTunnel::choose_gateway(const std::vector<ClaimedHost>& controls) {
   std::vector<std::string> problems;
-  // Proxies that are broken or miswired are fixed only by a run that reaches the API.
+  // Proxies that are broken or out of date are fixed only by a run that reaches the API.
   for (const int port : {proxy_port, api_port}) {
     problems.clear();
     for (const auto& control : controls) {

@@ -28,7 +28,7 @@ std::string digest_of(const Script& script) { return sha256(script.text).substr(
 struct Host::Task {
   explicit Task(const std::string& line) {
     const auto words = split(trim(line), ' ');
-    if (words.size() != 3) throw Error("it does not say which task is at work");
+    if (words.size() != 3) throw Error("it does not say which task is running");
     name = words[0];
     id = words[1];
     digest = words[2];

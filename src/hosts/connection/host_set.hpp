@@ -22,7 +22,7 @@ class HostSet {
   void set_context(const apply::ClusterContext& cluster_context);
   void set_servers(std::vector<providers::CloudServer> servers);
   std::shared_ptr<const HostContext> context() const;
-  // Throws unless it is the one that was briefed.
+  // Throws unless it is the one that has the context.
   void require_cluster(const std::string& cluster) const;
   // Throws if hosts may only be asked.
   void require_changes_allowed() const;
@@ -45,7 +45,7 @@ class HostSet {
   void update_mesh(const Machine* needed = nullptr);
 
  private:
-  // Readers keep the brief that they have, so a change makes a new one.
+  // Readers keep the context that they have, so a change makes a new one.
   void revise(const std::function<HostContext(const HostContext&)>& next);
   std::vector<std::shared_ptr<Host>> all_hosts() const;
   void look_at(const std::vector<std::shared_ptr<Host>>& hosts);

@@ -43,7 +43,7 @@ void BootstrapApi::mark_not_ready(const std::string& name) {
   patch["status"]["conditions"].push_back({{"type", "Ready"},
                                            {"status", "Unknown"},
                                            {"reason", "JoinFailed"},
-                                           {"message", "repool is joining this node afresh."},
+                                           {"message", "repool is joining this node again."},
                                            {"lastTransitionTime", format_time(system_now())}});
   client_.expect({.method = "PATCH",
                   .path = fmt::format("/api/v1/nodes/{}/status", kube::path_segment(name)),

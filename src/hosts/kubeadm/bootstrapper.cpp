@@ -51,7 +51,7 @@ NodeSetup setup_of(const ClaimedHost& member, const HostContext& context, const 
 ClaimedHost Bootstrapper::settled(const Machine& machine) {
   host_set_.host(host_set_.member(machine).endpoint)->settle();
   auto member = host_set_.member(machine);
-  if (!member.machine.running) throw Error("it has been stopped for good");
+  if (!member.machine.running) throw Error("it has been stopped permanently");
   if (!member.server || member.probe.past_first_boot) return member;
   finish_first_boot(member);
   return host_set_.member(machine);

@@ -103,7 +103,7 @@ void reboot(HostSet& host_set, ApiTunnel& access, const Machine& machine) {
 
 void restart_kubelet(HostSet& host_set, const Machine& machine) {
   const auto member = member_to_repair(host_set, machine);
-  if (member.state().busy) throw Unavailable("a task is at work on it");
+  if (member.state().busy) throw Unavailable("a task is running on it");
   host_set.host(member.endpoint)->change(make_script("restart_kubelet", {{"machine", machine.id}}));
 }
 

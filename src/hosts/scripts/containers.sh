@@ -29,7 +29,7 @@ end_containers() {
   done
 }
 
-# Until the kubelet is started again. In this order, none waits in vain for one that has gone or stays.
+# Until the kubelet is started again. In this order, none waits without success for one that has gone or stays.
 end_control_plane() {
   local pod
   systemctl stop kubelet.service

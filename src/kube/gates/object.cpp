@@ -27,7 +27,7 @@ std::string api_version_path(const std::string& api_version) {
                      path_segment(api_version.substr(slash + 1)));
 }
 
-// Asked afresh each time, since a kind may come or go while a gate waits.
+// Asked again each time, since a kind may come or go while a gate waits.
 Collection discover_collection(const ObjectCall& call, const Asking& asking) {
   const Call discovery{.path = api_version_path(call.api_version), .stop = asking.stop};
   const auto response = asking.client.send(discovery);

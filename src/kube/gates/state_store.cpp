@@ -107,7 +107,7 @@ std::optional<GateState> store_gate_state(Client& client, const GateState& gate_
 
 bool remove_gate_state(Client& client, const GateState& gate_state, const std::stop_token& stop) {
   if (gate_state.resource_version.empty()) {
-    throw Error(fmt::format("cannot delete the passage of gate {}: it was not read from the cluster",
+    throw Error(fmt::format("cannot delete the stored state of gate {}: it was not read from the cluster",
                             printable(gate_state.gate)));
   }
   nlohmann::json options{{"apiVersion", "v1"}, {"kind", "DeleteOptions"}};

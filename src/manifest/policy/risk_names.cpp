@@ -23,7 +23,7 @@ void warn_unacceptable(const Field& entry, const std::string& name, DiagnosticCo
   collector.warn(
       entry.position, fmt::format("nothing accepts {}, not even force, so it is ignored", in_quotes(name)),
       name == risk_name("NodeLocked") ? "Take it out. A locked node is waited for until its lock is removed."
-                                      : "Take it out, and mend what the plan names.");
+                                      : "Take it out, and fix what the plan names.");
 }
 
 // RISK/KIND/NAME, where the name may have slashes of its own.

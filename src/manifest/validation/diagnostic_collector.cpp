@@ -86,7 +86,7 @@ std::vector<Diagnostic> DiagnosticCollector::diagnostics() const {
     const auto count =
         counted(left_out_.at(level), level == Diagnostic::Error ? "more error" : "more warning");
     all.push_back(
-        {.level = level, .message = count + " not shown", .hint = "Mend those above and run again."});
+        {.level = level, .message = count + " not shown", .hint = "Fix those above and run again."});
   }
   return all;
 }

@@ -200,7 +200,7 @@ class Sorter {
         }));
     collector_.add(piece ? Diagnostic::Error : Diagnostic::Warning, document.position,
                    piece ? "this looks like a piece of a document: it has no kind"
-                         : "this document has no kind, and is passed over",
+                         : "this document has no kind, and is skipped",
                    "Check for a stray `---` before it, and whether the file was cut short.");
   }
 
@@ -238,11 +238,11 @@ bool has_name_of_ours(const std::string& path) {
 void report_no_content(const Position& file, const std::string& message, Documents& documents,
                        DiagnosticCollector& collector) {
   documents.complete = false;
-  collector.error(file, message, "It could hold a manifest. Mend it, or give a path that leaves it out.");
+  collector.error(file, message, "It could hold a manifest. Fix it, or give a path that leaves it out.");
 }
 
 void warn_unparsable(const Position& where, const std::string& message, DiagnosticCollector& collector) {
-  collector.warn(where, "file passed over: " + message,
+  collector.warn(where, "file skipped: " + message,
                  "It mentions no InputManifest or RolloutPolicy. To leave it out, give a narrower path.");
 }
 

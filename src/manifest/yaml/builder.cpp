@@ -123,7 +123,7 @@ void YamlBuilder::OnScalar(const YAML::Mark& mark, const std::string& tag, YAML:
   auto& node = make(tag == "tag:yaml.org,2002:null" ? YamlNode::Type::Null : YamlNode::Type::Scalar, tag);
   node.quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
   if (!node.quoted && value.starts_with("\u00a0")) {
-    throw Unreadable(latest_, "a no-break space (U+00A0) stands where YAML needs a space",
+    throw Unreadable(latest_, "a no-break space (U+00A0) is where YAML needs a space",
                      "Replace it with a plain space. Text that is copied from a web page often has them.");
   }
   if (node.type == YamlNode::Type::Scalar) node.text = with_latin1_fixed(value);

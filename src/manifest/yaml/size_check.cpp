@@ -85,6 +85,6 @@ class SizeCheck {
 
 }  // namespace
 
-std::optional<Excess> screen_yaml(std::string_view text) { return SizeCheck(text).run(); }
+std::optional<Excess> find_excess(std::string_view text) { return SizeCheck(text).run(); }
 
 }  // namespace repool::manifest

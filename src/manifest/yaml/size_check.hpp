@@ -15,6 +15,6 @@ struct Excess {
 
 // Where the text goes past the limit of nested brackets or of values. It leaves out comments, strings and
 // whatever it is unsure of, so the parser still has to count.
-std::optional<Excess> screen_yaml(std::string_view text);
+std::optional<Excess> find_excess(std::string_view text);
 
 }  // namespace repool::manifest

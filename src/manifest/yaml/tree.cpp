@@ -118,7 +118,7 @@ void name_usual_cause(const Source& source, std::size_t offset) {
   if (const bool indents = text.substr(content).starts_with("\u00a0");
       indents || after_colon != std::string_view::npos) {
     throw Unreadable(position_at(source, indents ? content : after_colon + 1),
-                     "a no-break space (U+00A0) stands where YAML needs a space",
+                     "a no-break space (U+00A0) is where YAML needs a space",
                      "Replace it with a plain space.");
   }
   if (trim(text).starts_with("```") || text.substr(line_start).starts_with("```")) {
@@ -199,7 +199,7 @@ YamlFile parse_yaml(Source& source) {
   if (trim(source.text).empty()) return {};
   refuse_conflict_markers(source);
   constexpr std::size_t quick_to_parse = std::size_t{2} * 1024 * 1024;
-  if (const auto excess = source.text.size() > quick_to_parse ? screen_yaml(source.text) : std::nullopt) {
+  if (const auto excess = source.text.size() > quick_to_parse ? find_excess(source.text) : std::nullopt) {
     refuse_excess(excess->what, position_at(source, excess->offset));
   }
   if (is_json(source.text)) source.text = with_surrogates_joined(source.text);

@@ -27,7 +27,7 @@ std::string checked_token(std::string_view token) {
   // It may be another cloud's key, which Hetzner must not see.
   if (token.size() > 128 || !is_made_of(token, "-._~+/=")) {
     throw Error(
-        "the Hetzner token is not one short word, so it was not sent; \"credentials\" in the provider's "
+        "the Hetzner token does not look like a token, so it was not sent; \"credentials\" in the provider's "
         "Secret must hold the project's API token and nothing else");
   }
   return std::string(token);

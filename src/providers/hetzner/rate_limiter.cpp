@@ -80,7 +80,7 @@ void RateLimiter::wait_until(const std::string& what, const std::function<bool()
   Duration waited{};
   for (int pauses = 0; !done(); ++pauses) {
     if (waited >= longest_state_change) {
-      throw Unavailable("waited " + format_duration(longest_state_change) + " in vain for " + what);
+      throw Unavailable("waited " + format_duration(longest_state_change) + " without success for " + what);
     }
     sleep(backoff(pauses));
     waited += backoff(pauses);

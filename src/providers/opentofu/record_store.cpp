@@ -42,7 +42,7 @@ std::string RecordStore::workspace_for(const MachineIdentity& identity) const {
 
 Record RecordStore::read() {
   const std::lock_guard lock(mutex_);
-  // A second look, in case another run added or removed a pool between our two reads.
+  // A second observation, in case another run added or removed a pool between our two reads.
   for (int look = 1;; ++look) {
     const auto workspaces = tofu().workspaces();
     // To look into a workspace would make it.

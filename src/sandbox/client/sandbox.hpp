@@ -16,7 +16,7 @@ namespace repool::sandbox {
 
 // Makes `dir` a sandbox unless it is one, starts `serve_command`, which must call `serve(dir)`, unless the
 // supervisor runs, and returns once it and all its clusters answer. After a crash it resumes with the same ID
-// and data; after `down` it begins afresh. Refuses a folder that holds something else.
+// and data; after `down` it begins again. Refuses a folder that holds something else.
 void up(const std::filesystem::path& dir, const std::vector<std::string>& serve_command);
 
 // Is the supervisor, until SIGTERM, SIGINT, `down` or the deletion of `dir`. It takes over the process's

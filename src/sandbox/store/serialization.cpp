@@ -177,7 +177,7 @@ Access decode_access(const json& access) {
 json read_record(const std::filesystem::path& file) {
   auto record = json::parse(read_file(file), nullptr, false);
   if (record.is_object()) return record;
-  throw Error(fmt::format("{} is damaged; begin afresh with `repool sandbox down` and `up`", file.string()));
+  throw Error(fmt::format("{} is damaged; start over with `repool sandbox down` and `up`", file.string()));
 }
 
 }  // namespace repool::sandbox

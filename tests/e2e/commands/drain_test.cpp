@@ -82,7 +82,7 @@ TEST_CASE("S16: a pod with no controller, and one under two budgets, are named a
   api.wait_ready("db", 1);
   for (const char* budget : {"one", "two"}) api.create_budget("db", 1, budget);
   const auto result = scene.result_once("has no controller");
-  CHECK(result == Containing{"pod default/db-0 has more than one disruption budget (one, two)"});
+  CHECK(result == Containing{"pod default/db-0 has more than one PodDisruptionBudget (one, two)"});
   CHECK(result == Containing{"pod default/scratch has no controller"});
 
   api.remove("/apis/policy/v1/namespaces/default/poddisruptionbudgets/two");

@@ -144,7 +144,7 @@ TEST_CASE("S4, S9, S10, S14: a broken pool and a stuck drain wait, and a revert 
 
   project.push({{"new", 1, "ubuntu-24.04"}}, accepted + ", drain: {timeout: 1s}");
   const auto held = project.reconcile_until(
-      "is not drained after 1s: pod default/db-0 is held by disruption budget default/keep-db");
+      "is not drained after 1s: pod default/db-0 is held by PodDisruptionBudget default/keep-db");
   CHECK(project.is_cordoned(node));
 
   // The run that is waiting takes the revert up by itself.

@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "tests/faults/simulation/simulation.hpp"
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {

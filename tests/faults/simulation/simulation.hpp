@@ -45,7 +45,7 @@ class Simulation {
   const Desired& newest() const { return newest_; }
   // One run on the newest commit. Gives its phase, "gone", "killed" or "threw".
   std::string run(Duration timeout);
-  // A run that has to converge, then the oracle's last look, then a run that has to do nothing.
+  // A run that has to converge, then the oracle's last observation, then a run that has to do nothing.
   void expect_convergence();
   void check_ending(const std::string& phase);
 

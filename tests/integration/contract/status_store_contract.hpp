@@ -1,5 +1,5 @@
 // What every StatusStore must do. Call `check_status_store_contract` from a test case that starts with an
-// empty store; doctest enters that test case afresh for each part.
+// empty store; doctest enters that test case again for each part.
 #pragma once
 
 #include <functional>

@@ -230,7 +230,7 @@ TEST_CASE("after a stop the status is still written and the lease freed, but not
   CHECK(error_of([&] { status_store->read(); }) == Containing{"stopped"});
 }
 
-TEST_CASE("a stop makes a write that hangs start afresh, rather than fail or go on waiting") {
+TEST_CASE("a stop makes a write that hangs start empty, rather than fail or go on waiting") {
   Origin origin(Way::Http);
   std::stop_source stop;
   auto options = origin.options();

@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(ScriptedCluster,
                       "Deployment"});
 }
 
-TEST_CASE_FIXTURE(ScriptedCluster, "a view whose first list fails throws that failure, until it is mended") {
+TEST_CASE_FIXTURE(ScriptedCluster, "a view whose first list fails throws that failure, until it is fixed") {
   api.on("GET /apis/apps/v1/statefulsets", {answer_status(403, "Forbidden", "cannot list statefulsets")});
   const auto failure = [&] { return failure_of([&] { cluster->workloads(); }); };
   CHECK(failure() == Containing{"Error: cannot GET"});

@@ -155,7 +155,7 @@ TEST_CASE("a kubeconfig's impersonation is honoured or refused, never dropped") 
         Containing{"as-groups must be a list"});
 }
 
-TEST_CASE("S29: insecure-skip-tls-verify is refused, with how to mend it") {
+TEST_CASE("S29: insecure-skip-tls-verify is refused, with how to fix it") {
   for (const std::string yes : {"true", "True", "yes", "'true'"}) {
     const auto refusal = refusal_of(kubeconfig_text(some_server + ", insecure-skip-tls-verify: " + yes));
     CHECK(refusal == Containing{"config: cluster \"main\": insecure-skip-tls-verify is refused"});

@@ -131,7 +131,7 @@ TEST_CASE_FIXTURE(RealServer, "S16: a real server's refusals, by one budget and 
   real.create_budget("db", 0);
   const auto by_one = cluster->evict(pod);
   CHECK(by_one.outcome == EvictionOutcome::Refused);
-  CHECK(by_one.message == Containing{"The disruption budget db needs 1 healthy pods"});
+  CHECK(by_one.message == Containing{"The PodDisruptionBudget db needs 1 healthy pods"});
   CHECK(by_one.retry_after.count() == 0);
 
   real.create_budget("db", 1, "second");

@@ -6,7 +6,7 @@
 #include "diff/scheduling/placement.hpp"
 #include "kube/objects/objects.hpp"
 #include "model/text.hpp"
-#include "tests/integration/placement/hearing.hpp"
+#include "tests/integration/placement/real_scheduler.hpp"
 
 namespace repool::test {
 namespace {
@@ -14,11 +14,11 @@ namespace {
 constexpr unsigned trial_count = 200;
 
 // The cluster before the drain.
-ClusterObservation observation_of(const Trial& trial, const Hearing& hearing) {
+ClusterObservation observation_of(const Trial& trial, const SchedulerResult& result) {
   ClusterObservation seen{.nodes = {{.name = trial.leaving}}, .contents = Contents{}};
   for (const auto& node : trial.nodes) seen.nodes.push_back(kube::node_from(node));
   std::ranges::copy_if(
-      hearing.cluster_objects.volumes, std::back_inserter(seen.contents->cluster_objects.volumes),
+      result.cluster_objects.volumes, std::back_inserter(seen.contents->cluster_objects.volumes),
       [&](const PersistentVolume& volume) { return volume.name.starts_with("data-" + trial.name + "-"); });
   for (const auto* pods : {&trial.running, &trial.pending, &trial.moving}) {
     for (const auto& object : *pods) {
@@ -51,17 +51,17 @@ std::string objection_in(const std::vector<Risk>& risks) {
 
 // With all other pods where the scheduler put them, order plays no part. So the check has to allow a pod the
 // node that it got, and find none for a pod that got none. These are the pods for which it does not.
-Lines misjudged_pods(const ClusterObservation& before, const Trial& trial, const Hearing& hearing) {
+Lines misjudged_pods(const ClusterObservation& before, const Trial& trial, const SchedulerResult& result) {
   Lines misjudged;
   for (const auto& mover : before.contents->workloads.pods) {
     if (mover.node != trial.leaving) continue;
     auto after = before;
     auto& pods = after.contents->workloads.pods;
     for (auto& pod : pods) {
-      if (pod.name != mover.name) pod.node = hearing.node_by_pod.at(pod.name);
+      if (pod.name != mover.name) pod.node = result.node_by_pod.at(pod.name);
     }
     std::erase_if(pods, [](const Pod& pod) { return pod.node.empty(); });
-    const auto& node = hearing.node_by_pod.at(mover.name);
+    const auto& node = result.node_by_pod.at(mover.name);
     const auto objection = objection_in(risks_in(after, trial, node));
     // Pods that came later may have added to its domain, so a spread can refuse in the end what it allowed.
     const bool may_differ = !node.empty() && !mover.needs.spread.empty();
@@ -82,12 +82,12 @@ struct Score {
   Lines misjudged;
   std::size_t pods = 0;
 
-  void add(const Trial& trial, const Hearing& hearing) {
-    const auto seen = observation_of(trial, hearing);
+  void add(const Trial& trial, const SchedulerResult& result) {
+    const auto seen = observation_of(trial, result);
     const auto risks = risks_in(seen, trial);
     const auto objection = objection_in(risks);
     const auto refused = std::ranges::count_if(seen.contents->workloads.pods, [&](const Pod& pod) {
-      return pod.node == trial.leaving && hearing.node_by_pod.at(pod.name).empty();
+      return pod.node == trial.leaving && result.node_by_pod.at(pod.name).empty();
     });
     ++(refused > 0 ? stuck : fitting);
     const auto title = fmt::format("{} (load {:.2f})", trial.name, trial.load);
@@ -106,7 +106,7 @@ struct Score {
                        [](const auto& pod) { return pod.at("spec").contains("topologySpreadConstraints"); })
                        ? 1
                        : 0;
-    std::ranges::copy(misjudged_pods(seen, trial, hearing), std::back_inserter(misjudged));
+    std::ranges::copy(misjudged_pods(seen, trial, result), std::back_inserter(misjudged));
   }
 
   double agreement() const {
@@ -134,10 +134,10 @@ TEST_CASE("the placement check agrees with the real scheduler on random clusters
   for (auto seed = first_seed; seed < first_seed + trial_count; ++seed) trials.push_back(random_trial(seed));
   const Sandbox sandbox;
   SandboxCluster cluster(sandbox, "trials", 0);
-  const auto hearing = hear_scheduler(cluster, trials);
+  const auto result = ask_scheduler(cluster, trials);
 
   Score score;
-  for (const auto& trial : trials) score.add(trial, hearing);
+  for (const auto& trial : trials) score.add(trial, result);
   score.print();
   CHECK(score.agreement() >= 0.95);
   CHECK(std::min(score.fitting, score.stuck) >= trial_count / 3);

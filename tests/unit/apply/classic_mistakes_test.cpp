@@ -1,5 +1,5 @@
 // What drain scripts have done to people. Each case gives repool every excuse to do the same.
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {

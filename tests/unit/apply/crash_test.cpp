@@ -1,5 +1,5 @@
 // Kills at chosen calls. tests/faults/simulation kills at all of them.
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 
@@ -21,7 +21,7 @@ TEST_CASE("S14: a budget that a killed eviction has spent is waited for, with th
                                        .expected_pods = 2,
                                        .granted_evictions = {{"db-1", world.now() + 1min}}});
   CHECK(world.apply(new_pool(1, forced()), 1min) == "Waiting");
-  CHECK(world.waits() == Containing{"pod default/db-1 is held by disruption budget default/db\n"});
+  CHECK(world.waits() == Containing{"pod default/db-1 is held by PodDisruptionBudget default/db\n"});
   CHECK(world.rerun(1min) == "Waiting");
   CHECK(world.waits() ==
         Containing{"default/db, which still counts an eviction of db-1 and does so for up to 2m"});

@@ -1,5 +1,5 @@
 // The end of a cluster: its locks as its API goes, and its servers when its status is lost.
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {
@@ -54,7 +54,7 @@ TEST_CASE("S14: a drain that runs out of time waits, and names the node, the pod
   CHECK(disruptions(world) == Lines{"cordon old/1"});
   CHECK(world.waits() ==
         "DrainTimedOut: node " + world.api().node("old/1").name +
-            " is not drained after 30m: pod default/db-0 is held by disruption budget default/keep-db\n");
+            " is not drained after 30m: pod default/db-0 is held by PodDisruptionBudget default/keep-db\n");
 
   world.api().add_budget("keep-db", "db", 1);
   CHECK(world.rerun() == "Converged");
@@ -138,7 +138,7 @@ TEST_CASE("S16: two budgets on one pod are reported as that") {
   world.api().add_budget("two", "db", 1);
   CHECK(world.apply(new_pool(1)) == "Refused");
   CHECK(world.apply(new_pool(1, forced()), 5min) == "Waiting");
-  CHECK(world.waits() == Containing{"pod default/db-0 has more than one disruption budget (one, two)"});
+  CHECK(world.waits() == Containing{"pod default/db-0 has more than one PodDisruptionBudget (one, two)"});
 }
 
 TEST_CASE(

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "apply/drain/manual_drain.hpp"
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {

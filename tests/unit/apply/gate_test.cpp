@@ -1,5 +1,5 @@
 #include "apply/drain/manual_drain.hpp"
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {
@@ -215,7 +215,7 @@ TEST_CASE("S25: a run that finds the only API server down for an earlier run's u
     world.cloud.etcd().set_healthy("cp/1", true);
   });
   CHECK(world.rerun() == "Converged");
-  CHECK(world.log == Containing{"the API is down while a task is at work"});
+  CHECK(world.log == Containing{"the API is down while a task is running"});
 }
 
 TEST_CASE("S24: an API server that is upgraded already forbids going back, though its kubelet is not") {

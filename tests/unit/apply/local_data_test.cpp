@@ -1,6 +1,6 @@
 #include "diff/data/local_data.hpp"
 
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {

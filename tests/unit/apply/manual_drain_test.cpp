@@ -1,6 +1,6 @@
 #include "apply/drain/manual_drain.hpp"
 
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 
@@ -83,7 +83,7 @@ TEST_CASE("S15: a replica that was already broken does not hang the rollout, whe
   }
 }
 
-TEST_CASE("S15: once a broken replica is mended, it no longer excuses one that the drain took down") {
+TEST_CASE("S15: once a broken replica is fixed, it no longer excuses one that the drain took down") {
   World world(old_pool(1));
   auto& app = world.api().add_app({.name = "db",
                                    .kind = "StatefulSet",

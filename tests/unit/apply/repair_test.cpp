@@ -1,4 +1,4 @@
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 
@@ -151,7 +151,7 @@ TEST_CASE("a dead static host stays until it is taken out of the manifest") {
   World world(prod({hosts("rack", {"192.0.2.1", "192.0.2.2", "192.0.2.3"})}));
   world.api().set_readiness("rack/1", Readiness::Unreachable);
   CHECK(world.rerun() == "Waiting");
-  CHECK(world.waits() == Containing{"is dead; mend its host, or take that out of the manifest"});
+  CHECK(world.waits() == Containing{"is dead; fix its host, or take that out of the manifest"});
   CHECK(disruptions(world) == Lines{});
   CHECK(world.apply(prod({hosts("rack", {"192.0.2.2", "192.0.2.3"})})) == "Converged");
   CHECK(world.did({"create", "destroy"}) == Lines{"destroy rack/1"});

@@ -1,4 +1,4 @@
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 
@@ -107,7 +107,7 @@ TEST_CASE("S11: with room on the new nodes, every pod moves once, also past a lo
   CHECK(world.did({"evict"}).size() == 12);
 }
 
-TEST_CASE("S4: a pool that never worked is mended under its own name") {
+TEST_CASE("S4: a pool that never worked is fixed under its own name") {
   World world(old_pool());
   CHECK(world.apply(prod({broken(compute("new", 3))}), 1min) == "Waiting");
   CHECK(world.apply(new_pool()) == "Converged");
@@ -126,7 +126,7 @@ TEST_CASE("S4: after a create that fails, a revert converges and leaves the old 
   CHECK(world.did({"cordon"}) == Lines{"cordon new/2", "cordon new/1"});
 }
 
-TEST_CASE("S4: a first control node that never works is mended without a second control plane") {
+TEST_CASE("S4: a first control node that never works is fixed without a second control plane") {
   World world;
   CHECK(world.apply(prod({broken(control("cp", 1)), compute("web", 1)}), 1min) == "Waiting");
   CHECK(world.apply(prod({control("cp", 1), compute("web", 1)})) == "Converged");
@@ -277,7 +277,7 @@ TEST_CASE("a pool that never becomes Ready is left for someone to look at, not m
   World world(old_pool(1));
   CHECK(world.apply(prod({broken(compute("new", 1))}), 1h) == "Waiting");
   CHECK(world.did({"create", "destroy"}) == Lines{"create new/1"});
-  CHECK(world.waits() == Containing{"has not become Ready in 10m; mend its pool"});
+  CHECK(world.waits() == Containing{"has not become Ready in 10m; fix its pool"});
 }
 
 TEST_CASE("a pool that is Ready, if not yet for minReadySeconds, is not edited in place") {

@@ -1,7 +1,7 @@
 // A rollout is judged by what serves, and not by its Nodes.
 #include "apply/dispatch/commit_state.hpp"
 #include "apply/drain/replicas.hpp"
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {
@@ -17,7 +17,7 @@ bool has_stopped(World& world) {
 }
 
 TEST_CASE(
-    "S37, S4: a pool on which pods fail costs the first node's, and a revert or a mend brings them back") {
+    "S37, S4: a pool on which pods fail costs the first node's, and a revert or a fix brings them back") {
   World world(old_pool());
   FakeApp app{.name = "db", .first_nodes = {"old/3"}, .fails_on = "new", .fault = "keeps crashing"};
   Policy policy{.drain = {.timeout = 2min}};

@@ -1,5 +1,5 @@
 #include "apply/reconcile/cluster_reconciler.hpp"
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {

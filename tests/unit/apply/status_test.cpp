@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {
@@ -83,7 +83,7 @@ TEST_CASE("the status commits say which commit it was, whose, what was done and 
       "Source-Author: A Tester <tester@example.com>\nOutcome: Converged\n"));
 }
 
-TEST_CASE("a mended label is on record, although the cluster was converged before and after") {
+TEST_CASE("a fixed label is on record, although the cluster was converged before and after") {
   World world(old_pool(1));
   world.pass(1min);
   world.api().edit_node("old/1", [](Node& node) { node.metadata.labels.erase("claudie.io/nodepool"); });

@@ -1,7 +1,7 @@
 // The world begins on Tuesday, 1 January 2030, at 00:00 UTC.
 
 #include "diff/diff.hpp"
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {

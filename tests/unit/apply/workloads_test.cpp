@@ -1,6 +1,6 @@
 // Workloads that need more of a drain than an eviction in their turn.
 #include "apply/drain/manual_drain.hpp"
-#include "tests/unit/apply/scenes.hpp"
+#include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/unit/diff/scenes.hpp"
+#include "tests/unit/diff/checked_cluster.hpp"
 
 namespace repool::test {
 namespace {
@@ -15,7 +15,7 @@ struct CheckedBudgets : CheckedCluster {
 };
 
 TEST_CASE_FIXTURE(CheckedBudgets,
-                  "a budget that allows nothing with all pods healthy blocks, and says how to mend it") {
+                  "a budget that allows nothing with all pods healthy blocks, and says how to fix it") {
   run("Deployment", "web", {"a", "b", "c"});
   budget("web", "min 3");
   const auto found = risk("BudgetNeverAllows");
@@ -23,7 +23,7 @@ TEST_CASE_FIXTURE(CheckedBudgets,
   CHECK(found.message ==
         Containing{"budget shop/web allows no eviction of Deployment shop/web: its minAvailable is 3"});
   CHECK(found.remedy == Containing{"Lower its minAvailable"});
-  CHECK(found.remedy == Containing{"lets the rollout start, but overrides no budget"});
+  CHECK(found.remedy == Containing{"lets the rollout start, but overrides no PDB"});
   CHECK(found.objects == Lines{"Deployment shop/web", "PodDisruptionBudget shop/web"});
   CHECK(found.nodes == Lines{"a"});
 }
@@ -168,7 +168,7 @@ TEST_CASE_FIXTURE(CheckedBudgets, "a budget that never allows only warns where t
 }
 
 TEST_CASE_FIXTURE(CheckedBudgets,
-                  "a gate is a way past a budget only if its start can move the budget to another pod") {
+                  "a gate is a way past a budget only if its start can move the PDB to another pod") {
   run("StatefulSet", "db", {"a", "b"});
   policy.drain.on_timeout = OnDrainTimeout::DeleteNode;
   policy.gates = {{.name = "db", .ns = "shop", .start = GateCall{}}};
@@ -200,7 +200,7 @@ TEST_CASE_FIXTURE(CheckedBudgets, "S16: two budgets on one moving pod block, wha
   const auto found = risk("BudgetsOverlap");
   CHECK(found.severity == Severity::Blocker);
   CHECK(found.message == Containing{"(shop/web, shop/all) covers Deployment shop/web"});
-  CHECK(found.remedy == Containing{"lets the rollout start, but overrides no budget"});
+  CHECK(found.remedy == Containing{"lets the rollout start, but overrides no PDB"});
 
   policy.drain.on_timeout = OnDrainTimeout::DeleteNode;
   CHECK(verdict("BudgetsOverlap") == "warning");

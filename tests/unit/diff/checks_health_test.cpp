@@ -1,5 +1,5 @@
 #include "model/settings.hpp"
-#include "tests/unit/diff/scenes.hpp"
+#include "tests/unit/diff/checked_cluster.hpp"
 
 namespace repool::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "diff/scheduling/node_counts.hpp"
 #include "model/identity.hpp"
-#include "tests/unit/diff/placement_scenes.hpp"
+#include "tests/unit/diff/crowded_cluster.hpp"
 
 namespace repool::test {
 namespace {

@@ -5,7 +5,7 @@
 #include "diff/scheduling/placement.hpp"
 #include "diff/state/risk_acceptance.hpp"
 #include "model/text.hpp"
-#include "tests/unit/diff/scenes.hpp"
+#include "tests/unit/diff/checked_cluster.hpp"
 
 namespace repool::test {
 namespace {

@@ -1,5 +1,5 @@
 #include "diff/state/node_markers.hpp"
-#include "tests/unit/diff/placement_scenes.hpp"
+#include "tests/unit/diff/crowded_cluster.hpp"
 
 namespace repool::test {
 
@@ -17,7 +17,7 @@ TEST_CASE_FIXTURE(CrowdedCluster, "pods that are ending take no room, and Pendin
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster,
-                  "a workload that is mended, but whose new pod is still Pending, blocks nothing") {
+                  "a workload that is fixed, but whose new pod is still Pending, blocks nothing") {
   app("web", {"a", ""}, selecting("pool", "old"));
   node("b").metadata.labels["pool"] = "new";
   CHECK(findings() == Containing{"blocker NowhereToGo"});

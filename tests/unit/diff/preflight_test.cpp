@@ -4,7 +4,7 @@
 #include "diff/state/records.hpp"
 #include "model/error.hpp"
 #include "tests/support/fakes/manifests.hpp"
-#include "tests/unit/diff/scenes.hpp"
+#include "tests/unit/diff/checked_cluster.hpp"
 
 namespace repool::test {
 namespace {

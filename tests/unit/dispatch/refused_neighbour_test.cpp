@@ -1,5 +1,5 @@
-#include "tests/unit/apply/scenes.hpp"
-#include "tests/unit/dispatch/office.hpp"
+#include "tests/unit/apply/scenarios.hpp"
+#include "tests/unit/dispatch/dispatcher_fixture.hpp"
 
 namespace repool::test {
 namespace {
@@ -11,60 +11,60 @@ Desired dev_and_prod(const Pool& dev, int prod_count = 3) {
 const Pool dev_pool = compute("d", 1);
 const Pool dev_pool_edited = compute("d", 1, "debian-12");
 
-void lose_prod_machine(Office& office) {
-  office.world.cloud.lose("p/2");
-  office.world.pass(1min);
+void lose_prod_machine(DispatcherFixture& fixture) {
+  fixture.world.cloud.lose("p/2");
+  fixture.world.pass(1min);
 }
 
 }  // namespace
 
 TEST_CASE("S36: a cluster that a refused commit leaves alone is repaired, and stays at its applied commit") {
-  Office office(dev_and_prod(dev_pool));
-  office.push(dev_and_prod(dev_pool_edited));
-  lose_prod_machine(office);
+  DispatcherFixture fixture(dev_and_prod(dev_pool));
+  fixture.push(dev_and_prod(dev_pool_edited));
+  lose_prod_machine(fixture);
   SUBCASE("a forbidden edit") {}
-  SUBCASE("a missing secret") { office.lacks_secret = "dev"; }
-  office.run_once();
-  office.pass(20min);
-  CHECK(office.world.did({"create"}) == Lines{"create p/2"});
-  CHECK(office.standing("dev") == "Refused at c2");
-  CHECK(office.standing("prod") == "Converged at c1");
-  CHECK(apply::state_of(office.outcome.value()) == apply::CommitState::Refused);
+  SUBCASE("a missing secret") { fixture.lacks_secret = "dev"; }
+  fixture.run_once();
+  fixture.pass(20min);
+  CHECK(fixture.world.did({"create"}) == Lines{"create p/2"});
+  CHECK(fixture.standing("dev") == "Refused at c2");
+  CHECK(fixture.standing("prod") == "Converged at c1");
+  CHECK(apply::state_of(fixture.outcome.value()) == apply::CommitState::Refused);
 }
 
 TEST_CASE(
     "S36: a watch goes on repairing it and renewing its certificates for as long as the refusal stands") {
-  Office office(fleet_of({{"dev", {control("dcp", 1), dev_pool}}, {"prod", {compute("p", 3)}}}));
-  office.push(fleet_of({{"dev", {control("dcp", 1), dev_pool_edited}}, {"prod", {compute("p", 3)}}}));
-  office.watch();
-  office.pass(1h);
-  CHECK(office.world.store.commits.size() == 1);
-  office.world.cloud.lose("p/2");
-  office.world.cloud.host("cp/1").found.certificates_expire = office.world.now() + 24h;
-  office.pass(20min);
-  CHECK(office.world.did({"create"}) == Lines{"create p/2"});
-  CHECK(office.world.did({"renew"}) == Lines{"renew cp/1"});
-  CHECK(office.standing("prod") == "Converged at c1");
+  DispatcherFixture fixture(fleet_of({{"dev", {control("dcp", 1), dev_pool}}, {"prod", {compute("p", 3)}}}));
+  fixture.push(fleet_of({{"dev", {control("dcp", 1), dev_pool_edited}}, {"prod", {compute("p", 3)}}}));
+  fixture.watch();
+  fixture.pass(1h);
+  CHECK(fixture.world.store.commits.size() == 1);
+  fixture.world.cloud.lose("p/2");
+  fixture.world.cloud.host("cp/1").found.certificates_expire = fixture.world.now() + 24h;
+  fixture.pass(20min);
+  CHECK(fixture.world.did({"create"}) == Lines{"create p/2"});
+  CHECK(fixture.world.did({"renew"}) == Lines{"renew cp/1"});
+  CHECK(fixture.standing("prod") == "Converged at c1");
 }
 
 TEST_CASE("S36: once the refusal is lifted, the cluster that stayed behind takes the same commit") {
-  Office office(dev_and_prod(dev_pool));
-  office.push(dev_and_prod(compute("d", 2)));
-  office.lacks_secret = "dev";
-  office.watch();
-  CHECK(office.reaches("dev", "Refused at c2", 1min));
-  office.lacks_secret.clear();
-  CHECK(office.reaches("dev", "Converged at c2", 10min));
-  CHECK(office.reaches("prod", "Converged at c2", 10min));
+  DispatcherFixture fixture(dev_and_prod(dev_pool));
+  fixture.push(dev_and_prod(compute("d", 2)));
+  fixture.lacks_secret = "dev";
+  fixture.watch();
+  CHECK(fixture.reaches("dev", "Refused at c2", 1min));
+  fixture.lacks_secret.clear();
+  CHECK(fixture.reaches("dev", "Converged at c2", 10min));
+  CHECK(fixture.reaches("prod", "Converged at c2", 10min));
 }
 
 TEST_CASE("S36: a cluster that the refused commit changes gets none of it") {
-  Office office(dev_and_prod(dev_pool));
-  office.push(dev_and_prod(dev_pool_edited, 1));
-  office.run_once();
-  office.pass(20min);
-  CHECK(changes(office.world) == Lines{});
-  CHECK(office.world.store.records.at("prod").risks.at(0).name == "CommitRefused");
+  DispatcherFixture fixture(dev_and_prod(dev_pool));
+  fixture.push(dev_and_prod(dev_pool_edited, 1));
+  fixture.run_once();
+  fixture.pass(20min);
+  CHECK(changes(fixture.world) == Lines{});
+  CHECK(fixture.world.store.records.at("prod").risks.at(0).name == "CommitRefused");
 }
 
 }  // namespace repool::test

@@ -8,7 +8,7 @@ namespace {
 const std::string secret_document =
     "apiVersion: v1\nstringData: {credentials: x, key: hunter2}\nkind: Secret\n";
 
-TEST_CASE("a diagnostic gives the place, the line with a caret, and how to mend it") {
+TEST_CASE("a diagnostic gives the place, the line with a caret, and how to fix it") {
   CHECK(only_error(edited(small_manifest, "serverType: cpx32", "servertype: cpx32")) ==
         "m.yaml:19:9: error: unknown field \"servertype\" in nodePools.dynamic[web]\n"
         "  |         servertype: cpx32\n"

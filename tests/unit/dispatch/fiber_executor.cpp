@@ -1,38 +1,39 @@
-#include "tests/unit/dispatch/stage.hpp"
+#include "tests/unit/dispatch/fiber_executor.hpp"
 
 #include <algorithm>
 #include <utility>
 
 namespace repool::test {
 
-void Stage::start(std::function<void()> task) {
+void FiberExecutor::start(std::function<void()> task) {
   actors_.push_back({.fiber = std::make_unique<Fiber>(std::move(task)), .wakes_seen = timeline_.wakes});
 }
 
-void Stage::sleep(Time deadline, std::function<bool()> unless) {
+void FiberExecutor::sleep(Time deadline, std::function<bool()> unless) {
   current_->wakes_at = deadline;
   current_->wakes_if = std::move(unless);
   current_->fiber->yield();
 }
 
-void Stage::wait_until(Time deadline) {
+void FiberExecutor::wait_until(Time deadline) {
   sleep(deadline, [this] { return has_news_ || timeline_.stop != told_of_stop_; });
   has_news_ = false;
   told_of_stop_ = timeline_.stop;
 }
 
-void Stage::hang(Duration span) {
+void FiberExecutor::hang(Duration span) {
   sleep(timeline_.now() + span, [] { return false; });
 }
 
-void Stage::ActorClock::wait_until(Time deadline) {
-  auto* actor = stage_.current_;
-  const auto& timeline = stage_.timeline_;
-  stage_.sleep(deadline, [actor, &timeline] { return timeline.stop || timeline.wakes != actor->wakes_seen; });
+void FiberExecutor::ActorClock::wait_until(Time deadline) {
+  auto* actor = fibers_.current_;
+  const auto& timeline = fibers_.timeline_;
+  fibers_.sleep(deadline,
+                [actor, &timeline] { return timeline.stop || timeline.wakes != actor->wakes_seen; });
   actor->wakes_seen = timeline.wakes;
 }
 
-void Stage::play(Duration span) {
+void FiberExecutor::play(Duration span) {
   const Time end = timeline_.now() + span;
   const auto is_due = [this](const Actor& actor) {
     return timeline_.now() >= actor.wakes_at || actor.wakes_if();

@@ -11,12 +11,12 @@
 
 namespace repool::test {
 
-struct Hearing {
+struct SchedulerResult {
   ClusterObjects cluster_objects;
   StringMap node_by_pod;  // Empty for a pod that the scheduler has refused.
 };
 
 // Each object of the trials is replaced by what the API server made of it.
-Hearing hear_scheduler(ClusterApi& cluster, std::vector<Trial>& trials);
+SchedulerResult ask_scheduler(ClusterApi& cluster, std::vector<Trial>& trials);
 
 }  // namespace repool::test

@@ -1,6 +1,7 @@
+#include "kube/cluster_objects.hpp"
+
 #include <fmt/format.h>
 
-#include "kube/cluster_objects.hpp"
 #include "model/text.hpp"
 #include "tests/integration/kube/scripted_api.hpp"
 

@@ -1,4 +1,4 @@
-#include "tests/unit/diff/scenes.hpp"
+#include "tests/unit/diff/checked_cluster.hpp"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "diff/scheduling/placement.hpp"
-#include "tests/unit/diff/scenes.hpp"
+#include "tests/unit/diff/checked_cluster.hpp"
 
 namespace repool::test {
 

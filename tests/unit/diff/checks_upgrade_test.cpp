@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "tests/unit/diff/scenes.hpp"
+#include "tests/unit/diff/checked_cluster.hpp"
 
 namespace repool::test {
 namespace {

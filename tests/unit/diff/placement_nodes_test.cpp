@@ -3,7 +3,7 @@
 #include "diff/steps/steps.hpp"
 #include "model/architecture.hpp"
 #include "model/identity.hpp"
-#include "tests/unit/diff/placement_scenes.hpp"
+#include "tests/unit/diff/crowded_cluster.hpp"
 #include "tests/unit/diff/plans.hpp"
 
 namespace repool::test {

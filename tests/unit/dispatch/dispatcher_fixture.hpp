@@ -8,24 +8,24 @@
 
 #include "apply/dispatch/dispatcher.hpp"
 #include "tests/support/fakes/world.hpp"
-#include "tests/unit/dispatch/stage.hpp"
+#include "tests/unit/dispatch/fiber_executor.hpp"
 
 namespace repool::test {
 
 // By cluster. Pools need names of their own, since a node's alias leaves the cluster out.
 Desired fleet_of(const std::map<std::string, std::vector<Pool>>& clusters, const Policy& policy = {});
 
-class Office : private apply::Revisions, private apply::Reporter {
+class DispatcherFixture : private apply::Revisions, private apply::Reporter {
  public:
   // The clusters of `first` have converged, and nothing of that is remembered.
-  explicit Office(const Desired& first);
-  ~Office() override;
+  explicit DispatcherFixture(const Desired& first);
+  ~DispatcherFixture() override;
 
   // Nothing stands for a manifest that is invalid.
   void push(std::optional<Desired> desired);
   void watch(apply::DispatcherOptions terms = {});
   void run_once(Duration timeout = 30min);
-  void pass(Duration span) { stage.play(span); }
+  void pass(Duration span) { fibers.play(span); }
   // Whether it came true within `limit`.
   bool comes_to(const std::function<bool()>& condition, Duration limit);
   void stop();
@@ -41,7 +41,7 @@ class Office : private apply::Revisions, private apply::Reporter {
   void on_call(const std::string& call, const std::function<void()>& action);
 
   World world;
-  Stage stage{world};
+  FiberExecutor fibers{world};
   apply::MetricsState metrics_state;
   std::optional<apply::Outcome> outcome;  // Once it has returned,
   std::string error;                      // or thrown.

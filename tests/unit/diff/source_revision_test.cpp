@@ -1,5 +1,6 @@
-#include "diff/scope.hpp"
 #include "diff/state/source_revision.hpp"
+
+#include "diff/scope.hpp"
 #include "tests/unit/diff/plans.hpp"
 
 namespace repool::test {

@@ -1,4 +1,4 @@
-#include "tests/unit/dispatch/office.hpp"
+#include "tests/unit/dispatch/dispatcher_fixture.hpp"
 
 #include <algorithm>
 #include <array>
@@ -19,7 +19,7 @@ Desired fleet_of(const std::map<std::string, std::vector<Pool>>& clusters, const
   return desired;
 }
 
-Office::Office(const Desired& first) {
+DispatcherFixture::DispatcherFixture(const Desired& first) {
   push(first);
   run_once();
   pass(30min);
@@ -34,70 +34,70 @@ Office::Office(const Desired& first) {
   moves_asked = 0;
 }
 
-Office::~Office() {
+DispatcherFixture::~DispatcherFixture() {
   world.before_call = nullptr;
   stop();
   CHECK(open_adapters == 0);
 }
 
-void Office::push(std::optional<Desired> desired) {
+void DispatcherFixture::push(std::optional<Desired> desired) {
   desired_ = std::move(desired);
   ++commit_;
   if (desired_) history_["c" + std::to_string(commit_)] = *desired_;
 }
 
-void Office::begin(const apply::DispatcherOptions& terms) {
+void DispatcherFixture::begin(const apply::DispatcherOptions& terms) {
   outcome.reset();
   world.stop = false;
-  stage.start([this, terms] {
+  fibers.start([this, terms] {
     try {
-      outcome = apply::dispatch({*this, stage, stage.clock(), *this, metrics_state}, terms);
+      outcome = apply::dispatch({*this, fibers, fibers.clock(), *this, metrics_state}, terms);
     } catch (const Error& failure) {
       error = failure.what();
     }
   });
 }
 
-void Office::watch(apply::DispatcherOptions terms) {
+void DispatcherFixture::watch(apply::DispatcherOptions terms) {
   terms.watch = true;
   begin(terms);
 }
 
-void Office::run_once(Duration timeout) { begin({.deadline = world.now() + timeout}); }
+void DispatcherFixture::run_once(Duration timeout) { begin({.deadline = world.now() + timeout}); }
 
-bool Office::comes_to(const std::function<bool()>& condition, Duration limit) {
-  for (const Time end = world.now() + limit; !condition() && stage.threads() > 0 && world.now() < end;)
+bool DispatcherFixture::comes_to(const std::function<bool()>& condition, Duration limit) {
+  for (const Time end = world.now() + limit; !condition() && fibers.threads() > 0 && world.now() < end;)
     pass(1s);
   return condition();
 }
 
-void Office::stop() {
+void DispatcherFixture::stop() {
   world.stop = true;
   pass(24h);
 }
 
-std::string Office::standing(const std::string& cluster) const {
+std::string DispatcherFixture::standing(const std::string& cluster) const {
   const auto* record = find_record(world.store.records, cluster);
   return record == nullptr ? "gone" : to_string(record->phase) + " at " + record->observed_commit;
 }
 
-bool Office::reaches(const std::string& cluster, const std::string& wanted, Duration limit) {
+bool DispatcherFixture::reaches(const std::string& cluster, const std::string& wanted, Duration limit) {
   if (comes_to([&] { return standing(cluster) == wanted; }, limit)) return true;
   MESSAGE(cluster, " is ", standing(cluster), " after ", log);
   return false;
 }
 
-std::size_t Office::times_logged(const std::string& part) const {
+std::size_t DispatcherFixture::times_logged(const std::string& part) const {
   return std::ranges::count_if(log, [&](const std::string& line) { return line == Containing{part}; });
 }
 
-void Office::on_call(const std::string& call, const std::function<void()>& action) {
+void DispatcherFixture::on_call(const std::string& call, const std::function<void()>& action) {
   world.before_call = [call, action](const std::string& made) {
     if (made.starts_with(call)) action();
   };
 }
 
-apply::Revision Office::read() {
+apply::Revision DispatcherFixture::read() {
   readings.push_back(world.now());
   world.call("fetch", [] {});
   apply::Revision revision{
@@ -130,22 +130,22 @@ apply::Revision Office::read() {
       delete ports;
     };
     return std::shared_ptr<const apply::Ports>(
-        new apply::Ports{world.cloud, world.cloud, stage.clock(), world.status_store, *this}, close);
+        new apply::Ports{world.cloud, world.cloud, fibers.clock(), world.status_store, *this}, close);
   };
   return revision;
 }
 
-void Office::announce(const std::string& commit, apply::CommitState state) {
+void DispatcherFixture::announce(const std::string& commit, apply::CommitState state) {
   constexpr std::array names{"Failed", "Refused", "CheckedOnly", "Stopped", "Unfinished", "Converged"};
   world.call("announce",
              [&] { announced.push_back(commit + " " + names.at(static_cast<std::size_t>(state))); });
 }
 
-void Office::note(const std::string& cluster, const std::string& text) {
+void DispatcherFixture::note(const std::string& cluster, const std::string& text) {
   log.push_back(cluster + ": " + text);
 }
 
-void Office::warn(const std::string& cluster, const std::string& text) {
+void DispatcherFixture::warn(const std::string& cluster, const std::string& text) {
   log.push_back("warning: " + cluster + ": " + text);
 }
 

@@ -12,9 +12,9 @@
 namespace repool::test {
 
 // All but `start` and `play` are for the fibers to call.
-class Stage : public apply::Executor {
+class FiberExecutor : public apply::Executor {
  public:
-  explicit Stage(Timeline& timeline) : timeline_(timeline), clock_(*this) {}
+  explicit FiberExecutor(Timeline& timeline) : timeline_(timeline), clock_(*this) {}
 
   void start(std::function<void()> task) override;
   void wait_until(Time deadline) override;
@@ -36,16 +36,16 @@ class Stage : public apply::Executor {
 
   class ActorClock : public apply::Clock {
    public:
-    explicit ActorClock(Stage& stage) : stage_(stage) {}
-    Time now() override { return stage_.timeline_.now(); }
+    explicit ActorClock(FiberExecutor& fibers) : fibers_(fibers) {}
+    Time now() override { return fibers_.timeline_.now(); }
     void wait_until(Time deadline) override;
-    bool stop_requested() override { return stage_.timeline_.stop; }
+    bool stop_requested() override { return fibers_.timeline_.stop; }
     void run_together(const std::vector<std::function<void()>>& tasks) override {
-      stage_.timeline_.run_together(tasks);
+      fibers_.timeline_.run_together(tasks);
     }
 
    private:
-    Stage& stage_;
+    FiberExecutor& fibers_;
   };
 
   void sleep(Time deadline, std::function<bool()> unless);

@@ -1,10 +1,11 @@
 // A cluster's servers at its providers, without their hosts.
+#include "providers/server_cache.hpp"
+
 #include <nlohmann/json.hpp>
 
 #include "hosts/ssh/ssh_files.hpp"
 #include "model/identity.hpp"
 #include "providers/cloud_init.hpp"
-#include "providers/server_cache.hpp"
 #include "support/log.hpp"
 #include "tests/integration/hosts/memory_provider.hpp"
 #include "tests/support/harness/harness.hpp"

@@ -1,4 +1,4 @@
-#include "tests/unit/diff/placement_scenes.hpp"
+#include "tests/unit/diff/crowded_cluster.hpp"
 
 #include "model/plan.hpp"
 

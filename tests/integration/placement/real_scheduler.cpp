@@ -1,4 +1,4 @@
-#include "tests/integration/placement/hearing.hpp"
+#include "tests/integration/placement/real_scheduler.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -102,7 +102,7 @@ void sort_as_evicted(std::vector<json>& pods) {
 
 }  // namespace
 
-Hearing hear_scheduler(ClusterApi& cluster, std::vector<Trial>& trials) {
+SchedulerResult ask_scheduler(ClusterApi& cluster, std::vector<Trial>& trials) {
   const std::string namespaces = "/api/v1/namespaces";
   cluster.post(namespaces, {{"metadata", {{"name", other_namespace}}}});
   create_all(cluster, trials, &Trial::volumes, "persistentvolumes");
@@ -118,11 +118,11 @@ Hearing hear_scheduler(ClusterApi& cluster, std::vector<Trial>& trials) {
     create_all(cluster, trials, pods, "pods");
   retry_seekers(cluster);
 
-  Hearing hearing{.cluster_objects = kube::read_cluster_objects(cluster.client(), false, {})};
+  SchedulerResult result{.cluster_objects = kube::read_cluster_objects(cluster.client(), false, {})};
   cluster.client().list("/api/v1/pods", [&](const json& pod) {
-    hearing.node_by_pod[text_at(pod, {"metadata", "name"})] = text_at(pod, {"spec", "nodeName"});
+    result.node_by_pod[text_at(pod, {"metadata", "name"})] = text_at(pod, {"spec", "nodeName"});
   });
-  return hearing;
+  return result;
 }
 
 }  // namespace repool::test
