@@ -1,4 +1,4 @@
-# The program and what it runs, on Debian 12, as a user with no rights. See docs/install.md.
+# The program and what it runs, on Debian 12, as a user with no rights. See docs/how-to/install.md.
 ARG BASE=docker.io/library/debian:12-slim
 
 FROM ${BASE} AS build

@@ -1,7 +1,7 @@
 # A thin layer over CMakePresets.json. Each target first installs what it needs and is missing.
 # Under `make -j`, what only computes runs at a low priority, and so fills the time in which tests wait.
 .PHONY: build install package test test-install test-lab test-lab-long test-threads chaos soak fuzz simulate workloads
-.PHONY: lint demo bench picture kubernetes clean help
+.PHONY: check check-docs docs dev-build tsan-build lint demo bench picture kubernetes clean help
 .PHONY: build-packages sanitize-packages test-tools lab-image release-tests sanitize-tests
 .PHONY: run-release-tests run-sanitize-tests run-pure-release-tests run-pure-sanitize-tests
 MAKEFLAGS += --no-print-directory
@@ -26,6 +26,10 @@ package: build  ## Make the Debian package, build/repool_VERSION_ARCHITECTURE.de
 	rm -f build/repool_*.deb
 	cpack --config build/CPackConfig.cmake -B build
 
+check: build/dev/build.ninja  ## The quick tier: the unit tests and the layers, with no server
+	cmake --build --preset dev --target $(addsuffix _test,model diff apply dispatch manifest report)
+	ctest --test-dir build/dev --output-on-failure --parallel 2 --label-regex pure --exclude-regex simulation
+
 test: run-pure-release-tests run-pure-sanitize-tests run-release-tests run-sanitize-tests  ## Run all tests that need no root
 
 PRESET := release
@@ -42,8 +46,7 @@ test-lab-long: lab-image build  ## As root: the lab's other scenarios
 	$(call run_each,$(long_scenarios))
 
 test-threads: export TSAN_OPTIONS := external_symbolizer_path=/usr/bin/addr2line:suppressions=$(CURDIR)/tests/faults/chaos/tsan-suppressions
-test-threads: build/tsan/build.ninja test-tools  ## Run the threaded code under ThreadSanitizer
-	cmake --build --preset tsan --target repool support_test git_test kube_test contract_test
+test-threads: tsan-build test-tools  ## Run the threaded code under ThreadSanitizer
 	$(with_tools) ctest --test-dir build/tsan --output-on-failure --tests-regex '^(support|git|kube|contract)$$'
 	REPOOL_PROGRAM=build/tsan/repool scripts/setup-kubernetes python3 -B tests/faults/chaos/threads.py
 
@@ -75,9 +78,19 @@ fuzz: build/fuzz/build.ninja  ## Fuzz each reader, or those in READERS, for FUZZ
 	cmake --build --preset fuzz --target fuzzer
 	@tests/faults/fuzz/run build/fuzz/fuzzer $(FUZZ_SECONDS) $(READERS)
 
-lint:  ## Run clang-format, shellcheck, flake8, mypy and clang-tidy
-	@scripts/setup-packages build lint
+lint:  ## Check the layers, and run clang-format, shellcheck, flake8, mypy and clang-tidy
+	@scripts/setup-packages build sanitize lint
 	$(huge_pages) nice -n 19 scripts/lint
+
+docs: build  ## Write the generated pages of docs/reference
+	python3 -B scripts/docs/reference.py build/repool
+
+# Debian's Python, since that is the one with the Markdown parser.
+check-docs: build  ## Check that those pages are up to date, and that all links lead somewhere
+	@scripts/setup-packages lint
+	/usr/bin/python3 -B -m unittest discover --quiet -s scripts/docs -p '*_test.py'
+	/usr/bin/python3 -B scripts/docs/reference.py --check build/repool
+	/usr/bin/python3 -B scripts/docs/links.py
 
 demo: build-packages kubernetes build  ## Replace a node pool past a lock, in a sandbox
 	@PATH="$$PWD/build:$$PATH" scripts/demo
@@ -118,6 +131,12 @@ release-tests: build
 sanitize-tests: build/sanitize/build.ninja
 	$(huge_pages) nice -n 15 cmake --build --preset sanitize --target tests
 
+dev-build: build/dev/build.ninja
+	$(huge_pages) nice -n 19 cmake --build --preset dev --target repool tests
+
+tsan-build: build/tsan/build.ninja
+	$(huge_pages) nice -n 19 cmake --build --preset tsan --target repool support_test git_test kube_test contract_test
+
 # The suites that start no server need not wait for the lab, and give way to those that do.
 run-pure-release-tests run-pure-sanitize-tests: run-pure-%-tests: %-tests
 	nice -n 19 ctest --preset $* --label-regex pure
@@ -135,6 +154,9 @@ build/build.ninja: CMakePresets.json | build-packages
 
 build/sanitize/build.ninja: CMakePresets.json | sanitize-packages
 	cmake --preset sanitize --fresh
+
+build/dev/build.ninja: CMakePresets.json | sanitize-packages
+	cmake --preset dev --fresh
 
 build/fuzz/build.ninja: CMakePresets.json | sanitize-packages
 	cmake --preset fuzz --fresh

@@ -18,7 +18,7 @@ set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/debianise.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# docs/install.md says what each is for.
+# docs/how-to/install.md says what each is for.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, git, openssh-client, tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "age, curl")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, gpg, kubectl | kubernetes-client, tofu")

@@ -4,7 +4,7 @@
 #   COMMIT_OF_REPOOL  The full ID of the commit to build.
 #   GITLAB_TOKEN      Masked. An access token with the scope `api` and the role Developer: CI_JOB_TOKEN cannot comment.
 #   RECONCILE_TOKEN   Masked and protected. One with the scopes `api` and `write_repository`, and the role Maintainer.
-# and, protected, the secrets that the manifest's secretRefs name (docs/secrets.md):
+# and, protected, the secrets that the manifest's secretRefs name (docs/how-to/use-secrets.md):
 #   REPOOL_SECRET_SSH_KEY_PRIVATEKEY         The private key for static hosts, as ssh-key, and for cloud machines.
 #   REPOOL_SECRET_HETZNER_TOKEN_CREDENTIALS  For pools at Hetzner. Pass other providers' credentials likewise.
 
@@ -47,5 +47,5 @@ reconcile:
   script:
     - export REPOOL_FORGE_TOKEN="$RECONCILE_TOKEN" REPOOL_GIT_TOKEN="$RECONCILE_TOKEN"
     - key=$(mktemp) && printf '%s\n' "$REPOOL_SECRET_SSH_KEY_PRIVATEKEY" >"$key"
-    # To apply only signed commits, add --allowed-signers FILE (docs/signatures.md).
+    # To apply only signed commits, add --allowed-signers FILE (docs/how-to/require-signatures.md).
     - .repool-bin/repool reconcile --repo "$CI_PROJECT_URL.git" --commit-status --ssh-key "$key"

@@ -1,4 +1,4 @@
-# All that `repool drain` needs. A policy's gates need more; see docs/gate-calls.md.
+# All that `repool drain` needs. A policy's gates need more; see docs/reference/gate-calls.md.
 #
 #   kubectl apply -f drain-rbac.yaml
 #   kubectl create clusterrolebinding repool-drain --clusterrole repool-drain --serviceaccount NAMESPACE:NAME

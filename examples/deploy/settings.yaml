@@ -3,7 +3,7 @@
 #   kubectl create secret generic repool --namespace repool \
 #     --from-file git-key --from-file known_hosts --from-file secrets.yaml
 #
-# See docs/deploy.md.
+# See docs/how-to/run-on-a-schedule.md.
 apiVersion: v1
 kind: Namespace
 metadata:

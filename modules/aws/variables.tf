@@ -1,4 +1,4 @@
-# What repool gives every module; docs/modules.md describes each.
+# What repool gives every module; docs/reference/module-contract.md describes each.
 
 variable "pool" {
   type = object({

@@ -27,7 +27,7 @@ class HealthChecker {
     unread.insert(snapshot_.workloads.unread.begin(), snapshot_.workloads.unread.end());
     for (const auto& what : unread) {
       warn(risk_name("NotChecked"), fmt::format("the preflight could not read {}.", what),
-           "Give the login the rights that docs/preflight.md lists.", {});
+           "Give the login the rights that docs/concepts/preflight.md lists.", {});
     }
     std::ranges::stable_sort(risks_, {}, &Risk::name);
     return std::move(risks_);

@@ -51,7 +51,7 @@ jobs:
       - name: Plan
         env:
           GITHUB_TOKEN: ${{ github.token }}
-          # For costs at Hetzner, with the secretRef hetzner-token. Only ever a read-only token (docs/ci.md).
+          # For costs at Hetzner, with the secretRef hetzner-token. Only ever a read-only token (docs/how-to/run-in-ci.md).
           # REPOOL_SECRET_HETZNER_TOKEN_CREDENTIALS: ${{ secrets.HETZNER_READ_TOKEN }}
           NUMBER: ${{ github.event.pull_request.number }}
           FROM_FORK: ${{ github.event.pull_request.head.repo.full_name != github.repository }}

@@ -3,7 +3,7 @@
 # ID of the commit to build.
 #
 # The runner has to reach your machines over SSH. Put these secrets in an environment named production that only main
-# may use; the last step passes them on by the names of their secretRefs (docs/secrets.md):
+# may use; the last step passes them on by the names of their secretRefs (docs/how-to/use-secrets.md):
 #   HOSTS_SSH_KEY  The private key for static hosts, as the secretRef ssh-key, and for cloud machines.
 #   HETZNER_TOKEN  For pools at Hetzner, as the secretRef hetzner-token. Pass other providers' credentials likewise.
 name: repool reconcile
@@ -61,7 +61,7 @@ jobs:
           REPOOL_GIT_TOKEN: ${{ github.token }}
           REPOOL_SECRET_SSH_KEY_PRIVATEKEY: ${{ secrets.HOSTS_SSH_KEY }}
           REPOOL_SECRET_HETZNER_TOKEN_CREDENTIALS: ${{ secrets.HETZNER_TOKEN }}
-        # To apply only signed commits, add --allowed-signers FILE (docs/signatures.md).
+        # To apply only signed commits, add --allowed-signers FILE (docs/how-to/require-signatures.md).
         run: |
           key=$(mktemp)
           printenv REPOOL_SECRET_SSH_KEY_PRIVATEKEY >"$key"

@@ -43,12 +43,13 @@ std::string commit_steps(const std::filesystem::path& folder, const std::vector<
 
 std::string real_steps(const Choice& choice, const Checkout& checkout) {
   const bool own_hosts = choice.machines == "static";
-  std::string steps = own_hosts ? "For real machines, put their addresses in cluster.yaml (docs/servers.md)."
-                                : "For real machines, which Hetzner charges for, follow docs/hetzner.md.";
+  std::string steps =
+      own_hosts ? "For real machines, put their addresses in cluster.yaml (docs/tutorials/first-cluster.md)."
+                : "For real machines, which Hetzner charges for, follow docs/how-to/use-hetzner.md.";
   if (choice.ci != "none") {
     steps +=
         "\nCI then plans each pull request and applies main, once it has the variables and\n"
-        "secrets that the head of each job names (docs/ci.md).";
+        "secrets that the head of each job names (docs/how-to/run-in-ci.md).";
     if (checkout.folder != ".") {
       steps += fmt::format(
           "\nA forge looks for jobs only in the repository's root: move them there, and give their\n"

@@ -1,4 +1,4 @@
-// The sizes and deadlines of calls to an API server. docs/kubeconfig.md states the defaults.
+// The sizes and deadlines of calls to an API server. docs/how-to/get-a-kubeconfig.md states the defaults.
 #pragma once
 
 #include "model/time.hpp"

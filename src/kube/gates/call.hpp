@@ -1,4 +1,4 @@
-// The three kinds of call that a gate makes. docs/gate-calls.md says what is yes, no and an error.
+// The three kinds of call that a gate makes. docs/reference/gate-calls.md says what is yes, no and an error.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

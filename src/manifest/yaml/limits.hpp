@@ -1,4 +1,5 @@
-// What is refused as too large. All are far above real use; docs/manifest.md and docs/policy.md list them.
+// What is refused as too large. All are far above real use; docs/reference/manifest.md and
+// docs/reference/policy.md list them.
 #pragma once
 
 #include <chrono>

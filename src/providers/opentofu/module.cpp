@@ -60,7 +60,7 @@ void refuse_total_loss(const ModulePlan& plan, const PoolEntry& pool) {
     return;
   throw Error(fmt::format(
       "cannot find anything of pool {} at provider {}, not even its network. Are the credentials another "
-      "account's? If it is really gone, see docs/modules.md on how to empty workspace {}",
+      "account's? If it is really gone, see docs/how-to/use-opentofu.md on how to empty workspace {}",
       pool.name, pool.spec.provider, pool.workspace));
 }
 

@@ -1,4 +1,4 @@
-// Servers that an OpenTofu module makes; docs/modules.md has the contract.
+// Servers that an OpenTofu module makes; docs/reference/module-contract.md has the contract.
 #pragma once
 
 #include <functional>

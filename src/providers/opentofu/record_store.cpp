@@ -50,9 +50,9 @@ Record RecordStore::read() {
     const auto problem = inconsistency(record, workspaces);
     if (problem.empty()) return record;
     if (look == 2) {
-      throw Error(
-          fmt::format("cannot list the machines of provider {}: {}; see docs/modules.md on lost state",
-                      options_.provider.name, problem));
+      throw Error(fmt::format(
+          "cannot list the machines of provider {}: {}; see docs/how-to/use-opentofu.md on lost state",
+          options_.provider.name, problem));
     }
   }
 }

@@ -68,10 +68,10 @@ TEST_CASE("a command's help has all of its flags, in 80 columns") {
 TEST_CASE("the manual names every command and every flag") {
   const std::filesystem::path docs = REPOOL_SOURCE_DIR "/docs";
   std::string manual;
-  for (const auto& page : std::filesystem::directory_iterator(docs)) {
+  for (const auto& page : std::filesystem::recursive_directory_iterator(docs)) {
     if (page.path().extension() == ".md") manual += read_file(page);
   }
-  const auto synopsis = read_file(docs / "commands.md");
+  const auto synopsis = read_file(docs / "reference/commands.md");
   Lines missing;
   for (const auto* command : usage::all_commands(whole_program())) {
     const auto name = command->path.size() == 1 ? usage::full_name(*command, "repool") : command->path.back();

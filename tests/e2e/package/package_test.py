@@ -67,7 +67,7 @@ class Contents(unittest.TestCase):
 
     def test_the_manuals_links_lead_to_installed_files(self):
         manual = usr / "share/doc/repool"
-        links = [(page, target) for page in [manual / "README.md", *manual.glob("docs/*.md")]
+        links = [(page, target) for page in [manual / "README.md", *manual.glob("docs/**/*.md")]
                  for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
         self.assertGreater(len(links), 100)
         # Those into tests/ are for whoever has the source, and the licence's text is Debian's own copy.

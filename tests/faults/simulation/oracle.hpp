@@ -1,5 +1,5 @@
-// Judges each port call by the promises of docs/safety.md. It sees the world and the manifest, and nothing of
-// what repool plans or remembers.
+// Judges each port call by the promises of docs/concepts/safety.md. It sees the world and the manifest, and
+// nothing of what repool plans or remembers.
 #pragma once
 
 #include <map>

@@ -22,7 +22,7 @@ kube::Connection gate_connection(SandboxCluster& real, const std::string& user) 
 
 // Each Role of the manual is bound in the namespace that it is meant for.
 void grant_gate_rights(SandboxCluster& real) {
-  const auto manual = read_file(REPOOL_SOURCE_DIR "/docs/gate-calls.md");
+  const auto manual = read_file(REPOOL_SOURCE_DIR "/docs/reference/gate-calls.md");
   auto start = manual.find("apiVersion: rbac");
   for (const char* ns : {"kube-system", "default"}) {
     const auto path = fmt::format("/apis/rbac.authorization.k8s.io/v1/namespaces/{}/", ns);

@@ -108,7 +108,7 @@ TEST_CASE("promtool accepts the alert rules, and their tests pass") {
 TEST_CASE("the manual lists exactly the metrics that there are, and the rules use no other") {
   const auto real = metric_names_in(text_of(waiting_metrics()));
   CHECK(real.size() == metrics::families_of({}, "").size());
-  CHECK(metric_names_in(read_file(checkout / "docs/monitoring.md")) == real);
+  CHECK(metric_names_in(read_file(checkout / "docs/reference/metrics.md")) == real);
   for (const auto& name : metric_names_in(read_file(checkout / "examples/monitoring/alerts.yaml"))) {
     INFO(name);
     CHECK(real.contains(name));

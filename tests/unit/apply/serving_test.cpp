@@ -171,7 +171,7 @@ TEST_CASE("a run that stops just after another node's deletion still records wha
   World world(old_pool(2));
   world.api().add_app({.name = "web", .first_nodes = {"old/1"}});
   world.api().admission_refusals["web"] = "violates PodSecurity";
-  world.once_after("delete-node old/2", [&] { world.stop(); });
+  world.once_after("delete-node old/2", [&] { world.stop = true; });
   CHECK(world.apply(new_pool(2, {.max_unavailable = 2})) == "Waiting");
   CHECK(reasons(world) == Lines{"ReplacementRefused"});
 }

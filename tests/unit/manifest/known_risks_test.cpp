@@ -164,7 +164,7 @@ TEST_CASE("acceptRisks takes acceptable blockers and known risks, and says why i
 
 TEST_CASE("every risk in the manual's tables is known as repool's own") {
   int names = 0;
-  for (const std::string page : {"changes", "preflight"}) {
+  for (const std::string page : {"concepts/changes", "reference/risks"}) {
     for (const auto& line : split(read_file(REPOOL_SOURCE_DIR "/docs/" + page + ".md"), '\n')) {
       const auto cells = split(line, '|');
       if (!line.starts_with("| `") || cells.size() < 3) continue;

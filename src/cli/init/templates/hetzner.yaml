@@ -1,4 +1,4 @@
-# The cluster's machines, at Hetzner Cloud. The fields are in docs/manifest.md of repool's manual.
+# The cluster's machines, at Hetzner Cloud. The fields are in docs/reference/manifest-fields.md of repool's manual.
 apiVersion: claudie.io/v1beta1
 kind: InputManifest
 metadata:

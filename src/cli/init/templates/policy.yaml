@@ -1,4 +1,4 @@
-# How changes to cluster.yaml are rolled out. These are the defaults; docs/policy.md of repool's manual has all the
+# How changes to cluster.yaml are rolled out. These are the defaults; docs/reference/policy-fields.md of repool's manual has all the
 # fields, such as gates for databases and maintenance windows.
 apiVersion: repool.dev/v1
 kind: RolloutPolicy

@@ -1,4 +1,4 @@
-# The cluster's machines: your own servers, with a fresh Debian or Ubuntu. The fields are in docs/manifest.md of
+# The cluster's machines: your own servers, with a fresh Debian or Ubuntu. The fields are in docs/reference/manifest-fields.md of
 # repool's manual.
 apiVersion: claudie.io/v1beta1
 kind: InputManifest
