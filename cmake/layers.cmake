@@ -78,5 +78,5 @@ repool_layer(src/cli/common USES src/report src/git src/forge src/metrics src/ku
   src/cli/init)
 repool_layer(src/cli/source USES src/runtime src/git/status src/providers/registry src/machines
   src/sandbox/client src/cli/common)
-repool_layer(src/cli/commands USES src/cli/source)
+repool_layer(src/cli/commands USES src/sandbox/supervisor src/cli/source)
 repool_layer(src/cli USES src/cli/usage src/cli/commands LIBRARIES CLI11::CLI11)

@@ -62,7 +62,7 @@ class EvictionFilter {
     auto& node = choice_.nodes[pod.node];
     node.must_not_be_abandoned = true;
     node.jobs.push_back(
-        fmt::format("pod {} is left to finish, since it {}", full_name(pod), why_awaited(pod)));
+        fmt::format("the drain waits for pod {} to finish, since it {}", full_name(pod), why_awaited(pod)));
     return true;
   }
 

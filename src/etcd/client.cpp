@@ -20,8 +20,8 @@ std::string describe_member(const EtcdMember& member) {
 
 class GatewayEtcd : public apply::Etcd {
  public:
-  GatewayEtcd(std::function<std::vector<Seat>()> seats, std::stop_token stop)
-      : seats_(std::move(seats)), stop_(std::move(stop)) {}
+  GatewayEtcd(std::function<std::vector<Peer>()> peers, std::stop_token stop)
+      : peers_(std::move(peers)), stop_(std::move(stop)) {}
 
   std::vector<EtcdMember> members() override { return survey().members; }
 
@@ -65,31 +65,31 @@ class GatewayEtcd : public apply::Etcd {
 
  private:
   Survey survey() {
-    auto answers = connect(seats_());
-    ask_seats(answers);
+    auto answers = connect(peers_());
+    ask_peers(answers);
     return judge(answers);
   }
 
-  // A seat keeps its gateway, and with it its connection, for as long as its endpoint is the same.
-  std::vector<Answer> connect(const std::vector<Seat>& seats) {
+  // A peer keeps its gateway, and with it its connection, for as long as its endpoint is the same.
+  std::vector<Answer> connect(const std::vector<Peer>& peers) {
     std::vector<Answer> answers;
     std::map<std::string, std::shared_ptr<Gateway>> kept;
     const std::lock_guard lock(mutex_);
-    for (const auto& seat : seats) {
-      auto& answer = answers.emplace_back(Answer{.seat = seat});
-      if (!seat.endpoint) continue;
-      answer.gateway = gateways_[seat.node];
-      if (!answer.gateway || answer.gateway->endpoint().url != seat.endpoint->url ||
-          answer.gateway->endpoint().transport != seat.endpoint->transport) {
-        answer.gateway = std::make_shared<Gateway>(*seat.endpoint, stop_);
+    for (const auto& peer : peers) {
+      auto& answer = answers.emplace_back(Answer{.peer = peer});
+      if (!peer.endpoint) continue;
+      answer.gateway = gateways_[peer.node];
+      if (!answer.gateway || answer.gateway->endpoint().url != peer.endpoint->url ||
+          answer.gateway->endpoint().transport != peer.endpoint->transport) {
+        answer.gateway = std::make_shared<Gateway>(*peer.endpoint, stop_);
       }
-      kept[seat.node] = answer.gateway;
+      kept[peer.node] = answer.gateway;
     }
     gateways_ = std::move(kept);
     return answers;
   }
 
-  std::function<std::vector<Seat>()> seats_;
+  std::function<std::vector<Peer>()> peers_;
   std::stop_token stop_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Gateway>> gateways_;  // By node.
@@ -97,8 +97,8 @@ class GatewayEtcd : public apply::Etcd {
 
 }  // namespace
 
-std::shared_ptr<apply::Etcd> open_etcd(std::function<std::vector<Seat>()> seats, std::stop_token stop) {
-  return std::make_shared<GatewayEtcd>(std::move(seats), std::move(stop));
+std::shared_ptr<apply::Etcd> open_etcd(std::function<std::vector<Peer>()> peers, std::stop_token stop) {
+  return std::make_shared<GatewayEtcd>(std::move(peers), std::move(stop));
 }
 
 }  // namespace repool::etcd

@@ -18,14 +18,14 @@ struct Endpoint {
 };
 
 // A control machine, which may or may not hold a member.
-struct Seat {
+struct Peer {
   std::string node;
   std::string peer_url;
   std::optional<Endpoint> endpoint;  // Nothing if it cannot be reached.
 };
 
-// `seats` is asked anew for each call.
-std::shared_ptr<apply::Etcd> open_etcd(std::function<std::vector<Seat>()> seats, std::stop_token stop = {});
+// `peers` is asked anew for each call.
+std::shared_ptr<apply::Etcd> open_etcd(std::function<std::vector<Peer>()> peers, std::stop_token stop = {});
 
 // Hands over the member's snapshot piece by piece. Throws unless it came whole, by its own checksum.
 void stream_snapshot(const Endpoint& endpoint, const std::function<void(std::string_view)>& on_data,

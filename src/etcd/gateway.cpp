@@ -47,7 +47,7 @@ std::uint64_t number_field(const json& object, const char* name) {
                                 message.empty() ? fmt::format("HTTP status {}", status) : printable(message));
   if (std::ranges::any_of(electing,
                           [&](const char* part) { return message.find(part) != std::string::npos; })) {
-    throw Electing(text);
+    throw LeaderElection(text);
   }
   if (status >= 500 || status == 408 || status == 429 ||
       std::ranges::any_of(passing, [&](const char* end) { return message.ends_with(end); })) {

@@ -23,7 +23,7 @@ struct MemberStatus {
 };
 
 // The call met an election, which is over in a second or two if there is a quorum.
-class Electing : public Unavailable {
+class LeaderElection : public Unavailable {
  public:
   using Unavailable::Unavailable;
 };

@@ -17,18 +17,18 @@ namespace {
 
 // Whether it met an election. All is then to be asked again, since the leader that it named may be the old
 // one.
-bool ask_seat(Answer& answer) {
+bool ask_peer(Answer& answer) {
   try {
     const auto status = answer.gateway->status();
     answer.status = status;
     if (status.learner) throw Unavailable("it is a learner");
-    // Even a list that is out of date tells which seats its cluster has.
+    // Even a list that is out of date tells which peers its cluster has.
     answer.listed = answer.gateway->list_members();
-    if (status.leader == 0) throw Electing("it has no leader");
+    if (status.leader == 0) throw LeaderElection("it has no leader");
     answer.gateway->prove_quorum();
     answer.listed = answer.gateway->list_members();
     answer.has_quorum = true;
-  } catch (const Electing& error) {
+  } catch (const LeaderElection& error) {
     answer.problem = error.what();
     return true;
   } catch (const Error& error) {
@@ -41,7 +41,7 @@ bool ask_seat(Answer& answer) {
 std::vector<Answer*> ask_at_once(const std::vector<Answer*>& answers) {
   std::vector<std::future<bool>> asking;
   asking.reserve(answers.size());
-  for (auto* answer : answers) asking.push_back(std::async(std::launch::async, ask_seat, std::ref(*answer)));
+  for (auto* answer : answers) asking.push_back(std::async(std::launch::async, ask_peer, std::ref(*answer)));
   std::vector<Answer*> electing;
   for (std::size_t index = 0; index < answers.size(); ++index) {
     if (asking[index].get()) electing.push_back(answers[index]);
@@ -49,39 +49,39 @@ std::vector<Answer*> ask_at_once(const std::vector<Answer*>& answers) {
   return electing;
 }
 
-const Seat* seat_at(const std::vector<Answer>& answers, const std::string& peer_url) {
+const Peer* peer_at(const std::vector<Answer>& answers, const std::string& peer_url) {
   const auto found =
-      std::ranges::find_if(answers, [&](const Answer& answer) { return answer.seat.peer_url == peer_url; });
-  return found == answers.end() ? nullptr : &found->seat;
+      std::ranges::find_if(answers, [&](const Answer& answer) { return answer.peer.peer_url == peer_url; });
+  return found == answers.end() ? nullptr : &found->peer;
 }
 
-// The etcd cluster that has the most seats, so that a stray member, which is its own quorum, is not believed.
+// The etcd cluster that has the most peers, so that a stray member, which is its own quorum, is not believed.
 std::uint64_t main_cluster(const std::vector<Answer>& answers) {
-  std::map<std::uint64_t, std::set<std::string>> seats;
+  std::map<std::uint64_t, std::set<std::string>> peers;
   for (const auto& answer : answers) {
     if (!answer.status) continue;
-    auto& nodes = seats[answer.status->cluster_id];
-    nodes.insert(answer.seat.node);
+    auto& nodes = peers[answer.status->cluster_id];
+    nodes.insert(answer.peer.node);
     for (const auto& member : answer.listed) {
-      if (const auto* seat = seat_at(answers, member.peer_url)) nodes.insert(seat->node);
+      if (const auto* peer = peer_at(answers, member.peer_url)) nodes.insert(peer->node);
     }
   }
   const auto most =
-      std::ranges::max_element(seats, {}, [](const auto& entry) { return entry.second.size(); });
-  for (const auto& [id, nodes] : seats) {
+      std::ranges::max_element(peers, {}, [](const auto& entry) { return entry.second.size(); });
+  for (const auto& [id, nodes] : peers) {
     if (id == most->first || nodes.size() < most->second.size()) continue;
     throw Unavailable(fmt::format("cannot tell etcd's members: {} and {} are in different etcd clusters",
                                   list_some({most->second.begin(), most->second.end()}),
                                   list_some({nodes.begin(), nodes.end()})));
   }
-  return most == seats.end() ? 0 : most->first;
+  return most == peers.end() ? 0 : most->first;
 }
 
 [[noreturn]] void throw_no_quorum(const std::vector<Answer>& answers) {
   std::vector<std::string> problems;
   problems.reserve(answers.size());
   for (const auto& answer : answers) {
-    problems.push_back(answer.seat.node + ": " +
+    problems.push_back(answer.peer.node + ": " +
                        (answer.has_quorum ? "it is in another etcd cluster" : answer.problem));
   }
   throw Unavailable(fmt::format("no etcd member that has a quorum answers ({})",
@@ -90,7 +90,7 @@ std::uint64_t main_cluster(const std::vector<Answer>& answers) {
 
 }  // namespace
 
-void ask_seats(std::vector<Answer>& answers) {
+void ask_peers(std::vector<Answer>& answers) {
   const auto deadline = std::chrono::steady_clock::now() + Gateway::short_limit;
   std::vector<Answer*> open;
   for (auto& answer : answers) {
@@ -119,10 +119,10 @@ Survey judge(const std::vector<Answer>& answers) {
     }
   }
   if (sound.empty()) throw_no_quorum(answers);
-  const auto& [latest, witness] =
+  const auto& [latest, reporter] =
       std::ranges::max_element(sound, {}, [](const auto& entry) { return entry.second.first.term; })->second;
 
-  Survey survey{.members = witness->listed};
+  Survey survey{.members = reporter->listed};
   for (auto& member : survey.members) {
     const auto own = sound.find(member.id);
     const bool votes = own != sound.end() && !member.learner && !member.name.empty();
@@ -132,8 +132,8 @@ Survey judge(const std::vector<Answer>& answers) {
       survey.voters.emplace(member.leader ? survey.voters.begin() : survey.voters.end(), member.id,
                             own->second.second->gateway);
     }
-    const auto* seat = seat_at(answers, member.peer_url);
-    if (member.name.empty() && seat != nullptr) member.name = seat->node;
+    const auto* peer = peer_at(answers, member.peer_url);
+    if (member.name.empty() && peer != nullptr) member.name = peer->node;
   }
   std::ranges::sort(survey.members, {}, [](const EtcdMember& each) { return std::tie(each.name, each.id); });
   return survey;

@@ -1,4 +1,4 @@
-// Asks every seat, and works out from the answers who the members are and how they do.
+// Asks every peer, and works out from the answers who the members are and how they do.
 #pragma once
 
 #include <memory>
@@ -9,8 +9,8 @@
 namespace repool::etcd {
 
 struct Answer {
-  Seat seat;
-  std::shared_ptr<Gateway> gateway;  // Null if the seat cannot be reached.
+  Peer peer;
+  std::shared_ptr<Gateway> gateway;  // Null if the peer cannot be reached.
   std::optional<MemberStatus> status;
   bool has_quorum = false;
   std::vector<EtcdMember> listed;  // Current only if it has a quorum.
@@ -19,7 +19,7 @@ struct Answer {
 
 // Fills in the answers from their gateways, all at once. It waits out an election, for as long as one read
 // may take.
-void ask_seats(std::vector<Answer>& answers);
+void ask_peers(std::vector<Answer>& answers);
 
 struct Survey {
   std::vector<EtcdMember> members;  // By name.
@@ -27,7 +27,7 @@ struct Survey {
   std::vector<std::pair<std::uint64_t, std::shared_ptr<Gateway>>> voters;
 };
 
-// Throws Unavailable, with each seat's problem, unless a member has a quorum.
+// Throws Unavailable, with each peer's problem, unless a member has a quorum.
 Survey judge(const std::vector<Answer>& answers);
 
 }  // namespace repool::etcd

@@ -20,9 +20,9 @@ namespace repool::git {
 namespace {
 
 // An answer, kept in a file without a name: libcurl pushes bytes, and libgit2 pulls them.
-class Spool {
+class BufferedAnswer {
  public:
-  explicit Spool(const std::filesystem::path& folder) {
+  explicit BufferedAnswer(const std::filesystem::path& folder) {
     const auto name = folder / ("spool-" + random_hex(8));
     file_.reset(std::fopen(name.c_str(), "w+xe"));
     if (!file_) throw_system_error("write in " + folder.string());
@@ -172,7 +172,7 @@ class HttpChannel : public Channel {
   Deadlines deadlines_;
   Address place_;  // Where redirects have led.
   std::string request_;
-  std::optional<Spool> answer_;
+  std::optional<BufferedAnswer> answer_;
 };
 
 class HttpTransport : public Transport {

@@ -12,11 +12,11 @@
 namespace repool::git {
 
 template <typename Type, void (*Free)(Type*)>
-struct Freeing {
+struct HandleDeleter {
   void operator()(Type* handle) const { Free(handle); }
 };
 template <typename Type, void (*Free)(Type*)>
-using Handle = std::unique_ptr<Type, Freeing<Type, Free>>;
+using Handle = std::unique_ptr<Type, HandleDeleter<Type, Free>>;
 
 using BlobHandle = Handle<git_blob, git_blob_free>;
 using CommitHandle = Handle<git_commit, git_commit_free>;

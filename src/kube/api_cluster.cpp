@@ -42,9 +42,9 @@ void require_identity(const Node& node, std::string_view action) {
 
 class ApiCluster final : public apply::Cluster {
  public:
-  ApiCluster(Connection connection, std::function<void()> on_change, const Tuning& tuning,
+  ApiCluster(Connection connection, std::function<void()> on_change, const Limits& limits,
              std::stop_token stop)
-      : client_(std::move(connection), tuning), on_change_(std::move(on_change)), stop_(std::move(stop)) {}
+      : client_(std::move(connection), limits), on_change_(std::move(on_change)), stop_(std::move(stop)) {}
 
   Time now() override { return client_.server_time(); }
 
@@ -202,9 +202,9 @@ class ApiCluster final : public apply::Cluster {
 }  // namespace
 
 std::shared_ptr<apply::Cluster> open_cluster(Connection connection, std::function<void()> on_change,
-                                             const Tuning& tuning, std::stop_token stop) {
+                                             const Limits& limits, std::stop_token stop) {
   if (!on_change) on_change = [] {};
-  return std::make_shared<ApiCluster>(std::move(connection), std::move(on_change), tuning, std::move(stop));
+  return std::make_shared<ApiCluster>(std::move(connection), std::move(on_change), limits, std::move(stop));
 }
 
 }  // namespace repool::kube

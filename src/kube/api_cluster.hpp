@@ -14,6 +14,6 @@ namespace repool::kube {
 // A view is listed and watched only from its first use. `on_change` is called, from any thread, after one
 // changes. Once `stop` is requested, calls that wait on the server end at once with Unavailable.
 std::shared_ptr<apply::Cluster> open_cluster(Connection connection, std::function<void()> on_change,
-                                             const Tuning& tuning = {}, std::stop_token stop = {});
+                                             const Limits& limits = {}, std::stop_token stop = {});
 
 }  // namespace repool::kube

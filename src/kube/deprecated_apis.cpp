@@ -129,7 +129,7 @@ class ApiUseFinder {
     };
     const Call call{.path = "/metrics", .stop = reader_.stop, .accept = "text/plain"};
     const auto response =
-        reader_.client.stream(call, {.limit = reader_.client.tuning().call, .on_data = take});
+        reader_.client.stream(call, {.limit = reader_.client.limits().call, .on_data = take});
     if (reader_.is_forbidden(response, "the requests for deprecated APIs", "get /metrics")) return;
     if (!http::succeeded(response)) reader_.client.fail(call, response);
     take_sample(line);

@@ -37,7 +37,7 @@ void add_clusters_and_pools(const YamlNode& spec, const Clusters& clusters, Layo
   }
 }
 
-Diagnostic as_error(const PassedOver& file) {
+Diagnostic as_error(const SkippedFile& file) {
   DiagnosticCollector collector;
   collector.error(
       file.where, file.message,
@@ -72,7 +72,7 @@ Layout layout_of(const Documents& documents, const Desired& desired) {
     const auto clusters = by_manifest.find((*document)["metadata"]["name"].text);
     if (clusters != by_manifest.end()) add_document(*document, clusters->second, layout);
   }
-  for (const auto& file : documents.passed_over) layout.passed_over[file.where.source->path] = as_error(file);
+  for (const auto& file : documents.skipped) layout.skipped[file.where.source->path] = as_error(file);
   return layout;
 }
 

@@ -30,7 +30,7 @@ struct Layout {
   std::vector<Part> parts;
   std::set<std::string> damaged_without_policy;  // As in Documents.
   // By file: the error that it is, should it turn out to have held a document of ours.
-  std::map<std::string, Diagnostic> passed_over;
+  std::map<std::string, Diagnostic> skipped;
 };
 
 // `desired` may be that of manifests with errors.

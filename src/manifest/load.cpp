@@ -123,7 +123,7 @@ Loaded load(const std::vector<SourceFile>& files, const std::string& where,
 
 void require_documents_in(const std::set<std::string>& files, Loaded& loaded) {
   for (const auto& file : files) {
-    auto damaged = loaded.layout.passed_over.extract(file);
+    auto damaged = loaded.layout.skipped.extract(file);
     if (!damaged) continue;
     std::erase_if(loaded.diagnostics, [&](const Diagnostic& said) { return said.file == file; });
     loaded.diagnostics.insert(loaded.diagnostics.begin(), std::move(damaged.mapped()));

@@ -21,21 +21,21 @@ constexpr days window_look_ahead{31};
 using WallTime = Time;
 
 // A stretch of time in which a zone's offset stays the same.
-struct Era {
+struct OffsetPeriod {
   Time from;
   Time until;
   Duration offset;
 };
 
-std::vector<Era> eras_between(const TimeZone& zone, Time from, Time until) {
+std::vector<OffsetPeriod> periods_between(const TimeZone& zone, Time from, Time until) {
   auto shift = std::ranges::upper_bound(zone.shifts, from, {}, &TimeZone::Shift::at);
-  std::vector<Era> eras{
+  std::vector<OffsetPeriod> periods{
       {from, until, shift == zone.shifts.begin() ? zone.first_offset : std::prev(shift)->offset}};
   for (; shift != zone.shifts.end() && shift->at < until; ++shift) {
-    eras.back().until = shift->at;
-    eras.push_back({shift->at, until, shift->offset});
+    periods.back().until = shift->at;
+    periods.push_back({shift->at, until, shift->offset});
   }
-  return eras;
+  return periods;
 }
 
 std::size_t day_of(WallTime time) {
@@ -43,11 +43,11 @@ std::size_t day_of(WallTime time) {
 }
 
 void add_day(const Window& window, WallTime start, std::vector<Opening>& openings) {
-  for (const auto& era : eras_between(window.zone, start - days(2), start + window.length + days(2))) {
-    const Time opens = std::max(era.from, start - era.offset);
-    if (opens >= era.until) continue;
+  for (const auto& period : periods_between(window.zone, start - days(2), start + window.length + days(2))) {
+    const Time opens = std::max(period.from, start - period.offset);
+    if (opens >= period.until) continue;
     if (!window.ends_by_clock) return openings.push_back({opens, opens + window.length});
-    const Time closes = std::min(era.until, start + window.length - era.offset);
+    const Time closes = std::min(period.until, start + window.length - period.offset);
     if (opens < closes) openings.push_back({opens, closes});
   }
 }
@@ -116,7 +116,7 @@ std::string window_time(const Windows& windows, Time time) {
     return std::ranges::any_of(openings_around(window, time), turns_then);
   });
   if (own == windows.end()) return format_time(time);
-  const WallTime wall = time + eras_between(own->zone, time, time).front().offset;
+  const WallTime wall = time + periods_between(own->zone, time, time).front().offset;
   return fmt::format("{} ({} {} {})", format_time(time), day_name(day_of(wall)),
                      clock_reading(wall - std::chrono::floor<days>(wall)), own->zone.name);
 }

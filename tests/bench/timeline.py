@@ -6,7 +6,7 @@ from html import escape
 Changes = dict[tuple[str, str, str], list[tuple[float, str | None]]]
 
 WIDTH, LEFT, RIGHT, TOP = 860, 150, 845, 34
-LANE, GAP = 7, 8
+ROW, GAP = 7, 8
 BANDS = {"in service": "#e4e8ec", "locked": "#ffdf8e", "draining": "#ffc1ba"}
 LINES = {"db": "#7a3fd1", "web": "#0b72d9"}
 FAINT = 0.3
@@ -43,13 +43,13 @@ def draw(changes: Changes, marks: list[tuple[float, str]], end: float) -> str:
     bands = sorted((key for key in changes if key[1] == "node"), key=lambda key: (changes[key][0][0] > 1, key))
     for band in bands:
         pods = sorted((key for key in changes if key[0] == band[0] and key != band), key=lambda key: key[1])
-        height = LANE * len(pods) + 9
+        height = ROW * len(pods) + 9
         shapes.append(text(LEFT - 8, y + height / 2 + 4, band[0], "end"))
         for start, stop, state in spans(changes[band], end):
             shapes.append(box(LEFT + start * scale, y, (stop - start) * scale, height, BANDS[state]))
-        for lane, pod in enumerate(pods):
+        for row, pod in enumerate(pods):
             for start, stop, state in spans(changes[pod], end):
-                shapes.append(box(LEFT + start * scale, y + 6 + lane * LANE, (stop - start) * scale, 4, LINES[pod[1]],
+                shapes.append(box(LEFT + start * scale, y + 6 + row * ROW, (stop - start) * scale, 4, LINES[pod[1]],
                                   1 if state == "ready" else FAINT))
         y += height + GAP
     for second, words in marks:

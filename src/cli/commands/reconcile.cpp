@@ -71,7 +71,7 @@ Exit exit_code(const Options& options, const apply::Outcome& outcome, bool was_l
   return was_locked_out ? Exit::Failed : Exit::Fine;
 }
 
-void log_mishaps(const apply::Outcome& outcome) {
+void log_failures(const apply::Outcome& outcome) {
   for (const auto& [name, record] : outcome.records) {
     if (record.phase == Phase::Failed) log_about(log::Level::Error, name, record.message);
     if (const auto* stop = find_stop(record.waits))
@@ -84,7 +84,7 @@ void log_mishaps(const apply::Outcome& outcome) {
 }
 
 void print_outcome(const Options& options, const apply::Outcome& outcome) {
-  if (!options.reconcile.watch) log_mishaps(outcome);
+  if (!options.reconcile.watch) log_failures(outcome);
   if (options.format == Format::Json) return print_result(report::status_json(outcome.records));
   print_result(report::status_summary(outcome.records, style_of(Stream::Results)));
   for (const auto& name : outcome.destroyed) print_result(name + ": Destroyed\n");

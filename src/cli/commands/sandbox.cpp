@@ -5,6 +5,7 @@
 #include "model/text.hpp"
 #include "report/command_results.hpp"
 #include "sandbox/client/setup.hpp"
+#include "sandbox/supervisor/supervisor.hpp"
 
 namespace repool::cli {
 

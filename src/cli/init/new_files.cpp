@@ -33,14 +33,14 @@ class HeldSignals {
 };
 
 // Removes what it has made, unless it is told to keep it.
-class Draft {
+class NewFiles {
  public:
-  Draft() = default;
-  ~Draft() {
+  NewFiles() = default;
+  ~NewFiles() {
     for (; !made_.empty(); made_.pop_back()) std::remove(made_.back().c_str());
   }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
+  NewFiles(const NewFiles&) = delete;
+  NewFiles& operator=(const NewFiles&) = delete;
 
   void add(const fs::path& file, std::string_view content) {
     make_folders(file.parent_path());
@@ -87,9 +87,9 @@ void write_new_files(const fs::path& folder, const std::vector<SourceFile>& file
   try {
     refuse_existing(folder, files);
     const HeldSignals held;
-    Draft draft;
-    for (const auto& file : files) draft.add(folder / file.path, file.content);
-    draft.keep();
+    NewFiles created;
+    for (const auto& file : files) created.add(folder / file.path, file.content);
+    created.keep();
   } catch (const Error& error) {
     throw Error(fmt::format("{}; nothing was written", error.what()));
   }

@@ -14,10 +14,10 @@ AdapterFactory::AdapterFactory(const SourceOptions& options, hosts::Options real
       status_store_(status_store),
       reporter_(reporter),
       stop_(stop),
-      fleet_clock_(stop, std::numeric_limits<std::size_t>::max()) {}
+      dispatcher_clock_(stop, std::numeric_limits<std::size_t>::max()) {}
 
 apply::ClusterAccess AdapterFactory::access() {
-  return {[this](const std::string& cluster) { return ports_of(cluster); }, fleet_clock_};
+  return {[this](const std::string& cluster) { return ports_of(cluster); }, dispatcher_clock_};
 }
 
 apply::Ports AdapterFactory::ports_of(const std::string& cluster) {

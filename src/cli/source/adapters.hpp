@@ -33,7 +33,7 @@ class AdapterFactory {
   apply::StatusStore& status_store_;
   apply::Reporter& reporter_;
   std::stop_token stop_;
-  SystemClock fleet_clock_;
+  SystemClock dispatcher_clock_;
   std::map<std::string, Adapters> clusters_;
 };
 

@@ -38,22 +38,22 @@ http::Options login_from(const StringMap& lines, const std::string& server) {
   return login;
 }
 
-std::vector<etcd::Seat> etcd_seats(const HostSet& host_set, http::Options login) {
-  std::vector<etcd::Seat> seats;
+std::vector<etcd::Peer> etcd_peers(const HostSet& host_set, http::Options login) {
+  std::vector<etcd::Peer> peers;
   for (const auto& member : host_set.classification().members) {
     if (!member.is_control()) continue;
     const auto& address = member.found().mesh_address;
-    auto& seat =
-        seats.emplace_back(etcd::Seat{member.name(), fmt::format("https://{}:{}", address, etcd_peer_port)});
+    auto& peer =
+        peers.emplace_back(etcd::Peer{member.name(), fmt::format("https://{}:{}", address, etcd_peer_port)});
     if (!member.answers() || !member.machine.running || member.found().mesh_key.empty()) continue;
     try {
       login.unix_socket = host_set.host(member.endpoint)->link().forward(etcd_client_port);
-      seat.endpoint = {fmt::format("https://{}:{}", address, etcd_client_port), login};
+      peer.endpoint = {fmt::format("https://{}:{}", address, etcd_client_port), login};
     } catch (const Unavailable& error) {
       log::debug(fmt::format("cannot reach etcd on {}: {}", member.endpoint, error.what()));
     }
   }
-  return seats;
+  return peers;
 }
 
 bool may_hold_control_plane(const ClaimedHost& member, const ClusterRecord& record) {
@@ -86,7 +86,7 @@ void ApiTunnel::open_session(const ClaimedHost& control) {
   session->cluster = kube::open_cluster(connection, options.on_change, {}, options.stop);
   session->client = std::make_shared<kube::Client>(connection);
   session->etcd = etcd::open_etcd(
-      [host_set = host_set_, login = login_from(lines, "etcd")] { return etcd_seats(*host_set, login); },
+      [host_set = host_set_, login = login_from(lines, "etcd")] { return etcd_peers(*host_set, login); },
       options.stop);
   login_expires_ = earliest_expiry(session->api_login.client_certificate_pem);
   session_ = std::move(session);

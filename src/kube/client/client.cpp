@@ -28,10 +28,10 @@ std::string token_after(const http::Response& page) {
 }  // namespace
 
 struct Client::State {
-  State(Connection connection, const Tuning& chosen)
+  State(Connection connection, const Limits& chosen)
       : server(connection.server.substr(0, connection.server.find_last_not_of('/') + 1)),
         headers(connection.impersonation),
-        tuning(chosen),
+        limits(chosen),
         login(std::move(connection), chosen.exec_plugin) {}
 
   std::string activity(const Call& call) const {
@@ -43,9 +43,9 @@ struct Client::State {
                           .url = server + call.path,
                           .headers = headers,
                           .body = call.body,
-                          .timeout = tuning.call,
-                          .idle_timeout = tuning.silence,
-                          .connect_timeout = tuning.connect,
+                          .timeout = limits.call,
+                          .idle_timeout = limits.silence,
+                          .connect_timeout = limits.connect,
                           .stop = call.stop,
                           .reads_certificate = call.reads_certificate};
     request.headers.push_back("Accept: " + (call.accept.empty() ? "application/json, */*" : call.accept));
@@ -77,8 +77,8 @@ struct Client::State {
   }
 
   http::Response send_with_retries(const http::Request& request, const std::function<bool()>& may_retry) {
-    const auto deadline = std::chrono::steady_clock::now() + tuning.retry_for;
-    Backoff backoff(tuning.first_pause, tuning.longest_pause);
+    const auto deadline = std::chrono::steady_clock::now() + limits.retry_for;
+    Backoff backoff(limits.first_pause, limits.longest_pause);
     const auto paused = [&](Duration at_least) {
       const auto pause = at_least + backoff.next();
       return may_retry() && std::chrono::steady_clock::now() + pause < deadline &&
@@ -96,19 +96,19 @@ struct Client::State {
 
   std::string server;
   std::vector<std::string> headers;
-  Tuning tuning;
+  Limits limits;
   Login login;
   ServerClock clock;
 };
 
-Client::Client(Connection connection, const Tuning& tuning, const std::string& agent)
-    : state_(std::make_unique<State>(std::move(connection), tuning)) {
+Client::Client(Connection connection, const Limits& limits, const std::string& agent)
+    : state_(std::make_unique<State>(std::move(connection), limits)) {
   state_->headers.push_back("User-Agent: " + agent);
 }
 
 Client::~Client() = default;
 
-const Tuning& Client::tuning() const { return state_->tuning; }
+const Limits& Client::limits() const { return state_->limits; }
 
 Time Client::server_time() const { return state_->clock.now(); }
 
@@ -174,7 +174,7 @@ nlohmann::json Client::expect(const Call& call) { return body_of(call, send(call
 
 std::string Client::list(const std::string& path, const std::function<void(const nlohmann::json&)>& on_item,
                          const ListOptions& options) {
-  const auto first_page = with_query(path, "limit", std::to_string(tuning().page_size));
+  const auto first_page = with_query(path, "limit", std::to_string(limits().page_size));
   const nlohmann::json outline{
       {"metadata", true}, {"items", options.outline == nullptr ? nlohmann::json(true) : *options.outline}};
   int restarts_left = options.on_restart ? 2 : 0;

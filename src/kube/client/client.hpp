@@ -33,7 +33,7 @@ struct ListOptions {
   std::string accept;
   // If it holds for a failed first page, the list ends there, with no items and no resource version.
   std::function<bool(const http::Response&)> excuses;
-  // If set, an item may lack the fields that this does not name. See outline.hpp.
+  // If set, an item may lack the fields that this does not name. See partial_parse.hpp.
   const nlohmann::json* outline = nullptr;
 };
 
@@ -47,7 +47,7 @@ struct Stream {
 // Lost connections, deadlines, 429 and 5xx are thrown as Unavailable, and other failures as Error.
 class Client {
  public:
-  explicit Client(Connection connection, const Tuning& tuning = {}, const std::string& agent = "repool");
+  explicit Client(Connection connection, const Limits& limits = {}, const std::string& agent = "repool");
   ~Client();
 
   // Any status is an answer; it throws only if there is none.
@@ -69,7 +69,7 @@ class Client {
   // As `expect`, for an answer that is already there.
   nlohmann::json body_of(const Call& call, const http::Response& response) const;
 
-  const Tuning& tuning() const;
+  const Limits& limits() const;
   // By the answers so far; see ServerClock.
   Time server_time() const;
 

@@ -5,7 +5,7 @@
 
 namespace repool::kube {
 
-struct Tuning {
+struct Limits {
   int page_size = 500;
 
   Duration connect = 10s;

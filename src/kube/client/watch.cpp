@@ -45,7 +45,7 @@ struct Watch::State {
       : client(api), path(std::move(collection)), handlers(std::move(given)) {}
 
   void run(const std::stop_token& stop) {
-    Backoff backoff(client.tuning().first_pause, client.tuning().longest_pause);
+    Backoff backoff(client.limits().first_pause, client.limits().longest_pause);
     do {
       attempt = {};
       std::exception_ptr failure;
@@ -91,12 +91,12 @@ struct Watch::State {
 
   // False if it may list, but not watch.
   bool follow(const std::stop_token& stop) {
-    const auto& tuning = client.tuning();
+    const auto& limits = client.limits();
     Call call{.path = with_query(path, "watch", "true"), .stop = stop};
     call.path = with_query(call.path, "resourceVersion", version);
     call.path = with_query(call.path, "allowWatchBookmarks", "true");
-    call.path = with_query(call.path, "timeoutSeconds", std::to_string(tuning.watch_for.count()));
-    const auto response = client.stream(call, {.limit = tuning.watch_for + tuning.watch_grace,
+    call.path = with_query(call.path, "timeoutSeconds", std::to_string(limits.watch_for.count()));
+    const auto response = client.stream(call, {.limit = limits.watch_for + limits.watch_grace,
                                                .on_open = [this] { gain_touch(); },
                                                .on_data = [this](std::string_view piece) { take(piece); }});
     if (is_excused(response)) return false;
@@ -151,7 +151,7 @@ struct Watch::State {
   void lose_touch(const std::exception_ptr& failure) {
     const auto now = SteadyClock::now();
     // A watch that had to be timed out may have been dead ever since it was last heard.
-    const bool overdue = failure && attempt.opened && now - *attempt.opened > client.tuning().watch_for;
+    const bool overdue = failure && attempt.opened && now - *attempt.opened > client.limits().watch_for;
     const std::lock_guard lock(mutex);
     if (health.current) out_of_touch_since = overdue ? attempt.last_heard : now;
     health.current = false;
@@ -197,12 +197,12 @@ WatchHealth Watch::health() const {
 
 void Watch::require_current(const std::stop_token& stop) const {
   auto& state = *state_;
-  const auto& tuning = state.client.tuning();
+  const auto& limits = state.client.limits();
   std::unique_lock lock(state.mutex);
-  state.health_changed.wait_until(lock, stop, state.out_of_touch_since + tuning.first_list,
+  state.health_changed.wait_until(lock, stop, state.out_of_touch_since + limits.first_list,
                                   [&] { return state.ever_current || state.health.failure; });
   if (state.health.current) return;
-  if (state.ever_current && SteadyClock::now() - state.out_of_touch_since <= tuning.stale_after) return;
+  if (state.ever_current && SteadyClock::now() - state.out_of_touch_since <= limits.stale_after) return;
   if (state.health.failure) std::rethrow_exception(state.health.failure);
   throw Unavailable(
       fmt::format("cannot {} {}: {}", state.ever_current ? "watch" : "list", state.path,

@@ -44,7 +44,7 @@ class Watch {
 
   WatchHealth health() const;
   // Waits until it is current for the first time. Throws its failure if that fails or takes longer than
-  // `Tuning::first_list`, or if it has since been out of touch for longer than `Tuning::stale_after`.
+  // `Limits::first_list`, or if it has since been out of touch for longer than `Limits::stale_after`.
   void require_current(const std::stop_token& stop = {}) const;
 
  private:

@@ -136,7 +136,7 @@ struct WebSocket::State {
 };
 
 WebSocket::WebSocket(Client& client, const Call& call, Duration limit)
-    : state_(std::make_unique<State>(shake_hands(client, call, limit), client.tuning().ping)) {}
+    : state_(std::make_unique<State>(shake_hands(client, call, limit), client.limits().ping)) {}
 
 WebSocket::~WebSocket() = default;
 

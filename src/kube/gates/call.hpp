@@ -13,7 +13,7 @@
 
 namespace repool::kube {
 
-struct Asking {
+struct CallContext {
   Client& client;
   const Pod& pod;
   Placeholders values;
@@ -22,9 +22,9 @@ struct Asking {
 };
 
 // These throw for an error. Their texts are yet to be made fit to show.
-GateAnswer ask(const ExecCall& exec, const Asking& asking);
-GateAnswer ask(const HttpCall& call, const Asking& asking);
-GateAnswer ask(const ObjectCall& call, const Asking& asking);
+GateAnswer ask(const ExecCall& exec, const CallContext& context);
+GateAnswer ask(const HttpCall& call, const CallContext& context);
+GateAnswer ask(const ObjectCall& call, const CallContext& context);
 
 inline GateAnswer yes_or_no(bool yes, std::string text) {
   return {.verdict = yes ? GateAnswer::Verdict::Yes : GateAnswer::Verdict::No, .text = std::move(text)};
@@ -32,8 +32,8 @@ inline GateAnswer yes_or_no(bool yes, std::string text) {
 
 // Throws unless the pod of that name still has its UID. Exec and port-forward go by name alone, so this is
 // asked before them, and again before a yes is believed.
-nlohmann::json read_asked_pod(const Asking& asking);
+nlohmann::json read_asked_pod(const CallContext& context);
 // `subresource` has its query, as "portforward?ports=80".
-WebSocket open_pod_stream(const std::string& subresource, const Asking& asking);
+WebSocket open_pod_stream(const std::string& subresource, const CallContext& context);
 
 }  // namespace repool::kube

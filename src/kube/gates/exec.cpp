@@ -95,18 +95,18 @@ std::string failure_text(const CommandEnd& end) {
 
 }  // namespace
 
-GateAnswer ask(const ExecCall& exec, const Asking& asking) {
+GateAnswer ask(const ExecCall& exec, const CallContext& context) {
   if (exec.command.empty()) throw Error("the command is empty");
   std::string path = "exec?stdout=true&stderr=true";
   for (const auto& word : exec.command)
-    path = with_query(path, "command", fill_placeholders(word, asking.values));
-  const auto pod = read_asked_pod(asking);
+    path = with_query(path, "command", fill_placeholders(word, context.values));
+  const auto pod = read_asked_pod(context);
   path = with_query(path, "container", exec.container.empty() ? default_container(pod) : exec.container);
 
-  auto socket = open_pod_stream(path, asking);
+  auto socket = open_pod_stream(path, context);
   const auto end = await_status(socket);
   if (text_at(end.status, {"status"}) == "Success") {
-    read_asked_pod(asking);
+    read_asked_pod(context);
     return yes_or_no(true, "exit status 0");
   }
   if (text_at(end.status, {"reason"}) == "NonZeroExitCode") return yes_or_no(false, failure_text(end));

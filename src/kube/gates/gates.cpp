@@ -60,18 +60,18 @@ class ApiGates final : public apply::Gates {
   GateAnswer ask_in_time(const GateCall& call, const apply::GateSubject& subject) {
     const CallDeadline deadline(call.timeout, stop_);
     const auto& pod = subject.pod;
-    const Asking asking{.client = client_,
-                        .pod = pod,
-                        .values = {.pod = pod.name,
-                                   .ns = pod.ns,
-                                   .node = pod.node,
-                                   .ip = pod.address,
-                                   .old_pod = subject.old_pod,
-                                   .old_node = subject.old_node},
-                        .timeout = call.timeout,
-                        .stop = deadline.token()};
+    const CallContext context{.client = client_,
+                              .pod = pod,
+                              .values = {.pod = pod.name,
+                                         .ns = pod.ns,
+                                         .node = pod.node,
+                                         .ip = pod.address,
+                                         .old_pod = subject.old_pod,
+                                         .old_node = subject.old_node},
+                              .timeout = call.timeout,
+                              .stop = deadline.token()};
     try {
-      return std::visit([&](const auto& what) { return ask(what, asking); }, call.what);
+      return std::visit([&](const auto& what) { return ask(what, context); }, call.what);
     } catch (const Unavailable&) {
       // Which request the time ran out in is chance, and must not change the text.
       if (stop_.stop_requested()) throw Unavailable("stopped");

@@ -22,8 +22,8 @@ namespace {
 // One connection to a port on the pod's loopback.
 class ForwardedPort final : public http::Duplex {
  public:
-  ForwardedPort(int port, const Asking& asking)
-      : socket_(open_pod_stream(fmt::format("portforward?ports={}", port), asking)) {}
+  ForwardedPort(int port, const CallContext& context)
+      : socket_(open_pod_stream(fmt::format("portforward?ports={}", port), context)) {}
 
   std::optional<std::string> read() override {
     while (auto message = socket_.take()) {
@@ -51,11 +51,11 @@ class ForwardedPort final : public http::Duplex {
   std::array<std::size_t, 2> port_bytes_left_{2, 2};  // Each channel begins with the port's number.
 };
 
-std::string authorization_from(const std::string& name, const Asking& asking) {
-  const auto& ns = asking.pod.ns;
-  const auto secret = asking.client.expect(
+std::string authorization_from(const std::string& name, const CallContext& context) {
+  const auto& ns = context.pod.ns;
+  const auto secret = context.client.expect(
       {.path = fmt::format("/api/v1/namespaces/{}/secrets/{}", path_segment(ns), path_segment(name)),
-       .stop = asking.stop});
+       .stop = context.stop});
   const auto entry = [&](const char* key) {
     return decode_base64(text_at(secret, {"data", key})).value_or("");
   };
@@ -88,24 +88,24 @@ std::string url_to_ask(const HttpCall& call, const Placeholders& values) {
   return fmt::format("http://localhost:{}{}", call.port, fill_placeholders(call.path, values));
 }
 
-http::Request gate_request(const HttpCall& call, const Asking& asking) {
+http::Request gate_request(const HttpCall& call, const CallContext& context) {
   http::Request request{.method = call.method,
-                        .url = url_to_ask(call, asking.values),
-                        .body = fill_placeholders(call.body, asking.values),
-                        .timeout = asking.timeout,
-                        .idle_timeout = asking.timeout,
-                        .connect_timeout = asking.client.tuning().connect,
-                        .stop = asking.stop,
+                        .url = url_to_ask(call, context.values),
+                        .body = fill_placeholders(call.body, context.values),
+                        .timeout = context.timeout,
+                        .idle_timeout = context.timeout,
+                        .connect_timeout = context.client.limits().connect,
+                        .stop = context.stop,
                         .body_limit = std::size_t{4} * 1024 * 1024};
   for (const auto& [name, value] : call.headers) {
-    request.headers.push_back(name + ": " + fill_placeholders(value, asking.values));
+    request.headers.push_back(name + ": " + fill_placeholders(value, context.values));
   }
   if (!sets_header(call, "Content-Type") && parse_or_null(request.body).is_structured()) {
     request.headers.emplace_back("Content-Type: application/json");
   }
   if (!call.secret.empty()) {
     if (sets_header(call, "Authorization")) throw Error("give a secret or an Authorization header, not both");
-    request.headers.push_back("Authorization: " + authorization_from(call.secret, asking));
+    request.headers.push_back("Authorization: " + authorization_from(call.secret, context));
   }
   return request;
 }
@@ -132,19 +132,19 @@ GateAnswer judge_response(const HttpCall& call, const std::optional<FieldTester>
 
 }  // namespace
 
-GateAnswer ask(const HttpCall& call, const Asking& asking) {
+GateAnswer ask(const HttpCall& call, const CallContext& context) {
   std::optional<FieldTester> field;
-  if (call.field) field.emplace(*call.field, asking.values);
-  const auto other_yes = fill_placeholders(call.or_body_contains, asking.values);
-  auto request = gate_request(call, asking);
+  if (call.field) field.emplace(*call.field, context.values);
+  const auto other_yes = fill_placeholders(call.or_body_contains, context.values);
+  auto request = gate_request(call, context);
   std::optional<ForwardedPort> port;
   if (call.url.empty()) {
-    read_asked_pod(asking);
-    request.through = &port.emplace(call.port, asking);
+    read_asked_pod(context);
+    request.through = &port.emplace(call.port, context);
   }
   // A client of its own has none of the cluster's credentials, and no kept connection to repeat a request on.
   auto answer = judge_response(call, field, other_yes, http::Client().send(request));
-  if (port && answer.verdict == GateAnswer::Verdict::Yes) read_asked_pod(asking);
+  if (port && answer.verdict == GateAnswer::Verdict::Yes) read_asked_pod(context);
   return answer;
 }
 

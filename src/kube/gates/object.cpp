@@ -28,17 +28,17 @@ std::string api_version_path(const std::string& api_version) {
 }
 
 // Asked again each time, since a kind may come or go while a gate waits.
-Collection discover_collection(const ObjectCall& call, const Asking& asking) {
-  const Call discovery{.path = api_version_path(call.api_version), .stop = asking.stop};
-  const auto response = asking.client.send(discovery);
+Collection discover_collection(const ObjectCall& call, const CallContext& context) {
+  const Call discovery{.path = api_version_path(call.api_version), .stop = context.stop};
+  const auto response = context.client.send(discovery);
   if (response.status == 404) throw Error("the cluster does not serve " + call.api_version);
-  const auto served = asking.client.body_of(discovery, response);
+  const auto served = context.client.body_of(discovery, response);
   for (const auto& entry : array_at(served, {"resources"})) {
     const auto resource = text_at(entry, {"name"});
     if (text_at(entry, {"kind"}) != call.kind || resource.find('/') != std::string::npos) continue;
     Collection collection{.resource = resource, .path = discovery.path};
     if (flag_at(entry, {"namespaced"})) {
-      collection.ns = call.ns.empty() ? asking.pod.ns : fill_placeholders(call.ns, asking.values);
+      collection.ns = call.ns.empty() ? context.pod.ns : fill_placeholders(call.ns, context.values);
       collection.path += "/namespaces/" + path_segment(collection.ns);
     }
     collection.path += "/" + path_segment(resource);
@@ -60,14 +60,14 @@ void require_sound(const ObjectCall& call) {
 
 class ObjectSurvey {
  public:
-  ObjectSurvey(const ObjectCall& call, const Asking& asking)
+  ObjectSurvey(const ObjectCall& call, const CallContext& context)
       : call_(call),
-        asking_(asking),
-        name_(fill_placeholders(call.name, asking.values)),
-        selector_(fill_placeholders(call.label_selector, asking.values)) {
-    if (call.where) where_.emplace(*call.where, asking.values);
-    if (call.field) field_.emplace(*call.field, asking.values);
-    collection_ = discover_collection(call, asking);
+        asking_(context),
+        name_(fill_placeholders(call.name, context.values)),
+        selector_(fill_placeholders(call.label_selector, context.values)) {
+    if (call.where) where_.emplace(*call.where, context.values);
+    if (call.field) field_.emplace(*call.field, context.values);
+    collection_ = discover_collection(call, context);
   }
 
   GateAnswer run() {
@@ -132,7 +132,7 @@ class ObjectSurvey {
   }
 
   const ObjectCall& call_;
-  const Asking& asking_;
+  const CallContext& asking_;
   std::string name_;
   std::string selector_;
   std::optional<FieldTester> where_;
@@ -144,9 +144,9 @@ class ObjectSurvey {
 
 }  // namespace
 
-GateAnswer ask(const ObjectCall& call, const Asking& asking) {
+GateAnswer ask(const ObjectCall& call, const CallContext& context) {
   require_sound(call);
-  return ObjectSurvey(call, asking).run();
+  return ObjectSurvey(call, context).run();
 }
 
 }  // namespace repool::kube

@@ -22,7 +22,7 @@ Budget budget_from(const nlohmann::json& object);
 // The kind is given, since the items of a list don't state theirs.
 Controller controller_from(const std::string& kind, const nlohmann::json& object);
 
-// All that `pod_from` and `controller_from` read, as outlines; see outline.hpp.
+// All that `pod_from` and `controller_from` read, as outlines; see partial_parse.hpp.
 const nlohmann::json& pod_outline();
 const nlohmann::json& controller_outline(std::string_view kind);
 

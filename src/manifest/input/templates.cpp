@@ -67,13 +67,13 @@ void TemplateReferences::add(const Field& document, DiagnosticCollector& collect
   Reference added{document["metadata"]["namespace"].text,
                   canonical_templates(spec["endpoint"]["url"].text, spec["commit"].text), name.position};
   auto& namesakes = by_name_[name.text];
-  const auto twin = std::ranges::find(namesakes, added.name_space, &Reference::name_space);
-  if (twin == namesakes.end()) {
+  const auto duplicate = std::ranges::find(namesakes, added.name_space, &Reference::name_space);
+  if (duplicate == namesakes.end()) {
     namesakes.push_back(std::move(added));
-  } else if (twin->templates.revision != added.templates.revision) {
+  } else if (duplicate->templates.revision != added.templates.revision) {
     collector.error(name.position,
                     fmt::format("TemplateGitReference {} is also on {}, with another revision",
-                                in_quotes(name.text), describe(twin->position, name.position)),
+                                in_quotes(name.text), describe(duplicate->position, name.position)),
                     "Keep one of them, or give each a name of its own.");
   }
 }

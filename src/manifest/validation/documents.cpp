@@ -252,7 +252,7 @@ void note_no_content(const SourceFile& file, const Source& source, Documents& do
   auto message = "cannot read this file: " + (file.problem.empty() ? too_large : file.problem);
   if (!file.seems_foreign || has_name_of_ours(file.path))
     return report_no_content({&source}, message, documents, collector);
-  documents.passed_over.push_back({PassedOver::Cause::NoContent, {&source}, std::move(message)});
+  documents.skipped.push_back({SkippedFile::Cause::NoContent, {&source}, std::move(message)});
 }
 
 void note_unparsable(const Unreadable& fault, Source& source, Documents& documents,
@@ -266,7 +266,7 @@ void note_unparsable(const Unreadable& fault, Source& source, Documents& documen
       documents.damaged_without_policy.insert(source.path);
     return;
   }
-  documents.passed_over.push_back({PassedOver::Cause::Unparsable, fault.position, fault.what()});
+  documents.skipped.push_back({SkippedFile::Cause::Unparsable, fault.position, fault.what()});
   const bool is_template = has_text(source.text, "{{");
   if (has_name_of_ours(source.path) && !is_template) warn_unparsable(fault.position, fault.what(), collector);
 }
@@ -288,8 +288,8 @@ void collect_documents(const SourceFile& file, Documents& documents, DiagnosticC
     const auto& tree = documents.trees.emplace_back(parse_yaml(source));
     if (Sorter(source, documents, collector).sort(tree)) return;
     if (!has_any_kind(tree)) {
-      documents.passed_over.push_back(
-          {PassedOver::Cause::NoDocument, {&source}, "this file is empty, or has no document with a kind"});
+      documents.skipped.push_back(
+          {SkippedFile::Cause::NoDocument, {&source}, "this file is empty, or has no document with a kind"});
     }
     documents.trees.pop_back();
     std::string().swap(source.text);
@@ -299,9 +299,9 @@ void collect_documents(const SourceFile& file, Documents& documents, DiagnosticC
 }
 
 void report_passed_over(Documents& documents, DiagnosticCollector& collector) {
-  for (const auto& [cause, where, message] : documents.passed_over) {
-    if (cause == PassedOver::Cause::NoContent) report_no_content(where, message, documents, collector);
-    if (cause == PassedOver::Cause::Unparsable) warn_unparsable(where, message, collector);
+  for (const auto& [cause, where, message] : documents.skipped) {
+    if (cause == SkippedFile::Cause::NoContent) report_no_content(where, message, documents, collector);
+    if (cause == SkippedFile::Cause::Unparsable) warn_unparsable(where, message, collector);
   }
 }
 

@@ -20,7 +20,7 @@ struct SecretOutline {
 };
 
 // A file that gave no document, though nothing in it shows that it was meant to.
-struct PassedOver {
+struct SkippedFile {
   enum class Cause { NoContent, Unparsable, NoDocument };
   Cause cause = Cause::NoContent;
   Position where;
@@ -35,7 +35,7 @@ struct Documents {
   std::vector<SecretOutline> secrets;
   // False if something that may be ours could not be read. That has been reported as an error.
   bool complete = true;
-  std::vector<PassedOver> passed_over;
+  std::vector<SkippedFile> skipped;
   std::set<std::string> damaged_without_policy;  // Files that cannot be parsed, and show no sign of a policy.
 
   // What the nodes and their positions point into.

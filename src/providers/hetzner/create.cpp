@@ -134,7 +134,7 @@ class Creation {
     });
   }
 
-  Made<Server> order_server() {
+  Created<Server> order_server() {
     // These cost nothing, so a fault in them should show before a volume is made.
     const auto shared = shared_parts();
     try {
@@ -206,7 +206,7 @@ class Creation {
     });
   }
 
-  Made<Server> post_server(const SharedParts& shared, const std::vector<Id>& volumes) {
+  Created<Server> post_server(const SharedParts& shared, const std::vector<Id>& volumes) {
     Json body{{"name", name_},
               {"server_type", order_.spec.server_type},
               {"image", order_.spec.image},
@@ -227,7 +227,7 @@ class Creation {
       return project_.servers.make(body);
     };
     if (order_.identity.role != Role::Control) return make();
-    Made<Server> made;
+    Created<Server> made;
     shared_resources_.with_placement_group([&](Id group) {
       body["placement_group"] = group;
       made = make();

@@ -26,8 +26,8 @@ std::string describe(const std::string& noun, const Resource& resource) {
 
 void throw_name_taken(const std::string& noun, const Resource& holder) {
   throw Error(describe(noun, holder) +
-              " has the name that is needed, but not the labels that repool would give it, so it is left "
-              "alone; rename or delete it");
+              " already has this name, but lacks repool's labels, so repool does not use or change it; "
+              "rename or delete it");
 }
 
 }  // namespace repool::hetzner

@@ -82,8 +82,8 @@ std::optional<Item> Collection<Item>::by_name(const std::string& name) const {
 }
 
 template <class Item>
-Made<Item> Collection<Item>::make(const Json& body, const Lookup& look) const {
-  Made<Item> made;
+Created<Item> Collection<Item>::make(const Json& body, const Lookup& look) const {
+  Created<Item> made;
   bool may_exist = false;
   const auto is_found = [&] {
     auto found = look ? look() : by_name(text_at(body, "name"));

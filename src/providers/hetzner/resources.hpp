@@ -49,7 +49,7 @@ struct SshKey : Resource {
 };
 
 template <class Item>
-struct Made {
+struct Created {
   Item item;
   // What its creation set going. Nothing if it was found instead: then it may be anybody's.
   std::optional<std::vector<Action>> actions;
@@ -67,7 +67,7 @@ class Collection {
   std::optional<Item> by_name(const std::string& name) const;
   // A creation has no idempotency key. So after any failure it asks `look`, by default for the body's name,
   // and sends the request again only if that finds nothing.
-  Made<Item> make(const Json& body, const Lookup& look = {}) const;
+  Created<Item> make(const Json& body, const Lookup& look = {}) const;
   // Its actions, oldest first. Hetzner may have forgotten old ones.
   std::vector<Action> history(Id id) const;
   // What is gone already counts as deleted.

@@ -103,7 +103,7 @@ class SandboxHosts : public apply::Hosts {
     auto& known = etcds_[cluster];
     if (!known)
       known =
-          etcd::open_etcd([supervisor = supervisor_, cluster] { return supervisor.seats(cluster); }, stop_);
+          etcd::open_etcd([supervisor = supervisor_, cluster] { return supervisor.peers(cluster); }, stop_);
     return known;
   }
 

@@ -19,10 +19,6 @@ namespace repool::sandbox {
 // and data; after `down` it begins again. Refuses a folder that holds something else.
 void up(const std::filesystem::path& dir, const std::vector<std::string>& serve_command);
 
-// Is the supervisor, until SIGTERM, SIGINT, `down` or the deletion of `dir`. It takes over the process's
-// signals, umask and working directory, so call it before any thread is started.
-void serve(const std::filesystem::path& dir);
-
 // Stops every process and deletes the clusters and machines, but no file that is not the sandbox's own.
 // Succeeds if it is down already, or if `dir` is missing or empty.
 void down(const std::filesystem::path& dir);

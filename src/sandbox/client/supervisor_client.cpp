@@ -130,8 +130,8 @@ void SupervisorClient::withdraw(const Machine& machine) const { order("withdraw"
 
 void SupervisorClient::reinstate(const Machine& machine) const { order("reinstate", machine, {}); }
 
-std::vector<etcd::Seat> SupervisorClient::seats(const std::string& cluster) const {
-  return decode_seats(ask({{"action", "seats"}, {"cluster", cluster}}, prompt_limit, last_look));
+std::vector<etcd::Peer> SupervisorClient::peers(const std::string& cluster) const {
+  return decode_peers(ask({{"action", "peers"}, {"cluster", cluster}}, prompt_limit, last_look));
 }
 
 std::optional<Access> SupervisorClient::access(const std::string& cluster) const {

@@ -12,7 +12,7 @@
 
 namespace repool::sandbox {
 
-// Each call is the SupervisorState's of the same name, or one of host_duties.hpp. It stays with the sandbox
+// Each call is the SupervisorState's of the same name, or one of fake_host.hpp. It stays with the sandbox
 // that the folder held at first.
 class SupervisorClient {
  public:
@@ -37,7 +37,7 @@ class SupervisorClient {
   void back_up(const Machine& machine, const std::string& occasion) const;
   void withdraw(const Machine& machine) const;
   void reinstate(const Machine& machine) const;
-  std::vector<etcd::Seat> seats(const std::string& cluster) const;
+  std::vector<etcd::Peer> peers(const std::string& cluster) const;
   std::optional<Access> access(const std::string& cluster) const;
   void await_all() const;
   std::vector<std::string> clusters() const;

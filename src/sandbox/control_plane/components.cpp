@@ -82,7 +82,7 @@ void Components::start_api_server() {
   write_file(folder_ / access_file, encode(api_.access).dump());
   write_file(folder_ / "kubeconfig", kubeconfig_of(api_.access));
   // So that the server's logs tell the stand-in kubelets from the reconciler.
-  api_.client = std::make_shared<kube::Client>(connection_of(api_.access), kube::Tuning(), "repool-sandbox");
+  api_.client = std::make_shared<kube::Client>(connection_of(api_.access), kube::Limits(), "repool-sandbox");
 
   api_server_.start({
       fmt::format("--etcd-servers=unix://{}", etcd_link),

@@ -58,9 +58,9 @@ class EtcdJoin {
   // The leader, since it alone can tell whether a learner has caught up.
   etcd::Gateway leader() {
     const auto found = std::ranges::find(listed_, true, &EtcdMember::leader);
-    for (const auto& seat : members_.seats()) {
-      if (found != listed_.end() && seat.peer_url == found->peer_url && seat.endpoint) {
-        return etcd::Gateway(*seat.endpoint, stop_);
+    for (const auto& peer : members_.peers()) {
+      if (found != listed_.end() && peer.peer_url == found->peer_url && peer.endpoint) {
+        return etcd::Gateway(*peer.endpoint, stop_);
       }
     }
     throw Unavailable("etcd has no leader");
@@ -83,10 +83,10 @@ class EtcdJoin {
   }
 
   bool all_voters_run() {
-    const auto seats = members_.seats();
+    const auto peers = members_.peers();
     return !listed_.empty() && std::ranges::all_of(listed_, [&](const EtcdMember& member) {
-      const auto seat = std::ranges::find(seats, member.peer_url, &etcd::Seat::peer_url);
-      return member.learner || (seat != seats.end() && seat->endpoint);
+      const auto peer = std::ranges::find(peers, member.peer_url, &etcd::Peer::peer_url);
+      return member.learner || (peer != peers.end() && peer->endpoint);
     });
   }
 
@@ -123,7 +123,7 @@ class EtcdJoin {
   const MachineRecord& record_;
   const std::stop_token& stop_;
   const std::string peer_url_ = peer_url_of(record_.machine);
-  const std::shared_ptr<apply::Etcd> etcd_ = etcd::open_etcd([this] { return members_.seats(); }, stop_);
+  const std::shared_ptr<apply::Etcd> etcd_ = etcd::open_etcd([this] { return members_.peers(); }, stop_);
   bool has_begun_ = !record_.installed.member_key.empty();
   std::vector<EtcdMember> listed_;
   EtcdMember own_;
@@ -146,8 +146,8 @@ void await_member(EtcdMembers& members, const Machine& machine, const std::stop_
 }
 
 etcd::Endpoint endpoint_of(EtcdMembers& members, const Machine& machine) {
-  for (const auto& seat : members.seats()) {
-    if (seat.peer_url == peer_url_of(machine) && seat.endpoint) return *seat.endpoint;
+  for (const auto& peer : members.peers()) {
+    if (peer.peer_url == peer_url_of(machine) && peer.endpoint) return *peer.endpoint;
   }
   throw Unavailable(fmt::format("no etcd member runs on {}", machine.identity.name));
 }

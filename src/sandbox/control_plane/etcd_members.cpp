@@ -40,8 +40,8 @@ void EtcdMembers::stop() {
   if (thread_.joinable()) thread_.join();
 }
 
-std::vector<etcd::Seat> EtcdMembers::seats() {
-  std::vector<etcd::Seat> found;
+std::vector<etcd::Peer> EtcdMembers::peers() {
+  std::vector<etcd::Peer> found;
   const auto machines = machine_store_.list(cluster_, Role::Control);
   const std::lock_guard lock(mutex_);
   for (const auto& record : machines) {

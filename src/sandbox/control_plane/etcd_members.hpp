@@ -23,7 +23,7 @@ class EtcdMembers {
   void stop();
 
   // One for each control machine, with an endpoint if its member's process runs.
-  std::vector<etcd::Seat> seats();
+  std::vector<etcd::Peer> peers();
   // Whether the API server's member runs, and had a quorum when it was chosen.
   bool serving();
   // Throws, quoting its log, if none runs and one has ended by itself since the last call.

@@ -131,13 +131,13 @@ Target decode_target(const json& target) {
           .network = target.value("network", StringMap())};
 }
 
-json encode(const std::vector<etcd::Seat>& seats) {
+json encode(const std::vector<etcd::Peer>& peers) {
   auto encoded = json::array();
-  for (const auto& seat : seats) {
-    encoded.push_back({{"node", seat.node}, {"peerUrl", seat.peer_url}});
-    if (!seat.endpoint) continue;
-    const auto& transport = seat.endpoint->transport;
-    encoded.back().update({{"url", seat.endpoint->url},
+  for (const auto& peer : peers) {
+    encoded.push_back({{"node", peer.node}, {"peerUrl", peer.peer_url}});
+    if (!peer.endpoint) continue;
+    const auto& transport = peer.endpoint->transport;
+    encoded.back().update({{"url", peer.endpoint->url},
                            {"authority", transport.ca_pem},
                            {"certificate", transport.client_certificate_pem},
                            {"key", transport.client_key_pem}});
@@ -145,15 +145,15 @@ json encode(const std::vector<etcd::Seat>& seats) {
   return encoded;
 }
 
-std::vector<etcd::Seat> decode_seats(const json& seats) {
-  std::vector<etcd::Seat> decoded;
-  for (const auto& seat : seats) {
-    decoded.push_back({.node = seat.at("node"), .peer_url = seat.at("peerUrl")});
-    if (!seat.contains("url")) continue;
-    decoded.back().endpoint = {.url = seat.at("url"),
-                               .transport = {.ca_pem = seat.at("authority"),
-                                             .client_certificate_pem = seat.at("certificate"),
-                                             .client_key_pem = seat.at("key")}};
+std::vector<etcd::Peer> decode_peers(const json& peers) {
+  std::vector<etcd::Peer> decoded;
+  for (const auto& peer : peers) {
+    decoded.push_back({.node = peer.at("node"), .peer_url = peer.at("peerUrl")});
+    if (!peer.contains("url")) continue;
+    decoded.back().endpoint = {.url = peer.at("url"),
+                               .transport = {.ca_pem = peer.at("authority"),
+                                             .client_certificate_pem = peer.at("certificate"),
+                                             .client_key_pem = peer.at("key")}};
   }
   return decoded;
 }

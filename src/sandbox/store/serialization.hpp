@@ -72,11 +72,11 @@ nlohmann::json encode(const MachineRecord& record);
 nlohmann::json encode(const NodeMetadata& metadata);
 nlohmann::json encode(const Target& target);
 nlohmann::json encode(const Access& access);
-nlohmann::json encode(const std::vector<etcd::Seat>& seats);
+nlohmann::json encode(const std::vector<etcd::Peer>& peers);
 MachineRecord decode_machine(const nlohmann::json& record);
 NodeMetadata decode_metadata(const nlohmann::json& metadata);
 Target decode_target(const nlohmann::json& target);
-std::vector<etcd::Seat> decode_seats(const nlohmann::json& seats);
+std::vector<etcd::Peer> decode_peers(const nlohmann::json& peers);
 // From here on the log hides its token.
 Access decode_access(const nlohmann::json& access);
 

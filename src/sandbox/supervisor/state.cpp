@@ -83,9 +83,9 @@ void SupervisorState::note_change_of_peers(const std::string& cluster) {
   }
 }
 
-std::vector<etcd::Seat> SupervisorState::seats(const std::string& cluster) {
+std::vector<etcd::Peer> SupervisorState::peers(const std::string& cluster) {
   const auto plane = find_plane(cluster);
-  return plane ? plane->members().seats() : std::vector<etcd::Seat>();
+  return plane ? plane->members().peers() : std::vector<etcd::Peer>();
 }
 
 std::optional<Access> SupervisorState::access(const std::string& cluster, const std::stop_token& stop) {

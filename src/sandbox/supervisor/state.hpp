@@ -23,7 +23,7 @@ class SupervisorState {
   void update_mesh(const std::string& cluster);
   // The cluster's machines or API servers have changed, unknown to those that do not answer.
   void note_change_of_peers(const std::string& cluster);
-  std::vector<etcd::Seat> seats(const std::string& cluster);
+  std::vector<etcd::Peer> peers(const std::string& cluster);
 
   // These wait for the control plane to be ready.
   std::optional<Access> access(const std::string& cluster, const std::stop_token& stop);

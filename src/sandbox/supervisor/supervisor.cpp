@@ -1,4 +1,6 @@
-// The supervisor's main loop, and its side of the requests that remote.cpp sends.
+// The supervisor's main loop, and its side of the requests that supervisor_client.cpp sends.
+#include "sandbox/supervisor/supervisor.hpp"
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <poll.h>
@@ -61,7 +63,7 @@ json carry_out(SupervisorState& supervisor_state, const json& request, const std
   }
   if (action == "create") return encode(supervisor_state.create(machine()));
   if (action == "clusters") return supervisor_state.clusters();
-  if (action == "seats") return encode(supervisor_state.seats(request.at("cluster")));
+  if (action == "peers") return encode(supervisor_state.peers(request.at("cluster")));
   if (action == "access") {
     const auto access = supervisor_state.access(request.at("cluster"), stop);
     return access ? encode(*access) : json();

@@ -65,7 +65,7 @@ class Client {
   // certificate. What a callback throws ends the call and is passed on.
   Response send(const Request& request);
   // As `send`, for a request with no body that asks for another protocol. It gets a connection of its own,
-  // to which its `timeout` and `stop` go on applying. See http_socket.hpp.
+  // to which its `timeout` and `stop` go on applying. See socket.hpp.
   Upgrade upgrade(const Request& request);
 
  private:

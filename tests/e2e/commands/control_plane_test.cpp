@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "sandbox/store/folder.hpp"
+#include "tests/e2e/commands/api_clients.hpp"
 #include "tests/e2e/commands/user.hpp"
-#include "tests/e2e/commands/witnesses.hpp"
 #include "tests/support/harness/retry.hpp"
 
 namespace repool::test {
@@ -16,9 +16,9 @@ bool tells_in_order(const std::string& log, const Lines& phrases) {
 }
 
 // Three control nodes. Starting them takes long, so the stages share them.
-class ControlScene {
+class ControlFixture {
  public:
-  ControlScene() {
+  ControlFixture() {
     project_.push({web_}, "", {{"old", 3}});
     project_.reconcile();
   }
@@ -109,7 +109,7 @@ class ControlScene {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(ControlScene,
+TEST_CASE_FIXTURE(ControlFixture,
                   "S6, S19, S20, S21, S22: control nodes are replaced past a lock and when dead, but never "
                   "without a quorum") {
   replace_pool_past_a_lock();

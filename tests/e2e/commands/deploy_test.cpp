@@ -25,9 +25,9 @@ Lines unit_settings(const std::string& unit, const std::string& key) {
 }
 
 // The cluster has the name of fleet.yaml's second.
-class DeployScene {
+class DeployFixture {
  public:
-  DeployScene() {
+  DeployFixture() {
     project_.push({{"old"}});
     project_.reconcile();
     kubectl(api(), {"apply", "--validate=strict", "-f", deploy_example("settings.yaml")});
@@ -170,13 +170,13 @@ class DeployScene {
 
 TEST_CASE(
     "the deployment examples are admitted and run, and a run that evicts itself is one more clean stop") {
-  DeployScene scene;
-  scene.admit_each_pod_and_no_laxer_one();
-  scene.run_each_index_of_the_fleet();
-  scene.answer_the_probes_of_the_deployment();
-  scene.run_the_service();
-  scene.be_evicted_by_its_own_drain();
-  scene.converge_in_the_next_run();
+  DeployFixture fixture;
+  fixture.admit_each_pod_and_no_laxer_one();
+  fixture.run_each_index_of_the_fleet();
+  fixture.answer_the_probes_of_the_deployment();
+  fixture.run_the_service();
+  fixture.be_evicted_by_its_own_drain();
+  fixture.converge_in_the_next_run();
 }
 
 TEST_CASE("systemd finds no fault in the service and its timer, and rates the service as well confined") {

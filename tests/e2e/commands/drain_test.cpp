@@ -9,9 +9,9 @@ namespace repool::test {
 namespace {
 
 // Two nodes that no manifest knows of. The pods of `app` all start on the first, and can move to the second.
-class DrainScene {
+class DrainFixture {
  public:
-  DrainScene() : node(cluster().add_node().identity.name) {
+  DrainFixture() : node(cluster().add_node().identity.name) {
     cluster().clear_workloads();
     cordon_spare(true);
     // The scheduler learns of the cordon as late as the controller that turns it into a taint.
@@ -19,7 +19,7 @@ class DrainScene {
       return cluster().get(node_path("plain-node-1"))["spec"]["taints"].dump() == Containing{"unschedulable"};
     }));
   }
-  ~DrainScene() {
+  ~DrainFixture() {
     error_of([&] { cluster().remove(node_path(node)); });
   }
 
@@ -58,42 +58,42 @@ class DrainScene {
 
 TEST_CASE(
     "S12, S15: a drain returns once the node is empty, having moved a StatefulSet one by one from the top") {
-  const DrainScene scene;
-  auto& api = DrainScene::cluster();
+  const DrainFixture fixture;
+  auto& api = DrainFixture::cluster();
   api.create_stateful_set(
       {.name = "db", .replicas = 3, .annotations = {{sandbox::stop_after_annotation, "400ms"}}});
   api.wait_ready("db", 3);
   PodHistory history(api);
-  const auto result = run_process(scene.drain(), 3min);
+  const auto result = run_process(fixture.drain(), 3min);
   CHECK(result.exit_code == 0);
-  CHECK(result.output == scene.node + ": drained\n");
-  CHECK(api.get("/api/v1/pods?fieldSelector=spec.nodeName%3D" + scene.node)["items"].empty());
+  CHECK(result.output == fixture.node + ": drained\n");
+  CHECK(api.get("/api/v1/pods?fieldSelector=spec.nodeName%3D" + fixture.node)["items"].empty());
   eventually([&] { return history.departures("db").size() >= 3; });
   CHECK(history.departures("db") == Lines{"db-2", "db-1", "db-0"});
   CHECK(history.lowest_ready("db") == 2);
 }
 
 TEST_CASE("S16: a pod with no controller, and one under two budgets, are named as such") {
-  const DrainScene scene;
-  auto& api = DrainScene::cluster();
+  const DrainFixture fixture;
+  auto& api = DrainFixture::cluster();
   api.create_pod({.name = "scratch"});
   api.create_stateful_set({.name = "db"});
   api.wait_ready("scratch", 1);
   api.wait_ready("db", 1);
   for (const char* budget : {"one", "two"}) api.create_budget("db", 1, budget);
-  const auto result = scene.result_once("has no controller");
+  const auto result = fixture.result_once("has no controller");
   CHECK(result == Containing{"pod default/db-0 has more than one PodDisruptionBudget (one, two)"});
   CHECK(result == Containing{"pod default/scratch has no controller"});
 
   api.remove("/apis/policy/v1/namespaces/default/poddisruptionbudgets/two");
-  CHECK(run_process(scene.drain({"--allow-unmanaged-pods"}), 3min).exit_code == 0);
+  CHECK(run_process(fixture.drain({"--allow-unmanaged-pods"}), 3min).exit_code == 0);
   CHECK_FALSE(api.exists(pod_path("scratch")));
 }
 
 TEST_CASE(
     "a drain takes a policy's gates, and its settings unless flags give them, but never deletes the node") {
-  const DrainScene scene;
-  auto& api = DrainScene::cluster();
+  const DrainFixture fixture;
+  auto& api = DrainFixture::cluster();
   api.create_pod({.name = "scratch"});
   api.create_stateful_set({.name = "db"});
   api.wait_ready("scratch", 1);
@@ -104,50 +104,51 @@ TEST_CASE(
     gates: [{name: db, selector: {matchLabels: {app: db}}, interval: 1s,
              until: {object: {apiVersion: v1, kind: Pod, name: "{pod}", field: {path: .metadata.labels.safe, equals: now}}}}]
   )"));
-  const auto timed_out = run_process(scene.drain({"--policy", policy, "--allow-unmanaged-pods=false"}), 3min);
+  const auto timed_out =
+      run_process(fixture.drain({"--policy", policy, "--allow-unmanaged-pods=false"}), 3min);
   CHECK(timed_out.exit_code == 1);
   CHECK(api.count_ready("scratch") == 1);
 
   const auto held =
-      nlohmann::json::parse(scene.result_once("until says no", {"--policy", policy, "--timeout", "3m"}));
+      nlohmann::json::parse(fixture.result_once("until says no", {"--policy", policy, "--timeout", "3m"}));
   CHECK(held.at("gates").at(0).at("pod") == "default/db-0");
   CHECK(held.at("gates").at(0).at("answer").get<std::string>().starts_with("no"));
-  CHECK(api.pods("db").at(0)["spec"]["nodeName"] == scene.node);
+  CHECK(api.pods("db").at(0)["spec"]["nodeName"] == fixture.node);
 
   const Lines end_gates{"drain",        "--policy",           policy, "--timeout", "3m",
                         "--kubeconfig", api.kubeconfig_file()};
   CHECK(repool(end_gates).exit_code == 1);
-  api.patch(node_path(scene.node), {{"spec", {{"unschedulable", false}}}});
+  api.patch(node_path(fixture.node), {{"spec", {{"unschedulable", false}}}});
   CHECK(repool(end_gates).exit_code == 0);
 
   api.patch(pod_path("db-0"), {{"metadata", {{"labels", {{"safe", "now"}}}}}});
-  const auto result = run_process(scene.drain({"--policy", policy, "--timeout", "3m", "-o", "json"}), 4min);
+  const auto result = run_process(fixture.drain({"--policy", policy, "--timeout", "3m", "-o", "json"}), 4min);
   CHECK_MESSAGE(result.exit_code == 0, result.errors);
   CHECK(nlohmann::json::parse(result.output).at("gates").empty());
-  CHECK(api.pods("db").at(0)["spec"]["nodeName"] != scene.node);
+  CHECK(api.pods("db").at(0)["spec"]["nodeName"] != fixture.node);
   CHECK_FALSE(api.exists(pod_path("scratch")));
 }
 
 TEST_CASE("S17: a pod stuck in Terminating blocks on a Ready node, and is given up on an unreachable one") {
-  const DrainScene scene;
-  auto& api = DrainScene::cluster();
+  const DrainFixture fixture;
+  auto& api = DrainFixture::cluster();
   api.create_deployment({.name = "stuck", .grace_seconds = 1});
   api.wait_ready("stuck", 1);
   const auto pod = pod_path(api.pods("stuck")[0]["metadata"]["name"]);
   api.patch(pod, {{"metadata", {{"finalizers", {"example.com/hold"}}}}});
-  Process process(scene.drain({"--unreachable-timeout", "1s"}));
+  Process process(fixture.drain({"--unreachable-timeout", "1s"}));
   CHECK(eventually(
       [&] { return process.errors() == Containing{"is still terminating after its grace period"}; }));
-  api.set_unreachable(scene.node, true);
+  api.set_unreachable(fixture.node, true);
   CHECK(process.wait(2min) == 0);
   api.patch(pod, {{"metadata", {{"finalizers", nullptr}}}});
 }
 
 TEST_CASE("a terminal shows a live line for each node, in colour unless NO_COLOR is set") {
-  const DrainScene scene;
-  DrainScene::cluster().patch(node_path(scene.node), {{"metadata", {{"labels", {{keys::lock, "yes"}}}}}});
+  const DrainFixture fixture;
+  DrainFixture::cluster().patch(node_path(fixture.node), {{"metadata", {{"labels", {{keys::lock, "yes"}}}}}});
   const auto on_terminal = [&](const std::optional<std::string>& no_colour) {
-    auto command = scene.drain({"--timeout", "0"});
+    auto command = fixture.drain({"--timeout", "0"});
     for (auto& word : command.arguments) word = shell_word(word);
     command.arguments = {"script",   "--quiet", "--return", "--command", join(command.arguments, " "),
                          "/dev/null"};
@@ -156,9 +157,9 @@ TEST_CASE("a terminal shows a live line for each node, in colour unless NO_COLOR
     CHECK(result.exit_code == 1);
     return result.output;
   };
-  CHECK(on_terminal(std::nullopt) == Containing{"\x1b[31m- " + scene.node + "\x1b[0m"});
+  CHECK(on_terminal(std::nullopt) == Containing{"\x1b[31m- " + fixture.node + "\x1b[0m"});
   const auto plain = on_terminal("1");
-  CHECK(plain == Containing{"  - " + scene.node + "  locked"});
+  CHECK(plain == Containing{"  - " + fixture.node + "  locked"});
   CHECK(plain.find("\x1b[0m") == std::string::npos);
 }
 

@@ -7,9 +7,9 @@ namespace {
 
 constexpr const char* awkward_reason = R"(<b>primary</b> | `$(id)` "é")";
 
-class LockScene {
+class LockFixture {
  public:
-  LockScene() {
+  LockFixture() {
     project_.push({{"old"}});
     project_.reconcile();
     node_ = project_.node("old", 1);
@@ -90,11 +90,11 @@ class LockScene {
 
 TEST_CASE(
     "S6, S30: repool lock holds a rollout with its reason, unlock releases it, and history tells of both") {
-  LockScene scene;
-  scene.refuse_an_unknown_node();
-  scene.lock_once();
-  scene.hold_a_rollout_until_unlocked();
-  scene.tell_of_it_in_the_history();
+  LockFixture fixture;
+  fixture.refuse_an_unknown_node();
+  fixture.lock_once();
+  fixture.hold_a_rollout_until_unlocked();
+  fixture.tell_of_it_in_the_history();
 }
 
 TEST_CASE(

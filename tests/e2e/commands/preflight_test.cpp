@@ -71,9 +71,9 @@ class Auditor {
 };
 
 // A cluster takes long to start, so the stages share one.
-class PreflightScene {
+class PreflightFixture {
  public:
-  PreflightScene() {
+  PreflightFixture() {
     project_.write("known-risks.yaml", known_risks_text);
     project_.push({{"old"}}, "knownRisks: known-risks.yaml", {.version = "1.32.9"});
     CHECK(project_.run({"preflight"}).output == Containing{"NotChecked: repool runs no control plane"});
@@ -253,7 +253,7 @@ class PreflightScene {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(PreflightScene,
+TEST_CASE_FIXTURE(PreflightFixture,
                   "a rollout is checked before it begins, and its gates hold it until they say yes") {
   report_each_hop();
   only_check_in_the_mode_preflight();

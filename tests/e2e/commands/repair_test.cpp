@@ -9,9 +9,9 @@ namespace {
 
 // Ten nodes, so that a whole pool is less than a third. A cluster takes long to start, so the stages share
 // one.
-class RepairScene {
+class RepairFixture {
  public:
-  RepairScene() {
+  RepairFixture() {
     project_.push(pools_);
     project_.reconcile();
   }
@@ -139,14 +139,14 @@ class RepairScene {
 
 TEST_CASE(
     "S33, S34: repairs restart first, replace one at a time, and spare data and a pool that has failed") {
-  RepairScene scene;
-  scene.distrust_the_runners_clock();
-  scene.restart_first();
-  scene.replace_one_at_a_time();
-  scene.keep_storage_nodes();
-  scene.remember_a_pod_that_went_unseen();
-  scene.keep_the_size_of_an_autoscaled_pool();
-  scene.restart_an_outgoing_node_for_its_data();
+  RepairFixture fixture;
+  fixture.distrust_the_runners_clock();
+  fixture.restart_first();
+  fixture.replace_one_at_a_time();
+  fixture.keep_storage_nodes();
+  fixture.remember_a_pod_that_went_unseen();
+  fixture.keep_the_size_of_an_autoscaled_pool();
+  fixture.restart_an_outgoing_node_for_its_data();
 }
 
 }  // namespace

@@ -14,9 +14,9 @@ struct Right {
   bool operator==(const Right&) const = default;
 };
 
-class RightsScene {
+class RightsFixture {
  public:
-  RightsScene() {
+  RightsFixture() {
     project_.push({{"web", 2}});
     project_.reconcile();
     node_ = project_.node("web", 1);
@@ -134,11 +134,11 @@ class RightsScene {
 TEST_CASE(
     "drain, preflight and lock work under exactly the shipped roles, and miss each right that is taken "
     "away") {
-  RightsScene scene;
-  scene.drain_with_its_role();
-  scene.drain_with_any_right_less();
-  scene.preflight_with_its_role_and_with_less();
-  scene.lock_with_its_role_and_with_less();
+  RightsFixture fixture;
+  fixture.drain_with_its_role();
+  fixture.drain_with_any_right_less();
+  fixture.preflight_with_its_role_and_with_less();
+  fixture.lock_with_its_role_and_with_less();
 }
 
 }  // namespace repool::test

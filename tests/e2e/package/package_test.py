@@ -70,9 +70,9 @@ class Contents(unittest.TestCase):
         links = [(page, target) for page in [manual / "README.md", *manual.glob("docs/**/*.md")]
                  for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
         self.assertGreater(len(links), 100)
-        # Those into tests/ are for whoever has the source, and the licence's text is Debian's own copy.
-        self.assertEqual([(page.name, target) for page, target in links
-                          if not (page.parent / target).exists() and not re.search("tests/|^LICENSE$", target)], [])
+        # Those into tests/ and cmake/ are for whoever has the source, and the licence's text is Debian's own copy.
+        self.assertEqual([(page.name, target) for page, target in links if not (page.parent / target).exists()
+                          and not re.search("tests/|cmake/|^LICENSE$", target)], [])
 
     def test_cmake_installs_below_destdir_and_the_prefix(self):
         call(shutil.which("cmake"), "--install", BUILD, "--prefix", "/opt/my tools", DESTDIR=f"{work}/stage")

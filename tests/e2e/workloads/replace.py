@@ -15,9 +15,9 @@ import shapes
 from cluster import Cluster, holds_within, manifest, name_of, require, running_rig
 
 # A rollout that has not ended, or named a true cause, by then counts as waiting for nothing.
-PATIENCE = 120
+TIMEOUT = 120
 # So long does `kubectl drain` get for a node, which is two of its retries, and then the workloads to come up.
-KUBECTL_PATIENCE = 13
+KUBECTL_TIMEOUT = 13
 
 
 @dataclass
@@ -63,8 +63,8 @@ class Bench:
     def _machines_of(self, pool):
         return [machine for machine in self._rig.machines() if machine["pool"] == pool["name"]]
 
-    def _down(self, patience=0):
-        holds_within(patience, lambda: all(shape.is_up() for shape in self._cluster.shapes))
+    def _down(self, timeout=0):
+        holds_within(timeout, lambda: all(shape.is_up() for shape in self._cluster.shapes))
         return [type(shape).__name__ for shape in self._cluster.shapes if not shape.is_up()]
 
     def _deploy(self, trial):
@@ -90,7 +90,7 @@ class Bench:
         def has_ended():
             last_lines = "".join(path.read_text().splitlines()[-3:])
             return process.poll() is not None or any(cause in last_lines for cause in causes)
-        holds_within(PATIENCE, has_ended)
+        holds_within(TIMEOUT, has_ended)
         process.send_signal(signal.SIGTERM)
         return process.wait(), path.read_text()
 
@@ -106,10 +106,10 @@ class Bench:
             self._rig.converge()
         for node in map(name_of, reversed(self._cluster.nodes(old["name"]))):
             if self._cluster.kubectl("drain", node, "--ignore-daemonsets", "--delete-emptydir-data",
-                                     f"--timeout={KUBECTL_PATIENCE}s").returncode != 0:
+                                     f"--timeout={KUBECTL_TIMEOUT}s").returncode != 0:
                 return False
             self._cluster.kubectl("delete", "node", node)
-        return not self._down(KUBECTL_PATIENCE if new["serverType"] != "crashing" else 1)
+        return not self._down(KUBECTL_TIMEOUT if new["serverType"] != "crashing" else 1)
 
     def _judge_halt(self, trial, causes, code):
         status = self._rig.status()

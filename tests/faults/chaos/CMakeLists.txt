@@ -5,6 +5,6 @@ endif()
 
 add_test(NAME damage COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/damage_test.py)
 add_test(NAME chaos COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/rounds.py)
-add_test(NAME witnesses COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/witnesses_test.py)
-set_tests_properties(damage chaos witnesses PROPERTIES TIMEOUT 900
+add_test(NAME monitors COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/monitors_test.py)
+set_tests_properties(damage chaos monitors PROPERTIES TIMEOUT 900
   ENVIRONMENT REPOOL_PROGRAM=$<TARGET_FILE:repool>)

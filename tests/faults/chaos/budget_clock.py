@@ -7,7 +7,7 @@ import time
 from datetime import datetime, timedelta, timezone
 
 from rig import BUDGETS, PODS
-from witnesses import is_available
+from monitors import is_available
 
 KEPT_FOR = timedelta(minutes=2)
 LONGEST_EVICTION = timedelta(seconds=5)

@@ -10,7 +10,7 @@ from collections import Counter
 
 from budget_clock import BudgetClock
 from rig import NODES, PODS, converged_rig, require, run, wait_until
-from witnesses import Witnesses, is_available
+from monitors import Monitors, is_available
 
 POOL_SIZE = 2
 REPLICAS = {"db": 3, "queue": 3}
@@ -58,7 +58,7 @@ class Chaos:
             self._api.create_stateful_set(app, size)
         self._api.create_budget("db")
         self._budget_clock = BudgetClock(self._api, "db", self.tally, real_time)
-        self._witnesses = Witnesses(rig, self._api, REPLICAS)
+        self._monitors = Monitors(rig, self._api, REPLICAS)
         self._replace_pool()
 
     def play_round(self, number):
@@ -76,13 +76,13 @@ class Chaos:
             self.tally["kills"] += not racer.has_ended()
             racer.kill()
             racer.start()
-        self._witnesses.check()
+        self._monitors.check()
 
     def finish(self):
         self._move_lock(None)
         self.stop()
         self._rig.converge()
-        self._witnesses.check_at_rest(f"pool{self._generation}", POOL_SIZE)
+        self._monitors.check_at_rest(f"pool{self._generation}", POOL_SIZE)
         require(self._rig.status()["observedCommit"] == self._commit, "the status is not of the last commit")
         require(run(*self._rig.command("plan", "--detailed-exitcode")).returncode == 0, "a plan still has steps")
         self.tally["replacements"] += 1
@@ -110,7 +110,7 @@ class Chaos:
                     racer.start()
                 elif AT_REST in racer.log() and self._only_lock_remains():
                     self.stop()
-                    self._witnesses.check_at_rest(f"pool{self._generation}", POOL_SIZE)
+                    self._monitors.check_at_rest(f"pool{self._generation}", POOL_SIZE)
                     self.tally["replacements"] += 1
                     self._replace_pool()
                     return None
@@ -132,7 +132,7 @@ class Chaos:
         self._racers = [Reconciler(self._rig, name) for name in ("one", "other")]
 
     def _move_lock(self, node):
-        self._witnesses.guard(node)
+        self._monitors.guard(node)
         for name, value in (self._locked, None), (node, "true"):
             if name:
                 self._api.call("PATCH", f"{NODES}/{name}", {"metadata": {"labels": {LOCK: value}}})

@@ -1,6 +1,6 @@
 """A rollout that keeps repool's threads busy: several nodes drain at once, under a budget and through a gate."""
 from rig import converged_rig, require
-from witnesses import Witnesses
+from monitors import Monitors
 
 REPLICAS = {"db": 4, "gated": 4}
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
@@ -18,10 +18,10 @@ def main():
         for app, size in REPLICAS.items():
             api.create_stateful_set(app, size)
         api.create_budget("db")
-        witnesses = Witnesses(rig, api, REPLICAS)
+        monitors = Monitors(rig, api, REPLICAS)
         rig.push("new", 4, {"maxUnavailable": 4, "gates": [GATE]})
         rig.converge()
-        witnesses.check_at_rest("new", 4)
+        monitors.check_at_rest("new", 4)
         require("arrived" in api.call("GET", f"{CONFIG_MAPS}/note").get("data", {}), "no pod went through the gate")
         for log in rig.sandbox.glob("data-*/supervisor.log"):
             require("ThreadSanitizer" not in log.read_text(), log.read_text())

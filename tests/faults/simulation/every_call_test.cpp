@@ -21,7 +21,7 @@ struct Scenario {
   bool real_servers = false;
 };
 
-void set_scene(Simulation& simulation, const Scenario& scenario) {
+void set_up(Simulation& simulation, const Scenario& scenario) {
   simulation.real_servers = scenario.real_servers;
   if (scenario.real_servers) simulation.world.cloud.silent_for = 1s;
   if (scenario.first) {
@@ -35,7 +35,7 @@ void set_scene(Simulation& simulation, const Scenario& scenario) {
 // A change has a moment on either side of its effect. A read has no effect, and so one moment.
 // Returns how many moments the first run had.
 int survive(Simulation& simulation, const Scenario& scenario, Fault fault, int moment) {
-  set_scene(simulation, scenario);
+  set_up(simulation, scenario);
   const auto before = simulation.world.did({"create", "initialise"}).size();
   int moments = 0;
   simulation.disturb = [&](const PortCall& call, Side side) {

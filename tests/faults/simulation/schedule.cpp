@@ -1,4 +1,4 @@
-// The course of a schedule. What can go wrong in it is in schedule_mishaps.cpp.
+// The course of a schedule. What can go wrong in it is in schedule_incidents.cpp.
 #include "tests/faults/simulation/schedule.hpp"
 
 #include <algorithm>
@@ -47,9 +47,9 @@ Lines Schedule::kinds() {
               "person: has a lost status written before the destroy",
               "person: sets the version back",
               "person: destroys and adds a lost cluster",
-              "person: mends a host",
+              "person: fixes a host",
               "person: replaces a host"};
-  for (const auto& mishap : mishaps()) kinds.emplace_back(mishap.kind);
+  for (const auto& incident : incidents()) kinds.emplace_back(incident.kind);
   return kinds;
 }
 
@@ -149,7 +149,7 @@ void Schedule::hold_volume(const Pod& pod) {
 }
 
 void Schedule::storm() {
-  mishaps_left_ = dice_.between(2, 10);
+  incidents_left_ = dice_.between(2, 10);
   rarity_ = dice_.pick<int>({6, 15, 40});
   simulation.disturb = [this](const PortCall& call, Side side) { return disturb(call, side); };
   for (int runs = dice_.between(2, 5); runs > 0 && simulation.oracle.violations.empty(); --runs) {
@@ -182,15 +182,15 @@ Fault Schedule::disturb(const PortCall& call, Side side) {
     return dice_.one_in(20) ? dice_.pick<Fault>({Fault::Unavailable, Fault::Kill}) : Fault::None;
   if (simulation.has_rival() && dice_.one_in(12)) simulation.make_way();
   const bool matters = call.is_change() || call.is({"read-node", "read-pods", "members", "acquire", "queue"});
-  if (mishaps_left_ == 0 || !dice_.one_in(matters ? rarity_ : rarity_ * 12)) return Fault::None;
+  if (incidents_left_ == 0 || !dice_.one_in(matters ? rarity_ : rarity_ * 12)) return Fault::None;
   int total = 0;
-  for (const auto& mishap : mishaps()) total += mishap.weight;
+  for (const auto& incident : incidents()) total += incident.weight;
   int roll = dice_.between(1, total);
-  const auto chosen =
-      std::ranges::find_if(mishaps(), [&](const Mishap& mishap) { return (roll -= mishap.weight) <= 0; });
+  const auto chosen = std::ranges::find_if(
+      incidents(), [&](const Incident& incident) { return (roll -= incident.weight) <= 0; });
   detail_.clear();
   if (!(this->*chosen->cause)()) return Fault::None;
-  mishaps_left_ = std::max(mishaps_left_ - 1, 0);
+  incidents_left_ = std::max(incidents_left_ - 1, 0);
   note(chosen->kind, detail_.empty() ? simulation.current().name : detail_);
   return std::exchange(fault_, Fault::None);
 }
@@ -198,14 +198,14 @@ Fault Schedule::disturb(const PortCall& call, Side side) {
 // Nodes also fail, and get data, while no run is at work.
 void Schedule::strike_idle_cluster() {
   if (simulation.has_rival()) return;
-  const auto& mishap =
-      *std::ranges::find(mishaps(),
+  const auto& incident =
+      *std::ranges::find(incidents(),
                          dice_.pick<bool (Schedule::*)()>(
                              {&Schedule::write_by_host_path, &Schedule::write_to_data_disk,
                               &Schedule::cut_power, &Schedule::hang_host, &Schedule::cut_off_nodes}),
-                         &Mishap::cause);
-  if (!(this->*mishap.cause)()) return;
-  note(mishap.kind, detail_);
+                         &Incident::cause);
+  if (!(this->*incident.cause)()) return;
+  note(incident.kind, detail_);
   storm_lasts_ = 90s;
 }
 
@@ -256,7 +256,7 @@ void Schedule::see_to_dead_host() {
   const auto& host = world_.cloud.host(victim_).found;
   if (host.login.endpoint.empty() || !host.server_id.empty()) return;
   if (simulation.newest().clusters.empty() || dice_.one_in(2)) {
-    note("person: mends a host", victim_);
+    note("person: fixes a host", victim_);
     world_.cloud.restore_power(victim_);
   } else {
     author_.replace_host(host.login.endpoint);

@@ -21,12 +21,12 @@ class Schedule {
 
  private:
   // Each says whether it could happen now.
-  struct Mishap {
+  struct Incident {
     const char* kind;
     int weight;
     bool (Schedule::*cause)();
   };
-  static const std::vector<Mishap>& mishaps();
+  static const std::vector<Incident>& incidents();
 
   void deploy_workloads();
   void hold_volume(const Pod& pod);
@@ -90,7 +90,7 @@ class Schedule {
   void write_files(const std::string& node, const std::string& path,
                    const std::function<void(FakeCluster&)>& move);
   bool is_down(const std::string& machine);
-  // Undoes a mishap after a while, or else in the calm; unless its cluster has gone by then.
+  // Undoes an incident after a while, or else in the calm; unless its cluster has gone by then.
   void undo_later(const std::string& what, const std::function<void(FakeCluster&)>& undo);
 
   Dice dice_;
@@ -99,7 +99,7 @@ class Schedule {
   Fault fault_ = Fault::None;
   std::string detail_;
   bool ends_in_revert_ = false;  // Its one push is of a pool on which pods fail for good.
-  int mishaps_left_ = 0;
+  int incidents_left_ = 0;
   int rarity_ = 1;
   Duration storm_lasts_{};  // For one more run, after the others.
   std::string victim_;      // Only one node at a time is down for good, since more would be TooManyDead.

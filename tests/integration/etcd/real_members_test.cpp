@@ -27,25 +27,25 @@ class RealMembers {
     transport_ = {authority_.pem(), client.certificate_pem, client.key_pem};
   }
 
-  etcd::Seat& add_seat(const std::string& name) {
-    return seats[name] = {name, unused_url(), etcd::Endpoint{unused_url(), transport_}};
+  etcd::Peer& add_peer(const std::string& name) {
+    return peers[name] = {name, unused_url(), etcd::Endpoint{unused_url(), transport_}};
   }
 
   // One new etcd cluster.
   void found(const Lines& names, const Lines& flags = {}) {
     Lines peers;
-    for (const auto& name : names) peers.push_back(name + '=' + add_seat(name).peer_url);
+    for (const auto& name : names) peers.push_back(name + '=' + add_peer(name).peer_url);
     for (const auto& name : names) start(name, peers, flags);
     for (const auto& name : names) persist([&] { gateway(name).prove_quorum(); });
   }
 
   void start(const std::string& name, const Lines& peers, Lines flags) {
-    const auto& seat = seats.at(name);
+    const auto& peer = peers.at(name);
     flags.insert(
         flags.end(),
         {"--name=" + name, "--logger=zap", "--initial-cluster=" + join(peers, ","),
          "--listen-client-urls=" + endpoint(name).url, "--advertise-client-urls=" + endpoint(name).url,
-         "--listen-peer-urls=" + seat.peer_url, "--initial-advertise-peer-urls=" + seat.peer_url});
+         "--listen-peer-urls=" + peer.peer_url, "--initial-advertise-peer-urls=" + peer.peer_url});
     for (const std::string side : {"--", "--peer-"}) {
       flags.insert(flags.end(), {side + "client-cert-auth", side + "trusted-ca-file=ca.crt",
                                  side + "cert-file=member.crt", side + "key-file=member.key"});
@@ -56,7 +56,7 @@ class RealMembers {
 
   void kill(const std::string& name) { processes_.at(name).kill(); }
   etcd::Endpoint endpoint(const std::string& name) const {
-    return seats.at(name).endpoint.value_or(etcd::Endpoint());
+    return peers.at(name).endpoint.value_or(etcd::Endpoint());
   }
   etcd::Gateway gateway(const std::string& name) const { return etcd::Gateway(endpoint(name)); }
 
@@ -89,11 +89,11 @@ class RealMembers {
     return met;
   }
 
-  std::map<std::string, etcd::Seat> seats;
+  std::map<std::string, etcd::Peer> peers;
   std::shared_ptr<apply::Etcd> port = etcd::open_etcd([this] {
-    std::vector<etcd::Seat> all;
-    all.reserve(seats.size());
-    for (const auto& [name, seat] : seats) all.push_back(seat);
+    std::vector<etcd::Peer> all;
+    all.reserve(peers.size());
+    for (const auto& [name, peer] : peers) all.push_back(peer);
     return all;
   });
 
@@ -119,7 +119,7 @@ TEST_CASE_FIXTURE(
     "S20, S21: members are measured, led and removed by ID, and only working voters are healthy") {
   found({"a", "b", "c"});
   REQUIRE(become("a b c"));
-  CHECK(member("b").peer_url == seats.at("b").peer_url);
+  CHECK(member("b").peer_url == peers.at("b").peer_url);
   for (const char* name : {"c", "a"}) {
     persist([&] {
       port->move_leader(member(name));
@@ -128,23 +128,23 @@ TEST_CASE_FIXTURE(
     });
   }
 
-  const auto seat_of_c = seats.extract("c").mapped();
+  const auto peer_of_c = peers.extract("c").mapped();
   CHECK(become("a b c:unhealthy"));
-  seats["c"] = seat_of_c;
+  peers["c"] = peer_of_c;
 
   // First in line and its own quorum, as after a kubeadm init on the wrong host.
   found({"0-stray"});
   CHECK(become("a b c"));
-  seats["c"].endpoint = endpoint("0-stray");
-  seats.erase("0-stray");
+  peers["c"].endpoint = endpoint("0-stray");
+  peers.erase("0-stray");
   CHECK(become("a b c:unhealthy"));
-  seats["c"] = seat_of_c;
+  peers["c"] = peer_of_c;
 
-  const auto peer_url = add_seat("d").peer_url;
+  const auto peer_url = add_peer("d").peer_url;
   persist([&] { gateway("a").add_learner(peer_url); });
   CHECK(become("a b c d:learner:unhealthy"));
   Lines peers;
-  for (const auto& [name, seat] : seats) peers.push_back(name + '=' + seat.peer_url);
+  for (const auto& [name, peer] : peers) peers.push_back(name + '=' + peer.peer_url);
   start("d", peers, {"--initial-cluster-state=existing"});
   persist([&] { gateway("d").status(); });
   CHECK(become("a b c d:learner:unhealthy"));

@@ -53,7 +53,7 @@ Handler member_in_election(std::uint64_t id, int rounds, std::uint64_t leader, c
 
 std::shared_ptr<apply::Etcd> open_pair(const HttpServer& a, const HttpServer& b) {
   return etcd::open_etcd([&] {
-    return std::vector<etcd::Seat>{{"a", "peer-a", etcd::Endpoint{a.url()}},
+    return std::vector<etcd::Peer>{{"a", "peer-a", etcd::Endpoint{a.url()}},
                                    {"b", "peer-b", etcd::Endpoint{b.url()}}};
   });
 }

@@ -147,7 +147,7 @@ TEST_CASE("S26: what has a name that is needed, but not our labels, is an error 
     const auto theirs = rig.plant(kind, name, providers::cluster_labels("prod-eu"), namesake[2]);
     const auto failure = failure_of([&] { rig.provider->create(order); });
     CHECK(failure == Containing{"Error: cannot create the server"});
-    CHECK(failure == Containing{name + "\" (ID " + theirs["id"].dump() + ") has the name that is needed"});
+    CHECK(failure == Containing{name + "\" (ID " + theirs["id"].dump() + ") already has this name"});
     rig.provider->tidy();
     CHECK(rig.everything() == Lines{kind + '/' + name});
     CHECK(rig.find(kind, name).dump() == theirs.dump());

@@ -213,7 +213,7 @@ TEST_CASE("S4: when the network changes, a wanted host that is not yet a node is
   CHECK(classification.members.size() == 2);
 }
 
-TEST_CASE("other ranges are other wiring") {
+TEST_CASE("other ranges are another mesh configuration") {
   Survey survey;
   survey.context.record.pod_network.service_range = "10.200.0.0/16";
   CHECK(survey.mesh_outdated() == Lines{"n1", "n2", "n3"});
@@ -235,7 +235,7 @@ TEST_CASE("each peer is routed its address and its pods, and only control nodes 
   CHECK(survey.mesh_config(1).peers.at(0) == mesh_key_of(1) + " 192.0.2.1 10.0.0.1/32");
 }
 
-TEST_CASE("a host that falls silent changes nobody's wiring, also for a run that never saw it") {
+TEST_CASE("a host that falls silent changes no mesh configuration, also for a run that never saw it") {
   Survey survey;
   survey.at(2).contact = Contact::Silent;
   CHECK(survey.mesh_outdated().empty());

@@ -13,7 +13,7 @@
 namespace repool::test {
 namespace {
 
-struct Tenancy {
+struct SharedAccount {
   providers::ServerCache run(const std::string& repository = "https://example.com/shop/infra.git",
                              bool plan = false) {
     const auto open = [this](const std::string& cluster, const CloudProvider& provider) {
@@ -68,116 +68,116 @@ TEST_CASE("S29: each server gets a host key of its own, which its labels tell to
 }
 
 TEST_CASE("after a power cycle the list has the server's new address") {
-  Tenancy tenancy;
-  const auto machine = tenancy.with_one_server().machine;
-  auto clouds = tenancy.run();
+  SharedAccount shared;
+  const auto machine = shared.with_one_server().machine;
+  auto clouds = shared.run();
   CHECK_FALSE(clouds.power_cycle(machine));
-  clouds.list(tenancy.cluster_context());
+  clouds.list(shared.cluster_context());
   clouds.power_off(machine);
-  tenancy.account.next_address = "127.0.0.2";
+  shared.account.next_address = "127.0.0.2";
   CHECK(clouds.power_cycle(machine));
-  const auto listed = clouds.list(tenancy.cluster_context()).at(0);
+  const auto listed = clouds.list(shared.cluster_context()).at(0);
   CHECK(listed.machine.running);
   CHECK(listed.server.address == "127.0.0.2");
 }
 
 TEST_CASE("a list is repeated for a while, with this run's changes, but not after a failure") {
-  Tenancy tenancy;
-  auto clouds = tenancy.run();
-  const auto count = [&] { return clouds.list(tenancy.cluster_context()).size(); };
+  SharedAccount shared;
+  auto clouds = shared.run();
+  const auto count = [&] { return clouds.list(shared.cluster_context()).size(); };
   CHECK(count() == 0);
-  const auto first = tenancy.create(clouds, 1);
-  tenancy.create(clouds, 1);
-  CHECK(tenancy.account.orders.size() == 1);
-  tenancy.create(clouds, 2);
+  const auto first = shared.create(clouds, 1);
+  shared.create(clouds, 1);
+  CHECK(shared.account.orders.size() == 1);
+  shared.create(clouds, 2);
   clouds.power_off(first.machine);
-  CHECK_FALSE(clouds.list(tenancy.cluster_context()).at(0).machine.running);
+  CHECK_FALSE(clouds.list(shared.cluster_context()).at(0).machine.running);
   clouds.destroy(first.machine);
   CHECK(count() == 1);
-  CHECK(tenancy.account.lists == 1);
+  CHECK(shared.account.lists == 1);
 
-  tenancy.account.lose_next_creation();
-  CHECK_THROWS_AS(tenancy.create(clouds, 3), Unavailable);
+  shared.account.lose_next_creation();
+  CHECK_THROWS_AS(shared.create(clouds, 3), Unavailable);
   CHECK(count() == 2);
-  tenancy.now += 1min;
-  tenancy.account.break_a_page(true);
+  shared.now += 1min;
+  shared.account.break_a_page(true);
   CHECK(error_of([&] { count(); }) == "cannot use provider cloud: page 2 is broken");
   CHECK_THROWS_AS(count(), Unavailable);
 }
 
 TEST_CASE("S26: another repository's cluster of the same name is not listed, adopted or tidied") {
-  Tenancy tenancy;
-  const auto server = tenancy.with_one_server();
+  SharedAccount shared;
+  const auto server = shared.with_one_server();
   for (const char* same : {"git@example.com:Shop/infra", "ssh://git@example.com:22/shop/infra.git/"})
-    CHECK(tenancy.run(same).list(tenancy.cluster_context()).size() == 1);
+    CHECK(shared.run(same).list(shared.cluster_context()).size() == 1);
 
   for (const char* another : {"https://example.com/staging/shop/infra.git", "git@example.org:shop/infra"})
-    CHECK(tenancy.run(another).list(tenancy.cluster_context()).empty());
+    CHECK(shared.run(another).list(shared.cluster_context()).empty());
   CHECK(providers::owner_of("file:///srv/infra/.git") == providers::owner_of("/srv/infra"));
 
-  auto other = tenancy.run("https://example.com/shop/trial.git");
-  CHECK(other.list(tenancy.cluster_context()).empty());
-  CHECK(other.survey(tenancy.cluster_context()).foreign ==
+  auto other = shared.run("https://example.com/shop/trial.git");
+  CHECK(other.list(shared.cluster_context()).empty());
+  CHECK(other.survey(shared.cluster_context()).foreign ==
         std::vector<ForeignServers>{{"cloud", "repool", {server.server.name}}});
   other.destroy(server.machine);
-  const int lists = tenancy.account.lists;
+  const int lists = shared.account.lists;
   other.tidy();
-  CHECK(tenancy.account.lists == lists);
-  CHECK(error_of([&] { tenancy.create(other, 1); }) == Containing{"another repository"});
-  CHECK(tenancy.account.servers.size() == 1);
+  CHECK(shared.account.lists == lists);
+  CHECK(error_of([&] { shared.create(other, 1); }) == Containing{"another repository"});
+  CHECK(shared.account.servers.size() == 1);
 
   INFO("a repository that was renamed still has its status");
-  tenancy.record.nodes = {{.identity = server.machine.identity, .host = {.server_id = server.server.id}}};
+  shared.record.nodes = {{.identity = server.machine.identity, .host = {.server_id = server.server.id}}};
   other.forget();
-  CHECK(other.list(tenancy.cluster_context()).size() == 1);
+  CHECK(other.list(shared.cluster_context()).size() == 1);
 }
 
 TEST_CASE("S25: an account without a trace of the recorded servers fails the list") {
-  Tenancy tenancy;
-  const auto identity = tenancy.with_one_server().machine.identity;
-  tenancy.record.pools = {{identity.pool, identity.role, identity.spec_hash, tenancy.account.spec()}};
-  tenancy.record.nodes = {{.identity = identity, .exists = true, .host = {.server_id = "1"}}};
-  tenancy.account.servers.clear();
-  CHECK(tenancy.run().list(tenancy.cluster_context()).empty());
-  tenancy.account.networks.clear();
-  CHECK(error_of([&] { tenancy.run().list(tenancy.cluster_context()); }) ==
+  SharedAccount shared;
+  const auto identity = shared.with_one_server().machine.identity;
+  shared.record.pools = {{identity.pool, identity.role, identity.spec_hash, shared.account.spec()}};
+  shared.record.nodes = {{.identity = identity, .exists = true, .host = {.server_id = "1"}}};
+  shared.account.servers.clear();
+  CHECK(shared.run().list(shared.cluster_context()).empty());
+  shared.account.networks.clear();
+  CHECK(error_of([&] { shared.run().list(shared.cluster_context()); }) ==
         Containing{"has no trace of this cluster"});
 }
 
 TEST_CASE("S26: a copy of a server, labels and all, is not ours") {
-  Tenancy tenancy;
-  tenancy.account.servers["copy"] = tenancy.with_one_server().server;
-  CHECK(tenancy.run().list(tenancy.cluster_context()).size() == 1);
+  SharedAccount shared;
+  shared.account.servers["copy"] = shared.with_one_server().server;
+  CHECK(shared.run().list(shared.cluster_context()).size() == 1);
 }
 
 TEST_CASE("S25: two providers of one project list a server once, and a retired provider is still asked") {
-  Tenancy tenancy;
-  tenancy.with_one_server();
-  tenancy.record.providers = {{"former", {"former", "hetzner", {"old-token"}}}};
-  tenancy.secrets_used.clear();
-  CHECK(tenancy.run().list(tenancy.cluster_context()).size() == 1);
-  CHECK(tenancy.secrets_used == Lines{"token", "old-token"});
+  SharedAccount shared;
+  shared.with_one_server();
+  shared.record.providers = {{"former", {"former", "hetzner", {"old-token"}}}};
+  shared.secrets_used.clear();
+  CHECK(shared.run().list(shared.cluster_context()).size() == 1);
+  CHECK(shared.secrets_used == Lines{"token", "old-token"});
 }
 
 TEST_CASE("S30: a plan reaches a recorded provider only as the record says") {
-  Tenancy tenancy;
-  tenancy.record.providers = {{"cloud", {"cloud", "hetzner", {"recorded"}}}};
-  tenancy.run("infra", true).list(tenancy.cluster_context());
-  tenancy.run("infra", false).list(tenancy.cluster_context());
-  CHECK(tenancy.secrets_used == Lines{"recorded", "token"});
+  SharedAccount shared;
+  shared.record.providers = {{"cloud", {"cloud", "hetzner", {"recorded"}}}};
+  shared.run("infra", true).list(shared.cluster_context());
+  shared.run("infra", false).list(shared.cluster_context());
+  CHECK(shared.secrets_used == Lines{"recorded", "token"});
 }
 
 TEST_CASE("the outgoing pools are priced too, and a catalogue that is down is a warning") {
-  Tenancy tenancy;
-  auto machine = tenancy.account.spec();
-  tenancy.record.pools = {{.name = "old", .spec_hash = "old", .machine = machine}};
+  SharedAccount shared;
+  auto machine = shared.account.spec();
+  shared.record.pools = {{.name = "old", .spec_hash = "old", .machine = machine}};
   machine.image = "unlisted";
-  tenancy.spec.pools = {{.name = "new", .machine = machine}};
-  auto clouds = tenancy.run();
-  clouds.list(tenancy.cluster_context());
-  const auto offers = clouds.survey(tenancy.cluster_context()).offers;
+  shared.spec.pools = {{.name = "new", .machine = machine}};
+  auto clouds = shared.run();
+  clouds.list(shared.cluster_context());
+  const auto offers = clouds.survey(shared.cluster_context()).offers;
   CHECK(offers.at("old").price == Price{"EUR", 1, 600});
-  CHECK(offers.at(spec_hash(tenancy.spec.pools[0])).warnings.at(0) == Containing{"catalogue is down"});
+  CHECK(offers.at(spec_hash(shared.spec.pools[0])).warnings.at(0) == Containing{"catalogue is down"});
 }
 
 }  // namespace

@@ -171,7 +171,7 @@ TEST_CASE_FIXTURE(ScriptedCluster,
 }
 
 TEST_CASE_FIXTURE(ScriptedCluster,
-                  "an update of a Node that has changed or gone gives nothing, and mends the view") {
+                  "an update of a Node that has changed or gone gives nothing, and fixes the view") {
   const auto before = cluster->nodes().at(0);
   api.on("PATCH /api/v1/nodes/n",
          {answer_status(409, "Conflict", "modified"), answer_not_found("nodes", "n")});

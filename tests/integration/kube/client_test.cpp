@@ -69,16 +69,16 @@ TEST_CASE("no retry comes before Retry-After, and none at all if that is past th
 
 TEST_CASE("S29: retries end at their deadline, or at a stop, and a silent API server meets one too") {
   const ClosedPort closed;
-  auto tuning = brisk();
-  tuning.retry_for = 30ms;
-  CHECK(failure_of([&] { kube::Client({closed.url()}, tuning).send({.path = "/"}); }) ==
+  auto limits = brisk();
+  limits.retry_for = 30ms;
+  CHECK(failure_of([&] { kube::Client({closed.url()}, limits).send({.path = "/"}); }) ==
         Containing{"Unavailable: "});
 
   ScriptedApi api;
   api.on("GET /silent", {hang});
-  tuning.silence = 50ms;
-  tuning.call = 1h;
-  CHECK(failure_of([&] { kube::Client(api.connection(), tuning).send({.path = "/silent"}); }) ==
+  limits.silence = 50ms;
+  limits.call = 1h;
+  CHECK(failure_of([&] { kube::Client(api.connection(), limits).send({.path = "/silent"}); }) ==
         Containing{"Unavailable: "});
 
   std::stop_source source;

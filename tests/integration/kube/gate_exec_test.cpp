@@ -102,7 +102,7 @@ TEST_CASE_FIXTURE(ScriptedExec, "fragments are put together, and a ping among th
 }
 
 TEST_CASE_FIXTURE(ScriptedExec, "a silent command's connection is kept alive with pings") {
-  tuning.ping = 0ms;
+  limits.ping = 0ms;
   CHECK(run([](Exchange& exchange) {
           stream_frames("")(exchange);
           const auto ping = read_frame(exchange);
@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(ScriptedExec, "a silent command's connection is kept alive wit
 
 TEST_CASE_FIXTURE(ScriptedExec,
                   "a refused or botched upgrade is an error that says why, and is not repeated") {
-  tuning = brisk();
+  limits = brisk();
   CHECK(run(answer_status(403, "Forbidden", "no pods/exec for you"))
             .ends_with("no pods/exec for you (HTTP 403)"));
   CHECK(run([](Exchange& exchange) {
@@ -176,7 +176,7 @@ TEST_CASE_FIXTURE(ScriptedExec, "exec uses the kubeconfig's proxy and client cer
 
 TEST_CASE_FIXTURE(ScriptedExec, "S29: an upgrade goes to no server whose certificate is not trusted") {
   connection.transport.ca_pem = Authority().pem();
-  kube::Client client(connection, tuning);
+  kube::Client client(connection, limits);
   CHECK(failure_of([&] { client.upgrade({.path = "/x"}, {}, 90s); }) == Containing{"certificate"});
   CHECK(api.server().requests().empty());
 }

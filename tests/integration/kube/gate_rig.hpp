@@ -10,7 +10,7 @@ struct ScriptedGates {
   ScriptedGates() { api.on(pod_route, answer(200, pod)); }
 
   std::string ask(const decltype(GateCall::what)& what, Duration timeout = 90s) const {
-    kube::Client client(connection, tuning);
+    kube::Client client(connection, limits);
     return said(kube::open_gates(client, stop.get_token())->call({what, timeout}, subject));
   }
 
@@ -23,7 +23,7 @@ struct ScriptedGates {
   std::stop_source stop;
   ScriptedApi api;
   kube::Connection connection = api.connection();
-  kube::Tuning tuning = without_retries();
+  kube::Limits limits = without_retries();
 };
 
 }  // namespace repool::test

@@ -22,7 +22,7 @@ std::string version_shown(const kube::NodeStore& store) {
   return nodes.empty() ? "gone" : nodes.at(0).resource_version;
 }
 
-TEST_CASE("a list that began before a sighting does not undo it, and one that began after it does") {
+TEST_CASE("a list that began before an observation does not undo it, and one that began after it does") {
   kube::NodeStore store([] {});
   store.begin_list();
   store.add_listed(node_at(9));

@@ -63,12 +63,12 @@ kube::Connection ScriptedApi::connection() const {
   return {.server = server_.url(), .transport = {.ca_pem = api_authority().pem()}, .token = "scripted-token"};
 }
 
-kube::Tuning brisk() { return {.retry_for = 60s, .first_pause = 1ms, .longest_pause = 4ms}; }
+kube::Limits brisk() { return {.retry_for = 60s, .first_pause = 1ms, .longest_pause = 4ms}; }
 
-kube::Tuning without_retries() {
-  auto tuning = brisk();
-  tuning.retry_for = 0ms;
-  return tuning;
+kube::Limits without_retries() {
+  auto limits = brisk();
+  limits.retry_for = 0ms;
+  return limits;
 }
 
 Handler answer_text(int code, const std::string& body, const std::vector<std::string>& headers) {

@@ -58,8 +58,8 @@ class ScriptedApi {
 };
 
 // Pauses of a millisecond or two. No deadline is shortened, so a slow machine fails nothing.
-kube::Tuning brisk();
-kube::Tuning without_retries();
+kube::Limits brisk();
+kube::Limits without_retries();
 
 Handler answer(int code, const json& body, const std::vector<std::string>& headers = {});
 Handler answer_text(int code, const std::string& body, const std::vector<std::string>& headers = {});

@@ -11,8 +11,8 @@ namespace {
 // A watch of /things that writes down what it is told. It cannot take in an object named "poison".
 class WatchLog {
  public:
-  explicit WatchLog(const ScriptedApi& api, const kube::Tuning& tuning = brisk())
-      : client_(api.connection(), tuning), watch_(client_, "/things", handlers()) {}
+  explicit WatchLog(const ScriptedApi& api, const kube::Limits& limits = brisk())
+      : client_(api.connection(), limits), watch_(client_, "/things", handlers()) {}
 
   const kube::Watch& watch() const { return watch_; }
 
@@ -140,10 +140,10 @@ TEST_CASE("S29: a watch whose connection goes silent is given up and made anew")
                              exchange.hang();
                            },
                            [](Exchange& exchange) { answer_stream(added("a", "6"), true)(exchange); }});
-  auto tuning = brisk();
-  tuning.watch_for = 0s;
-  tuning.watch_grace = 500ms;
-  CHECK(WatchLog(api, tuning).up_to("+a") == Containing{"+a"});
+  auto limits = brisk();
+  limits.watch_for = 0s;
+  limits.watch_grace = 500ms;
+  CHECK(WatchLog(api, limits).up_to("+a") == Containing{"+a"});
 }
 
 TEST_CASE("a watch tells why it is not current, and recovers") {
@@ -151,9 +151,9 @@ TEST_CASE("a watch tells why it is not current, and recovers") {
   const auto forbidden = answer_status(403, "Forbidden", "cannot watch things");
   api.on("GET /things", {answer_list("5", {})});
   api.on("WATCH /things", {forbidden});
-  auto tuning = brisk();
-  tuning.stale_after = 0ms;
-  const WatchLog log(api, tuning);
+  auto limits = brisk();
+  limits.stale_after = 0ms;
+  const WatchLog log(api, limits);
   const auto failure = [&] { return failure_of([&] { log.watch().require_current(); }); };
   CHECK(failure() == Containing{"cannot watch things (HTTP 403)"});
   CHECK_FALSE(log.watch().health().current);
@@ -170,9 +170,9 @@ TEST_CASE("a watch tells why it is not current, and recovers") {
 TEST_CASE("a short break in a watch is not a failure of its readers") {
   ScriptedApi api;
   api.on("GET /things", {answer_list("5", {}), hang});
-  auto tuning = brisk();
-  tuning.stale_after = 1h;
-  const WatchLog log(api, tuning);
+  auto limits = brisk();
+  limits.stale_after = 1h;
+  const WatchLog log(api, limits);
   log.watch().require_current();
   api.push("/things", "broken\n");
   REQUIRE(eventually([&] { return !log.watch().health().current; }));

@@ -23,18 +23,18 @@ std::string collection_for(const json& object, const std::string& resource) {
 // Trials side by side, and the objects of each in their order.
 void create_all(ClusterApi& cluster, std::vector<Trial>& trials, std::vector<json> Trial::*objects,
                 const std::string& resource) {
-  constexpr std::size_t lanes = 4;
+  constexpr std::size_t workers = 4;
   std::vector<std::future<void>> running;
-  running.reserve(lanes);
-  for (std::size_t lane = 0; lane < lanes; ++lane) {
-    running.push_back(std::async(std::launch::async, [&, lane] {
-      for (auto index = lane; index < trials.size(); index += lanes) {
+  running.reserve(workers);
+  for (std::size_t worker = 0; worker < workers; ++worker) {
+    running.push_back(std::async(std::launch::async, [&, worker] {
+      for (auto index = worker; index < trials.size(); index += workers) {
         for (auto& object : trials[index].*objects)
           object = cluster.post(collection_for(object, resource), object);
       }
     }));
   }
-  for (auto& lane : running) lane.get();
+  for (auto& worker : running) worker.get();
 }
 
 void wait_until(const std::string& what, const std::function<bool()>& condition) {

@@ -17,7 +17,7 @@ constexpr const char* pods_path = "/api/v1/namespaces/default/pods";
 constexpr const char* budgets_path = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
 
 // A test's own calls outlast an election in etcd, or a restart of the API server.
-constexpr kube::Tuning patient{.retry_for = 90s, .longest_pause = 500ms};
+constexpr kube::Limits patient{.retry_for = 90s, .longest_pause = 500ms};
 
 std::string apps_path(const std::string& kind) { return "/apis/apps/v1/namespaces/default/" + kind; }
 

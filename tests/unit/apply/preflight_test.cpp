@@ -33,7 +33,7 @@ Policy knowing(const Version& broken_from) {
 
 }  // namespace
 
-TEST_CASE("a blocker refuses the rollout before a machine is made, and mending it is all that it takes") {
+TEST_CASE("a blocker refuses the rollout before a machine is made, and fixing it is all that it takes") {
   World world(old_pool(1));
   add_stubborn_budget(world);
   CHECK(is_refused(world.plan(new_pool(1))));

@@ -36,7 +36,7 @@ TEST_CASE("S33: a repair stops at the first thing that brings the node back") {
     world.cloud.shut_down("old/2");
     expected = {"power-cycle old/2"};
   }
-  SUBCASE("a host that answers, and that nothing mends") {
+  SUBCASE("a host that answers, and that nothing fixes") {
     world.api().set_readiness("old/2", Readiness::NotReady);
     expected = {"restart-kubelet old/2", "request-reboot old/2", "power-off old/2", "destroy old/2",
                 "create old/2"};

@@ -11,9 +11,9 @@ namespace repool::test {
 namespace {
 
 // A cluster on which every step works at once.
-class Rehearsal {
+class PlannedState {
  public:
-  Rehearsal(const Desired& before, const Desired& after)
+  PlannedState(const Desired& before, const Desired& after)
       : desired_(after),
         record_(diff::converged_records(before).at("prod")),
         seen_(diff::assumed_observation(&record_)) {}
@@ -68,7 +68,7 @@ int wanted(const Desired& desired, Role role) {
   return count;
 }
 
-void check_prefix(const Rehearsal& state, const Step& last, const Desired& before, const Desired& after) {
+void check_prefix(const PlannedState& state, const Step& last, const Desired& before, const Desired& after) {
   // A node is out of service while it is upgraded.
   const bool reuses_machines =
       last.action() == Action::UpgradeNode || std::ranges::any_of(after.clusters[0].pools, is_static);
@@ -113,7 +113,7 @@ void for_random_pairs(unsigned seeds, const std::function<void(const Desired&, c
 TEST_CASE(
     "S24: no prefix of a plan lacks capacity or breaks version skew, and after all of it nothing is left") {
   for_random_pairs(200, [](const Desired& before, const Desired& after) {
-    Rehearsal state(before, after);
+    PlannedState state(before, after);
     const auto plan = state.plan();
     INFO(steps_of(plan));
     int peak = state.machines();
@@ -136,7 +136,7 @@ TEST_CASE(
     "S24: planning anew after each step, and taking any that is not held, is as safe and does the same") {
   std::mt19937 random(7);
   for_random_pairs(100, [&](const Desired& before, const Desired& after) {
-    Rehearsal state(before, after);
+    PlannedState state(before, after);
     const auto promised = state.plan().steps;
     std::vector<Step> taken;
     for (auto steps = promised; !steps.empty(); steps = state.plan().steps) {

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "sandbox/client/sandbox.hpp"
+#include "sandbox/supervisor/supervisor.hpp"
 #include "support/log.hpp"
 #include "support/system.hpp"
 

@@ -1,4 +1,4 @@
-#include "tests/e2e/commands/witnesses.hpp"
+#include "tests/e2e/commands/api_clients.hpp"
 
 #include <nlohmann/json.hpp>
 

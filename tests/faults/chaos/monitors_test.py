@@ -1,9 +1,9 @@
-"""Breaks each promise by hand, in a sandbox, and requires its witness to notice."""
+"""Breaks each promise by hand, in a sandbox, and requires its monitor to notice."""
 import unittest
 from unittest import mock
 
 from rig import NODES, PODS, converged_rig, git, wait_until
-from witnesses import Witnesses
+from monitors import Monitors
 
 REPLICAS = {"db": 3}
 
@@ -16,17 +16,17 @@ class Sabotage(unittest.TestCase):
         cls.api.create_stateful_set("db", REPLICAS["db"])
 
     def setUp(self):
-        self.witnesses = Witnesses(self.rig, self.api, REPLICAS)
+        self.monitors = Monitors(self.rig, self.api, REPLICAS)
         self.node = self.api.call("GET", f"{PODS}/db-0")["spec"]["nodeName"]
-        self.witnesses.check_at_rest("web", 2)
+        self.monitors.check_at_rest("web", 2)
 
     def assert_noticed(self, words):
         def complaint():
             try:
-                return self.witnesses.check()
+                return self.monitors.check()
             except AssertionError as failure:
                 return str(failure)
-        self.assertIn(words, wait_until(complaint, "a witness to notice"))
+        self.assertIn(words, wait_until(complaint, "a monitor to notice"))
 
     def cordon(self):
         self.api.call("PATCH", f"{NODES}/{self.node}", {"spec": {"unschedulable": True}})
@@ -45,17 +45,17 @@ class Sabotage(unittest.TestCase):
         self.assert_noticed("too few pods")
 
     def test_a_pod_of_the_locked_node_goes(self):
-        self.witnesses.guard(self.node)
+        self.monitors.guard(self.node)
         self.api.call("DELETE", f"{PODS}/db-0")
         self.assert_noticed("a pod of the locked node")
 
     def test_the_locked_node_is_cordoned(self):
-        self.witnesses.guard(self.node)
+        self.monitors.guard(self.node)
         self.cordon()
         self.assert_noticed("is cordoned or gone")
 
     def test_the_locked_machine_is_off(self):
-        self.witnesses.guard(self.node)
+        self.monitors.guard(self.node)
         with self.machines_with(running=False):
             self.assert_noticed("the locked machine is off")
 
@@ -79,16 +79,16 @@ class Sabotage(unittest.TestCase):
 
     def test_a_rollout_ends_with_other_machines_than_are_wanted(self):
         with self.assertRaisesRegex(AssertionError, "not those that are wanted"):
-            self.witnesses.check_at_rest("web", 3)
+            self.monitors.check_at_rest("web", 3)
 
     def test_a_rollout_ends_with_a_machine_that_has_no_node(self):
         with self.machines_with(name="stray"), self.assertRaisesRegex(AssertionError, "not one to one"):
-            self.witnesses.check_at_rest("web", 2)
+            self.monitors.check_at_rest("web", 2)
 
     def test_a_rollout_ends_with_a_cordon(self):
         self.cordon()
         with self.assertRaisesRegex(AssertionError, "left cordoned"):
-            self.witnesses.check_at_rest("web", 2)
+            self.monitors.check_at_rest("web", 2)
 
 
 if __name__ == "__main__":

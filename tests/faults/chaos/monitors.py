@@ -56,7 +56,7 @@ class Watcher:
                     del objects[event["object"]["metadata"]["uid"]]
 
 
-class Witnesses:
+class Monitors:
     """`replicas` gives each app's size. None may lose more than one pod at a time."""
 
     def __init__(self, rig, api, replicas):
