@@ -1,5 +1,7 @@
 #include "tests/support/harness/harness.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <fstream>
 #include <thread>
@@ -50,6 +52,33 @@ bool operator==(std::string_view text, const Containing& expected) {
 
 std::ostream& operator<<(std::ostream& out, const Containing& expected) {
   return out << "text containing \"" << expected.part << '"';
+}
+
+namespace {
+
+bool is_in_name(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-' || letter == '_';
+}
+
+bool has_name(std::string_view text, std::string_view name) {
+  for (auto at = text.find(name); at != std::string_view::npos; at = text.find(name, at + 1)) {
+    const auto end = at + name.size();
+    if ((at == 0 || !is_in_name(text[at - 1])) && (end == text.size() || !is_in_name(text[end]))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool operator==(std::string_view text, const Naming& expected) {
+  return std::ranges::all_of(expected.names,
+                             [&](const std::string& name) { return !name.empty() && has_name(text, name); });
+}
+
+std::ostream& operator<<(std::ostream& out, const Naming& expected) {
+  out << "text naming";
+  for (const auto& name : expected.names) out << " \"" << name << '"';
+  return out;
 }
 
 }  // namespace repool::test

@@ -43,6 +43,14 @@ struct Containing {
 bool operator==(std::string_view text, const Containing& expected);
 std::ostream& operator<<(std::ostream& out, const Containing& expected);
 
+// CHECK(text == Naming{"shop/db", "pv-1"}) holds if each is there as a whole name, so not in "pv-10".
+struct Naming {
+  Naming(std::initializer_list<std::string> all) : names(all) {}
+  std::vector<std::string> names;
+};
+bool operator==(std::string_view text, const Naming& expected);
+std::ostream& operator<<(std::ostream& out, const Naming& expected);
+
 using Lines = std::vector<std::string>;
 
 }  // namespace repool::test
