@@ -104,7 +104,7 @@ void Source::note_cut_off_files(const git::Commit& commit, const std::set<std::s
     if (layout.own_files.contains(file) || !is_within(file, path_) || !repository_.has_path(commit, file) ||
         !repository_.id_at(commit, file).empty())
       continue;
-    layout.passed_over.try_emplace(
+    layout.skipped.try_emplace(
         file, manifest::Diagnostic{
                   .file = file,
                   .message = "cannot read this file: its folder is a dangling link or a submodule",
