@@ -90,7 +90,7 @@ Loaded load(const std::vector<SourceFile>& files, const std::string& where,
   collect_all(files, documents, collector);
 
   const Source whole_input{.path = where};
-  if (documents.manifests.empty()) report_passed_over(documents, collector);
+  if (documents.manifests.empty()) report_skipped(documents, collector);
   if (documents.manifests.empty() && documents.complete) {
     collector.error(
         {&whole_input}, "no InputManifest found",
@@ -154,7 +154,7 @@ LoadedPolicy load_policy(const std::filesystem::path& path) {
   DiagnosticCollector collector;
   collect_all(files, documents, collector);
   const Source whole_input{.path = path.string()};
-  if (documents.policies.empty()) report_passed_over(documents, collector);
+  if (documents.policies.empty()) report_skipped(documents, collector);
   if (documents.policies.empty() && documents.complete) {
     collector.error(
         {&whole_input}, "no RolloutPolicy found",

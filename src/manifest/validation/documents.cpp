@@ -298,7 +298,7 @@ void collect_documents(const SourceFile& file, Documents& documents, DiagnosticC
   }
 }
 
-void report_passed_over(Documents& documents, DiagnosticCollector& collector) {
+void report_skipped(Documents& documents, DiagnosticCollector& collector) {
   for (const auto& [cause, where, message] : documents.skipped) {
     if (cause == SkippedFile::Cause::NoContent) report_no_content(where, message, documents, collector);
     if (cause == SkippedFile::Cause::Unparsable) warn_unparsable(where, message, collector);

@@ -47,6 +47,6 @@ struct Documents {
 // passing it over could read as "delete". Other files give no diagnostic.
 void collect_documents(const SourceFile& file, Documents& documents, DiagnosticCollector& collector);
 // For when the document that is wanted was not found: says which files could not be read.
-void report_passed_over(Documents& documents, DiagnosticCollector& collector);
+void report_skipped(Documents& documents, DiagnosticCollector& collector);
 
 }  // namespace repool::manifest
