@@ -11,7 +11,7 @@
 namespace repool::diff {
 namespace {
 
-enum class RangeCover { None, PhaseKind, All };
+enum class RangeCover { None, Partly, All };
 
 RangeCover cover_of(const VersionRange& range, const Version& version, bool any_patch) {
   const Version first{version.major, version.minor, any_patch ? 0 : version.patch};
@@ -20,7 +20,7 @@ RangeCover cover_of(const VersionRange& range, const Version& version, bool any_
   if ((range.lowest && last < *range.lowest) || (range.below && first >= *range.below))
     return RangeCover::None;
   const bool whole = (!range.lowest || first >= *range.lowest) && (!range.below || last < *range.below);
-  return whole ? RangeCover::All : RangeCover::PhaseKind;
+  return whole ? RangeCover::All : RangeCover::Partly;
 }
 
 std::string range_text(const VersionRange& range) {
@@ -123,8 +123,8 @@ std::vector<Risk> known_risks(const Policy& policy, const UpgradeEdge& upgrade_e
     const auto to = cover_of(known.to, upgrade_edge.to, upgrade_edge.to_any_patch);
     if (from == RangeCover::None || to == RangeCover::None) continue;
     std::vector<std::string> limits;
-    if (from == RangeCover::PhaseKind) limits.push_back("from a version that is " + range_text(known.from));
-    if (to == RangeCover::PhaseKind) limits.push_back("to a version that is " + range_text(known.to));
+    if (from == RangeCover::Partly) limits.push_back("from a version that is " + range_text(known.from));
+    if (to == RangeCover::Partly) limits.push_back("to a version that is " + range_text(known.to));
     risks.push_back(known_risk_on(upgrade_edge, known, limits));
   }
   return risks;

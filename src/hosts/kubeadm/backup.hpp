@@ -10,7 +10,7 @@
 
 namespace repool::hosts {
 
-// As Hosts::back_up.
+// As Backups::back_up.
 void back_up(HostSet& host_set, const Machine& machine, const std::string& occasion);
 
 // "prod-20260301T101500Z-upgrade". It is safe as a file's name, whatever the occasion.
