@@ -52,7 +52,7 @@ TEST_CASE("a pull request is read with its head as a ref of the base repository"
   server.change([](ForgeContent& content) { content.open = false; });
   CHECK_FALSE(client->pull_request().open);
   server.change([](ForgeContent& content) { content.head_commit = "../../user"; });
-  CHECK(failure_to_read(server.settings()) == Containing{"names no head commit"});
+  CHECK(failure_to_read(server.settings()) == Naming{"Error", "head commit"});
 }
 
 TEST_CASE("each topic has one comment, which is written only when its body changes") {
@@ -123,7 +123,8 @@ TEST_CASE("a body of the stated limit is taken, and a longer one is refused befo
   const auto client = open_forge(server.settings());
   std::string body;
   while (body.size() < client->comment_limit()) body += body.size() % 2 == 0 ? '/' : '\n';
-  CHECK(failure_of([&] { client->keep_comment("plan", body + "x"); }) == Containing{"the limit is"});
+  CHECK(failure_of([&] { client->keep_comment("plan", body + "x"); }) ==
+        Naming{"Error", std::to_string(client->comment_limit())});
   CHECK(server.requests().empty());
   client->keep_comment(std::string(500, 't'), body);
   CHECK(server.content().comments.size() == 1);
@@ -148,7 +149,7 @@ TEST_CASE("S30: the token reaches no comment, status or error") {
   CHECK(shown(server) == Lines{"robot: [redacted]"});
   CHECK(server.content().statuses.at(0).description == "[redacted]");
   server.disturb("GET", {400, R"({"message": "bad )" + token + "\"}"});
-  CHECK(failure_to_read(settings) == Containing{"400: bad [redacted]"});
+  CHECK(failure_to_read(settings) == Naming{"400", "bad [redacted]"});
 }
 
 TEST_CASE("a status is written in the forge's words, and only when it changes") {
@@ -216,15 +217,14 @@ TEST_CASE("what may pass is tried again, after the pause that the forge asks for
 TEST_CASE("retries end, and a long pause is reported rather than waited for") {
   ForgeStandIn server("github");
   server.disturb("GET", {429, "", {"Retry-After: 3600"}});
-  CHECK(failure_to_read(server.settings()) == Containing{"429; try again in 1h"});
+  CHECK(failure_to_read(server.settings()) == Naming{"Unavailable", "429", "1h"});
   const auto reset =
       std::chrono::floor<std::chrono::seconds>(system_now() + 30min).time_since_epoch().count();
   server.disturb("GET",
                  {403, "", {"X-RateLimit-Remaining: 0", "X-RateLimit-Reset: " + std::to_string(reset)}});
-  CHECK(failure_to_read(server.settings()) == Containing{"403; try again in"});
+  CHECK(failure_to_read(server.settings()) == Naming{"Unavailable", "403", "try again"});
   for (int i = 0; i < 5; ++i) server.disturb("GET", {500});
-  CHECK(failure_to_read(server.settings()) ==
-        "Unavailable: cannot read pull request 7 of team/infra: the forge answered 500 (tried 5 times)");
+  CHECK(failure_to_read(server.settings()) == Naming{"Unavailable", "read", "7", "team/infra", "500", "5"});
 }
 
 TEST_CASE("a refusal names its cause and is not tried again") {
@@ -232,24 +232,25 @@ TEST_CASE("a refusal names its cause and is not tried again") {
   ForgeStandIn server(kind);
   auto settings = server.settings();
   settings.token = "an-old-token";
-  CHECK(failure_to_read(settings) == Containing{"401: Bad credentials; the token is wrong or has expired"});
+  CHECK(failure_to_read(settings) == Naming{"Error", "401", "Bad credentials", "token"});
   settings = server.settings();
   settings.pull_request = 8;
-  CHECK(failure_to_read(settings) == Containing{"check --forge-url, --forge-project and --pull-request"});
+  CHECK(failure_to_read(settings) ==
+        Naming{"Error", "404", "--forge-url", "--forge-project", "--pull-request"});
   server.disturb("GET", {200, "<html>Sign in</html>"});
-  CHECK(failure_to_read(settings) == Containing{"not what this forge's API gives"});
+  CHECK(failure_to_read(settings) == Naming{"Error", "API", "--forge", "--forge-url"});
   CHECK(server.requests().size() == 3);
 
   server.change([](ForgeContent& content) { content.read_only = true; });
   CHECK(failure_of([&] { open_forge(server.settings())->keep_comment("plan", "text"); }) ==
-        Containing{kind == "github" ? "read-only in a pull request from a fork" : "the scope `api`"});
+        Naming{"403", kind == "github" ? "fork" : "`api`"});
 }
 
 TEST_CASE("S30: a redirect is not followed") {
   ForgeStandIn server(each_kind());
   const HttpServer elsewhere([](Exchange& exchange) { exchange.reply(200, "{}"); });
   server.disturb("GET", {307, "", {"Location: " + elsewhere.url()}});
-  CHECK(failure_to_read(server.settings()) == Containing{"redirects are not followed"});
+  CHECK(failure_to_read(server.settings()) == Naming{"Error", "307", "--forge-url"});
   CHECK(elsewhere.connections() == 0);
 }
 
@@ -262,7 +263,7 @@ TEST_CASE("a forge with a private authority is trusted only with its file") {
   CHECK(server.requests().empty());
   const TempDir folder;
   settings.ca_file = folder.write("ca.pem", authority.pem());
-  CHECK(failure_to_read(settings) == Containing{"answered 401"});
+  CHECK(failure_to_read(settings) == Naming{"Error", "401", "token"});
 }
 
 TEST_CASE("a call that lacks a pull request or a full commit ID sends nothing") {
@@ -270,8 +271,9 @@ TEST_CASE("a call that lacks a pull request or a full commit ID sends nothing") 
   auto settings = server.settings();
   settings.pull_request = 0;
   const auto client = open_forge(settings);
-  CHECK(failure_of([&] { client->keep_comment("plan", "text"); }) == Containing{"give --pull-request"});
-  CHECK(failure_of([&] { client->set_status("../x", "c", State::Success, ""); }) == Containing{"full ID"});
+  CHECK(failure_of([&] { client->keep_comment("plan", "text"); }) == Naming{"Error", "--pull-request"});
+  CHECK(failure_of([&] { client->set_status("../x", "c", State::Success, ""); }) ==
+        Naming{"Error", "../x", "ID"});
   CHECK(server.requests().empty());
 }
 

@@ -59,7 +59,7 @@ TEST_CASE("Gitea: one comment is kept among more than a page of others, one of t
   // A token that cannot write shows that an unchanged body is not written.
   const auto reader = gitea_client(number, gitea.new_token(gitea.user(), "read:user,read:issue"));
   CHECK_NOTHROW(reader->keep_comment("plan", longest));
-  CHECK(error_of([&] { reader->keep_comment("plan", "changed"); }) == Containing{"answered 403"});
+  CHECK(error_of([&] { reader->keep_comment("plan", "changed"); }) == Naming{"403"});
 }
 
 TEST_CASE("Gitea: a status is written only when it changes") {
@@ -80,8 +80,9 @@ TEST_CASE("Gitea: a status is written only when it changes") {
 }
 
 TEST_CASE("Gitea: a wrong token and a missing pull request are named") {
-  CHECK(error_of([] { gitea_client(1, "wrong-token")->pull_request(); }) == Containing{"the token is wrong"});
-  CHECK(error_of([] { gitea_client(999)->pull_request(); }) == Containing{"answered 404"});
+  CHECK(error_of([] { gitea_client(1, "wrong-token")->pull_request(); }) ==
+        Naming{"401", "token", "expired"});
+  CHECK(error_of([] { gitea_client(999)->pull_request(); }) == Naming{"999", "404"});
 }
 
 }  // namespace

@@ -131,18 +131,18 @@ TEST_CASE("a CI's pull request and clone URL are not taken for another project")
 TEST_CASE("what is missing or wrong is named by its flag") {
   const OnlyVariables scope(Variables{{"CI_JOB_TOKEN", "job-token"}});
   const std::string url = "https://hub.test";
-  CHECK(refusal_of({}) == Containing{"give --forge"});
-  CHECK(refusal_of({"svn"}) == Containing{"must be github, gitlab, gitea or forgejo"});
-  CHECK(refusal_of({"github"}) == Containing{"give --forge-url"});
-  CHECK(refusal_of({"github", url}) == Containing{"give --forge-project"});
-  CHECK(refusal_of({"github", url, "a/b"}) == Containing{"REPOOL_FORGE_TOKEN"});
-  CHECK(refusal_of({"gitlab", url, "a/b"}) == Containing{"CI_JOB_TOKEN cannot comment"});
-  CHECK(refusal_of({"gitlab", url, "a/b", 7, "job-token"}) == Containing{"CI_JOB_TOKEN cannot comment"});
-  CHECK(refusal_of({"github", url, "a/b", 7, "two\nlines"}) == Containing{"one word"});
+  CHECK(refusal_of({}) == Naming{"--forge", "CI"});
+  CHECK(refusal_of({"svn"}) == Naming{"--forge", "svn", "github", "gitlab", "gitea", "forgejo"});
+  CHECK(refusal_of({"github"}) == Naming{"--forge-url", "address"});
+  CHECK(refusal_of({"github", url}) == Naming{"--forge-project", "project"});
+  CHECK(refusal_of({"github", url, "a/b"}) == Naming{"REPOOL_FORGE_TOKEN"});
+  CHECK(refusal_of({"gitlab", url, "a/b"}) == Naming{"CI_JOB_TOKEN", "GITLAB_TOKEN"});
+  CHECK(refusal_of({"gitlab", url, "a/b", 7, "job-token"}) == Naming{"CI_JOB_TOKEN", "GITLAB_TOKEN"});
+  CHECK(refusal_of({"github", url, "a/b", 7, "two\nlines"}) == Naming{"--forge-token-file", "ASCII"});
   for (const auto* project : {"infra", "a/b/c", "../user"}) {
-    CHECK(refusal_of({"github", url, project, 7, "some-token"}) == Containing{"OWNER/NAME"});
+    CHECK(refusal_of({"github", url, project, 7, "some-token"}) == Naming{"--forge-project", "OWNER/NAME"});
   }
-  CHECK(refusal_of({"gitlab", url, "..", 7, "some-token"}) == Containing{"GROUP/NAME"});
+  CHECK(refusal_of({"gitlab", url, "..", 7, "some-token"}) == Naming{"--forge-project", "GROUP/NAME"});
 }
 
 TEST_CASE("the API's root is found from a forge's front page") {
@@ -160,10 +160,12 @@ TEST_CASE("S30: plain http is refused except to loopback, and so is a URL with a
     return error_of([&] { forge::api_root(forge::Kind::Gitea, url); });
   };
   for (const auto* url : {"http://hub.test", "http://127.0.0.1.hub.test", "http://localhost.hub.test:80"}) {
-    CHECK(refusal(url) == Containing{"over plain http"});
+    CHECK(refusal(url) == Naming{"--forge-url", "http", "token"});
   }
   for (const auto* url : {"http://localhost:pw@hub.test", "hub.test", "https://", "https://hub.test/?a=b"}) {
-    CHECK(refusal(url) == "--forge-url must be as https://HOST[:PORT][/PATH], with no login and no query");
+    CHECK(refusal(url) == Naming{"--forge-url", "https://HOST[:PORT][/PATH]"});
+    // It may hold a password, so none of it is quoted.
+    for (const auto* part : {"pw", "hub.test", "a=b"}) CHECK_FALSE(refusal(url) == Naming{part});
   }
 }
 

@@ -54,7 +54,7 @@ TEST_CASE("replacing a hundred nodes stays within the rate limit, and leaves a r
 TEST_CASE("slow actions are polled ever less often, and not for ever") {
   HetznerRig rig;
   rig.tell("actions", R"({"command": "create_server", "hold": true})");
-  CHECK(failure_of([&] { rig.provider->create(rig.order(1)); }) == Containing{"has not ended after 20m"});
+  CHECK(failure_of([&] { rig.provider->create(rig.order(1)); }) == Naming{"Unavailable", "action", "20m"});
   CHECK(rig.cloud.requests("GET /v1/actions").size() < 170);
   rig.tell("heal");
   CHECK(rig.provider->create(rig.order(1)).running);
@@ -74,8 +74,8 @@ TEST_CASE("what may pass is tried again, a few times") {
 
   rig.tell("settings", R"({"remaining": 0, "refill_per_second": 0})");
   const auto failure = failure_of([&] { rig.provider->list(); });
-  CHECK(failure == Containing{"Unavailable: cannot list the Hetzner project's servers"});
-  CHECK(failure == Containing{"requests for this hour are used up"});
+  CHECK(failure == Naming{"Unavailable", "list", "servers"});
+  CHECK(failure == Naming{"rate_limit_exceeded", "hour"});
 }
 
 TEST_CASE("a stop ends every call that waits") {
@@ -93,7 +93,7 @@ TEST_CASE("a stop ends every call that waits") {
     stop.request_stop();
   });
   REQUIRE(failures.size() == 3);
-  for (const auto& failure : failures) CHECK(failure == Containing{"Unavailable: cannot create"});
+  for (const auto& failure : failures) CHECK(failure == Naming{"Unavailable", "create", "stopped"});
 }
 
 TEST_CASE("S30: a token works as editors save it, and anything else is refused unsent and unquoted") {
@@ -104,7 +104,7 @@ TEST_CASE("S30: a token works as editors save it, and anything else is refused u
              std::string("marker\0", 7), "marker" + std::string(200, 'a'), " \n"}) {
     options.token = token;
     const auto failure = failure_of([&] { hetzner::open_provider(options)->list(); });
-    CHECK(failure == Containing{"Error: the Hetzner token is"});
+    CHECK(failure == Naming{"Error", "Hetzner token"});
     CHECK_FALSE(failure == Containing{"marker"});
   }
   options.token = "\xEF\xBB\xBF" + HcloudStandIn::token() + "\r\n";
@@ -112,7 +112,7 @@ TEST_CASE("S30: a token works as editors save it, and anything else is refused u
        {rig.cloud.endpoint().substr(7), "http://me:marker@" + rig.cloud.endpoint().substr(7)}) {
     options.endpoint = endpoint;
     const auto failure = failure_of([&] { hetzner::open_provider(options); });
-    CHECK(failure == Containing{"Error: HCLOUD_ENDPOINT must be"});
+    CHECK(failure == Naming{"Error", "HCLOUD_ENDPOINT"});
     CHECK_FALSE(failure == Containing{"marker"});
   }
   CHECK(rig.cloud.requests() == Lines{});
@@ -127,12 +127,13 @@ TEST_CASE("a wrong or read-only token is explained, and not tried again") {
   HetznerRig rig;
   auto options = rig.options();
   options.token = "revoked-0123456789";
-  CHECK(error_of([&] { hetzner::open_provider(options)->list(); }) == Containing{"the token is wrong"});
+  CHECK(error_of([&] { hetzner::open_provider(options)->list(); }) ==
+        Naming{"unauthorized", "token", "credentials"});
   CHECK(rig.cloud.requests().size() == 1);
   options.token = HcloudStandIn::read_only_token();
   const auto reader = hetzner::open_provider(options);
   CHECK(reader->offer(rig.spec()).price.has_value());
-  CHECK(error_of([&] { reader->create(rig.order(1)); }) == Containing{"Read & Write"});
+  CHECK(error_of([&] { reader->create(rig.order(1)); }) == Naming{"token_readonly", "Read & Write"});
   CHECK(rig.cloud.requests("POST").size() == 1);
 }
 
@@ -144,7 +145,7 @@ TEST_CASE("S30: an answer that repeats the token, the user data or a password re
   std::string told;
   const auto create = [&] {
     const auto failure = failure_of([&] { rig.provider->create(order); });
-    CHECK(failure == Containing{"cannot create"});
+    CHECK(failure == Naming{"create", order.identity.name});
     told += failure;
     rig.tell("heal");
   };
@@ -175,7 +176,9 @@ TEST_CASE("S30: a name stays one value in a URL") {
   rig.provider->destroy({.id = "1", .name = "a&label_selector=b c#d"});
   CHECK(rig.cloud.requests("GET /v1/volumes") ==
         Lines{"GET /v1/volumes?name=a&label_selector=b c#d&sort=id:asc&per_page=50&page=1"});
-  CHECK(error_of([&] { rig.provider->destroy({.id = "1/../2"}); }) == Containing{"not one of Hetzner's"});
+  rig.tell("forget");
+  CHECK(failure_of([&] { rig.provider->destroy({.id = "1/../2"}); }) == Naming{"Error", "ID"});
+  CHECK(rig.cloud.requests() == Lines{});
 }
 
 }  // namespace repool::test

@@ -146,8 +146,8 @@ TEST_CASE("S26: what has a name that is needed, but not our labels, is an error 
     const auto& name = namesake[1];
     const auto theirs = rig.plant(kind, name, providers::cluster_labels("prod-eu"), namesake[2]);
     const auto failure = failure_of([&] { rig.provider->create(order); });
-    CHECK(failure == Containing{"Error: cannot create the server"});
-    CHECK(failure == Containing{name + "\" (ID " + theirs["id"].dump() + ") already has this name"});
+    CHECK(failure == Naming{"Error", "create", order.identity.name});
+    CHECK(failure == Naming{name, "ID " + theirs["id"].dump(), "labels"});
     rig.provider->tidy();
     CHECK(rig.everything() == Lines{kind + '/' + name});
     CHECK(rig.find(kind, name).dump() == theirs.dump());
@@ -163,7 +163,7 @@ TEST_CASE("S4: a failed action leaves no half-made machine, and the next try wor
       if (vanish && !command.starts_with("create")) continue;
       rig.cloud.control("actions", {{"command", command}, {"error", "action_failed"}, {"vanish", vanish}});
       if (command == "start_server") rig.tell("actions", R"({"command": "attach_volume", "seconds": 20})");
-      CHECK(failure_of([&] { rig.provider->create(rig.order(1)); }) == Containing{"action " + command});
+      CHECK(failure_of([&] { rig.provider->create(rig.order(1)); }) == Naming{"action_failed", command});
       check_no_machine(rig);
     }
   }
@@ -245,16 +245,16 @@ TEST_CASE("refusals are explained in the user's terms, and leave no volume to pa
     return failure;
   };
   rig.tell("settings", R"({"quota": {"servers": 0}})");
-  CHECK(refusal() == Containing{"(limit project_limit): the account's quota is used up"});
+  CHECK(refusal() == Naming{"resource_limit_exceeded", "project_limit", "quota"});
   rig.tell("settings", R"({"quota": {}})");
   rig.tell("fail", R"({"match": "^POST /v1/servers$", "code": "placement_error"})");
-  CHECK(refusal() == Containing{"Hetzner found no host for it"});
+  CHECK(refusal() == Naming{"placement_error", "host"});
   rig.tell("stock", R"({"server_type": "cpx22", "location": "fsn1", "available": false})");
   const auto no_stock = refusal();
-  CHECK(no_stock == Containing{"Unavailable: cannot create the server prod-web-abc123-1 (cpx22 in fsn1)"});
-  CHECK(no_stock == Containing{"out of stock"});
+  CHECK(no_stock == Naming{"Unavailable", "create", "prod-web-abc123-1", "cpx22", "fsn1"});
+  CHECK(no_stock == Naming{"resource_unavailable", "stock"});
   order.spec.image = "ubunto";
-  CHECK(refusal() == Containing{"(field image \"'ubunto' was not found\"): check the pool's"});
+  CHECK(refusal() == Naming{"invalid_input", "field image", "'ubunto' was not found", "repool plan"});
   CHECK(rig.cloud.requests("POST /v1/servers").size() == 4);
 }
 
@@ -262,11 +262,11 @@ TEST_CASE("an order that would give a password login, or a server that nobody ow
   HetznerRig rig;
   auto keyless = rig.order(1);
   keyless.public_key.clear();
-  CHECK(error_of([&] { rig.provider->create(keyless); }) == Containing{"no SSH key"});
+  CHECK(error_of([&] { rig.provider->create(keyless); }) == Naming{"SSH key"});
   auto long_winded = rig.order(1);
   long_winded.user_data.resize(32769, '#');
-  CHECK(error_of([&] { rig.provider->create(long_winded); }) == Containing{"32 KiB"});
-  CHECK(error_of([&] { rig.open("test")->create(rig.order(1)); }) == Containing{"lacks the labels"});
+  CHECK(error_of([&] { rig.provider->create(long_winded); }) == Naming{"32 KiB"});
+  CHECK(error_of([&] { rig.open("test")->create(rig.order(1)); }) == Naming{"labels"});
   CHECK(rig.cloud.requests() == Lines{});
 }
 

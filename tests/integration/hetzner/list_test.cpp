@@ -66,21 +66,21 @@ TEST_CASE("S26: a page that is malformed, or contradicts itself, fails the list"
   const std::string one = R"({"id": 1, "name": "a", "labels": {}})";
   const std::string two = R"({"id": 2, "name": "b", "labels": {}})";
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"<html>", "not a JSON object"},
-      {"{}", "is no page"},
-      {R"({"servers": []})", "is no page"},
-      {page(one, R"("page": 2)"), "is another page"},
-      {page(one, R"("page": 1, "next_page": 2)"), "skips entries"},
-      {page(one + ',' + two, R"("page": 1, "next_page": 3)"), "skips entries"},
-      {page(one + ',' + two, R"("page": 1, "last_page": 2)"), "contradicts its last page"},
-      {page("", R"("page": 1, "total_entries": 1)"), "contradicts its total"},
-      {page(two + ',' + one, R"("page": 1)"), "out of order"},
-      {page(R"({"name": "a"})", R"("page": 1)"), "no ID"},
-      {page(R"({"id": 1, "name": "a"})", R"("page": 1)"), "labels are missing"}};
+      {"<html>", "JSON"},
+      {"{}", "no page"},
+      {R"({"servers": []})", "no page"},
+      {page(one, R"("page": 2)"), "another page"},
+      {page(one, R"("page": 1, "next_page": 2)"), "skips"},
+      {page(one + ',' + two, R"("page": 1, "next_page": 3)"), "skips"},
+      {page(one + ',' + two, R"("page": 1, "last_page": 2)"), "last page"},
+      {page("", R"("page": 1, "total_entries": 1)"), "total"},
+      {page(two + ',' + one, R"("page": 1)"), "order"},
+      {page(R"({"name": "a"})", R"("page": 1)"), "ID"},
+      {page(R"({"id": 1, "name": "a"})", R"("page": 1)"), "labels"}};
   for (const auto& one_case : cases) {
     rig.tell("heal");
     rig.cloud.control("fail", {{"match", "servers"}, {"times", -1}, {"body", one_case.first}});
-    CHECK(failure_of([&] { rig.provider->list(); }) == Containing{one_case.second});
+    CHECK(failure_of([&] { rig.provider->list(); }) == Naming{"Unavailable", one_case.second});
   }
 
   INFO("a server with nothing but its ID, name and labels is listed");

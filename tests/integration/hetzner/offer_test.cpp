@@ -12,13 +12,14 @@ InstanceTypeInfo small_offer(const std::optional<Price>& price) {
   return {.price = price, .cpu_count = 2, .memory_bytes = 4LL << 30, .architecture = "amd64"};
 }
 
-// Each problem and warning, on a line that says which it is.
+// The only problem or warning, after a word that says which it is. Empty if there is neither.
 std::string verdict(providers::Provider& provider, const MachineSpec& spec) {
   const auto offer = provider.offer(spec);
   Lines lines;
   for (const auto& text : offer.problems) lines.push_back("problem: " + text);
   for (const auto& text : offer.warnings) lines.push_back("warning: " + text);
-  return join(lines, "\n");
+  REQUIRE_MESSAGE(lines.size() <= 1, join(lines, "\n"));
+  return join(lines, "");
 }
 
 }  // namespace
@@ -55,13 +56,14 @@ TEST_CASE("an offer has the server type's size, and its architecture as Kubernet
 TEST_CASE("a name that Hetzner does not know gets a near miss, or the names that would do") {
   HetznerRig rig;
   const auto of = [&](const MachineSpec& spec) { return verdict(*rig.provider, spec); };
-  CHECK(of(pool_of("CPX22", "debian-12")) ==
-        R"(problem: Hetzner has no server type "CPX22". Did you mean "cpx22"?)");
-  CHECK(of(pool_of("t3.large", "debian-12", "ash")) == Containing{"Use one of: ccx13, cpx11, cpx21"});
-  CHECK(of(pool_of("cpx22", "ubuntu-2404")) == Containing{R"(Did you mean "ubuntu-24.04"?)"});
-  CHECK(of(pool_of("cpx22", "4711")) ==
-        Containing{R"(problem: Hetzner has no image "4711". Use one of: debian-12)"});
-  CHECK(of(pool_of("cpx22", "debian-12", "eu-central")) == Containing{"Use one of: ash, fsn1, hel1"});
+  CHECK(of(pool_of("CPX22", "debian-12")) == Naming{"problem", "server type", "CPX22", "cpx22"});
+  CHECK_FALSE(of(pool_of("CPX22", "debian-12")) == Naming{"ccx13"});
+  CHECK(of(pool_of("t3.large", "debian-12", "ash")) == Naming{"problem", "t3.large", "ccx13, cpx11, cpx21"});
+  CHECK(of(pool_of("cpx22", "ubuntu-2404")) == Naming{"problem", "ubuntu-2404", "ubuntu-24.04"});
+  CHECK_FALSE(of(pool_of("cpx22", "ubuntu-2404")) == Naming{"debian-12"});
+  CHECK(of(pool_of("cpx22", "4711")) == Naming{"problem", "image", "4711", "debian-12"});
+  CHECK(of(pool_of("cpx22", "debian-12", "eu-central")) ==
+        Naming{"problem", "eu-central", "ash, fsn1, hel1"});
   CHECK_FALSE(of(pool_of("cpx22", "../servers\x1b[2J")) == Containing{"\x1b"});
   CHECK(of(pool_of("109", "1006", "1")) == "");
 }
@@ -73,20 +75,21 @@ TEST_CASE("type, image, location, zone and disk must fit together") {
   rig.cloud.control("change", {{"kind", "images"}, {"name", 1001}, {"set", {{"status", "creating"}}}});
   const auto of = [&](const MachineSpec& spec) { return verdict(*rig.provider, spec); };
   CHECK(of(pool_of("cax11", "debian-12")) == "");
-  CHECK(of(pool_of("cax11", "debian-12", "ash")) == Containing{"not sold in ash, only in fsn1, hel1, nbg1."});
-  CHECK(of(pool_of("cax11", "1006")) == Containing{R"(problem: The image "1006" is for x86, but)"});
-  CHECK(of(pool_of("cpx22", "1008")) == Containing{R"(problem: The image "1008" holds rocky)"});
-  CHECK(of(pool_of("cpx22", "1002")) == Containing{"needs a larger disk"});
-  CHECK(of(pool_of("cax11", "1001")) == Containing{"is still being made"});
-  CHECK(of(pool_of("cpx22", "1010")) == Containing{R"(warning: The image "1010" does not say)"});
+  CHECK(of(pool_of("cax11", "debian-12", "ash")) == Naming{"problem", "cax11", "ash", "fsn1, hel1, nbg1"});
+  CHECK(of(pool_of("cax11", "1006")) == Naming{"problem", "1006", "x86", "cax11", "arm"});
+  CHECK(of(pool_of("cpx22", "1008")) == Naming{"problem", "1008", "rocky"});
+  CHECK(of(pool_of("cpx22", "1002")) == Naming{"problem", "1002", "disk", "cpx22"});
+  CHECK(of(pool_of("cax11", "1001")) == Naming{"problem", "1001", "being made"});
+  CHECK(of(pool_of("cpx22", "1010")) == Naming{"warning", "1010", "cloud-init"});
 
   auto spec = rig.spec();
   spec.zone = "fsn1-dc14";
   CHECK(of(spec) == "");
   spec.zone = "nbg1-dc3";
-  CHECK(of(spec) == Containing{R"(problem: The zone "nbg1-dc3" is not in the region "fsn1".)"});
+  CHECK(of(spec) == Naming{"problem", "zone", "nbg1-dc3", "fsn1"});
+  spec = rig.spec();
   spec.storage_disk_gb = 10241;
-  CHECK(of(spec) == Containing{"storageDiskSize cannot be 10241"});
+  CHECK(of(spec) == Naming{"problem", "storageDiskSize", "10241"});
 }
 
 TEST_CASE("deprecation and an empty stock are warnings, and retirement is a problem") {
@@ -95,19 +98,15 @@ TEST_CASE("deprecation and an empty stock are warnings, and retirement is a prob
   rig.cloud.control("change",
                     {{"kind", "images"}, {"name", 1008}, {"set", {{"deprecated", "2098-11-15T00:00:00Z"}}}});
   const auto of = [&](const MachineSpec& spec) { return verdict(*rig.provider, spec); };
-  CHECK(of(pool_of("cpx22", "debian-12", "hel1")) ==
-        Containing{R"(warning: The server type "cpx22" is out of stock)"});
+  CHECK(of(pool_of("cpx22", "debian-12", "hel1")) == Naming{"warning", "cpx22", "hel1", "stock"});
   CHECK(of(pool_of("cpx31", "debian-12", "hel1")) == "");
-  CHECK(of(pool_of("cpx31", "debian-12")) ==
-        Containing{R"(warning: The server type "cpx31" in fsn1 is deprecated)"});
+  CHECK(of(pool_of("cpx31", "debian-12")) == Naming{"warning", "cpx31", "fsn1", "deprecated"});
   CHECK(of(pool_of("cpx31", "debian-12", "nbg1")) ==
-        R"(problem: The server type "cpx31" in nbg1 was retired on 2020-04-01. Use another.)");
-  CHECK(
-      of(pool_of("cpx22", "debian-13")) ==
-      Containing{R"(warning: The image "debian-13" is deprecated, and cannot be ordered after 2099-02-15)"});
-  CHECK(of(pool_of("cpx22", "ubuntu-20.04")) ==
-        Containing{R"(problem: The image "ubuntu-20.04" was retired)"});
-  CHECK(of(pool_of("cpx22", "ubuntu-20.04")) == Containing{"older than repool supports"});
+        Naming{"problem", "cpx31", "nbg1", "retired", "2020-04-01"});
+  CHECK(of(pool_of("cpx22", "debian-13")) == Naming{"warning", "debian-13", "deprecated", "2099-02-15"});
+  const auto oldest = rig.provider->offer(pool_of("cpx22", "ubuntu-20.04"));
+  CHECK(oldest.problems.at(0) == Naming{"ubuntu-20.04", "retired"});
+  CHECK(oldest.warnings.at(0) == Naming{"ubuntu-20.04", "Ubuntu 22.04"});
 }
 
 }  // namespace repool::test

@@ -34,7 +34,7 @@ TEST_CASE_FIXTURE(OneServer, "a server that is stopping is started once it is of
 
 TEST_CASE_FIXTURE(OneServer, "a reset counts only once Hetzner has done it") {
   rig.tell("actions", R"({"command": "reset_server", "error": "action_failed"})");
-  CHECK(error_of([&] { rig.provider->power_cycle(server); }) == Containing{"action reset_server"});
+  CHECK(error_of([&] { rig.provider->power_cycle(server); }) == Naming{"action_failed", "reset_server"});
   rig.change("servers", server.name, R"({"locked": true})");
   rig.at_next_pause = [&] { rig.change("servers", server.name, R"({"locked": false})"); };
   CHECK(rig.provider->power_cycle(server));

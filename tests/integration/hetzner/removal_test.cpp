@@ -26,9 +26,9 @@ TEST_CASE("S26: a server that has lost our labels or its name is neither stopped
   rig.change("servers", renamed.name, R"({"name": "kept"})");
   rig.tell("forget");
   for (const auto& server : {relabelled, renamed}) {
-    CHECK(error_of([&] { rig.provider->power_off(server); }) == Containing{"left alone"});
-    CHECK(error_of([&] { rig.provider->power_cycle(server); }) == Containing{"left alone"});
-    CHECK(error_of([&] { rig.provider->destroy(server); }) == Containing{"left alone"});
+    CHECK(error_of([&] { rig.provider->power_off(server); }) == Naming{"ID " + server.id, "labels"});
+    CHECK(error_of([&] { rig.provider->power_cycle(server); }) == Naming{"ID " + server.id, "labels"});
+    CHECK(error_of([&] { rig.provider->destroy(server); }) == Naming{"ID " + server.id, "labels"});
   }
   CHECK(rig.cloud.requests() == rig.cloud.requests("GET"));
   rig.provider->tidy();
@@ -53,11 +53,11 @@ TEST_CASE("a deletion counts only once Hetzner has done it") {
   const auto server = rig.provider->create(rig.order(1));
   const auto failure = [&] { return failure_of([&] { rig.provider->destroy(server); }); };
   rig.tell("fail", R"({"match": "^GET", "status": 404, "body": "<html>"})");
-  CHECK(failure() == Containing{"check HCLOUD_ENDPOINT"});
+  CHECK(failure() == Naming{"404", "HCLOUD_ENDPOINT"});
   rig.tell("actions", R"({"command": "delete_server", "error": "action_failed"})");
-  CHECK(failure() == Containing{"action delete_server"});
+  CHECK(failure() == Naming{"action_failed", "delete_server"});
   rig.change("servers", server.name, R"({"locked": true})");
-  CHECK(failure() == Containing{"another action is running on it"});
+  CHECK(failure() == Naming{"Unavailable", "locked", "action"});
   CHECK(rig.cloud.names("volumes") == Lines{server.name});
   rig.at_next_pause = [&] { rig.change("servers", server.name, R"({"locked": false})"); };
   rig.provider->destroy(server);
@@ -69,14 +69,14 @@ TEST_CASE("protection is honoured and explained") {
   const auto server = rig.provider->create(rig.order(1));
   rig.change("servers", server.name, R"({"protection": {"delete": true}})");
   rig.change("volumes", server.name, R"({"protection": {"delete": true}})");
-  CHECK(error_of([&] { rig.provider->destroy(server); }) == Containing{"disable the protection"});
+  CHECK(error_of([&] { rig.provider->destroy(server); }) == Naming{server.name, "protection"});
   CHECK(rig.server_names() == Lines{server.name});
 
   rig.change("servers", server.name, R"({"protection": {"delete": false}})");
   rig.provider->destroy(server);
   rig.provider->tidy();
   CHECK(rig.everything() == Lines{"volumes/" + server.name});
-  CHECK(rig.logged() == Containing{"somebody has protected it; it is still billed"});
+  CHECK(rig.logged() == Naming{"volume", server.name, "protected", "billed"});
 }
 
 TEST_CASE("powering off returns once the server is off") {
@@ -121,11 +121,13 @@ TEST_CASE("S26: tidying keeps what somebody has put to another use, and warns") 
 
   rig.provider->tidy();
   CHECK(rig.cloud.requests() == rig.cloud.requests("GET"));
-  for (const char* name : {"prod-control-1\"", "prod-compute\"", "prod-control\"", "prod-web-abc123-1\""}) {
-    CHECK(rig.logged() == Containing{name});
+  for (const char* name :
+       {"repool-prod-control-1", "repool-prod-compute", "repool-prod-control", "prod-web-abc123-1"}) {
+    // In quotes, since the log of requests may have the name too.
+    CHECK(rig.logged() == Naming{'"' + std::string(name) + '"'});
   }
   CHECK(error_of([&] { rig.provider->create(rig.order(1)); }) ==
-        Containing{"is attached to the server \"other\""});
+        Naming{"volume", "attached", "other", "ID " + other});
 }
 
 }  // namespace repool::test

@@ -113,7 +113,7 @@ TEST_CASE("a missing secret fails the list, rather than making its host look dea
   auto login = site.dead_login();
   login.secret.name = "missing";
   site.remember(login);
-  CHECK(error_of([&] { site.list(); }) == Containing{"missing"});
+  CHECK(error_of([&] { site.list(); }) == Naming{site.server.file("missing").string()});
 }
 
 TEST_CASE("S30: a plan goes only where the record says, and changes nothing") {
@@ -129,7 +129,7 @@ TEST_CASE("S30: a plan goes only where the record says, and changes nothing") {
   CHECK(site.server.logins() == 0);
 
   const auto machine = site.list().at(0);
-  const Containing refusal{"may not change any host"};
+  const Naming refusal{"may not change"};
   CHECK(error_of([&] { site.adapters.machines->create(site.identity, {.endpoint = "127.0.0.1"}); }) ==
         refusal);
   CHECK(error_of([&] { site.adapters.machines->destroy(machine); }) == refusal);

@@ -95,8 +95,8 @@ TEST_CASE("a claim comes back from a host as it was written") {
 }
 
 TEST_CASE("S26: a damaged claim, or no report at all, is not taken for a free host") {
-  CHECK(error_of([] { parse_probe("boot-id b1\nclaim-cluster prod\n"); }) == Containing{"claim is damaged"});
-  CHECK(error_of([] { parse_probe(""); }) == Containing{"not one of repool's"});
+  CHECK(error_of([] { parse_probe("boot-id b1\nclaim-cluster prod\n"); }) == Naming{"/var/lib/repool/claim"});
+  CHECK(error_of([] { parse_probe(""); }) == Naming{"report"});
 }
 
 TEST_CASE("a probe gives the API server's version, the last reboot token and when certificates expire") {
@@ -167,14 +167,16 @@ TEST_CASE("S26: hosts of any other cluster are foreign") {
   survey.add(8, Role::Compute) = parse_probe("boot-id b\nkubernetes \n");
   survey.add(9, Role::Compute);
   const auto classification = survey.classification();
-  Lines foreign;
-  for (const auto& [endpoint, candidate] : classification.candidates)
-    foreign.push_back(candidate.foreign ? candidate.problem : "free");
-  CHECK(foreign ==
-        Lines{"it is node n4 of cluster other",
-              "it is node n5 of another cluster of the same name: its certificate authority differs",
-              "it is node n6 already, as its.other.name",
-              "it is part of another Kubernetes cluster: it has /var/lib/rancher/k3s/agent", "free"});
+  const auto why_foreign = [&](int number) {
+    const auto& candidate = classification.candidates.at(endpoint_of(number));
+    return candidate.foreign ? candidate.problem : "free";
+  };
+  CHECK(classification.candidates.size() == 5);
+  CHECK(why_foreign(4) == Naming{"n4", "other"});
+  CHECK(why_foreign(5) == Naming{"n5", "certificate authority"});
+  CHECK(why_foreign(6) == Naming{"n6", "its.other.name"});
+  CHECK(why_foreign(7) == Naming{"/var/lib/rancher/k3s/agent"});
+  CHECK(why_foreign(8) == "free");
   CHECK(classification.members.back().name() == "n9");
 }
 

@@ -80,7 +80,7 @@ TEST_CASE("S29: a new server is logged in to only once it shows the key that it 
   CloudSite site;
   CHECK(site.create().booting);
   CHECK(site.state().contact == Contact::Silent);
-  CHECK(site.state().problem == Containing{"not the one that was pinned"});
+  CHECK(site.state().problem == Naming{"host key", "pinned"});
   CHECK(site.server.logins() == 0);
 
   site.boot();
@@ -92,7 +92,7 @@ TEST_CASE("S29: a new server is logged in to only once it shows the key that it 
 
   site.account.servers.begin()->second.labels.erase("repool.dev/host-key");
   site.start_run();
-  CHECK(site.state().problem == Containing{"its SSH host key is not known"});
+  CHECK(site.state().problem == Naming{"host key", "not known"});
   CHECK(site.server.logins() == 1);
 }
 
@@ -120,7 +120,7 @@ TEST_CASE("S18: a plan can look for files, at paths that stay text, but cannot p
         Containing{"Too many levels of symbolic links"});
   CHECK_THROWS_AS(site.adapters.hosts->find_files(machine, {std::string("/a\0b", 4)}), Error);
   CHECK(error_of([&] { site.adapters.machines->power_cycle(machine); }) ==
-        Containing{"may not change any host"});
+        Naming{machine.identity.name, "may not change"});
 }
 
 TEST_CASE("S33: a server that is off answers again after a power cycle") {
@@ -162,9 +162,9 @@ TEST_CASE("S25: a server that is missing from the list, but still answers, is no
   site.remember();
   site.account.servers.clear();
   site.start_run();
-  CHECK(error_of([&] { site.list(); }) == Containing{"do not list " + site.identity.name});
+  CHECK(error_of([&] { site.list(); }) == Naming{site.identity.name, "reached"});
   site.server.restart("given", "DenyUsers *");
-  CHECK(error_of([&] { site.list(); }) == Containing{"do not list"});
+  CHECK(error_of([&] { site.list(); }) == Naming{site.identity.name, "reached"});
   INFO("its address has gone to somebody else");
   site.server.restart("host");
   CHECK(site.list().empty());
@@ -190,7 +190,7 @@ TEST_CASE("S30: a plan logs in to no server that is not in the status, and chang
   site.start_run(true);
   CHECK(site.state().contact == Contact::Silent);
   CHECK(site.server.logins() == 0);
-  const Containing refusal{"may not change any host"};
+  const Naming refusal{"may not change"};
   CHECK(error_of([&] { site.create(); }) == refusal);
   CHECK(error_of([&] { site.adapters.machines->destroy(machine); }) == refusal);
   CHECK(error_of([&] { site.adapters.machines->tidy("prod"); }) == refusal);

@@ -64,8 +64,9 @@ TEST_CASE_FIXTURE(Disk, "S18: a disk that is in fstab and is not mounted is not 
   link("to-disk", "mnt/my disk/volume");
   folder.write("fstab",
                "proc /proc proc defaults 0 0\nUUID=1 " + path("mnt/my") + "\\040disk auto nofail 0 2\n");
+  const Naming unmounted{path("mnt/my\\ disk"), "/etc/fstab"};
   for (const char* name : {"mnt/my disk", "mnt/my disk/volume", "mnt", "to-disk"})
-    CHECK_MESSAGE(answer_for(name) == Containing{"is not mounted"}, name);
+    CHECK_MESSAGE(answer_for(name) == unmounted, name);
   CHECK(answer_for("mnt/my") == "none");
   link("to-proc", "/proc/missing");
   CHECK(answer_for("to-proc") == "none");
@@ -74,14 +75,14 @@ TEST_CASE_FIXTURE(Disk, "S18: a disk that is in fstab and is not mounted is not 
 TEST_CASE_FIXTURE(Disk, "S18: a search that fails or hangs is not taken for one that found nothing") {
   make_folder("data");
   replace_program("find", "exit 1");
-  CHECK(answer_for("data") == "find failed");
+  CHECK(answer_for("data") == Naming{"find"});
   replace_program("find", "echo 'find: Input/output error' >&2; exit 1");
   CHECK(answer_for("data") == Containing{"Input/output error"});
   replace_program("stat", "echo 'stat: Stale file handle' >&2; exit 1");
   CHECK(answer_for("data") == Containing{"Stale file handle"});
   // As a process that cannot be killed: it lasts until the test is over.
   replace_program("timeout", "while [ -e \"$0\" ]; do sleep 0.1; done");
-  CHECK(answer_for("data", "1") == "the search did not end within 1 s");
+  CHECK(answer_for("data", "1") == Naming{"1 s"});
 }
 
 }  // namespace

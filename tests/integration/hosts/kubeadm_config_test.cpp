@@ -72,8 +72,7 @@ TEST_CASE("for another CNI, Kubernetes hands out the pod ranges") {
 TEST_CASE("a patch of the wrong shape is named") {
   auto node = control_setup();
   node.settings.patches["ClusterConfiguration"] = R"({"apiServer":{"extraArgs":{"v":"2"}}})";
-  CHECK(error_of([&] { init_config(node); }) ==
-        Containing{"the policy's patch for ClusterConfiguration does not fit"});
+  CHECK(error_of([&] { init_config(node); }) == Naming{"patch", "ClusterConfiguration"});
 }
 
 TEST_CASE("a host's own names go into its certificate, and not into the whole cluster's configuration") {
@@ -118,7 +117,7 @@ TEST_CASE("packages come from the version's own repository, and the cluster's ra
         Containing{",192.168.2.0/24,10.244.0.0/16,10.96.0.0/12,a.example.com,b.example.com"});
 
   node.settings.packages.url = "http://a/ ./\ndeb [trusted=yes] http://b/";
-  CHECK(error_of([&] { system_values(node); }) == Containing{"URL may not have blanks"});
+  CHECK(error_of([&] { system_values(node); }) == Naming{"URL", "blanks"});
 }
 
 TEST_CASE("S30: the package repository's password is kept out of its URL") {

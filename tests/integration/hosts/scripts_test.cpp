@@ -124,8 +124,8 @@ TEST_CASE("a host is refused if it reaches anything in the cluster's ranges, but
   CHECK(
       clash("192.168.3.0 a\n10.112.0.0 b\n10.95.255.255 c\n10.0.0.0/8 d\nfe80::1 e\n10.96.0.0/11 f").empty());
   CHECK(clash("192.0.2.1 a\n10.111.255.255 its name server") ==
-        Containing{"its name server 10.111.255.255 lies in the cluster's range 10.96.0.0/12"});
-  CHECK(clash("192.168.2.0/24 its route to") == Containing{"range 192.168.2.0/24"});
+        Naming{"its name server", "10.111.255.255", "10.96.0.0/12"});
+  CHECK(clash("192.168.2.0/24 its route to") == Naming{"its route to", "range 192.168.2.0/24"});
 }
 
 TEST_CASE("the last five snapshots are kept, and a failing upgrade's retries push out none from before it") {

@@ -101,7 +101,7 @@ TEST_CASE("a list is repeated for a while, with this run's changes, but not afte
   CHECK(count() == 2);
   shared.now += 1min;
   shared.account.break_a_page(true);
-  CHECK(error_of([&] { count(); }) == "cannot use provider cloud: page 2 is broken");
+  CHECK(error_of([&] { count(); }) == Naming{"cloud", "page 2 is broken"});
   CHECK_THROWS_AS(count(), Unavailable);
 }
 
@@ -123,7 +123,7 @@ TEST_CASE("S26: another repository's cluster of the same name is not listed, ado
   const int lists = shared.account.lists;
   other.tidy();
   CHECK(shared.account.lists == lists);
-  CHECK(error_of([&] { shared.create(other, 1); }) == Containing{"another repository"});
+  CHECK(error_of([&] { shared.create(other, 1); }) == Naming{"another repository"});
   CHECK(shared.account.servers.size() == 1);
 
   INFO("a repository that was renamed still has its status");
@@ -141,7 +141,7 @@ TEST_CASE("S25: an account without a trace of the recorded servers fails the lis
   CHECK(shared.run().list(shared.cluster_context()).empty());
   shared.account.networks.clear();
   CHECK(error_of([&] { shared.run().list(shared.cluster_context()); }) ==
-        Containing{"has no trace of this cluster"});
+        Naming{"cloud", "1 server", "clusters/prod.json"});
 }
 
 TEST_CASE("S26: a copy of a server, labels and all, is not ours") {

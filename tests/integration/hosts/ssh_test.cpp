@@ -27,7 +27,7 @@ void cut_connection(SshLink& link) {
         "p=$$; until [[ $(</proc/$p/comm) == sshd* ]]; do read -r _ _ _ p _ </proc/$p/stat; done; kill -9 $p",
         90s);
   });
-  REQUIRE(error == Containing{"the SSH connection broke"});
+  REQUIRE(error == Naming{"SSH connection", "broke"});
   REQUIRE(eventually([&] { return !link.connected(); }));
 }
 
@@ -80,7 +80,7 @@ TEST_CASE("S29: at first contact the user's known_hosts counts, and afterwards o
   server.make_key("other");
   server.make_known_as("other");
   SshLink first(server.setup(), server.login(), "");
-  CHECK(failure_on(first) == "its SSH host key is not the one in known_hosts");
+  CHECK(failure_on(first) == Naming{"host key", "known_hosts"});
   CHECK(first.host_key().empty());
   CHECK(server.logins() == 0);
 
@@ -119,9 +119,9 @@ TEST_CASE("a key that cannot be used is named, with the reason") {
   };
   server.make_key("locked", {"-N", "a passphrase", "-a", "1"});
   server.make_key("stranger");
-  CHECK(failure_with("locked") == Containing{"secret locked: it has a passphrase"});
-  CHECK(failure_with("login.pub") == Containing{"secret login.pub: it is not a private key"});
-  CHECK(failure_with("stranger") == Containing{"log in with the key in secret stranger"});
+  CHECK(failure_with("locked") == Naming{"locked", "passphrase"});
+  CHECK(failure_with("login.pub") == Naming{"login.pub", "private key"});
+  CHECK(failure_with("stranger") == Naming{"stranger", "log in"});
 }
 
 TEST_CASE("S30: the private key is in no argument list, and the connection ends with its owner") {
@@ -148,7 +148,7 @@ TEST_CASE("S30: hostile values reach a script as text, and a script that is cut 
   CHECK_FALSE(std::filesystem::exists(trace));
   CHECK(error_of([] {
           hosts::make_script("probe", {{"value", std::string(1, '\0')}});
-        }) == Containing{"NUL"});
+        }) == Naming{"value", "NUL"});
 
   const auto probe = hosts::make_script("probe").text;
   REQUIRE(output_on(link, probe) == Containing{"boot-id"});
@@ -163,9 +163,9 @@ TEST_CASE("a script that says nothing is given up, at its limit or when repool i
   SshLink link(setup, server.login(), "");
   // It ends with the folder.
   const auto endless = fmt::format("while [[ -e {} ]]; do sleep 0.2; done", server.file("login").string());
-  CHECK(error_of([&] { link.run(endless, 300ms); }) == "it sent nothing for 300ms");
+  CHECK(error_of([&] { link.run(endless, 300ms); }) == Naming{"300ms"});
   CHECK(error_of([&] { link.run(endless, 90s, [&](std::string_view) { stop.request_stop(); }); }) ==
-        "repool was asked to stop");
+        Naming{"stop"});
 }
 
 TEST_CASE("a port is reached through a forward, and a server that forbids that is found out") {

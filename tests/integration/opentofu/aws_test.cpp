@@ -160,7 +160,8 @@ TEST_CASE(
     const Moto other_account;
     auto mistaken = rig.options("prod", {{"endpoint", other_account.url()}});
     mistaken.recheck_after = 0s;
-    CHECK(error_of([&] { opentofu::open_provider(mistaken)->list(); }) == Containing{"another account's?"});
+    CHECK(error_of([&] { opentofu::open_provider(mistaken)->list(); }) ==
+          Naming{"old", "amazon", "credentials", "account"});
   }
 
   INFO("scaling takes a new setting for the firewall, and leaves a stopped machine, a route and the network");
@@ -203,7 +204,7 @@ TEST_CASE(
   rig.moto.ec2("Action=TerminateInstances&InstanceId.1=" + servers[0].id);
   rig.moto.ec2("Action=DeleteTags&Tag.1.Key=repool.dev/cluster&ResourceId.1=" + servers[1].id);
   const auto refusal = error_of([&] { provider->destroy(servers[1]); });
-  CHECK(refusal == Containing{"no longer has this cluster's labels"});
+  CHECK(refusal == Naming{servers[1].name, "labels"});
   CHECK(rig.server_names() == Lines{servers[1].name});
   rig.moto.ec2("Action=CreateTags&Tag.1.Key=repool.dev/cluster&Tag.1.Value=prod&ResourceId.1=" +
                servers[1].id);
@@ -238,8 +239,8 @@ TEST_CASE("S25: the AWS module finds by its tags a pool of which the state has n
   auto options = rig.options("prod", {{"sshSource", Lines{}}});
   options.credentials.erase("accesskey");
   const auto error = error_of([&] { opentofu::open_provider(options)->create(order); });
-  CHECK(error == Containing{"needs the keys accesskey and secretkey"});
-  CHECK(error == Containing{"The AWS module's settings are"});
+  CHECK(error == Naming{"Secret", "accesskey", "secretkey"});
+  CHECK(error == Naming{"settings", "apiSources", "sshSources"});
   CHECK((error + join(rig.bench.commands(), "\n")).find("MARKER") == std::string::npos);
 }
 
@@ -270,8 +271,8 @@ TEST_CASE("S25: in S3 the state is locked without being asked, and a stale lock 
   moto.s3("PUT", lock, R"({"ID": "1234", "Who": "ci@runner", "Created": "2026-01-02T03:04:05Z"})");
   const auto failure = failure_of([&] { provider->destroy(server); });
   CHECK(failure.starts_with("Unavailable: "));
-  CHECK(failure == Containing{"locked by ci@runner since 2026-01-02 03:04:05"});
-  CHECK(failure == Containing{"tofu force-unlock 1234"});
+  CHECK(failure == Naming{"ci@runner", "2026-01-02 03:04:05"});
+  CHECK(failure == Naming{"tofu force-unlock 1234"});
   CHECK(objects().size() == 3);
   CHECK(listed_by(*provider) == Lines{server.name});
 

@@ -51,7 +51,7 @@ TEST_CASE(
   provider->power_off(servers[0]);
   CHECK_FALSE(provider->list().servers[0].running);
   CHECK(provider->list().servers[1].running);
-  CHECK(error_of([&] { provider->create(toy_order(2)); }) == Containing{"it is off"});
+  CHECK(error_of([&] { provider->create(toy_order(2)); }) == Naming{toy_name(2), "off"});
 
   together({[&] { provider->destroy(servers[0]); }, [&] { provider->destroy(servers[1]); },
             [&] { provider->destroy(servers[2]); }});
@@ -82,11 +82,11 @@ TEST_CASE(
   provider->destroy(namesake);
   auto usurper = toy_order(1);
   usurper.identity.spec_hash = "v1-other";
-  CHECK(error_of([&] { provider->create(usurper); }) == Containing{"has that name"});
+  CHECK(error_of([&] { provider->create(usurper); }) == Naming{server.name, server.id});
 
   write_file(bench.toy_cloud() / (server.name + ".unlabelled"), "");
   CHECK(listed_by(*provider) == Lines{});
-  CHECK(error_of([&] { provider->destroy(server); }) == Containing{"no longer has this cluster's labels"});
+  CHECK(error_of([&] { provider->destroy(server); }) == Naming{server.name, "labels"});
   provider->tidy();
   CHECK(bench.toy_machines() == Lines{server.name});
 }
@@ -99,11 +99,11 @@ TEST_CASE("a plan that would touch a machine that stays is refused, with the res
 
   const auto reimaged = open_provider(bench.toy_options("prod", R"({"image": "new"})"));
   CHECK(failure_of([&] { reimaged->power_off(second); }) ==
-        Containing{"it would replace terraform_data.machine[\"" + first.name +
-                   "\"] (for a change of triggers_replace), a part of machine " + first.name});
+        Naming{"refused", "replace", "terraform_data.machine[\"" + first.name + "\"]", "triggers_replace",
+               "machine " + first.name});
   const auto moved = open_provider(bench.toy_options("prod", R"({"network": "new"})"));
   CHECK(failure_of([&] { moved->create(toy_order(3)); }) ==
-        Containing{"it would replace terraform_data.network"});
+        Naming{"refused", "replace", "terraform_data.network"});
   CHECK(bench.applies() == applies);
   CHECK(listed_by(*moved) == Lines{first.name, second.name});
 
@@ -144,7 +144,7 @@ TEST_CASE("S28: a run that has lost its lease overwrites nothing that another ha
     return failure_of([&] { late->create(order); });
   };
   CHECK(overtaken_by(1, toy_order(1, "db")) == no_failure);
-  CHECK(overtaken_by(2, toy_order(3)).starts_with("Unavailable: cannot record pool web"));
+  CHECK(overtaken_by(2, toy_order(3)) == Naming{"Unavailable", "record", "web", "another run"});
   CHECK(listed_by(*late) == Lines{toy_order(1, "db").identity.name, toy_name(1), toy_name(3)});
 }
 
@@ -202,11 +202,11 @@ TEST_CASE("S25: a stop interrupts tofu gently, and until it has ended another ru
   const auto next = open_provider(bench.toy_options("prod"));
   const auto waiting = failure_of([&] { next->create(toy_order(1)); });
   CHECK(waiting.starts_with("Unavailable: "));
-  CHECK(waiting == Containing{"its state is locked by"});
-  CHECK(failure_of([&] { next->tidy(); }) == Containing{"its state is locked by"});
+  CHECK(waiting == Naming{"Unavailable", "tofu force-unlock"});
+  CHECK(failure_of([&] { next->tidy(); }) == Naming{"Unavailable", "tofu force-unlock"});
 
   stop.request_stop();
-  CHECK(stopped.get() == Containing{"repool is stopping"});
+  CHECK(stopped.get() == Naming{"stopping"});
   CHECK(bench.all_state() == Containing{"\"tainted\""});
   fs::remove(hook);
   next->create(toy_order(1));
@@ -231,7 +231,7 @@ TEST_CASE("S25: a tofu that outlives a killed repool saves its work, and the nex
   again.user_data = "another";
   const auto next = open_provider(bench.toy_options("prod"));
   const auto create = [&] { return failure_of([&] { next->create(again); }); };
-  CHECK(create() == Containing{"its state is locked by"});
+  CHECK(create() == Naming{"Unavailable", "tofu force-unlock"});
   fs::remove(hook);
   CHECK(eventually([&] { return create() == no_failure; }));
   CHECK(read_file(bench.toy_cloud() / toy_name(1)) == toy_order(1).user_data);
@@ -278,11 +278,11 @@ TEST_CASE("S26: lost state fails the list, and never reads as no machines") {
   const auto provider = open_provider(bench.toy_options("prod"));
   provider->create(toy_order(1));
   const auto workspaces = bench.workspaces();
-  const Lines causes{"is not in the record", "is missing"};
+  const Lines causes{"record", "missing"};
   for (std::size_t index = 0; index < causes.size(); ++index) {
     fs::rename(bench.states() / workspaces.at(index), bench.folder().path() / "aside");
-    CHECK(error_of([&] { provider->list(); }) == Containing{causes[index]});
-    CHECK(error_of([&] { provider->tidy(); }) == Containing{causes[index]});
+    CHECK(error_of([&] { provider->list(); }) == Naming{workspaces.at(1), causes[index]});
+    CHECK(error_of([&] { provider->tidy(); }) == Naming{workspaces.at(1), causes[index]});
     fs::rename(bench.folder().path() / "aside", bench.states() / workspaces.at(index));
   }
   CHECK(listed_by(*provider) == Lines{toy_name(1)});
@@ -291,7 +291,7 @@ TEST_CASE("S26: lost state fails the list, and never reads as no machines") {
 TEST_CASE("a module that fails or breaks the contract is named, and leaves nothing") {
   const TofuBench bench;
   const auto nameless = open_provider(bench.toy_options("prod", R"({"address": "-oProxyCommand=x"})"));
-  CHECK(error_of([&] { nameless->create(toy_order(1)); }) == Containing{"gives no IP `address`"});
+  CHECK(error_of([&] { nameless->create(toy_order(1)); }) == Naming{toy_name(1), "`machines`", "`address`"});
   nameless->tidy();
 
   auto options = bench.toy_options("prod");
@@ -300,15 +300,14 @@ TEST_CASE("a module that fails or breaks the contract is named, and leaves nothi
     return error_of([&] { open_provider(options)->create(toy_order(1)); });
   };
   CHECK(failure_with({{"main.tf", "resource \"terraform_data\" \"one\" {}"}}) ==
-        Containing{"no resource has the key \"" + toy_name(1)});
+        Naming{toy_name(1), "for_each"});
   CHECK(failure_with({{"main.tf", "resource {"}}) == Containing{"main.tf"});
-  CHECK(failure_with({{"main.tf", "\noutput \"machines\" { value = var.nothing }"}}) ==
-        Containing{"main.tf:2: "});
+  CHECK(failure_with({{"main.tf", "\noutput \"machines\" { value = var.nothing }"}}) == Naming{"main.tf:2"});
   CHECK(failure_with({{"main.tf", "variable \"credentials\" { type = map(string) }"}}) ==
         Containing{"`ephemeral = true`"});
-  CHECK(failure_with({{"README.md", ""}}) == Containing{"no .tf file"});
-  CHECK(failure_with({{"main.tf", "", "it is too large"}}) == Containing{"main.tf: it is too large"});
-  CHECK(failure_with({{"main.tf", ""}, {"../x", ""}}) == Containing{"outside the module's folder"});
+  CHECK(failure_with({{"README.md", ""}}) == Naming{".tf"});
+  CHECK(failure_with({{"main.tf", "", "it is too large"}}) == Naming{"main.tf", "it is too large"});
+  CHECK(failure_with({{"main.tf", ""}, {"../x", ""}}) == Naming{"../x", "outside"});
   open_provider(options)->tidy();
   CHECK(bench.toy_machines() == Lines{});
   CHECK(bench.workspaces() == Lines{});

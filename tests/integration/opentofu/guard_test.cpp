@@ -34,7 +34,8 @@ TEST_CASE(
 }
 
 TEST_CASE("the guard refuses all else, however the module names it") {
-  const Containing stays{"a part of machine stays"};
+  // With its noun, since an address may hold the name too.
+  const Naming stays{"machine stays"};
   CHECK(verdict_on({R"(vm.a["stays"])", "vm", {"update"}, "i-1", {}, {"size", "tags"}}) == stays);
   CHECK(verdict_on({R"(vm.a["stays"])", "vm", {"update"}, "i-1"}) == stays);
   CHECK(verdict_on({R"(vm.a["stays"])", "vm", {"create"}}) == stays);
@@ -42,12 +43,13 @@ TEST_CASE("the guard refuses all else, however the module names it") {
   CHECK(verdict_on({R"(vm.a["goes"])", "vm", {"delete"}, "i-1"}) == stays);
   CHECK(verdict_on({R"(module.m["goes"].disk.a["stays"])", "disk", {"delete"}}) == stays);
   CHECK(verdict_on({"power.off", "power", {"create"}, "", {"i-1", "stopped"}}) == stays);
-  const Containing shared{"on which the machines that stay may depend"};
+  const Naming shared{"depend"};
   CHECK(verdict_on({"disk.firewall[0]", "disk", {"delete"}}) == shared);
   CHECK(verdict_on({R"(disk.a["goes-2"])", "disk", {"delete"}}) == shared);
   CHECK(verdict_on({"network.a", "network", {"an-action-to-come"}}) == shared);
   CHECK(verdict_on({R"(vm.a["stops"])", "vm", {"delete", "create"}, "i-2"}) == shared);
-  CHECK(join(opentofu::objections({.before = {{"stranger", {}}}}, {}, {}), "") == Containing{"no record of"});
+  CHECK(join(opentofu::objections({.before = {{"stranger", {}}}}, {}, {}), "") ==
+        Naming{"stranger", "record"});
 }
 
 TEST_CASE("a machine that stays may get back a part, and a fight with the cloud over it may pass") {
@@ -68,22 +70,26 @@ TEST_CASE("a machine that stays may get back a part, and a fight with the cloud 
 TEST_CASE("the guard refuses a plan after which a machine that stays is unknown, another one or off") {
   const auto verdict = [](const opentofu::Report& after) {
     const opentofu::ModulePlan plan{.imports = {R"(vm.a["comes"])"}, .after = after};
-    return join(opentofu::output_objections(plan, pool_of_four(), {"stops"}), "; ");
+    const auto found = opentofu::output_objections(plan, pool_of_four(), {"stops"});
+    CHECK(found.size() <= 1);
+    return join(found, "; ");
   };
   CHECK(verdict({{"stays", {"i-1"}}}) == "");
-  CHECK(verdict({}) == "machine stays would not keep its ID i-1");
-  CHECK(verdict({{"stays", {"i-9"}}}) == "machine stays would not keep its ID i-1");
-  CHECK(verdict({{"stays", {.id = "i-1", .running = false}}}) == "machine stays would be stopped");
-  CHECK(verdict({{"stays", {"i-1"}}, {"stops", {}}}) == "machine stops would not keep its ID i-2");
-  CHECK(verdict({{"stays", {"i-1"}}, {"goes", {}}}) == "the output `machines` would still have goes");
+  CHECK(verdict({}) == Naming{"stays", "i-1"});
+  CHECK(verdict({{"stays", {"i-9"}}}) == Naming{"stays", "i-1"});
+  CHECK(verdict({{"stays", {.id = "i-1", .running = false}}}) == Naming{"stays", "stopped"});
+  CHECK(verdict({{"stays", {"i-1"}}, {"stops", {}}}) == Naming{"stops", "i-2"});
+  CHECK(verdict({{"stays", {"i-1"}}, {"goes", {}}}) == Naming{"output", "machines", "goes"});
 }
 
 TEST_CASE("a plan that is incomplete or of another format is refused, and not quoted") {
-  for (const auto* json :
-       {R"({"format_version": "2.0"})", R"({"format_version": "1.2", "errored": true})",
-        R"({"format_version": "1.2", "resource_changes": [{"mode": "managed"}]})", "MARKER"}) {
-    const auto error = error_of([&] { opentofu::read_module_plan(json); });
-    CHECK(error == Containing{"tofu's plan is"});
+  const StringMap causes{{R"({"format_version": "2.0"})", "format"},
+                         {R"({"format_version": "1.2", "errored": true})", "incomplete"},
+                         {R"({"format_version": "1.2", "resource_changes": [{"mode": "managed"}]})", "JSON"},
+                         {"MARKER", "JSON"}};
+  for (const auto& each : causes) {
+    const auto error = error_of([&] { opentofu::read_module_plan(each.first); });
+    CHECK(error == Naming{"plan", each.second});
     CHECK(error.find("MARKER") == std::string::npos);
   }
 }

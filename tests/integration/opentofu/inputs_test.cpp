@@ -92,13 +92,15 @@ TEST_CASE("a backend that would lose the state is refused before tofu runs") {
     options.provider.module.backend_config = config.dump();
     return error_of([&] { open_provider(options)->list(); });
   };
-  CHECK(failure_with("local", {{"path", "/srv/state"}}) == Containing{"have to be absolute"});
-  CHECK(failure_with("local", {{"workspace_dir", "state"}}) == Containing{"have to be absolute"});
+  CHECK(failure_with("local", {{"path", "/srv/state"}}) ==
+        Naming{"config.workspace_dir", "config.path", "absolute"});
+  CHECK(failure_with("local", {{"workspace_dir", "state"}}) ==
+        Naming{"config.workspace_dir", "config.path", "absolute"});
   CHECK(failure_with("local", {{"workspace_dir", "/srv/state"}, {"path", "x"}}) ==
-        Containing{"have to be absolute"});
+        Naming{"config.workspace_dir", "config.path", "absolute"});
   CHECK(failure_with("local", {{"workspace_dir", (bench.cache() / "repool/state").string()}}) ==
-        Containing{"outside repool's cache"});
-  CHECK(failure_with("inmem", nlohmann::json::object()) == Containing{"use one of azurerm"});
+        Naming{"config.workspace_dir", "cache"});
+  CHECK(failure_with("inmem", nlohmann::json::object()) == Naming{"inmem", "azurerm"});
   CHECK(bench.commands() == Lines{});
 }
 
@@ -106,7 +108,7 @@ TEST_CASE("without tofu, the error says how to get it") {
   const TofuBench bench;
   const ScopedVariable path("PATH", bench.toy_cloud().string());
   CHECK(error_of([&] { open_provider(bench.toy_options("prod"))->list(); }) ==
-        Containing{"tofu is not on PATH. Install OpenTofu 1.11 or later"});
+        Naming{"tofu", "PATH", "OpenTofu 1.11"});
 }
 
 TEST_CASE("a work folder that a killed run left long ago is removed, and one in use is not") {

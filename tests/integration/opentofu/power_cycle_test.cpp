@@ -35,9 +35,9 @@ TEST_CASE_FIXTURE(ToyMachine,
        {R"({"replace_to_stop": true})", R"({"image": "new"})", R"({"network": "new"})"})
     CHECK_FALSE(open(settings)->power_cycle(server));
   CHECK(error_of([&] { open(R"({"note": "new"})")->power_cycle(server); }) ==
-        Containing{"it would update terraform_data.network"});
+        Naming{"refused", "update", "terraform_data.network"});
   write_file(bench.toy_cloud() / (server.name + ".unlabelled"), "");
-  CHECK(error_of([&] { open()->power_cycle(server); }) == Containing{"no longer has this cluster's labels"});
+  CHECK(error_of([&] { open()->power_cycle(server); }) == Naming{server.name, "labels"});
   CHECK(bench.applies() == applies);
   CHECK(bench.all_state() == state);
 }

@@ -1,4 +1,5 @@
-repool_test(secrets repool_secrets repool_diff repool_git_status repool_manifest repool_support_http repool_support_process)
+repool_test(secrets repool_secrets repool_diff repool_git_status repool_report repool_manifest
+            repool_support_http repool_support_process json)
 
 # The tests of the commands run the optimised program only.
 if(NOT REPOOL_SANITIZE)

@@ -2,6 +2,9 @@
 #ifdef REPOOL_PROGRAM
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <map>
 
 #include "diff/state/records.hpp"
 #include "git/status/status_store.hpp"
@@ -39,6 +42,38 @@ spec:
 )",
                      cluster, host, secret);
 }
+
+using Json = nlohmann::json;
+
+// By name, from what `status` or `plan` gives with `--output json`.
+std::map<std::string, Json> clusters_in(const ProcessResult& result) {
+  INFO(result.errors);
+  REQUIRE_FALSE(result.output.empty());
+  const auto document = Json::parse(result.output);
+  std::map<std::string, Json> clusters;
+  for (const auto& one : document.at("clusters")) clusters[one.at("name").get<std::string>()] = one;
+  return clusters;
+}
+
+// "SEVERITY: MESSAGE" of the cluster's one risk of that name.
+std::string the_risk(const Json& cluster, const std::string& name) {
+  Lines found;
+  for (const auto& risk : cluster.at("risks")) {
+    if (risk.at("name") == name)
+      found.push_back(risk.value("severity", "") + ": " + risk.value("message", ""));
+  }
+  REQUIRE_MESSAGE(found.size() == 1, cluster.dump());
+  return found.front();
+}
+
+Lines lines_naming(const std::string& text, const Naming& names) {
+  auto lines = split(text, '\n');
+  std::erase_if(lines, [&](const std::string& line) { return line != names; });
+  return lines;
+}
+
+// Only a secret that is not found has all of its places named.
+Naming missing_key() { return {"privatekey", "REPOOL_SECRET_KEY_PRIVATEKEY", "secrets/key/privatekey.age"}; }
 
 class Project {
  public:
@@ -81,6 +116,13 @@ class Project {
     return run_process({arguments, variables}, 2min);
   }
 
+  std::map<std::string, Json> status() const { return clusters_in(run({"status", "--output", "json"})); }
+
+  bool is_refused(const std::string& cluster) const {
+    const auto clusters = status();
+    return clusters.contains(cluster) && clusters.at(cluster).at("phase") == "Refused";
+  }
+
   // The arguments and the environment of every ssh so far.
   std::string ssh_calls() const {
     return std::filesystem::exists(at("bin/ssh.log")) ? read_file(at("bin/ssh.log")) : "";
@@ -99,14 +141,15 @@ TEST_CASE("reconcile names every missing secret, records that where it is missin
   project.variables["REPOOL_SECRET_THIRD_PRIVATEKEY"] = make_ssh_key();
   const auto result = project.run({"reconcile"});
   CHECK(result.exit_code == 3);
-  CHECK(result.errors ==
-        Containing{"one: refused: key privatekey of secret first was not found (a Secret that is committed"});
-  CHECK(result.errors == Containing{"REPOOL_SECRET_SECOND_PRIVATEKEY; secrets/second/privatekey.age in the "
-                                    "repository. It is needed for 127.0.0.2 of pool control."});
-  const auto status = project.run({"status"}).output;
-  CHECK(status == Containing{"one: Refused"});
-  CHECK(status == Containing{"blocker MissingSecret: key privatekey of secret second"});
-  CHECK(status.find("three") == std::string::npos);
+  INFO(result.errors);
+  CHECK_FALSE(lines_naming(result.errors, {"one", "refused", "privatekey", "first", "committed"}).empty());
+  CHECK_FALSE(lines_naming(result.errors, {"two", "REPOOL_SECRET_SECOND_PRIVATEKEY",
+                                           "secrets/second/privatekey.age", "127.0.0.2", "control"})
+                  .empty());
+  CHECK(project.is_refused("one"));
+  const auto status = project.status();
+  CHECK(the_risk(status.at("two"), "MissingSecret") == Naming{"blocker", "privatekey", "second"});
+  CHECK_FALSE(Json(status).dump() == Containing{"three"});
   CHECK(project.ssh_calls().empty());
 
   const Lines tip{"git", "-C", project.at("remote.git"), "rev-parse", "repool/status"};
@@ -129,7 +172,9 @@ TEST_CASE("S36: what one cluster lacks keeps no run from a cluster that the comm
     project.push({{"prod.yaml", rack_manifest("prod", 78, "key")}});
     is_left_alone = false;
   }
-  CHECK(project.run({"reconcile", "--timeout", "1s"}).errors == Containing{"dev: refused"});
+  const auto errors = project.run({"reconcile", "--timeout", "1s"}).errors;
+  INFO(errors);
+  CHECK_FALSE(lines_naming(errors, {"dev", "refused", "REPOOL_SECRET_NONE_PRIVATEKEY"}).empty());
   CHECK((project.ssh_calls() == Containing{"127.0.0.77"}) == is_left_alone);
 }
 
@@ -140,7 +185,7 @@ TEST_CASE("reconcile needs the secret of a host that has left the manifest") {
   project.variables["REPOOL_SECRET_NEW_PRIVATEKEY"] = make_ssh_key();
   const auto result = project.run({"reconcile"});
   CHECK(result.exit_code == 3);
-  CHECK(result.errors == Containing{"127.0.0.77 of pool control (which has left the manifest"});
+  CHECK(result.errors == Naming{"REPOOL_SECRET_OLD_PRIVATEKEY", "127.0.0.77", "control", "left"});
   CHECK(project.ssh_calls().empty());
 }
 
@@ -148,13 +193,11 @@ TEST_CASE("without its secrets, plan goes by the status and kubeconfig says what
   const Project project;
   project.record_as_built(rack_manifest("prod", 77, "key"));
   project.push({{"m.yaml", rack_manifest("prod", 77, "key")}});
-  const auto plan = project.run({"plan"});
+  const auto plan = project.run({"plan", "--output", "json"});
   CHECK(plan.exit_code == 0);
-  CHECK(plan.output == Containing{"NotObserved: this is planned from the recorded status alone: key "
-                                  "privatekey of secret key was not found"});
-  CHECK(project.run({"kubeconfig", "prod"}).errors == Containing{"secret key was not found"});
-  CHECK(project.run({"kubeconfig", "prd"}).errors ==
-        Containing{"no cluster prd; the manifests and the status have prod"});
+  CHECK(the_risk(clusters_in(plan).at("prod"), "NotObserved") == missing_key());
+  CHECK(project.run({"kubeconfig", "prod"}).errors == missing_key());
+  CHECK(project.run({"kubeconfig", "prd"}).errors == Naming{"prd", "prod"});
   CHECK(project.ssh_calls().empty());
 }
 
@@ -168,16 +211,19 @@ TEST_CASE("S30: planning a merge asks only recorded hosts, with encrypted files 
   project.push({{"env/m.yaml", rack_manifest("prod", 99, "key")},
                 {"env/secrets/key/privatekey.age", age.armoured(key)}},
                "proposal");
-  const Lines plan{"plan", "--path", "env/m.yaml", "--ref", "proposal", "--merge-into", "main"};
-  CHECK(project.run(plan).output == Containing{"secret key was not found"});
+  const auto why_not_observed = [&](const std::string& branch) {
+    const auto plan = project.run(
+        {"plan", "--path", "env/m.yaml", "--ref", branch, "--merge-into", "main", "--output", "json"});
+    return the_risk(clusters_in(plan).at("prod"), "NotObserved");
+  };
+  CHECK(why_not_observed("proposal") == missing_key());
   CHECK(project.ssh_calls().empty());
 
   output_of({"git", "-C", project.at("work"), "checkout", "-q", "HEAD~"});
   project.push({{"env/secrets/key/privatekey.age", age.armoured(key)}});
   output_of({"git", "-C", project.at("work"), "checkout", "-q", "HEAD~"});
   project.push({{"env/m.yaml", rack_manifest("prod", 99, "key")}}, "other");
-  CHECK(project.run({"plan", "--path", "env/m.yaml", "--ref", "other", "--merge-into", "main"}).output ==
-        Containing{"NotObserved"});
+  CHECK_FALSE(why_not_observed("other") == missing_key());
   CHECK(project.ssh_calls() == Containing{"127.0.0.77"});
   CHECK(project.ssh_calls().find("127.0.0.99") == std::string::npos);
 }
@@ -208,21 +254,21 @@ TEST_CASE("reconcile checks the flags for SSH and backups before anything else")
     return result.errors;
   };
   const auto backups = project.at("backups");
-  CHECK(error({"--ssh-config", project.at("absent")}) == Containing{"cannot read --ssh-config"});
-  CHECK(error({"--backup-recipient", age.recipient()}) == Containing{"goes with --backup-dir"});
+  CHECK(error({"--ssh-config", project.at("absent")}) == Naming{"--ssh-config", project.at("absent")});
+  CHECK(error({"--backup-recipient", age.recipient()}) == Naming{"--backup-recipient", "--backup-dir"});
   CHECK(error({"--backup-dir", project.at("bin/ssh/below")}) == Containing{"Not a directory"});
   CHECK(error({"--backup-dir", backups, "--backup-recipient", "age1cut", "--backup-recipient",
-               age.recipient()}) == Containing{"cannot encrypt to 'age1cut'"});
+               age.recipient()}) == Naming{"encrypt", "age1cut"});
   const auto identity = split(read_file(age.file()), '\n').back();
-  CHECK(
-      error({"--backup-dir", backups, "--backup-recipient", identity}).ends_with("ssh-ed25519 or ssh-rsa\n"));
+  const auto of_identity = error({"--backup-dir", backups, "--backup-recipient", identity});
+  CHECK(of_identity == Naming{"age1", "ssh-ed25519", "ssh-rsa"});
+  CHECK_FALSE(of_identity == Containing{"AGE-SECRET-KEY-"});
   project.variables["REPOOL_BACKUP_RECIPIENT"] = age.recipient() + ", age1short";
-  CHECK(error({"--backup-dir", backups}) == Containing{"cannot encrypt to 'age1short'"});
-  CHECK(error({"--backup-dir", backups, "--backup-recipient", age.recipient()}) ==
-        Containing{"it has no branches"});
+  CHECK(error({"--backup-dir", backups}) == Naming{"encrypt", "age1short"});
+  CHECK(error({"--backup-dir", backups, "--backup-recipient", age.recipient()}) == Naming{"no branches"});
   CHECK(std::filesystem::is_empty(backups));
   project.variables["PATH"] = project.at("bin");
-  CHECK(error({"--backup-dir", backups}) == Containing{"age is not on PATH"});
+  CHECK(error({"--backup-dir", backups}) == Naming{"age", "PATH"});
 }
 
 }  // namespace
@@ -232,13 +278,16 @@ TEST_CASE("a watch says once that a secret is missing, and goes on when it is th
   Process watch({{REPOOL_PROGRAM, "reconcile", "--watch", "--interval", "1s", "--repo",
                   project.at("remote.git"), "--secrets", project.at("keys")},
                  project.variables});
-  CHECK(eventually([&] { return project.run({"status"}).output == Containing{"one: Refused"}; }));
+  CHECK(eventually([&] { return project.is_refused("one"); }));
   CHECK(project.ssh_calls().empty());
   std::filesystem::create_directories(project.at("keys/first"));
   write_file(project.at("keys/first/privatekey"), make_ssh_key());
   CHECK(eventually([&] { return !project.ssh_calls().empty(); }));
-  const auto log = watch.errors();
-  CHECK(log.find("(it does not exist)") == log.rfind("(it does not exist)"));
+  auto said = lines_naming(watch.errors(), {"REPOOL_SECRET_FIRST_PRIVATEKEY"});
+  // A look between the making of the folder and of the file has another cause to tell.
+  std::erase_if(said,
+                [&](const std::string& line) { return line == Naming{project.at("keys/first/privatekey")}; });
+  CHECK(said.size() == 1);
 }
 
 TEST_CASE("secrets in a pipe last a watch for more than one commit") {
@@ -254,7 +303,7 @@ TEST_CASE("secrets in a pipe last a watch for more than one commit") {
   CHECK(eventually([&] { return project.ssh_calls() == Containing{"127.0.0.1"}; }));
   project.push({{"m.yaml", rack_manifest("one", 2, "first")}});
   CHECK(eventually([&] { return project.ssh_calls() == Containing{"127.0.0.2"}; }));
-  CHECK(watch.errors().find("was not found") == std::string::npos);
+  CHECK(lines_naming(watch.errors(), {"REPOOL_SECRET_FIRST_PRIVATEKEY"}) == Lines{});
 }
 
 }  // namespace repool::test

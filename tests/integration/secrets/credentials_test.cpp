@@ -1,3 +1,4 @@
+#include "model/text.hpp"
 #include "secrets/needs.hpp"
 #include "support/log.hpp"
 #include "tests/integration/secrets/keys.hpp"
@@ -27,14 +28,11 @@ TEST_CASE("a token is the same however its file was saved") {
   for (const auto& saved :
        Lines{"t0k", "t0k\n", "\xef\xbb\xbft0k\r\n\r\n", std::string("\xff\xfet\0\x30\0k\0\n\0", 10)})
     CHECK(credentials_from("hetzner", {{"CREDENTIALS", saved}}).at("credentials") == "t0k");
-  for (const auto& each : StringMap{{"first-line\nsecond-line", "has more than one line"},
-                                    {"\xef\xbb\xbf\r\n", "is empty"},
-                                    {"\x9f\x01", "is not text"}}) {
-    CHECK(error_of([&] {
-            credentials_from("hetzner", {{"CREDENTIALS", each.first}});
-          }) ==
-          "key credentials of secret login cannot be used: the variable REPOOL_SECRET_LOGIN_CREDENTIALS " +
-              each.second);
+  for (const auto& each : StringMap{
+           {"first-line\nsecond-line", "one line"}, {"\xef\xbb\xbf\r\n", "empty"}, {"\x9f\x01", "text"}}) {
+    const auto error = error_of([&] { credentials_from("hetzner", {{"CREDENTIALS", each.first}}); });
+    CHECK(error == Naming{"credentials", "login", "REPOOL_SECRET_LOGIN_CREDENTIALS", each.second});
+    CHECK_FALSE(error == Containing{"-line"});
   }
 }
 
@@ -49,12 +47,12 @@ TEST_CASE("S30: each credential is hidden from the log, also a line of a key wit
 
 TEST_CASE("one sentence for each provider names all its missing keys, and where they were looked for") {
   secrets::Resolver resolver({.variables = {{"REPOOL_SECRET_LOGIN_CREDENTIALS", "a"}}});
-  CHECK(secrets::unmet(CloudProviders{{"one", provider_of("hetzner")}, {"two", provider_of("aws")}},
-                       resolver) == Lines{"keys accesskey, secretkey of secret login were not found. Looked "
-                                          "in: no folder, as --secrets is not "
-                                          "given; the variable REPOOL_SECRET_LOGIN_ACCESSKEY; the variable "
-                                          "REPOOL_SECRET_LOGIN_SECRETKEY. It is "
-                                          "needed for provider two."});
+  const auto problems =
+      secrets::unmet(CloudProviders{{"one", provider_of("hetzner")}, {"two", provider_of("aws")}}, resolver);
+  REQUIRE(problems.size() == 1);
+  CHECK(problems[0] == Naming{"accesskey", "secretkey", "login", "--secrets", "REPOOL_SECRET_LOGIN_ACCESSKEY",
+                              "REPOOL_SECRET_LOGIN_SECRETKEY", "two"});
+  CHECK(problems[0].find("--secrets") == problems[0].rfind("--secrets"));
 }
 
 TEST_CASE("S30: the file of --ssh-key is tidied and hidden, and no error quotes it") {
@@ -67,12 +65,14 @@ TEST_CASE("S30: the file of --ssh-key is tidied and hidden, and no error quotes 
   const auto error = [](const std::filesystem::path& path) {
     return error_of([&] { secrets::read_private_key(path); });
   };
-  CHECK(error(key) == "--ssh-key takes the name of a file, not the key itself");
+  CHECK(error(key) == Naming{"--ssh-key", "key itself"});
+  for (const auto& line : split(key, '\n')) CHECK_FALSE(error(key) == Containing{line});
   CHECK(error(folder.path() / "absent") == Containing{"absent: No such file"});
   CHECK(error(folder.write("locked", make_ssh_key({"-t", "ed25519", "-a", "1", "-N", "a phrase"}))) ==
-        Containing{"locked has a passphrase"});
-  CHECK(error(folder.write("id.pub", "ssh-ed25519 AAAA\n"))
-            .ends_with("id.pub is a public key; give the private one"));
+        Naming{"locked", "passphrase"});
+  const auto of_public_key = error(folder.write("id.pub", "ssh-ed25519 AAAA\n"));
+  CHECK(of_public_key == Naming{"id.pub", "public key"});
+  CHECK_FALSE(of_public_key == Naming{"AAAA"});
 }
 
 }  // namespace

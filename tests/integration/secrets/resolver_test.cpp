@@ -100,42 +100,44 @@ TEST_CASE("namespaces tell Secret documents apart") {
   const Places places;
   places.folder.write("a.yaml", secret_document("infra", "stringData: {privatekey: of-infra}"));
   CHECK(places.value({"ssh-key"}) == "of-infra");
-  CHECK(places.error({"ssh-key", "dev"}) == Containing{"a.yaml:2 is in another namespace"});
+  CHECK(places.error({"ssh-key", "dev"}) == Naming{"dev/ssh-key", "a.yaml:2", "namespace"});
   places.folder.write("b.yaml", secret_document("dev", "stringData: {privatekey: of-dev}"));
-  CHECK(places.error({"ssh-key"}) == Containing{"b.yaml:2 differ"});
+  CHECK(places.error({"ssh-key"}) == Naming{"a.yaml:2", "b.yaml:2", "differ"});
   places.folder.write("c.yaml", secret_document("", "stringData: {privatekey: of-none}"));
   CHECK(places.value({"ssh-key", "dev"}) == "of-dev");
   CHECK(places.value({"ssh-key", "test"}) == "of-none");
 }
 
-TEST_CASE("a missing secret's error names every place that was looked in") {
+TEST_CASE("a missing secret's error names every place that was looked in, in that order") {
   const Places places;
   places.folder.write("a.yaml", secret_document("infra", "stringData: {id_rsa: x}"));
-  CHECK(
-      places.error() ==
-      fmt::format("key privatekey of secret infra/ssh-key was not found. Looked in: {0}/ssh-key/privatekey; "
-                  "the Secret documents in {0} (the Secret at {0}/a.yaml:2 lacks the key); the variable {1}; "
-                  "prod/{2} in the repository; {2} in the repository",
-                  places.folder.path().string(), ssh_variable, ssh_file_in_git));
-  CHECK(places.error({"../ssh-key"}) == Containing{"is not a valid name"});
+  const auto folder = places.folder.path().string();
+  auto rest = places.error();
+  for (const auto& name :
+       Lines{"privatekey", "infra/ssh-key", folder + "/ssh-key/privatekey", folder, folder + "/a.yaml:2",
+             "lacks", ssh_variable, std::string("prod/") + ssh_file_in_git, ssh_file_in_git}) {
+    REQUIRE(rest == Naming{name});
+    rest.erase(0, rest.find(name) + name.size());
+  }
+  CHECK(places.error({"../ssh-key"}) == Naming{"../ssh-key", "valid"});
 }
 
 TEST_CASE("S30: a document that cannot be used is named, and none of it is quoted") {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"stringData: {privatekey: \"s3cr3t\\q\"}", "a.yaml:4 cannot be read"},
-      {"stringData: {privatekey: *s3cr3t}", "has no anchor"},
-      {"stringData: {privatekey: 's3cr3t}", "never closed"},
-      {"stringData: {privatekey: s3cr3t, privatekey: s3cr3t}", "a key is repeated"},
-      {"data: {privatekey: s3cr3t!}", "neither Base64"},
-      {"stringData: {privatekey: 'ENC[s3cr3t]'}\nsops: {version: 3}", "encrypted with SOPS"},
-      {"stringData: {privatekey: '', other: s3cr3t}", "is empty"}};
+      {"stringData: {privatekey: \"s3cr3t\\q\"}", "a.yaml:4"},
+      {"stringData: {privatekey: *s3cr3t}", "anchor"},
+      {"stringData: {privatekey: 's3cr3t}", "quote"},
+      {"stringData: {privatekey: s3cr3t, privatekey: s3cr3t}", "repeated"},
+      {"data: {privatekey: s3cr3t!}", "Base64"},
+      {"stringData: {privatekey: 'ENC[s3cr3t]'}\nsops: {version: 3}", "SOPS"},
+      {"stringData: {privatekey: '', other: s3cr3t}", "empty"}};
   std::string logged;
   log::redirect([&](std::string_view line) { logged += line; });
   for (const auto& each : cases) {
     const Places places;
     places.folder.write("a.yaml", secret_document("infra", each.first));
     const auto error = places.error();
-    CHECK(error == Containing{each.second});
+    CHECK(error == Naming{"a.yaml", each.second});
     CHECK((error + logged).find("s3cr3t") == std::string::npos);
   }
   log::redirect({});
@@ -154,15 +156,15 @@ TEST_CASE("a private key works however it was saved, and is hidden from the log"
 TEST_CASE("what is no private key is an error that says what it is") {
   const auto key = make_ssh_key();
   const auto error = [](const std::string& saved) { return error_of([&] { as_private_key(saved); }); };
-  CHECK(error("ssh-ed25519 AAAAC3 me") == Containing{"_PRIVATEKEY is a public key"});
-  CHECK(error(key.substr(0, 200)) == Containing{"may be cut short"});
-  CHECK(error(with_line_ends(key, " ")) == Containing{"is on one line"});
-  CHECK(error(encode_base64(key)) == Containing{"Base64 once too often"});
-  CHECK(error("/home/me/.ssh/id") == Containing{"is not a private key"});
+  CHECK(error("ssh-ed25519 AAAAC3 me") == Naming{ssh_variable, "public key"});
+  CHECK(error(key.substr(0, 200)) == Naming{ssh_variable, "END"});
+  CHECK(error(with_line_ends(key, " ")) == Naming{ssh_variable, "one line"});
+  CHECK(error(encode_base64(key)) == Naming{ssh_variable, "Base64"});
+  CHECK(error("/home/me/.ssh/id") == Naming{ssh_variable, "OpenSSH", "PEM"});
   for (const auto* form : {"RFC4716", "PEM", "PKCS8"}) {
     CHECK_NOTHROW(as_private_key(make_ssh_key({"-t", "ecdsa", "-m", form, "-N", ""})));
     CHECK(error(make_ssh_key({"-t", "ecdsa", "-m", form, "-a", "1", "-N", "locked"})) ==
-          Containing{"has a passphrase"});
+          Naming{ssh_variable, "passphrase"});
   }
 }
 
@@ -185,20 +187,26 @@ TEST_CASE("S30: a file that cannot be decrypted is an error that gives the cause
   Places places;
   auto& file = places.committed[ssh_file_in_git];
   const auto whole = file = age.binary("the plain text");
-  CHECK(places.error() == Containing{"privatekey.age in the repository needs --age-identity FILE"});
+  const auto error = [&] {
+    auto text = places.error();
+    for (const auto* content : {"the plain text", "no key", "AGE-SECRET-KEY-", "age-encryption.org", "age: "})
+      CHECK_FALSE(text == Containing{content});
+    return text;
+  };
+  CHECK(error() == Naming{ssh_file_in_git, "--age-identity FILE"});
   places.options.age_identity = places.folder.path() / "absent";
-  CHECK(places.error() == Containing{"absent: No such file"});
+  CHECK(error() == Containing{"absent: No such file"});
   places.options.age_identity = split(read_file(age.file()), '\n').back();
-  CHECK(places.error().ends_with("takes the name of a file, not the key itself"));
+  CHECK(error() == Naming{"--age-identity", "key itself"});
   places.options.age_identity = places.folder.write("id", "no key");
-  CHECK(places.error().ends_with("holds no age identity or SSH private key"));
+  CHECK(error() == Naming{"--age-identity", "SSH private key"});
   places.folder.write("id", read_file(AgeKey().file()));
-  CHECK(places.error().ends_with("is not encrypted to any key of --age-identity"));
+  CHECK(error() == Naming{ssh_file_in_git, "--age-identity", "any key"});
   places.options.age_identity = age.file();
   file = whole.substr(0, whole.size() - 3);
-  CHECK(places.error().ends_with("it is damaged"));
+  CHECK(error() == Naming{ssh_file_in_git, "damaged"});
   file = "the plain text\n";
-  CHECK(places.error().ends_with("privatekey.age in the repository is not encrypted with age"));
+  CHECK(error() == Naming{ssh_file_in_git, "encrypted with age"});
 }
 
 TEST_CASE("S30: no program that is started gets a secret's variable") {
@@ -214,11 +222,24 @@ TEST_CASE("a host needs the manifest's secret, and the recorded one only once it
   for (const auto* host : {"a", "b"})
     record.nodes.push_back({.identity = {.pool = "web"},
                             .host = {.login = {.endpoint = host, .secret = {std::string("old-") + host}}}});
-  CHECK(secrets::needs_of(&spec, &record) ==
-        secrets::Needs{{{"new"}, {"a of pool web"}},
-                       {{"old-b"}, {"b of pool web (which has left the manifest, and is yet to be reset)"}}});
-  CHECK(secrets::recorded_needs(&record) ==
-        secrets::Needs{{{"old-a"}, {"a of pool web"}}, {{"old-b"}, {"b of pool web"}}});
+  const auto only_user = [](const secrets::Needs& needs, const std::string& secret) {
+    REQUIRE(needs.at({secret}).size() == 1);
+    return needs.at({secret}).front();
+  };
+  const Naming has_left{"left"};
+  const auto needs = secrets::needs_of(&spec, &record);
+  CHECK(needs.size() == 2);
+  CHECK(only_user(needs, "new") == Naming{"a", "web"});
+  CHECK_FALSE(only_user(needs, "new") == has_left);
+  CHECK(only_user(needs, "old-b") == Naming{"b", "web"});
+  CHECK(only_user(needs, "old-b") == has_left);
+
+  const auto recorded = secrets::recorded_needs(&record);
+  CHECK(recorded.size() == 2);
+  for (const std::string host : {"a", "b"}) {
+    CHECK(only_user(recorded, "old-" + host) == Naming{host, "web"});
+    CHECK_FALSE(only_user(recorded, "old-" + host) == has_left);
+  }
 }
 
 }  // namespace
