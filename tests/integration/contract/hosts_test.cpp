@@ -221,7 +221,7 @@ TEST_CASE_TEMPLATE("S20, S21, S22: each control node has a member, which only th
 
   rig.machines().power_off(third);
   CHECK_NOTHROW(hosts.withdraw(third));
-  CHECK(rig.comes_true([&] { return error_of([&] { on.etcd().members(); }) == Containing{"quorum"}; }));
+  CHECK(rig.comes_true([&] { return error_of([&] { on.etcd().members(); }) == Naming{"quorum"}; }));
   CHECK_THROWS_AS(on.etcd().members(), Unavailable);
   rig.machines().destroy(third);
   CHECK_THROWS_AS(on.etcd().members(), Unavailable);

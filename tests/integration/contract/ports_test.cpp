@@ -150,7 +150,7 @@ TEST_CASE_TEMPLATE("S16: a spent budget and two budgets both refuse an eviction,
   }));
   const auto spent = api->evict(pod);
   CHECK(spent.outcome == Outcome::Refused);
-  CHECK(spent.message == Containing{"PodDisruptionBudget"});
+  CHECK(spent.message == Containing{"disruption budget"});
   rig.add_budget("held-2", "held", 1);
   const auto twice = api->evict(pod);
   CHECK(twice.outcome == Outcome::Refused);

@@ -33,17 +33,17 @@ class RealMembers {
 
   // One new etcd cluster.
   void found(const Lines& names, const Lines& flags = {}) {
-    Lines peers;
-    for (const auto& name : names) peers.push_back(name + '=' + add_peer(name).peer_url);
-    for (const auto& name : names) start(name, peers, flags);
+    Lines initial;
+    for (const auto& name : names) initial.push_back(name + '=' + add_peer(name).peer_url);
+    for (const auto& name : names) start(name, initial, flags);
     for (const auto& name : names) persist([&] { gateway(name).prove_quorum(); });
   }
 
-  void start(const std::string& name, const Lines& peers, Lines flags) {
+  void start(const std::string& name, const Lines& initial, Lines flags) {
     const auto& peer = peers.at(name);
     flags.insert(
         flags.end(),
-        {"--name=" + name, "--logger=zap", "--initial-cluster=" + join(peers, ","),
+        {"--name=" + name, "--logger=zap", "--initial-cluster=" + join(initial, ","),
          "--listen-client-urls=" + endpoint(name).url, "--advertise-client-urls=" + endpoint(name).url,
          "--listen-peer-urls=" + peer.peer_url, "--initial-advertise-peer-urls=" + peer.peer_url});
     for (const std::string side : {"--", "--peer-"}) {
@@ -143,19 +143,20 @@ TEST_CASE_FIXTURE(
   const auto peer_url = add_peer("d").peer_url;
   persist([&] { gateway("a").add_learner(peer_url); });
   CHECK(become("a b c d:learner:unhealthy"));
-  Lines peers;
-  for (const auto& [name, peer] : peers) peers.push_back(name + '=' + peer.peer_url);
-  start("d", peers, {"--initial-cluster-state=existing"});
+  Lines initial;
+  for (const auto& [name, peer] : peers) initial.push_back(name + '=' + peer.peer_url);
+  start("d", initial, {"--initial-cluster-state=existing"});
   persist([&] { gateway("d").status(); });
   CHECK(become("a b c d:learner:unhealthy"));
-  CHECK(is_refused_with({"it is not a healthy voter"}, [&] { port->move_leader(member("d")); }));
+  CHECK(is_refused_with({"healthy voter"}, [&] { port->move_leader(member("d")); }));
   const auto learner = member("d");
   persist([&] { port->remove_member(learner); });
   CHECK_NOTHROW(persist([&] { port->remove_member(learner); }));
   CHECK_NOTHROW(persist([&] { gateway("a").remove(learner.id); }));
   CHECK(become("a b c"));
   CHECK(eventually([&] {
-    return failure_of([&] { port->move_leader(learner); }) == Containing{"Error: cannot make etcd member"};
+    return failure_of([&] { port->move_leader(learner); }) ==
+           Naming{"Error:", fmt::format("{:x}", learner.id), "leader"};
   }));
 
   kill("c");
@@ -173,15 +174,14 @@ TEST_CASE_FIXTURE(
     refusal = failure_of([&] { port->remove_member(needed); });
     return refusal == Containing{"unhealthy cluster"} || !refusal.starts_with("Unavailable");
   });
-  CHECK(refusal == Containing{"Unavailable: cannot remove etcd member"});
+  CHECK(refusal == Naming{"Unavailable:", "remove", fmt::format("{:x}", needed.id)});
   CHECK(refusal == Containing{"unhealthy cluster"});
   const auto dead = member("c");
   persist([&] { port->remove_member(dead); });
   REQUIRE(become("a b"));
 
   kill("b");
-  CHECK(failure_of([&] { port->members(); }) ==
-        Containing{"Unavailable: no etcd member that has a quorum answers (a: "});
+  CHECK(failure_of([&] { port->members(); }) == Naming{"Unavailable:", "quorum", "(a:"});
 }
 
 TEST_CASE_FIXTURE(
@@ -197,7 +197,7 @@ TEST_CASE_FIXTURE(
   CHECK(snapshot.size() % 512 == 32);  // How etcd itself tells that the checksum is there.
   CHECK(snapshot.find("needle-in-the-snapshot") != std::string::npos);
 
-  CHECK(is_refused_with({"it is the only one"}, [&] { port->remove_member(member("a")); }));
+  CHECK(is_refused_with({"only one"}, [&] { port->remove_member(member("a")); }));
   REQUIRE(become("a"));
   REQUIRE(post("a", "/v3/maintenance/alarm",
                fmt::format(R"({{"action":"ACTIVATE","memberID":"{}","alarm":"NOSPACE"}})", member("a").id)) ==
@@ -205,8 +205,9 @@ TEST_CASE_FIXTURE(
   CHECK(become("a:unhealthy"));
 
   found({"b"});
-  CHECK(eventually(
-      [&] { return failure_of([&] { port->members(); }) == Containing{"are in different etcd clusters"}; }));
+  CHECK(eventually([&] {
+    return failure_of([&] { port->members(); }) == Naming{"a", "b", "different", "clusters"};
+  }));
 }
 
 }  // namespace

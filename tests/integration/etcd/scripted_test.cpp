@@ -101,7 +101,7 @@ TEST_CASE("S29: a member that never finds a leader is given up, and soon if anot
   const HttpServer lost(member_in_election(second_id, 1'000'000, 0, ""));
   CHECK_FALSE(open_pair(a, lost)->members().at(1).healthy);
   CHECK(std::ranges::count(lost.requests(), "/v3/maintenance/status", &Received::path) <= 2);
-  CHECK(failure_of([&] { open_pair(lost, lost)->members(); }) == Containing{"a: it has no leader"});
+  CHECK(failure_of([&] { open_pair(lost, lost)->members(); }) == Naming{"Unavailable:", "a:", "no leader"});
 }
 
 TEST_CASE("S29: a member that hangs, or a server that is not etcd, is only not healthy") {
@@ -125,7 +125,7 @@ TEST_CASE("a refusal that may pass is told from one that will not, whatever its 
             R"({"code":9,"message":"etcdserver: re-configuration failed due to not enough started members"})")
             .starts_with("Unavailable:"));
   CHECK(refused(403, R"({"code":7,"message":"etcdserver: permission denied"})").starts_with("Error:"));
-  CHECK(refused(404, "404 page not found") == Containing{"HTTP status 404"});
+  CHECK(refused(404, "404 page not found") == Naming{"HTTP status 404"});
   CHECK(refused(404, R"({"code":5,"message":"etcdserver: member not found"})") == "(nothing was thrown)");
 }
 
@@ -149,7 +149,7 @@ TEST_CASE("a snapshot counts only if it ends with its own checksum") {
   CHECK(received == "database" + sum);
   for (const auto& body :
        {std::string(), snapshot_line("database"), snapshot_line("databose") + snapshot_line(sum)}) {
-    CHECK(outcome(body) == Containing{"is cut short or damaged"});
+    CHECK(outcome(body) == Naming{"snapshot", "damaged"});
   }
   CHECK(outcome(snapshot_line("data") + R"({"error":{"code":14,"message":"etcdserver: server stopped"}})") ==
         Containing{"server stopped"});

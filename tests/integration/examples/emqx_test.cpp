@@ -121,7 +121,7 @@ TEST_CASE_FIXTURE(EmqxExample, "EMQX's gate evacuates the node, and opens only o
   CHECK(ask(gate.until) != "yes");
   CHECK(ask(gate.start) == "yes");
   CHECK(ask(gate.start) == "yes");
-  CHECK(ask(gate.until) == Containing{"waiting_health_check"});
+  CHECK(ask(gate.until) == Naming{"no:", "waiting_health_check"});
   for (const std::string state : {"evicting_conns", "waiting_takeover", "evicting_sessions"}) {
     node.enter("evacuation", state);
     CHECK(ask(gate.until) == Containing{"no: "});
@@ -132,7 +132,7 @@ TEST_CASE_FIXTURE(EmqxExample, "EMQX's gate evacuates the node, and opens only o
 
 TEST_CASE_FIXTURE(EmqxExample, "EMQX's gate stops an evacuation that goes on, and is content if none does") {
   node.enter("evacuation", "prohibiting");
-  CHECK(ask(gate.settled) == Containing{"503"});
+  CHECK(ask(gate.settled) == Naming{"HTTP 503"});
   CHECK(ask(gate.finish) == "yes");
   CHECK(ask(gate.settled) == "yes");
   CHECK(ask(gate.finish) == "yes");
@@ -140,10 +140,10 @@ TEST_CASE_FIXTURE(EmqxExample, "EMQX's gate stops an evacuation that goes on, an
 
 TEST_CASE_FIXTURE(EmqxExample, "EMQX's gate takes neither a busy node nor a wrong node name for success") {
   node.enter("rebalance", "evicting_conns");
-  CHECK(ask(gate.start) == Containing{"400"});
+  CHECK(ask(gate.start) == Naming{"HTTP 400"});
   pod.name = "emqx-0";
-  CHECK(ask(gate.start) == Containing{"404"});
-  CHECK(ask(gate.finish) == Containing{"404"});
+  CHECK(ask(gate.start) == Naming{"HTTP 404"});
+  CHECK(ask(gate.finish) == Naming{"HTTP 404"});
 }
 
 }  // namespace

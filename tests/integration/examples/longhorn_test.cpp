@@ -85,7 +85,7 @@ TEST_CASE("Longhorn's health gate waits for every volume but the detached ones")
     volumes.put("pvc-moved", volume);
     const auto answer = ask();
     CHECK(answer == Containing{"no: "});
-    CHECK(answer == Containing{"pvc-moved"});
+    CHECK(answer == Naming{"pvc-moved"});
   }
   volumes.put("pvc-moved", longhorn_volume("attached", "healthy"));
   CHECK(ask() == "yes");
@@ -101,7 +101,7 @@ TEST_CASE("Longhorn's replica gate waits until the pod's node has no replica") {
   replicas.put("pvc-idle-r-2", longhorn_replica("old-10"));
   const auto answer = ask();
   CHECK(answer == Containing{"no: "});
-  CHECK(answer == Containing{"pvc-idle-r-1"});
+  CHECK(answer == Naming{"pvc-idle-r-1"});
 
   replicas.remove("pvc-idle-r-1");
   CHECK(ask() == "yes");

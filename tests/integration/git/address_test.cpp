@@ -41,19 +41,19 @@ TEST_CASE("a path may hold a colon after a slash, and a file URL is decoded") {
 TEST_CASE("S30: no part of an SSH URL can pass for an option or a command") {
   for (const auto* url :
        {"ssh://-oOption=x/fleet", "-oOption=x:fleet", "ssh://a$(b)/fleet", "ssh://git@/fleet"}) {
-    CHECK(url_error(url) == Containing{"host name is not valid"});
+    CHECK(url_error(url) == Naming{"host name"});
   }
-  CHECK(url_error("ssh://%2DoOption@host/fleet") == Containing{"user name is not valid"});
-  CHECK(url_error("host:--option") == Containing{"may not start with"});
-  CHECK(url_error("ssh://host/a%0Ab") == Containing{"control character"});
-  CHECK(url_error("ext::program") == Containing{"remote helpers"});
+  CHECK(url_error("ssh://%2DoOption@host/fleet") == Naming{"user name"});
+  CHECK(url_error("host:--option") == Naming{"path", "\"-\""});
+  CHECK(url_error("ssh://host/a%0Ab") == Naming{"control character"});
+  CHECK(url_error("ext::program") == Naming{"remote helpers"});
 }
 
 TEST_CASE("S30: a URL that is refused is not repeated, since it may hold a password") {
   for (const auto* url :
        {"https://ada:hunter2/x@host/fleet", "ssh://ada:hunter2@host/fleet", "git://ada:hunter2@host/x",
         "https://host/fleet?token=hunter2", "ada:hunter2@host/fleet", "file://hunter2/x", ""}) {
-    CHECK(url_error(url) == Containing{"cannot use the repository URL: "});
+    CHECK(url_error(url) == Naming{"repository URL"});
     CHECK_FALSE(url_error(url) == Containing{"hunter2"});
   }
 }
@@ -61,7 +61,7 @@ TEST_CASE("S30: a URL that is refused is not repeated, since it may hold a passw
 TEST_CASE("a path in a repository has one spelling") {
   for (const auto* path : {"x/y", "./x/y/", "/x//y", "x/z/../y/."}) CHECK(git::normalise_path(path) == "x/y");
   for (const auto* path : {"", ".", "/", "./", "x/.."}) CHECK(git::normalise_path(path) == ".");
-  CHECK(error_of([] { git::normalise_path("x/../../y"); }) == Containing{"leads out of the repository"});
+  CHECK(error_of([] { git::normalise_path("x/../../y"); }) == Naming{"x/../../y", "leads out"});
 }
 
 }  // namespace repool::test

@@ -166,14 +166,14 @@ TEST_CASE("S29: the wait for a cache that another process has locked ends") {
   const Descriptor lock(open(store_in(options, "source.git.flock").c_str(), O_RDWR | O_CLOEXEC));
   REQUIRE(flock(lock.get(), LOCK_EX) == 0);
   options.timeout = 50ms;
-  CHECK(fetch_error(options) == Containing{"another process has held"});
+  CHECK(fetch_error(options) == Naming{"another process", "50ms", "--cache-dir"});
 }
 
 TEST_CASE("a cache that cannot be written is an error that names the flag") {
   const Origin origin;
   auto options = origin.options();
   options.cache_dir = origin.folder.write("a-file", "") / "cache";
-  CHECK(fetch_error(options) == Containing{"--cache-dir"});
+  CHECK(fetch_error(options) == Naming{"--cache-dir"});
 }
 
 }  // namespace repool::test

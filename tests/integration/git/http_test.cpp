@@ -32,12 +32,12 @@ TEST_CASE("a missing or wrong token is an error that says which") {
   const Origin origin(Way::Http);
   auto options = origin.options();
   options.token = "";
-  CHECK(fetch_error(options) == Containing{"the server asks for a login; set REPOOL_GIT_TOKEN"});
+  CHECK(fetch_error(options) == Naming{"REPOOL_GIT_TOKEN", "HTTP 401"});
   options.token = "wrong-token";
-  CHECK(fetch_error(options) == Containing{"the server refused the token"});
+  CHECK(fetch_error(options) == Naming{"refused", "--git-user", "HTTP 401"});
   CHECK(fails_for_good([&] { status_store_at(options)->acquire("prod"); }));
   options.token = "first\nsecond";
-  CHECK(fetch_error(options) == Containing{"more than one line"});
+  CHECK(fetch_error(options) == Naming{"token", "one line"});
 }
 
 TEST_CASE("a token works as an editor saves it, and with the user name that is given") {
@@ -71,7 +71,7 @@ TEST_CASE("S30: a token in the URL reaches no error, log, commit or cached file"
                        request.header("authorization") + "\x1b " + GitHttpServer::token);
   });
   const auto error = fetch_error(options);
-  CHECK(error == Containing{"the token may not read this repository (HTTP 403: Basic [redacted]"});
+  CHECK(error == Naming{"token", "read", "HTTP 403", "Basic [redacted]"});
   CHECK_FALSE(error == Containing{"s3cret"});
   CHECK_FALSE(error == Containing{"\x1b"});
 }
@@ -87,13 +87,13 @@ TEST_CASE("S29: a certificate is trusted only through an authority, and for its 
   const auto id = origin.commit({});
   auto options = origin.options();
   options.ca_file.clear();
-  CHECK(fetch_error(options) == Containing{"--git-ca-file"});
+  CHECK(fetch_error(options) == Naming{"--git-ca-file"});
   options = origin.options();
   options.url.replace(8, 9, "localhost");
-  CHECK(fetch_error(options) == Containing{"certificate"});
+  CHECK(fetch_error(options) == Naming{"certificate"});
   CHECK(origin.http->take_requests().empty());
   options.ca_file = origin.folder.write("notes.txt", "no certificate here");
-  CHECK(fetch_error(options) == Containing{"holds no certificate"});
+  CHECK(fetch_error(options) == Naming{options.ca_file.string(), "--git-ca-file", "PEM"});
 
   CHECK(git::Repository(origin.options()).fetch("").id == id);
   must_acquire(*origin.status_store(), "prod")->write(status_store_record("prod"), "over TLS");
@@ -113,7 +113,7 @@ TEST_CASE("S30: a redirect takes the token to no other origin") {
   Origin elsewhere(Way::Http);
   const auto id = elsewhere.commit({});
   redirect_to(*origin.http, elsewhere.http->url());
-  CHECK(fetch_error(old_place_of(origin)) == Containing{"where no token is sent"});
+  CHECK(fetch_error(old_place_of(origin)) == Naming{elsewhere.http->url(), "no token"});
   elsewhere.http->make_public();
   CHECK(git::Repository(old_place_of(origin)).fetch("").id == id);
   for (const auto& request : elsewhere.http->take_requests())
@@ -124,13 +124,13 @@ TEST_CASE("S29: a redirect does not drop TLS, loop or lead to a login page") {
   Origin origin(Way::Https);
   Origin plain(Way::Http);
   redirect_to(*origin.http, plain.http->url());
-  CHECK(fetch_error(old_place_of(origin)) == Containing{"which is not encrypted"});
+  CHECK(fetch_error(old_place_of(origin)) == Naming{plain.http->url(), "not encrypted"});
   CHECK(plain.http->take_requests().empty());
   always_answer(*origin.http,
                 http_answer(302, "Location: /origin.git/info/refs?service=git-upload-pack\r\n"));
-  CHECK(fetch_error(origin.options()) == Containing{"redirects too often"});
+  CHECK(fetch_error(origin.options()) == Naming{"redirects", "too often"});
   always_answer(*origin.http, http_answer(302, "Location: /users/sign_in\r\n"));
-  CHECK(fetch_error(origin.options()) == Containing{"perhaps a login page"});
+  CHECK(fetch_error(origin.options()) == Naming{"login page"});
 }
 
 TEST_CASE("S1: a web page, an overloaded server or a pack that is cut short gives no commit") {
@@ -138,7 +138,7 @@ TEST_CASE("S1: a web page, an overloaded server or a pack that is cut short give
   const auto id = origin.commit({{"a.yaml", random_hex(5000)}});
   git::Repository repository(origin.options());
   always_answer(*origin.http, http_answer(200, "Content-Type: text/html\r\n", "<html>"));
-  CHECK(error_of([&] { repository.fetch(""); }) == Containing{"smart HTTP"});
+  CHECK(error_of([&] { repository.fetch(""); }) == Naming{"smart HTTP"});
   always_answer(*origin.http, http_answer(503));
   CHECK_THROWS_AS(repository.fetch(""), Unavailable);
   origin.http->intercept([](const Received& request, const auto& serve) {
@@ -163,7 +163,7 @@ TEST_CASE("S29: an HTTP server that goes silent is given up on") {
       return request.method == "GET" ? serve() : GitHttpServer::silence;
     });
   }
-  CHECK(fetch_error(options) == Containing{"timed out"});
+  CHECK(fetch_error(options) == Naming{"timed out"});
   CHECK_THROWS_AS(status_store_at(options)->acquire("prod"), Unavailable);
 }
 
@@ -176,7 +176,7 @@ TEST_CASE("a stop cuts short a fetch that is waiting for the server") {
   auto error = std::async(std::launch::async, [&] { return fetch_error(options); });
   CHECK(eventually([&] { return !origin.http->take_requests().empty(); }));
   stop.request_stop();
-  CHECK(error.get() == Containing{"stopped"});
+  CHECK(error.get() == Naming{"stopped"});
 }
 
 }  // namespace repool::test

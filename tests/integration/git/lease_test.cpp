@@ -121,7 +121,7 @@ TEST_CASE("S28: a lease renews itself while a fetch hangs and replies are lost")
   auto lease = must_acquire(*git::open_status_store(repository, {.lease_ttl = 4s}), "prod");
   CHECK(outlives_its_term(origin, *lease));
   stop.request_stop();
-  CHECK(fetch.get() == Containing{"stopped"});
+  CHECK(fetch.get() == Naming{"stopped"});
   lease.reset();
   CHECK(origin.refs("refs/repool").empty());
 }
@@ -148,8 +148,7 @@ TEST_CASE("S28: a holder that is cut off gives up before the lease expires for o
   const auto claim = origin.git({"log", "--format=%(trailers:key=Expires,valueonly)", prod_lease});
   CHECK((when < parse_time(claim).value()));
   origin.http->intercept({});
-  CHECK(error_of([&] { lease->check(); }) ==
-        Containing{"lost the lease on prod: it was not renewed in time"});
+  CHECK(error_of([&] { lease->check(); }) == Naming{"prod", "not renewed"});
   CHECK_THROWS_AS(lease->write(status_store_record("prod"), "late"), apply::LeaseLost);
   CHECK(origin.status_log().empty());
 }
@@ -160,7 +159,7 @@ TEST_CASE("S28: a lease that is stolen is noticed unasked, and the thief's is le
   auto lease = must_acquire(*origin.status_store({.lease_ttl = 3s, .on_lost = [&] { ++calls; }}), "prod");
   const auto thief = plant_lease(origin, claim_until(system_now() + 1h));
   CHECK(eventually([&] { return calls > 0; }));
-  CHECK(error_of([&] { lease->check(); }) == Containing{"another reconciler has taken it"});
+  CHECK(error_of([&] { lease->check(); }) == Naming{"prod", "another reconciler"});
   lease.reset();
   CHECK(calls == 1);
   CHECK(origin.git({"rev-parse", prod_lease}) == thief);
@@ -199,19 +198,18 @@ TEST_CASE("S28: a lease that the remote rejects, or that cannot be understood, i
   CHECK(error_of([&] { origin.status_store()->acquire("prod"); }) == Containing{"only branches here"});
   plant_lease(origin, "Something else");
   CHECK(error_of([&] { origin.status_store()->acquire("prod"); }) ==
-        Containing{"git push URL :refs/repool/leases/prod"});
+        Naming{"git push URL :refs/repool/leases/prod"});
 }
 
 TEST_CASE("names and times that cannot work are refused") {
   const Origin origin;
   for (const auto* name : {"", "a/b", "..", "a:b", "a.lock", "a b", "*"}) {
     CHECK(error_of([&] { origin.status_store()->acquire(name); }) ==
-          Containing{"cannot be part of a Git ref"});
+          Naming{"cluster name", '"' + std::string(name) + '"', "Git ref"});
   }
-  CHECK(error_of([&] { origin.status_store({.sandbox_id = "../x"}); }) == Containing{"sandbox ID"});
-  CHECK(error_of([&] { origin.status_store({.lease_ttl = 1999ms}); }) ==
-        Containing{"--lease-ttl must be from 2s"});
-  CHECK(fetch_error({.url = origin.bare(), .timeout = 0s}) == Containing{"--git-timeout"});
+  CHECK(error_of([&] { origin.status_store({.sandbox_id = "../x"}); }) == Naming{"sandbox ID", "../x"});
+  CHECK(error_of([&] { origin.status_store({.lease_ttl = 1999ms}); }) == Naming{"--lease-ttl", "2s"});
+  CHECK(fetch_error({.url = origin.bare(), .timeout = 0s}) == Naming{"--git-timeout"});
 }
 
 }  // namespace repool::test

@@ -55,8 +55,7 @@ TEST_CASE("a merge holds the changes of both sides, follows a rename and stores 
   const Lines expected{"pools/b.yaml=" + pool_counts(2, 3), "pools/new.yaml=new"};
   CHECK(in_lines(repository.read_merged(head, base, "./pools/")) == expected);
   CHECK(files_below(source_store(options) / "objects") == objects);
-  CHECK(error_of([&] { repository.read_merged(head, base, "none"); }) ==
-        Containing{"no file or folder none"});
+  CHECK(error_of([&] { repository.read_merged(head, base, "none"); }) == Naming{"no file", "none"});
 
   std::filesystem::remove_all(options.cache_dir);
   CHECK(in_lines(repository.read_merged(head, base, "pools")) == expected);
@@ -84,7 +83,7 @@ TEST_CASE("a merge of a commit with its ancestor gives the newer one, and withou
   CHECK(merged_pull(origin.options()) == Lines{"a.yaml=newer"});
   origin.git_in_work({"checkout", "--orphan", "apart"});
   origin.commit({{"a.yaml", "apart"}}, pull_ref);
-  CHECK(failure_of([&] { merged_pull(origin.options()); }) == Containing{"they share no history"});
+  CHECK(failure_of([&] { merged_pull(origin.options()); }) == Naming{"no history"});
 }
 
 TEST_CASE("S30: a merge uses no driver or filter that the repository names") {
@@ -113,7 +112,7 @@ TEST_CASE("a merge refuses a small commit that unfolds into a vast tree") {
     tree = std::string(trim(run_process({{"git", "-C", origin.bare(), "mktree"}}, 120s, entries).output));
   }
   origin.git({"update-ref", pull_ref, origin.git({"commit-tree", "-p", fork, "-m", "Vast", tree})});
-  CHECK(error_of([&] { merged_pull(origin.options()); }) == Containing{"more than a million files"});
+  CHECK(error_of([&] { merged_pull(origin.options()); }) == Naming{"million files"});
 }
 
 TEST_CASE("a cache that has seen many merges starts afresh, but not between two fetches") {
@@ -132,7 +131,7 @@ TEST_CASE("a cache that has seen many merges starts afresh, but not between two 
 
   git::Repository(options).fetch("main");
   CHECK_FALSE(std::filesystem::exists(proposals));
-  CHECK(fetch_error(options, head.id) == Containing{"check that it was pushed"});
+  CHECK(fetch_error(options, head.id) == Naming{"pushed"});
 }
 
 TEST_CASE("has_path tells a missing path from one that cannot be read") {
@@ -182,12 +181,12 @@ TEST_CASE(
   origin.commit({{"b.yaml", "later"}});
 
   git::RemoteOptions options{.url = job, .cache_dir = origin.options().cache_dir};
-  CHECK(error_of([&] { merged_pull(options); }) == Containing{"shallow clone"});
+  CHECK(error_of([&] { merged_pull(options); }) == Naming{"shallow clone"});
 
   options.url = git::upstream_of(job).value_or("");
   CHECK(git::Repository(options).display_url() == plain_url);
   CHECK(merged_pull(options) == Lines{"a.yaml=" + pool_counts(2, 3), "b.yaml=later"});
-  CHECK(fetch_error(options, "none") == Containing{"from " + plain_url + ":"});
+  CHECK(fetch_error(options, "none") == Naming{"none", plain_url + ":"});
   for (const auto& file : files_below(options.cache_dir))
     CHECK_FALSE(read_file(file) == Containing{"s3cret"});
 }

@@ -17,14 +17,17 @@ TEST_CASE("S30: a file that another names is found from that one's folder, and o
   const auto commit = repository.fetch("main");
   CHECK(named_in_words(repository.read_named(commit, "link.yaml", "../shared/risks.txt")) ==
         "shared/risks.txt=r");
-  for (const auto& each :
-       std::map<std::string, std::string>{{"../shared/risks.txt", "shared/risks.txt=r"},
-                                          {"none", "there is no file or folder prod/none"},
-                                          {"..", "it is a folder"},
-                                          {"../../outside", "it leads out of the repository"},
-                                          {"/shared/risks.txt", "it leads out of the repository"},
-                                          {"out", "a symbolic link leads out of the repository"}})
-    CHECK(named_in_words(repository.read_named(commit, "prod/policy.yaml", each.first)) == each.second);
+  const auto named = [&](const std::string& name) {
+    return repository.read_named(commit, "prod/policy.yaml", name);
+  };
+  CHECK(named_in_words(named("../shared/risks.txt")) == "shared/risks.txt=r");
+  CHECK(named("none").problem == Naming{"no file", "prod/none"});
+  CHECK(named("..").problem == Naming{"a folder"});
+  for (const auto* name : {"../../outside", "/shared/risks.txt"}) {
+    CHECK(named(name).problem == Naming{"leads out"});
+    CHECK_FALSE(named(name).problem == Naming{"link"});
+  }
+  CHECK(named("out").problem == Naming{"link", "leads out"});
 }
 
 TEST_CASE("in a merge, a file that another names has the changes of both sides") {
@@ -41,7 +44,7 @@ TEST_CASE("in a merge, a file that another names has the changes of both sides")
   };
   CHECK(merged() == "risks=2\na\nb\nc\nd\n3\n");
   origin.commit({{"risks", "4\na\nb\nc\nd\n3\n"}});
-  CHECK(merged() == "the merge has a conflict");
+  CHECK(merged() == Naming{"conflict"});
 }
 
 }  // namespace

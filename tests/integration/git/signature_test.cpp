@@ -94,6 +94,8 @@ std::string as_utf16(const std::string& text) {
   return saved;
 }
 
+const Naming unknown_signer{"refused:", "not among"};
+
 }  // namespace
 
 TEST_CASE_FIXTURE(Signing, "an SSH signature is trusted if a line of the signers accepts its key now") {
@@ -103,20 +105,20 @@ TEST_CASE_FIXTURE(Signing, "an SSH signature is trusted if a line of the signers
     const ScopedVariable date("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z");
     commit("ssh", file("ada"));
   }
-  const Containing trusted{"trusted: ada (ED25519 key SHA256:"};
+  const Naming trusted{"trusted: ada", "ED25519", "SHA256"};
   CHECK(verdict(others + "ada " + ada) == trusted);
   CHECK(verdict(as_saved_on_windows("ada " + ada + others)) == trusted);
   CHECK(verdict(as_utf16("ada " + ada)) == trusted);
   CHECK(verdict("files namespaces=\"file\" " + ada + "ada namespaces=\"file,git\" " + ada) == trusted);
   CHECK(verdict("ada valid-after=\"20210101\",valid-before=\"29990101\" " + ada) == trusted);
 
-  CHECK(verdict(others) == Containing{"which is not among the allowed signers"});
+  CHECK(verdict(others) == unknown_signer);
   CHECK(verdict(others + "ada namespaces=\"file\" " + ada) ==
-        Containing{"line 4 of the allowed signers does not accept: key is not permitted"});
-  CHECK(verdict("ada valid-before=\"20210101\" " + ada) == Containing{"does not accept: key has expired"});
+        Naming{"refused:", "line 4", "key is not permitted"});
+  CHECK(verdict("ada valid-before=\"20210101\" " + ada) == Naming{"refused:", "line 1", "key has expired"});
   CHECK(verdict("ada valid-after=\"29990101\" " + ada) ==
-        Containing{"does not accept: key is not yet valid"});
-  CHECK(failure_without_programs("ada " + ada) == Containing{"ssh-keygen is not on PATH"});
+        Naming{"refused:", "line 1", "key is not yet valid"});
+  CHECK(failure_without_programs("ada " + ada) == Naming{"ssh-keygen", "PATH"});
 }
 
 TEST_CASE_FIXTURE(Signing, "an SSH signature by certificate is trusted through its authority") {
@@ -128,7 +130,7 @@ TEST_CASE_FIXTURE(Signing, "an SSH signature by certificate is trusted through i
     commit("ssh", file("ada-cert.pub"));
   };
   commit_with_certificate("-1d:+1d");
-  CHECK(verdict("*@example.com cert-authority " + authority) == Containing{"trusted: ada@example.com ("});
+  CHECK(verdict("*@example.com cert-authority " + authority) == Naming{"trusted: ada@example.com"});
   CHECK(verdict("*@example.org cert-authority " + authority) == Containing{"refused: "});
   CHECK(verdict("*@example.com " + authority) == Containing{"refused: "});
   commit_with_certificate("-2d:-1d");
@@ -138,20 +140,20 @@ TEST_CASE_FIXTURE(Signing, "an SSH signature by certificate is trusted through i
 TEST_CASE_FIXTURE(Signing, "a commit whose signature is missing, foreign or no longer fits is refused") {
   const auto allowed = "ada " + make_ssh_key("ada");
   origin.commit({});
-  CHECK(verdict(allowed) == "refused: it is not signed");
+  CHECK(verdict(allowed) == Naming{"refused:", "not signed"});
   commit("ssh", file("ada"));
   alter("Grow", "Shrink");
-  CHECK(verdict(allowed) == Containing{"refused: its signature does not match it"});
+  CHECK(verdict(allowed) == Naming{"refused:", "not match"});
   alter("Grow\n", std::string("Grow\n") + '\0' + "more");
-  CHECK(verdict(allowed) == Containing{"refused: it holds data that its signature does not cover"});
+  CHECK(verdict(allowed) == Naming{"refused:", "not cover"});
   alter("END SSH SIGNATURE-----", "END SSH SIGNATURE-----\n -----BEGIN SSH SIGNATURE-----");
-  CHECK(verdict(allowed) == Containing{"refused: it has several signatures"});
+  CHECK(verdict(allowed) == Naming{"refused:", "several signatures"});
   alter("BEGIN SSH SIGNATURE", "BEGIN SIGNED MESSAGE");
-  CHECK(verdict(allowed) == Containing{"refused: it has an X.509 signature"});
+  CHECK(verdict(allowed) == Naming{"refused:", "X.509"});
   alter("BEGIN SSH SIGNATURE", "BEGIN OTHER");
-  CHECK(verdict(allowed) == Containing{"refused: its signature is of no known kind"});
+  CHECK(verdict(allowed) == Naming{"refused:", "no known kind"});
   alter("Grow", "Grow");
-  CHECK(verdict(allowed) == Containing{"trusted: ada"});
+  CHECK(verdict(allowed) == Naming{"trusted: ada"});
 }
 
 TEST_CASE_FIXTURE(Signing,
@@ -163,30 +165,30 @@ TEST_CASE_FIXTURE(Signing,
   const auto others = GpgHome::exported(bob);
   const auto ssh_line = "ada " + make_ssh_key("ada");
   commit("openpgp", forge);
-  const auto trusted = "trusted: Forge <forge@example.com> (OpenPGP key " + forge + ")";
+  const Naming trusted{"trusted: Forge <forge@example.com>", "OpenPGP", forge};
   CHECK(verdict(allowed) == trusted);
   CHECK(verdict(as_saved_on_windows(others + ssh_line + allowed)) == trusted);
   CHECK(verdict(std::string(trim(others)) + allowed) == trusted);
-  CHECK(verdict(others) == Containing{"which is not among the allowed signers"});
-  CHECK(verdict(ssh_line) == Containing{"which is not among the allowed signers"});
-  CHECK(failure_without_programs(allowed) == Containing{"Error: cannot check the signature"});
-  CHECK(failure_without_programs(allowed) == Containing{"gpg is not on PATH"});
+  CHECK(verdict(others) == unknown_signer);
+  CHECK(verdict(ssh_line) == unknown_signer);
+  CHECK(failure_without_programs(allowed) == Naming{"Error:", "signature"});
+  CHECK(failure_without_programs(allowed) == Naming{"gpg", "PATH"});
 
   // As a forge writes it, with a blank line at its end.
   alter("END PGP SIGNATURE-----", "END PGP SIGNATURE-----\n ");
   CHECK(verdict(allowed) == trusted);
   alter("Grow", "Shrink");
-  CHECK(verdict(allowed) == Containing{"refused: its signature does not match it"});
+  CHECK(verdict(allowed) == Naming{"refused:", "not match"});
 
   const auto both =
       output_of({"gpg", "--armor", "--detach-sign", "-u", forge, "-u", bob, "--output=-", file("ada.pub")});
   CHECK(git::Signers(origin.folder.write("both", allowed + others))
             .check(both, read_file(file("ada.pub")))
-            .problem == Containing{"several signatures"});
+            .problem == Naming{"several signatures"});
 
   commit("ssh", file("ada"));
-  CHECK(verdict(allowed + ssh_line) == Containing{"trusted: ada"});
-  CHECK(verdict(allowed) == Containing{"which is not among the allowed signers"});
+  CHECK(verdict(allowed + ssh_line) == Naming{"trusted: ada"});
+  CHECK(verdict(allowed) == unknown_signer);
 }
 
 TEST_CASE_FIXTURE(Signing, "an OpenPGP signature by an expired or revoked key is refused") {
@@ -195,14 +197,14 @@ TEST_CASE_FIXTURE(Signing, "an OpenPGP signature by an expired or revoked key is
   const auto expired = GpgHome::make_key("Old", "1d");
   commit("openpgp", expired);
   home.set_time("");
-  CHECK(verdict(GpgHome::exported(expired)) == Containing{"Old, which has expired"});
+  CHECK(verdict(GpgHome::exported(expired)) == Naming{"refused:", "Old", "which has expired"});
 
   const auto revoked = GpgHome::make_key("Lost");
   const auto earlier_copy = GpgHome::exported(revoked);
   commit("openpgp", revoked);
-  CHECK(verdict(home.revocation(revoked) + earlier_copy) == Containing{"Lost, which is revoked"});
+  CHECK(verdict(home.revocation(revoked) + earlier_copy) == Naming{"refused:", "Lost", "revoked"});
   output_of({"gpg", "--import", origin.folder.write("revocation", home.revocation(revoked))});
-  CHECK(verdict(earlier_copy + GpgHome::exported(revoked)) == Containing{"Lost, which is revoked"});
+  CHECK(verdict(earlier_copy + GpgHome::exported(revoked)) == Naming{"refused:", "Lost", "revoked"});
 }
 
 TEST_CASE_FIXTURE(Signing, "signers that cannot be used are refused before any signature is checked") {
@@ -212,16 +214,17 @@ TEST_CASE_FIXTURE(Signing, "signers that cannot be used are refused before any s
   };
   const std::string begin = "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\n";
   const std::string end = "-----END PGP PUBLIC KEY BLOCK-----\n";
-  CHECK(error_of([&] { const git::Signers signers(file("none")); }) == Containing{file("none")});
-  CHECK(error("This is a revocation certificate\n\n:" + begin + end) == Containing{"the colon before"});
-  CHECK(error("") == Containing{"hold no key"});
-  CHECK(error("# Nobody yet\n") == Containing{"hold no key"});
-  CHECK(error(key) == Containing{"the key has no name before it"});
-  CHECK(error("ada " + key + "\nbob " + key.substr(0, 60)) == Containing{"line 3 of"});
-  CHECK(error("ada valid-until=\"20300101\" " + key) == Containing{"the options are"});
-  CHECK(error(read_file(file("ada"))) == Containing{"this is a private key"});
-  CHECK(error(begin + "mDME\n") == Containing{"no END line"});
-  CHECK(error(begin + "mDME\n=AAAA\n" + end) == Containing{"damaged"});
+  CHECK(error_of([&] { const git::Signers signers(file("none")); }) == Naming{file("none").string()});
+  CHECK(error("This is a revocation certificate\n\n:" + begin + end) ==
+        Naming{"revocation certificate", "colon"});
+  CHECK(error("") == Naming{"no key"});
+  CHECK(error("# Nobody yet\n") == Naming{"no key"});
+  CHECK(error(key) == Naming{"line 1", "no name"});
+  CHECK(error("ada " + key + "\nbob " + key.substr(0, 60)) == Naming{"line 3"});
+  CHECK(error("ada valid-until=\"20300101\" " + key) == Naming{"line 1", "valid-after", "valid-before"});
+  CHECK(error(read_file(file("ada"))) == Naming{"private key"});
+  CHECK(error(begin + "mDME\n") == Naming{"OpenPGP", "END"});
+  CHECK(error(begin + "mDME\n=AAAA\n" + end) == Naming{"OpenPGP", "damaged"});
 }
 
 }  // namespace repool::test

@@ -53,19 +53,18 @@ TEST_CASE("a ref may be a branch, a tag, a full name or a commit ID") {
 
 TEST_CASE("a ref that is missing, ambiguous or no commit is an error that says what to do") {
   const Origin origin;
-  CHECK(fetch_error(origin.options()) == Containing{"it has no branches"});
+  CHECK(fetch_error(origin.options()) == Naming{"no branches"});
   const auto first = origin.commit({}, "refs/heads/trunk");
   origin.commit({}, "refs/heads/next");
-  CHECK(fetch_error(origin.options()) == "cannot fetch the default branch from " + origin.bare().string() +
-                                             ": the remote's HEAD names no branch that exists; name one of "
-                                             "its branches with --ref: next, trunk");
-  CHECK(fetch_error(origin.options(), "trunc") == Containing{"no such branch or tag; name one"});
-  CHECK(fetch_error(origin.options(), "trunk~1") == Containing{"no such branch or tag"});
-  CHECK(fetch_error(origin.options(), std::string(40, 'e')) == Containing{"check that it was pushed"});
+  CHECK(fetch_error(origin.options()) ==
+        Naming{"default branch", origin.bare().string(), "HEAD", "--ref", "next, trunk"});
+  CHECK(fetch_error(origin.options(), "trunc") == Naming{"trunc", "no such branch", "--ref", "next, trunk"});
+  CHECK(fetch_error(origin.options(), "trunk~1") == Naming{"trunk~1", "no such branch"});
+  CHECK(fetch_error(origin.options(), std::string(40, 'e')) == Naming{"pushed"});
   origin.git({"tag", "next", first});
-  CHECK(fetch_error(origin.options(), "next") == Containing{"could mean refs/heads/next or refs/tags/next"});
+  CHECK(fetch_error(origin.options(), "next") == Naming{"refs/heads/next", "refs/tags/next"});
   origin.git({"tag", "tree", first + "^{tree}"});
-  CHECK(fetch_error(origin.options(), "tree") == Containing{"is a tree, not a commit"});
+  CHECK(fetch_error(origin.options(), "tree") == Naming{"a tree", "commit"});
 }
 
 TEST_CASE("a branch that is named like a commit ID does not redirect it") {
@@ -124,7 +123,7 @@ TEST_CASE("a repository with SHA-256 IDs is refused by name") {
   origin.git_in_work({"commit", "--allow-empty", "--message=First"});
   auto options = origin.options();
   options.url = origin.work();
-  CHECK(fetch_error(options) == Containing{"SHA-256"});
+  CHECK(fetch_error(options) == Naming{"SHA-256"});
 }
 
 TEST_CASE("a folder gives its YAML and JSON files, sorted, and a file is read whatever its name") {
@@ -142,9 +141,9 @@ TEST_CASE("a folder gives its YAML and JSON files, sorted, and a file is read wh
   CHECK(files_at(repository, commit, "").size() == 4);
   CHECK(files_at(repository, commit, "/x/notes.txt") == Lines{"x/notes.txt=n"});
   CHECK(files_at(repository, commit, "x/.github") == Lines{"x/.github/ci.yaml=c"});
-  CHECK(error_of([&] { repository.read_files(commit, "x/y"); }) ==
-        Containing{"there is no file or folder x/y; check --path"});
-  CHECK(error_of([&] { repository.read_files(commit, "other.yaml/y"); }) == Containing{"is not a folder"});
+  CHECK(error_of([&] { repository.read_files(commit, "x/y"); }) == Naming{"no file", "x/y", "--path"});
+  CHECK(error_of([&] { repository.read_files(commit, "other.yaml/y"); }) ==
+        Naming{"other.yaml", "not a folder"});
 }
 
 TEST_CASE("S1: links inside the commit are followed, and a file that cannot be read is reported") {
@@ -163,12 +162,17 @@ TEST_CASE("S1: links inside the commit are followed, and a file that cannot be r
   origin.commit({});
   git::Repository repository(origin.options());
   const auto commit = repository.fetch("");
-  CHECK(files_at(repository, commit, "x") ==
-        Lines{"x/a.yaml=a", "x/absolute.yaml: a symbolic link leads out of the repository",
-              "x/gone.yaml: there is no file or folder x/nothing", "x/large.yaml: it is larger than 16 MiB",
-              "x/lfs.yaml: it is stored in Git LFS, which is not fetched; commit the file itself",
-              "x/loop.yaml: symbolic links lead in a circle", "x/more/b.yaml=b",
-              "x/out.yaml: a symbolic link leads out of the repository", "x/real.yaml=r"});
+  const auto files = files_at(repository, commit, "x");
+  REQUIRE(files.size() == 9);
+  CHECK(files[0] == "x/a.yaml=a");
+  CHECK(files[1] == Naming{"x/absolute.yaml:", "link", "leads out"});
+  CHECK(files[2] == Naming{"x/gone.yaml:", "no file", "x/nothing"});
+  CHECK(files[3] == Naming{"x/large.yaml:", "16 MiB"});
+  CHECK(files[4] == Naming{"x/lfs.yaml:", "Git LFS"});
+  CHECK(files[5] == Naming{"x/loop.yaml:", "circle"});
+  CHECK(files[6] == "x/more/b.yaml=b");
+  CHECK(files[7] == Naming{"x/out.yaml:", "link", "leads out"});
+  CHECK(files[8] == "x/real.yaml=r");
   CHECK(files_at(repository, commit, "y/b.yaml") == Lines{"y/b.yaml=b"});
 }
 
@@ -181,7 +185,7 @@ TEST_CASE("a path into a submodule is an error, and a folder's submodules are pa
   git::Repository repository(origin.options());
   const auto commit = repository.fetch("");
   CHECK(files_at(repository, commit, ".") == Lines{"a.yaml=a"});
-  CHECK(error_of([&] { repository.read_files(commit, "vendor/x"); }) == Containing{"is a submodule"});
+  CHECK(error_of([&] { repository.read_files(commit, "vendor/x"); }) == Naming{"vendor", "submodule"});
 }
 
 }  // namespace repool::test

@@ -25,7 +25,7 @@ TEST_CASE("SSH logs in with a key, an agent or the user's configuration") {
   CHECK(fetched() == id);
 
   options.ssh_key.clear();
-  CHECK(fetch_error(options) == Containing{"the server refused the login"});
+  CHECK(fetch_error(options) == Naming{"refused", "--git-ssh-key"});
   const auto socket = origin.folder.path() / "agent";
   const Process agent({{"ssh-agent", "-D", "-a", socket}});
   const ScopedVariable variable("SSH_AUTH_SOCK", socket);
@@ -46,20 +46,20 @@ TEST_CASE("GIT_SSH_COMMAND is honoured") {
   CHECK(git::Repository(options).fetch("").id == id);
 
   const ScopedVariable chatty("GIT_SSH_COMMAND", "echo Welcome; true");
-  CHECK(fetch_error(options) == Containing{"does not speak Git's protocol; it says: Welcome"});
+  CHECK(fetch_error(options) == Naming{"protocol", "Welcome"});
 }
 
 TEST_CASE("a key that is missing, unprotected or not let in is an error that says so") {
   const Origin origin(Way::Ssh);
   auto options = origin.options();
   options.ssh_key = SshServer::shared().key("stranger");
-  CHECK(fetch_error(options) == Containing{"the server refused the login"});
+  CHECK(fetch_error(options) == Naming{"refused", "--git-ssh-key"});
   CHECK(fails_for_good([&] { git::Repository(options).fetch(""); }));
   options.ssh_key = origin.folder.write("open", read_file(SshServer::shared().key("ed25519")));
   std::filesystem::permissions(options.ssh_key, std::filesystem::perms::all);
-  CHECK(fetch_error(options) == Containing{"chmod 600"});
+  CHECK(fetch_error(options) == Naming{"chmod 600"});
   options.ssh_key = "/no/such/key";
-  CHECK(fetch_error(options) == Containing{"cannot read /no/such/key"});
+  CHECK(fetch_error(options) == Naming{"read", "/no/such/key"});
 }
 
 TEST_CASE("S29: an unknown or changed host key is refused, whatever the ssh configuration says") {
@@ -67,10 +67,10 @@ TEST_CASE("S29: an unknown or changed host key is refused, whatever the ssh conf
   origin.commit({});
   auto options = origin.options();
   options.known_hosts = origin.folder.write("known_hosts", "");
-  CHECK(fetch_error(options) == Containing{"the host key is not known"});
+  CHECK(fetch_error(options) == Naming{"host key", "ssh-keyscan"});
   CHECK(read_file(options.known_hosts).empty());
   origin.folder.write("known_hosts", SshServer::shared().known_as("stranger"));
-  CHECK(fetch_error(options) == Containing{"the host key has changed"});
+  CHECK(fetch_error(options) == Naming{"host key", "changed", "--git-known-hosts"});
   CHECK(fails_for_good([&] { git::Repository(options).fetch(""); }));
 }
 
@@ -98,11 +98,11 @@ TEST_CASE("S29: an SSH server that is silent or away is Unavailable, and a stop 
   pollfd caller{port.socket.get(), POLLIN, 0};
   CHECK(eventually([&] { return poll(&caller, 1, 0) == 1; }));
   stop.request_stop();
-  CHECK(error.get() == Containing{"stopped"});
+  CHECK(error.get() == Naming{"stopped"});
 
   options.stop = {};
   options.timeout = 200ms;
-  CHECK(fetch_error(options) == Containing{"the remote was silent for 200ms"});
+  CHECK(fetch_error(options) == Naming{"silent", "200ms"});
   port.socket.close();
   CHECK_THROWS_AS(git::Repository(options).fetch(""), Unavailable);
 }

@@ -96,9 +96,9 @@ TEST_CASE("a sandbox's records and leases are kept apart from real ones and from
   CHECK(origin.status_store({.sandbox_id = "two"})->read().empty());
 
   CHECK(error_of([&] { real_lease->write(sandbox_record("prod", "one"), "x"); }) ==
-        Containing{"in the sandbox one"});
+        Naming{"prod", "sandbox one"});
   CHECK(error_of([&] { lease->write(status_store_record("prod"), "x"); }) ==
-        Containing{"outside any sandbox"});
+        Naming{"prod", "outside", "sandbox"});
   real_lease->write(status_store_record("prod"), "real");
   lease->erase("sandbox is gone");
   CHECK(last_changed(origin) == Lines{"sandboxes/one/README.md", "sandboxes/one/prod.json"});
@@ -118,7 +118,7 @@ TEST_CASE("a record that is damaged or out of place fails a read, but not anothe
   SUBCASE("a folder") { files = {{"clusters/stage.json/x", ""}}; }
   origin.commit(files, status_branch);
   const auto status_store = origin.status_store();
-  CHECK(error_of([&] { status_store->read(); }) == Containing{"clusters/stage.json"});
+  CHECK(error_of([&] { status_store->read(); }) == Naming{"clusters/stage.json"});
   must_acquire(*status_store, "prod")->write(status_store_record("prod"), "prod");
   CHECK(last_changed(origin) == Lines{"README.md", "clusters/prod.json"});
 }
@@ -128,10 +128,8 @@ TEST_CASE("S27: a rejected push is a failure that quotes the hook") {
   const auto lease = must_acquire(*origin.status_store(), "prod");
   origin.hook("pre-receive", "if grep -q refs/heads/; then echo 'frozen until Monday' >&2; exit 1; fi");
   const auto write = [&] { lease->write(status_store_record("prod"), "refused"); };
-  CHECK(
-      error_of(write) ==
-      Containing{
-          "rejected the push to refs/heads/repool/status: pre-receive hook declined (frozen until Monday)"});
+  CHECK(error_of(write) ==
+        Naming{"rejected", "refs/heads/repool/status", "pre-receive hook declined", "frozen until Monday"});
   CHECK(fails_for_good(write));
   CHECK(origin.status_log().empty());
 }
@@ -222,12 +220,12 @@ TEST_CASE("after a stop the status is still written and the lease freed, but not
   const auto status_store = git::open_status_store(repository, {});
   auto lease = must_acquire(*status_store, "prod");
   stop.request_stop();
-  CHECK(error_of([&] { repository.fetch(""); }) == Containing{"stopped"});
+  CHECK(error_of([&] { repository.fetch(""); }) == Naming{"stopped"});
   lease->write(status_store_record("prod"), "stopped");
   CHECK(status_store->read().size() == 1);
   lease.reset();
   CHECK(origin.refs("refs/repool").empty());
-  CHECK(error_of([&] { status_store->read(); }) == Containing{"stopped"});
+  CHECK(error_of([&] { status_store->read(); }) == Naming{"stopped"});
 }
 
 TEST_CASE("a stop makes a write that hangs start empty, rather than fail or go on waiting") {

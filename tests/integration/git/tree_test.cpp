@@ -39,9 +39,9 @@ TEST_CASE("a folder is read whole, whatever its files are called, with paths fro
   CHECK(tree_at(origin, "./modules/a/") ==
         Lines{".terraform.lock.hcl=lock", "main.tf=main", "sub dir/größe=\xff\r\n"});
   CHECK(tree_at(origin, "./").size() == 4);
-  CHECK(error_of([&] { tree_at(origin, "modules/b"); }) ==
-        Containing{"there is no file or folder modules/b"});
-  CHECK(error_of([&] { tree_at(origin, "modules/a/main.tf"); }) == Containing{"it is a file, not a folder"});
+  CHECK(error_of([&] { tree_at(origin, "modules/b"); }) == Naming{"no file", "modules/b"});
+  CHECK(error_of([&] { tree_at(origin, "modules/a/main.tf"); }) ==
+        Naming{"modules/a/main.tf", "a file", "not a folder"});
 }
 
 TEST_CASE("a link or a submodule in a folder that is read whole is a problem") {
@@ -51,9 +51,11 @@ TEST_CASE("a link or a submodule in a folder that is read whole is a problem") {
   std::filesystem::create_directory(origin.work() / "m/vendor");
   origin.git_in_work({"update-index", "--add", "--cacheinfo", "160000," + id + ",m/vendor"});
   origin.commit({});
-  CHECK(tree_at(origin, "m") == Lines{"link.tf: it is a symbolic link; commit the file itself",
-                                      "main.tf=main",
-                                      "vendor: it is a submodule, and those are not fetched"});
+  const auto files = tree_at(origin, "m");
+  REQUIRE(files.size() == 3);
+  CHECK(files[0] == Naming{"link.tf:", "symbolic link"});
+  CHECK(files[1] == "main.tf=main");
+  CHECK(files[2] == Naming{"vendor:", "submodule"});
 }
 
 TEST_CASE("a folder past the limits, or with a name that leads out of it, is refused") {
@@ -61,12 +63,10 @@ TEST_CASE("a folder past the limits, or with a name that leads out of it, is ref
   origin.commit({{"small", "a"}, {"large", std::string(std::size_t{1024} * 1024, 'a')}});
   const auto large = origin.git({"rev-parse", "main:large"});
   const auto hundred = tree_of_copies(origin, "100644 blob", origin.git({"rev-parse", "main:small"}), 100);
-  CHECK(error_at_root(origin, tree_of_copies(origin, "040000 tree", hundred, 100)) ==
-        Containing{"more than 10,000 files"});
-  CHECK(error_at_root(origin, tree_of_copies(origin, "100644 blob", large, 65)) ==
-        Containing{"more than 64 MiB"});
+  CHECK(error_at_root(origin, tree_of_copies(origin, "040000 tree", hundred, 100)) == Naming{"10,000 files"});
+  CHECK(error_at_root(origin, tree_of_copies(origin, "100644 blob", large, 65)) == Naming{"64 MiB"});
   CHECK(error_at_root(origin, tree_of_copies(origin, "040000 tree", hundred, 1, "..")) ==
-        Containing{"it holds .., which Git would not check out"});
+        Naming{"..", "check out"});
 }
 
 }  // namespace repool::test

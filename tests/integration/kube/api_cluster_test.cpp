@@ -79,7 +79,7 @@ TEST_CASE_FIXTURE(ScriptedCluster,
 TEST_CASE_FIXTURE(ScriptedCluster, "a view whose first list fails throws that failure, until it is fixed") {
   api.on("GET /apis/apps/v1/statefulsets", {answer_status(403, "Forbidden", "cannot list statefulsets")});
   const auto failure = [&] { return failure_of([&] { cluster->workloads(); }); };
-  CHECK(failure() == Containing{"Error: cannot GET"});
+  CHECK(failure() == Naming{"Error:", "GET", "apis/apps/v1/statefulsets"});
   CHECK(failure() == Containing{"cannot list statefulsets"});
   api.on("GET /apis/apps/v1/statefulsets", {answer_list("5", {})});
   CHECK(eventually([&] { return failure() == "(nothing was thrown)"; }));
@@ -195,9 +195,8 @@ TEST_CASE_FIXTURE(ScriptedCluster, "S8: a Node is deleted only at the UID and ve
   CHECK(cluster->delete_node(node));
 
   const Node unread{.name = "n"};
-  CHECK(failure_of([&] { cluster->delete_node(unread); }) == Containing{"it was not read from the cluster"});
-  CHECK(failure_of([&] { cluster->update_node(unread, unread); }) ==
-        Containing{"it was not read from the cluster"});
+  CHECK(failure_of([&] { cluster->delete_node(unread); }) == Naming{"delete", "n", "not read"});
+  CHECK(failure_of([&] { cluster->update_node(unread, unread); }) == Naming{"n", "not read"});
 }
 
 TEST_CASE_FIXTURE(ScriptedCluster,
@@ -209,19 +208,18 @@ TEST_CASE_FIXTURE(ScriptedCluster,
         answer_not_found("clusters", "n"), answer_not_found("nodes", "other"), answer_text(503, "down"),
         Handler(hang_up)}) {
     for (const std::string method : {"GET", "PATCH", "DELETE"}) api.on(method + " /api/v1/nodes/n", {reply});
-    CHECK(failure_of([&] { cluster->read_node("n"); }) == Containing{"cannot GET"});
-    CHECK(failure_of([&] { cluster->update_node(node, node); }) == Containing{"cannot PATCH"});
-    CHECK(failure_of([&] { cluster->delete_node(node); }) == Containing{"cannot DELETE"});
+    CHECK(failure_of([&] { cluster->read_node("n"); }) == Naming{"GET", "api/v1/nodes/n"});
+    CHECK(failure_of([&] { cluster->update_node(node, node); }) == Naming{"PATCH", "api/v1/nodes/n"});
+    CHECK(failure_of([&] { cluster->delete_node(node); }) == Naming{"DELETE", "api/v1/nodes/n"});
   }
   api.on("GET /api/v1/nodes/n", {answer_text(200, "{}")});
-  CHECK(failure_of([&] { cluster->read_node("n"); }) == Containing{"the answer is not that Node"});
+  CHECK(failure_of([&] { cluster->read_node("n"); }) == Naming{"n", "not that Node"});
   CHECK(versions() == "n@5");
 }
 
 TEST_CASE_FIXTURE(ScriptedCluster, "S30: a name stays a name in a URL and in a selector") {
   for (const std::string name : {"", "..", "n/status"}) {
-    CHECK(failure_of([&] { cluster->read_node(name); }) ==
-          Containing{"is not the name of a Kubernetes object"});
+    CHECK(failure_of([&] { cluster->read_node(name); }) == Naming{'"' + name + '"', "Kubernetes object"});
   }
   api.on("GET /api/v1/nodes/a%3Fb%23c%20d", {answer_not_found("nodes", "a?b#c d")});
   CHECK_FALSE(cluster->read_node("a?b#c d"));
@@ -251,8 +249,8 @@ TEST_CASE("a stop ends a cluster's calls that wait on the server") {
          }});
   const auto cluster = kube::open_cluster(api.connection(), {}, {.silence = 1h, .call = 1h, .first_list = 1h},
                                           source.get_token());
-  CHECK(failure_of([&] { cluster->nodes(); }) == "Unavailable: cannot list /api/v1/nodes: stopped");
-  CHECK(failure_of([&] { cluster->read_node("n"); }) == Containing{": stopped"});
+  CHECK(failure_of([&] { cluster->nodes(); }) == Naming{"Unavailable:", "/api/v1/nodes", "stopped"});
+  CHECK(failure_of([&] { cluster->read_node("n"); }) == Naming{"stopped"});
 }
 
 }  // namespace

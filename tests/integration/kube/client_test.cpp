@@ -64,7 +64,7 @@ TEST_CASE("no retry comes before Retry-After, and none at all if that is past th
   CHECK((std::chrono::steady_clock::now() - start >= 1s));
 
   CHECK(failure_of([&] { client.expect({.path = "/late"}); }) ==
-        "Unavailable: cannot GET " + api.server().url() + "/late: later (HTTP 429)");
+        Naming{"Unavailable:", "GET", api.server().url() + "/late", "later", "HTTP 429"});
 }
 
 TEST_CASE("S29: retries end at their deadline, or at a stop, and a silent API server meets one too") {
@@ -96,7 +96,7 @@ TEST_CASE("a refusal is final, and carries the server's message") {
   const std::string why = R"(nodes is forbidden: User "ci" cannot list resource "nodes")";
   api.on("GET /nodes", {answer_status(403, "Forbidden", why)});
   CHECK(failure_of([&] { kube::Client(api.connection(), brisk()).expect({.path = "/nodes?limit=1"}); }) ==
-        "Error: cannot GET " + api.server().url() + "/nodes: " + why + " (HTTP 403)");
+        Naming{"Error:", "GET", api.server().url() + "/nodes:", why, "HTTP 403"});
   CHECK(api.calls("GET /nodes").size() == 1);
 }
 
@@ -156,7 +156,7 @@ TEST_CASE("a list whose pages expire begins again or fails, and never repeats or
   api.on("GET /things", {[&](Exchange& call) {
            call.request().query("continue").empty() ? first_page(call) : expired(call);
          }});
-  CHECK(failure_of([&] { listed_names(client, true); }) == Containing{"expired before its last page"});
+  CHECK(failure_of([&] { listed_names(client, true); }) == Naming{"expired", "last page"});
 }
 
 TEST_CASE("an answer that is not a list never reads as an empty one") {
@@ -164,10 +164,11 @@ TEST_CASE("an answer that is not a list never reads as an empty one") {
   kube::Client client(api.connection(), brisk());
   for (const auto* body : {"", "{}", "[]", "<html>Sign in</html>", R"({"items":[])", R"({"items":[]})"}) {
     api.on("GET /things", {answer_text(200, body)});
-    CHECK(failure_of([&] { listed_names(client, false); }) == Containing{"Error: cannot GET"});
+    CHECK(failure_of([&] { listed_names(client, false); }) ==
+          Naming{"Error:", "GET", api.server().url() + "/things"});
   }
   api.on("GET /things", {answer_list("7", {}, "same")});
-  CHECK(failure_of([&] { listed_names(client, false); }) == Containing{"the same page twice"});
+  CHECK(failure_of([&] { listed_names(client, false); }) == Naming{"same page"});
   api.on("GET /things", {answer_text(200, R"({"metadata":{"resourceVersion":"7"},"items":null})")});
   CHECK(listed_names(client, false).empty());
 }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "kube/cluster_objects.hpp"
 #include "model/text.hpp"
 #include "sandbox/control_plane/binaries.hpp"
@@ -45,7 +47,9 @@ TEST_CASE(
   kube::Client client(connection);
   const auto read = [&] { return kube::read_cluster_objects(client, true, {}); };
 
-  CHECK(join(read().unread, "\n") == Containing{"PersistentVolumes: list is forbidden"});
+  CHECK(std::ranges::any_of(read().unread, [](const std::string& entry) {
+    return entry == Naming{"PersistentVolumes", "list", "forbidden"};
+  }));
   grant_preflight_rights(real, "jane");
   REQUIRE(eventually([&] { return read().unread.empty(); }));
   const auto before = read();
@@ -57,12 +61,14 @@ TEST_CASE(
   real.post("/apis/storage.k8s.io/v1beta1/volumeattributesclasses?fieldManager=helm",
             json::parse(
                 R"({"metadata": {"name": "fast"}, "driverName": "disk.example", "parameters": {"a": "b"}})"));
-  ApiUse use{"storage.k8s.io/v1beta1",
-             "volumeattributesclasses",
-             37,
-             true,
-             {"VolumeAttributesClass fast, written by helm"}};
-  CHECK(eventually([&] { return read().api_uses == std::vector{use}; }));
+  std::vector<ApiUse> uses;
+  REQUIRE(eventually([&] {
+    uses = read().api_uses;
+    return uses.size() == 1 && uses[0].requested && uses[0].users.size() == 1;
+  }));
+  CHECK(uses[0].users[0] == Naming{"VolumeAttributesClass fast", "helm"});
+  ApiUse use{"storage.k8s.io/v1beta1", "volumeattributesclasses", 37, true, uses[0].users};
+  CHECK((uses[0] == use));
 
   // The manual's way to forget a writer.
   real.patch("/apis/storage.k8s.io/v1/volumeattributesclasses/fast",

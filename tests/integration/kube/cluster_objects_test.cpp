@@ -149,8 +149,14 @@ TEST_CASE_FIXTURE(ScriptedObjects,
                             schema("migrated", {{"helm", "v1beta3", "2024"}, {"helm", "v1", "2025"}}),
                             schema("exempt",
                                    {{"api-priority-and-fairness-config-producer-v1", "v1beta3", "2024"}})})});
-  CHECK(uses() ==
-        Lines{"flowcontrol.apiserver.k8s.io/v1beta3 flowschemas 32 [FlowSchema tenants, written by helm]"});
+  const auto found = read().api_uses;
+  REQUIRE(found.size() == 1);
+  CHECK(found[0].api == "flowcontrol.apiserver.k8s.io/v1beta3");
+  CHECK(found[0].resource == "flowschemas");
+  CHECK(found[0].removed_in_minor == 32);
+  CHECK_FALSE(found[0].requested);
+  REQUIRE(found[0].users.size() == 1);
+  CHECK(found[0].users[0] == Naming{"FlowSchema tenants", "helm"});
   CHECK(api.calls(schemas).at(0).header("accept") == Containing{"as=PartialObjectMetadataList"});
   CHECK(api.calls("GET /apis/discovery.k8s.io/v1/endpointslices").empty());
   for (const auto& request : api.server().requests()) {
@@ -164,10 +170,11 @@ TEST_CASE_FIXTURE(ScriptedObjects, "fixtures that are forbidden are named, and t
     api.on(route, {answer_status(403, "Forbidden", "no right")});
   const auto found = read();
   CHECK(found.server.version == Version{1, 31, 4});
-  CHECK(found.unread ==
-        Lines{"the API server's health: get /readyz is forbidden", "PersistentVolumes: list is forbidden",
-              "the requests for deprecated APIs: get /metrics is forbidden",
-              "the API versions of flowschemas.flowcontrol.apiserver.k8s.io: list is forbidden"});
+  REQUIRE(found.unread.size() == 4);
+  CHECK(found.unread[0] == Naming{"get /readyz", "forbidden"});
+  CHECK(found.unread[1] == Naming{"PersistentVolumes", "list", "forbidden"});
+  CHECK(found.unread[2] == Naming{"get /metrics", "forbidden"});
+  CHECK(found.unread[3] == Naming{"flowschemas.flowcontrol.apiserver.k8s.io", "list", "forbidden"});
 }
 
 TEST_CASE("fixtures that fail in any other way never read as none") {
@@ -175,11 +182,12 @@ TEST_CASE("fixtures that fail in any other way never read as none") {
        {"GET /version", "GET /readyz", "GET /metrics", ScriptedObjects::volumes, ScriptedObjects::schemas}) {
     ScriptedObjects server;
     server.api.on(route, {answer_text(500, "overloaded")});
-    CHECK(failure_of([&] { server.read(); }) == Containing{route.substr(4) + ": overloaded"});
+    CHECK(failure_of([&] { server.read(); }) ==
+          Naming{server.api.server().url() + route.substr(4), "overloaded"});
   }
   ScriptedObjects server;
   server.api.on(ScriptedObjects::schemas, {answer_list("1", {}, "next"), answer_text(404, "gone")});
-  CHECK(failure_of([&] { server.read(); }) == Containing{"HTTP 404"});
+  CHECK(failure_of([&] { server.read(); }) == Naming{"HTTP 404"});
 }
 
 }  // namespace

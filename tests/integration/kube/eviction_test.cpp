@@ -30,8 +30,7 @@ TEST_CASE("S13: a pod leaves by one Eviction, with its UID and no grace period o
   api.on(eviction_route, {answer(201, {})});
   const auto cluster = kube::open_cluster(api.connection(), {});
   CHECK(cluster->evict(evictee).outcome == apply::Eviction::Outcome::Accepted);
-  CHECK(failure_of([&] { cluster->evict({.ns = "shop", .name = "web-0"}); }) ==
-        Containing{"its UID is not known"});
+  CHECK(failure_of([&] { cluster->evict({.ns = "shop", .name = "web-0"}); }) == Naming{"shop/web-0", "UID"});
   REQUIRE(api.server().requests().size() == 1);
   CHECK(api.calls(eviction_route).at(0).query("gracePeriodSeconds").empty());
   CHECK(api.calls(eviction_route).at(0).body ==
@@ -49,7 +48,7 @@ TEST_CASE("S12: an evicted pod is gone only if the API says so of that pod") {
   CHECK(eviction_after(answer_status(409, "Conflict", "the object has been modified")) ==
         "refused for 0s: the object has been modified");
   CHECK(eviction_after(answer_not_found("poddisruptionbudgets", "web")) == Containing{"refused"});
-  CHECK(eviction_after(answer_text(404, "no such route")) == Containing{"Error: cannot POST"});
+  CHECK(eviction_after(answer_text(404, "no such route")) == Naming{"Error:", "POST", "HTTP 404"});
 }
 
 TEST_CASE("a budget's refusal carries its causes, and asks for no pause") {
@@ -85,10 +84,10 @@ TEST_CASE("an eviction without the right, the login or the server is a failure")
   const std::string missing = R"(User "ci" cannot create resource "pods/eviction")";
   const auto forbidden =
       eviction_after(answer_status(403, "Forbidden", missing, {{"kind", "pods"}, {"name", "web-0"}}));
-  CHECK(forbidden == Containing{"Error: cannot POST"});
+  CHECK(forbidden == Naming{"Error:", "POST", "HTTP 403"});
   CHECK(forbidden == Containing{missing});
   CHECK(eviction_after(answer_status(401, "Unauthorized", "Unauthorized")) ==
-        Containing{"Error: cannot POST"});
+        Naming{"Error:", "POST", "HTTP 401"});
   CHECK(eviction_after(answer_status(500, "InternalError", "etcd is down")) == Containing{"Unavailable: "});
   CHECK(eviction_after(hang_up) == Containing{"Unavailable: "});
 }

@@ -64,15 +64,14 @@ TEST_CASE_FIXTURE(ScriptedExec, "a long line is cut between characters, and afte
 
 TEST_CASE_FIXTURE(ScriptedExec, "only a status of Success is a yes") {
   const auto close = frame(FrameStart::Close);
-  const std::string no_status = "error: the stream ended before the command's exit status came";
+  const Naming no_status{"error:", "stream ended", "exit status"};
   CHECK(run_with(close) == no_status);
   CHECK(run_with(on_channel(1, R"({"status": "Success"})") + close) == no_status);
   CHECK(run_with(on_channel(3, R"({"status": "Succ)") + close) == no_status);
-  CHECK(run_with(on_channel(3, "{}") + close) == "error: cannot run the command: no reason given");
+  CHECK(run_with(on_channel(3, "{}") + close) == Naming{"error:", "command", "no reason"});
   CHECK(run_with(on_channel(1, "working")).starts_with("error: "));
   CHECK(run_with(command_exit(0).substr(0, 20)).starts_with("error: "));
-  CHECK(run_with("\xf2\x01x" + command_exit(0)) ==
-        Containing{"error: the server broke the WebSocket protocol"});
+  CHECK(run_with("\xf2\x01x" + command_exit(0)) == Naming{"error:", "WebSocket protocol"});
 }
 
 TEST_CASE_FIXTURE(ScriptedExec, "a runtime's failure reads the same each time, and keeps its cause") {
@@ -85,7 +84,7 @@ TEST_CASE_FIXTURE(ScriptedExec, "a runtime's failure reads the same each time, a
   };
   const auto text = failure('a');
   CHECK(text == failure('7'));
-  CHECK(text.starts_with("error: cannot run the command: "));
+  CHECK(text == Naming{"error:", "run the command"});
   CHECK(text.ends_with("\"check\": executable file not found in $PATH"));
   CHECK(text.size() == std::string("error: ").size() + 200);
 }
@@ -113,20 +112,20 @@ TEST_CASE_FIXTURE(ScriptedExec, "a silent command's connection is kept alive wit
 TEST_CASE_FIXTURE(ScriptedExec,
                   "a refused or botched upgrade is an error that says why, and is not repeated") {
   limits = brisk();
-  CHECK(run(answer_status(403, "Forbidden", "no pods/exec for you"))
-            .ends_with("no pods/exec for you (HTTP 403)"));
+  CHECK(run(answer_status(403, "Forbidden", "no pods/exec for you")) ==
+        Naming{"error:", "no pods/exec for you", "HTTP 403"});
   CHECK(run([](Exchange& exchange) {
           exchange.send_raw("HTTP/1.1 502 Bad\r\nTransfer-Encoding: chunked\r\n\r\n");
           for (const char* chunk : {"no ", "kubelet", ""}) exchange.send_chunk(chunk);
           exchange.hang();
-        }).ends_with("no kubelet (HTTP 502)"));
-  CHECK(run(answer_text(200, "hello")) == Containing{"the connection was not upgraded"});
-  CHECK(run(hang_up).starts_with("error: cannot GET https://127.0.0.1"));
+        }) == Naming{"error:", "no kubelet", "HTTP 502"});
+  CHECK(run(answer_text(200, "hello")) == Naming{"error:", "not upgraded"});
+  CHECK(run(hang_up) == Naming{"error:", "GET", api.server().url()});
   CHECK(run([](Exchange& exchange) { exchange.send_raw(handshake_answer({}) + command_exit(0)); }) ==
-        "error: the server's answer is not a WebSocket handshake");
+        Naming{"error:", "WebSocket handshake"});
   CHECK(run([](Exchange& exchange) {
           exchange.send_raw(handshake_answer(exchange.request(), "channel.k8s.io") + command_exit(0));
-        }) == "error: the server does not speak v4.channel.k8s.io");
+        }) == Naming{"error:", "v4.channel.k8s.io"});
   CHECK(api.calls(route).size() == 6);
 }
 
@@ -177,12 +176,12 @@ TEST_CASE_FIXTURE(ScriptedExec, "exec uses the kubeconfig's proxy and client cer
 TEST_CASE_FIXTURE(ScriptedExec, "S29: an upgrade goes to no server whose certificate is not trusted") {
   connection.transport.ca_pem = Authority().pem();
   kube::Client client(connection, limits);
-  CHECK(failure_of([&] { client.upgrade({.path = "/x"}, {}, 90s); }) == Containing{"certificate"});
+  CHECK(failure_of([&] { client.upgrade({.path = "/x"}, {}, 90s); }) == Naming{"certificate"});
   CHECK(api.server().requests().empty());
 }
 
 TEST_CASE_FIXTURE(ScriptedExec, "S29: silence and endless output both end at the timeout") {
-  const std::string late = "error: no answer within 200ms";
+  const Naming late{"error:", "no answer", "200ms"};
   CHECK(run(hang, 200ms) == late);
   for (const auto& flood : {std::string(), on_channel(1, std::string(60000, 'x')), frame(FrameStart::Ping)}) {
     CHECK(run(
@@ -200,8 +199,7 @@ TEST_CASE_FIXTURE(ScriptedExec, "much output does not hide the status, and one h
   std::string output;
   for (int count = 0; count < 64; ++count) output += on_channel(1, std::string(32768, 'x'));
   CHECK(run_with(output + on_channel(1, "\nlast") + command_exit(1)) == "no: exit status 1: last");
-  CHECK(run_with(on_channel(1, std::string(1100000, 'x')) + command_exit(0)) ==
-        Containing{"more than 1 MiB"});
+  CHECK(run_with(on_channel(1, std::string(1100000, 'x')) + command_exit(0)) == Naming{"error:", "1 MiB"});
 }
 
 TEST_CASE_FIXTURE(ScriptedExec, "a stop ends a command that would run for a day") {
@@ -218,14 +216,14 @@ TEST_CASE_FIXTURE(ScriptedExec, "a stop ends a command that would run for a day"
 TEST_CASE_FIXTURE(ScriptedExec, "a pod's successor is not asked, and its yes is not believed") {
   auto successor = pod;
   successor["metadata"]["uid"] = "another";
-  const std::string replaced = "error: pod shop/db-0 has been replaced by another of that name";
+  const Naming replaced{"error:", "shop/db-0", "replaced"};
   api.on(pod_route, {answer(200, pod), answer(200, successor)});
   CHECK(run_with(command_exit(0)) == replaced);
   CHECK(run_with(command_exit(0)) == replaced);
   api.on(pod_route, answer_not_found("pods", "db-0"));
-  CHECK(run_with(command_exit(0)) == "error: pod shop/db-0 is gone");
+  CHECK(run_with(command_exit(0)) == Naming{"error:", "shop/db-0", "gone"});
   subject.pod.uid.clear();
-  CHECK(run_with(command_exit(0)) == "error: there is no pod to ask");
+  CHECK(run_with(command_exit(0)) == Naming{"error:", "no pod"});
   CHECK(api.calls(route).size() == 1);
 }
 

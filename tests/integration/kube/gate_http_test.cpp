@@ -55,7 +55,9 @@ TEST_CASE_FIXTURE(ScriptedPort,
   CHECK(request.ends_with("\r\n\r\n{\"ns\": \"shop\"}"));
   CHECK(request.find("scripted-token") == std::string::npos);
   CHECK(api.calls(route).at(0).query("ports") == "8080");
-  CHECK(test_field({".echo", {"x"}}, R"({"echo": "gate-pa55word"})") == "no: HTTP 200, .echo is [redacted]");
+  const auto echo = test_field({".echo", {"x"}}, R"({"echo": "gate-pa55word"})");
+  CHECK(echo == Naming{"no:", "HTTP 200", ".echo", "[redacted]"});
+  CHECK_FALSE(echo == Containing{"gate-pa55word"});
 }
 
 TEST_CASE_FIXTURE(ScriptedPort, "a Secret's token is a bearer token, and one with no login is an error") {
@@ -64,49 +66,50 @@ TEST_CASE_FIXTURE(ScriptedPort, "a Secret's token is a bearer token, and one wit
   CHECK(last_request() == Containing{"Authorization: Bearer gate-t0ken\r\n"});
   CHECK(log::redact("gate-t0ken") == "[redacted]");
   give_secret({{"token", "gate-one\r\nX-Other: two"}});
-  CHECK(ask_with(forwarded_answer(200, "")) == Containing{"error: cannot send the header Authorization"});
+  CHECK(ask_with(forwarded_answer(200, "")) == Naming{"error:", "header", "Authorization"});
   give_secret({{"username", "admin"}});
-  CHECK(ask_with("") == "error: Secret shop/login has neither a username and a password, nor a token");
+  CHECK(ask_with("") == Naming{"error:", "Secret shop/login", "username", "password", "token"});
 }
 
 TEST_CASE_FIXTURE(ScriptedPort, "the status decides, and the body never reaches the answer") {
   CHECK(ask_with(forwarded_answer(503, "private")) == "no: HTTP 503");
-  CHECK(ask_with(forwarded_answer(401, "private")) == "error: HTTP 401: the login is missing or refused");
+  const auto refused = ask_with(forwarded_answer(401, "private"));
+  CHECK(refused == Naming{"error:", "HTTP 401", "login"});
   call.statuses = {404};
   call.or_body_contains = "already_started";
   CHECK(ask_with(forwarded_answer(200, "private")) == "no: HTTP 200");
   CHECK(ask_with(forwarded_answer(404, "private")) == "yes: HTTP 404");
-  CHECK(ask_with(forwarded_answer(400, "it is already_started")) ==
-        "yes: HTTP 400, with \"already_started\"");
+  const auto excused = ask_with(forwarded_answer(400, "private, already_started"));
+  CHECK(excused == Naming{"yes:", "HTTP 400", "already_started"});
   call.statuses.clear();
-  CHECK(test_field({".a"}, "<html>private") == "error: HTTP 200, but the answer is not JSON");
+  const auto malformed = test_field({".a"}, "<html>private");
+  CHECK(malformed == Naming{"error:", "HTTP 200", "JSON"});
+  for (const auto& text : {refused, excused, malformed}) CHECK_FALSE(text == Containing{"private"});
 }
 
 TEST_CASE_FIXTURE(ScriptedPort, "a field holds if every branch of its path finds a value that is wanted") {
   const std::string body = R"({"ok": true, "lag": 0.0, "none": null, "empty": [], "by": {"n2.example": 3},
     "nodes": [{"name": "db-0", "state": "prohibiting"}, {"name": "db-1", "state": "evicting", "n": 1}]})";
-  const std::vector<std::pair<FieldTest, std::string>> cases{
-      {{".ok", {"true"}}, "yes: HTTP 200, .ok is true"},
-      {{".lag", {}, {"0"}}, "no: HTTP 200, .lag is 0"},
-      {{".by.{node}", {"3"}}, "yes: HTTP 200, .by.n2.example is 3"},
-      {{".by[*]", {"3"}}, "yes: HTTP 200, .by[*] is 3"},
-      {{".nodes[0].name", {"{pod}"}}, "yes: HTTP 200, .nodes[0].name is db-0"},
+  const std::vector<std::pair<FieldTest, Naming>> cases{
+      {{".ok", {"true"}}, {"yes: HTTP 200", ".ok", "true"}},
+      {{".lag", {}, {"0"}}, {"no: HTTP 200", ".lag", "0"}},
+      {{".by.{node}", {"3"}}, {"yes: HTTP 200", ".by.n2.example", "3"}},
+      {{".by[*]", {"3"}}, {"yes: HTTP 200", ".by[*]", "3"}},
+      {{".nodes[0].name", {"{pod}"}}, {"yes: HTTP 200", ".nodes[0].name", "db-0"}},
       {{".nodes[name={pod}].state", {"prohibiting"}},
-       "yes: HTTP 200, .nodes[name=db-0].state is prohibiting"},
-      {{".nodes[*].state", {"prohibiting"}}, "no: HTTP 200, .nodes[*].state is evicting"},
-      {{".nodes[*].state", {}, {"gone"}}, "yes: HTTP 200, .nodes[*].state is evicting"},
-      {{".nodes[*].n", {"1"}}, "no: HTTP 200, .nodes[*].n is missing"},
-      {{".nodes[2]"}, "no: HTTP 200, .nodes[2] is missing"},
-      {{".nodes", {}, {"x"}}, "no: HTTP 200, .nodes is a list, not one value"},
-      {{".nodes"}, "yes: HTTP 200, .nodes is there"},
-      {{".nodes", {}, {""}}, "yes: HTTP 200, .nodes is there"},
-      {{".none", {}, {"x"}}, "no: HTTP 200, .none is missing"},
-      {{".ok.deeper", {}, {"x"}}, "no: HTTP 200, .ok.deeper is missing"},
-      {{".empty[*]", {}, {"x"}}, "no: HTTP 200, .empty[*] is missing"},
-      {{".empty", {"[]"}}, "yes: HTTP 200, .empty is []"},
-      {{".a["},
-       "error: cannot read the field path .a[: one of [0], [*], [\"key\"] and [key=value] is expected at the "
-       "end"},
+       {"yes: HTTP 200", ".nodes[name=db-0].state", "prohibiting"}},
+      {{".nodes[*].state", {"prohibiting"}}, {"no: HTTP 200", ".nodes[*].state", "evicting"}},
+      {{".nodes[*].state", {}, {"gone"}}, {"yes: HTTP 200", ".nodes[*].state", "evicting"}},
+      {{".nodes[*].n", {"1"}}, {"no: HTTP 200", ".nodes[*].n", "missing"}},
+      {{".nodes[2]"}, {"no: HTTP 200", ".nodes[2]", "missing"}},
+      {{".nodes", {}, {"x"}}, {"no: HTTP 200", ".nodes", "list"}},
+      {{".nodes"}, {"yes: HTTP 200", ".nodes", "there"}},
+      {{".nodes", {}, {""}}, {"yes: HTTP 200", ".nodes", "there"}},
+      {{".none", {}, {"x"}}, {"no: HTTP 200", ".none", "missing"}},
+      {{".ok.deeper", {}, {"x"}}, {"no: HTTP 200", ".ok.deeper", "missing"}},
+      {{".empty[*]", {}, {"x"}}, {"no: HTTP 200", ".empty[*]", "missing"}},
+      {{".empty", {"[]"}}, {"yes: HTTP 200", ".empty", "[]"}},
+      {{".a["}, {"error:", ".a[", "[0]", "[*]", "[\"key\"]", "[key=value]", "end"}},
   };
   for (const auto& [field, expected] : cases) CHECK(test_field(field, body) == expected);
 }
@@ -119,9 +122,9 @@ TEST_CASE_FIXTURE(ScriptedPort, "a large request and a large answer in pieces ge
     for (int count = 0; count < pieces; ++count) frames += on_channel(0, std::string(300000, ' '));
     return frames + on_channel(0, R"("end": "here"})") + frame(FrameStart::Close);
   };
-  CHECK(ask_with(padded(2)) == "yes: HTTP 200, .end is here");
+  CHECK(ask_with(padded(2)) == Naming{"yes: HTTP 200", ".end", "here"});
   CHECK(last_request().ends_with("\r\n\r\n" + call.body));
-  CHECK(ask_with(padded(14)) == Containing{"the answer is larger than 4194304 bytes"});
+  CHECK(ask_with(padded(14)) == Naming{"error:", "4194304 bytes"});
 }
 
 TEST_CASE_FIXTURE(ScriptedPort, "a port that is closed, or an answer that is cut short, is an error") {
@@ -130,7 +133,7 @@ TEST_CASE_FIXTURE(ScriptedPort, "a port that is closed, or an answer that is cut
         "error: error forwarding port 8080: connection refused");
   CHECK(ask_with(on_channel(1, "read tcp4 127.0.0.1:40123->127.0.0.1:8080: reset")) ==
         "error: read tcp4 127.0.0.1->127.0.0.1:8080: reset");
-  CHECK(ask_with(close).starts_with("error: cannot GET http://localhost:8080/: "));
+  CHECK(ask_with(close) == Naming{"error:", "GET", "http://localhost:8080/"});
   CHECK(ask_with(on_channel(0, "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf") + close)
             .starts_with("error: "));
   CHECK(ask_with(on_channel(0, "HTTP/1.0 200 OK\r\n\r\nof no length")).starts_with("error: "));
@@ -142,7 +145,7 @@ TEST_CASE_FIXTURE(ScriptedPort, "S29: a silent port ends at the timeout, or at a
     stream_frames(port_opening(8080))(exchange);
     exchange.hang();
   });
-  CHECK(ask(call, 200ms) == "error: no answer within 200ms");
+  CHECK(ask(call, 200ms) == Naming{"error:", "no answer", "200ms"});
   api.on(route, [&](Exchange& exchange) {
     stream_frames(port_opening(8080))(exchange);
     read_forwarded_request(exchange);
@@ -156,10 +159,10 @@ TEST_CASE_FIXTURE(ScriptedPort, "a port is asked only of the very pod") {
   auto successor = pod;
   successor["metadata"]["uid"] = "another";
   api.on(pod_route, {answer(200, pod), answer(200, successor)});
-  CHECK(ask_with(forwarded_answer(200, "")) == Containing{"error: pod shop/db-0 has been replaced"});
-  CHECK(ask_with(forwarded_answer(200, "")) == Containing{"error: pod shop/db-0 has been replaced"});
+  CHECK(ask_with(forwarded_answer(200, "")) == Naming{"error:", "shop/db-0", "replaced"});
+  CHECK(ask_with(forwarded_answer(200, "")) == Naming{"error:", "shop/db-0", "replaced"});
   subject.pod.uid.clear();
-  CHECK(ask_with(forwarded_answer(200, "")) == "error: there is no pod to ask");
+  CHECK(ask_with(forwarded_answer(200, "")) == Naming{"error:", "no pod"});
   CHECK(api.calls(route).size() == 1);
 }
 
@@ -171,7 +174,7 @@ TEST_CASE_FIXTURE(ScriptedGates,
   connection.impersonation = {"Impersonate-User: jane"};
   subject.pod.uid.clear();
   CHECK(ask(HttpCall{.url = service.url() + "/ok/{oldPod}"}) == "yes: HTTP 200");
-  CHECK(ask(HttpCall{.url = service.url() + "/moved"}) == "error: HTTP 302, and redirects are not followed");
+  CHECK(ask(HttpCall{.url = service.url() + "/moved"}) == Naming{"error:", "HTTP 302", "redirects"});
   REQUIRE(service.requests().size() == 2);
   const auto request = service.requests().front();
   CHECK(request.target == "/ok/db-old");
@@ -181,14 +184,14 @@ TEST_CASE_FIXTURE(ScriptedGates,
 }
 
 TEST_CASE_FIXTURE(ScriptedGates, "S29: a URL's certificate is verified, and not by the cluster's authority") {
-  CHECK(ask(HttpCall{.url = api.server().url()}) == Containing{"certificate"});
+  CHECK(ask(HttpCall{.url = api.server().url()}) == Naming{"error:", "certificate"});
   CHECK(api.server().requests().empty());
 }
 
 TEST_CASE_FIXTURE(ScriptedGates, "a URL that cannot be reached is an error with no timing or query in it") {
   const ClosedPort closed;
   const auto text = ask(HttpCall{.url = closed.url() + "/x?key=private"});
-  CHECK(text.starts_with("error: cannot GET " + closed.url() + "/x: "));
+  CHECK(text == Naming{"error:", "GET", closed.url() + "/x:"});
   CHECK(text.find(" ms") == std::string::npos);
 }
 

@@ -137,8 +137,7 @@ TEST_CASE_FIXTURE(RealGates, "a passage is replaced or deleted only at the versi
   stale.stage = GateStage::Settled;
   CHECK_FALSE(gates.write_gate_state(stale));
   CHECK_FALSE(gates.delete_gate_state(stale));
-  CHECK(failure_of([&] { gates.delete_gate_state({.gate = "db"}); }) ==
-        Containing{"not read from the cluster"});
+  CHECK(failure_of([&] { gates.delete_gate_state({.gate = "db"}); }) == Naming{"db", "not read"});
   CHECK(gates.read_gate_states() == std::vector{current});
 
   CHECK(gates.delete_gate_state(current));
@@ -182,50 +181,52 @@ TEST_CASE_FIXTURE(RealGates, "a passage that cannot be read is an error that say
     CHECK(error.ends_with("kubectl -n kube-system delete configmap repool-gate-db"));
     return error;
   };
-  CHECK(error_with("format", "1", "2") == Containing{"a newer repool wrote it"});
-  CHECK(error_with("format", "1", "") == Containing{"no format"});
-  CHECK(error_with("passage", "{", "") == Containing{"not a JSON object"});
-  CHECK(error_with("passage", "\"start\"", "\"later\"") == Containing{"\"stage\" is missing or malformed"});
-  CHECK(error_with("passage", "\"podUid\"", "\"other\"") == Containing{"\"podUid\" is missing"});
-  CHECK(error_with("passage", "\"exec\"", "\"grpc\"") == Containing{"no known kind"});
-  CHECK(error_with("passage", "\"db\"", "\"mq\"") == Containing{"not that of its gate"});
+  CHECK(error_with("format", "1", "2") == Naming{"newer", "format 2"});
+  CHECK(error_with("format", "1", "") == Naming{"no format"});
+  CHECK(error_with("passage", "{", "") == Naming{"JSON object"});
+  CHECK(error_with("passage", "\"start\"", "\"later\"") == Naming{"\"stage\"", "malformed"});
+  CHECK(error_with("passage", "\"podUid\"", "\"other\"") == Naming{"\"podUid\"", "missing"});
+  CHECK(error_with("passage", "\"exec\"", "\"grpc\"") == Naming{"call", "kind"});
+  CHECK(error_with("passage", "\"db\"", "\"mq\"") == Naming{"name", "label", "repool.dev/gate"});
 
   real.patch(path, {{"data", sound}, {"metadata", {{"labels", nullptr}}}});
-  CHECK(failure_of([&] { gates.write_gate_state({.gate = "db"}); }) == Containing{"label repool.dev/gate"});
+  CHECK(failure_of([&] { gates.write_gate_state({.gate = "db"}); }) == Naming{"label", "repool.dev/gate"});
   real.remove(path);
 }
 
 TEST_CASE_FIXTURE(RealGates, "a field must hold for every custom object that is selected, on every page") {
   for (const char* name : {"pvc-1", "pvc-2"}) add_volume(name, "attached", "healthy");
-  CHECK(ask(healthy) == "yes: Volume default/pvc-1: .status.robustness is healthy, and 1 more");
+  CHECK(ask(healthy) == Naming{"yes:", "Volume default/pvc-1", ".status.robustness", "healthy", "1 more"});
   add_volume("pvc-3", "detached", "unknown");
   for (const char* name : {"pvc-4", "pvc-5"}) add_volume(name, "rebuilding", "degraded");
-  CHECK(ask(healthy) == "no: Volume default/pvc-3: .status.robustness is unknown, and 2 more");
+  CHECK(ask(healthy) == Naming{"no:", "Volume default/pvc-3", ".status.robustness", "unknown", "2 more"});
   healthy.where = {".status.state", {}, {"detached"}};
-  CHECK(ask(healthy) == "no: Volume default/pvc-4: .status.robustness is degraded, and 1 more");
+  CHECK(ask(healthy) == Naming{"no:", "Volume default/pvc-4", ".status.robustness", "degraded", "1 more"});
   healthy.label_selector = "state in (attached, detached)";
   CHECK(ask(healthy).starts_with("yes: "));
   healthy.label_selector.clear();
   healthy.name = "{pod}";
-  CHECK(ask(healthy) == "yes: Volume default/pvc-1: .status.robustness is healthy");
+  const auto by_name = ask(healthy);
+  CHECK(by_name == Naming{"yes:", "Volume default/pvc-1", ".status.robustness", "healthy"});
+  CHECK_FALSE(by_name == Naming{"more"});
 }
 
 TEST_CASE_FIXTURE(RealGates, "finding none is a yes only if that is allowed, and not finding out never is") {
-  CHECK(ask(healthy) == "no: no Volume in default exists");
+  CHECK(ask(healthy) == Naming{"no:", "no Volume", "default"});
   healthy.name = "absent";
-  CHECK(ask(healthy) == "no: Volume default/absent does not exist");
+  CHECK(ask(healthy) == Naming{"no:", "Volume default/absent", "not exist"});
   healthy.may_be_none = true;
-  CHECK(ask(healthy) == "yes: Volume default/absent does not exist");
-  CHECK(ask(healthy, "stranger").ends_with("(HTTP 403)"));
+  CHECK(ask(healthy) == Naming{"yes:", "Volume default/absent", "not exist"});
+  CHECK(ask(healthy, "stranger") == Naming{"error:", "HTTP 403"});
   healthy.name.clear();
-  CHECK(ask(healthy) == "yes: no Volume in default exists");
+  CHECK(ask(healthy) == Naming{"yes:", "no Volume", "default"});
   CHECK(ask(healthy, "stranger") == Containing{R"("stranger" cannot list resource "volumes")"});
   healthy.label_selector = "a in b";
-  CHECK(ask(healthy).ends_with("(HTTP 400)"));
+  CHECK(ask(healthy) == Naming{"error:", "HTTP 400"});
   healthy.kind = "Volumes";
-  CHECK(ask(healthy) == "error: the cluster has no kind Volumes in longhorn.io/v1beta2");
+  CHECK(ask(healthy) == Naming{"error:", "kind Volumes", "longhorn.io/v1beta2"});
   healthy.api_version = "longhorn.io/v9";
-  CHECK(ask(healthy) == "error: the cluster does not serve longhorn.io/v9");
+  CHECK(ask(healthy) == Naming{"error:", "serve", "longhorn.io/v9"});
 }
 
 TEST_CASE_FIXTURE(RealGates, "a kind that has no namespaces is found too") {
@@ -235,7 +236,7 @@ TEST_CASE_FIXTURE(RealGates, "a kind that has no namespaces is found too") {
                          .name = "{oldNode}",
                          .field = FieldTest{".status.conditions[type=Ready].status", {"True"}}};
   CHECK(said(admin->call({ready, 90s}, subject)) ==
-        "yes: Node gates-node-1: .status.conditions[type=Ready].status is True");
+        Naming{"yes:", "Node gates-node-1", ".status.conditions[type=Ready].status", "True"});
 }
 
 TEST_CASE_FIXTURE(RealGates, "a patch is merged and can be repeated, and a misspelt one is an error") {
@@ -243,15 +244,15 @@ TEST_CASE_FIXTURE(RealGates, "a patch is merged and can be repeated, and a missp
                    .kind = "Volume",
                    .name = "{pod}",
                    .patch = R"({"metadata": {"labels": {"from": "{oldNode}"}}})"};
-  CHECK(ask(patch) == "no: Volume default/pvc-1 does not exist");
+  CHECK(ask(patch) == Naming{"no:", "Volume default/pvc-1", "not exist"});
   add_volume("pvc-1", "attached", "healthy");
-  for (int run = 0; run < 2; ++run) CHECK(ask(patch) == "yes: Volume default/pvc-1: patched");
+  for (int run = 0; run < 2; ++run) CHECK(ask(patch) == Naming{"yes:", "Volume default/pvc-1", "patched"});
   CHECK(real.get(volumes + "/pvc-1")["metadata"]["labels"] ==
         json{{"from", "gates-node-1"}, {"state", "attached"}});
   patch.patch = R"({"sepc": {"paused": true}})";
   CHECK(ask(patch) == Containing{R"(unknown field "sepc")"});
   patch.name.clear();
-  CHECK(ask(patch) == "error: a patch needs a name, and takes no where");
+  CHECK(ask(patch) == Naming{"error:", "patch", "name", "where"});
 }
 
 TEST_CASE("a page that fails makes an error of a yes, and a Secret's fields are never read") {
@@ -263,12 +264,12 @@ TEST_CASE("a page that fails makes an error of a yes, and a Secret's fields are 
   const auto ask = [&](const ObjectCall& call) {
     return said(kube::open_gates(client)->call({call, 90s}, {}));
   };
-  const std::string refusal = "error: a Secret's fields are not tested, since answers are committed to Git";
+  const Naming refusal{"error:", "Secret", "Git"};
   CHECK(ask({.api_version = "v1", .kind = "Secret", .field = FieldTest{".data.a"}}) == refusal);
   CHECK(ask({.api_version = "v1", .kind = "Secret", .where = FieldTest{".data.a"}}) == refusal);
   CHECK(api.server().requests().empty());
-  CHECK(ask({.api_version = "v1", .kind = "Pod", .field = FieldTest{".metadata"}})
-            .ends_with("broken (HTTP 500)"));
+  CHECK(ask({.api_version = "v1", .kind = "Pod", .field = FieldTest{".metadata"}}) ==
+        Naming{"error:", "broken", "HTTP 500"});
 }
 
 TEST_CASE_FIXTURE(RealGates, "a real server passes exec and port-forward on to the node's kubelet") {
@@ -287,7 +288,7 @@ TEST_CASE_FIXTURE(RealGates, "a real server passes exec and port-forward on to t
                     stream_frames(command_exit(0)), stream_frames(frame(FrameStart::Close))});
   CHECK(ask(command) == "no: exit status 3: behind");
   CHECK(ask(command) == "yes: exit status 0");
-  CHECK(ask(command) == "error: the stream ended before the command's exit status came");
+  CHECK(ask(command) == Naming{"error:", "stream ended", "exit status"});
   CHECK(kubelet.calls(exec).at(0).target.ends_with("?command=test&command=a+b&error=1&output=1"));
   CHECK(ask(ExecCall{"absent", {"true"}}) == Containing{"container absent is not valid for pod asked"});
 
@@ -305,9 +306,9 @@ TEST_CASE_FIXTURE(RealGates, "a real server passes exec and port-forward on to t
 TEST_CASE_FIXTURE(RealGates,
                   "in the sandbox, which has no kubelet, a call to a pod is an error that says so") {
   add_pod("simulated", real.node_name(1));
-  const std::string expected = "error: node gates-node-1 has no kubelet that the API server can reach";
-  CHECK(ask(ExecCall{.command = {"true"}}).starts_with(expected));
-  CHECK(ask(HttpCall{.port = 8080}).starts_with(expected));
+  const Naming expected{"error:", "gates-node-1", "no kubelet"};
+  CHECK(ask(ExecCall{.command = {"true"}}) == expected);
+  CHECK(ask(HttpCall{.port = 8080}) == expected);
 }
 
 }  // namespace

@@ -122,11 +122,11 @@ TEST_CASE(
   const BareMachine machine;
   const kube::KubeconfigChoice choice{.service_account = machine.home.path() / "account"};
   const auto failure = [&] { return error_of([&] { kube::load_kubeconfig(choice); }); };
-  CHECK(failure() == Containing{"found no kubeconfig"});
+  CHECK(failure() == Naming{"--kubeconfig", "KUBECONFIG", "~/.kube/config"});
 
   const ScopedVariable host("KUBERNETES_SERVICE_HOST", "::1");
   const ScopedVariable port("KUBERNETES_SERVICE_PORT", "443");
-  CHECK(failure() == Containing{"automountServiceAccountToken"});
+  CHECK(failure() == Naming{"automountServiceAccountToken"});
   machine.home.write("account/ca.crt", some_pem("pod"));
   const auto token_file = machine.home.write("account/token", "pod-token");
   const auto in_pod = kube::load_kubeconfig(choice);
@@ -135,13 +135,14 @@ TEST_CASE(
   CHECK(in_pod.token_file == token_file);
   CHECK(error_of([&] {
           kube::load_kubeconfig({"", "named", choice.service_account});
-        }) == Containing{"found no kubeconfig"});
+        }) == Naming{"--kubeconfig", "KUBECONFIG", "~/.kube/config"});
 
   machine.home.write(".kube/config", kubeconfig_text(some_server));
   CHECK(kube::load_kubeconfig(choice).server == "https://main.localhost");
 
   const ScopedVariable list("KUBECONFIG", kubeconfig_text(some_server, "token: hush"));
-  CHECK(failure() == "KUBECONFIG names no file that exists; it must be paths, separated by colons");
+  CHECK(failure() == Naming{"KUBECONFIG", "no file", "colons"});
+  CHECK_FALSE(failure() == Containing{"hush"});
 }
 
 TEST_CASE("a kubeconfig's impersonation is honoured or refused, never dropped") {
@@ -149,17 +150,16 @@ TEST_CASE("a kubeconfig's impersonation is honoured or refused, never dropped") 
                                   "as: jane, as-uid: 7, as-groups: [a, b], as-user-extra: {x.io/y: [z]}"))
             .impersonation == Lines{"Impersonate-User: jane", "Impersonate-Uid: 7", "Impersonate-Group: a",
                                     "Impersonate-Group: b", "Impersonate-Extra-x.io%2Fy: z"});
-  CHECK(refusal_of(kubeconfig_text(some_server, "as-groups: [a]")) == Containing{"set `as`"});
-  CHECK(refusal_of(kubeconfig_text(some_server, "as: ' '")) == Containing{"blank"});
-  CHECK(refusal_of(kubeconfig_text(some_server, "as: jane, as-groups: a")) ==
-        Containing{"as-groups must be a list"});
+  CHECK(refusal_of(kubeconfig_text(some_server, "as-groups: [a]")) == Naming{"as-groups", "`as`"});
+  CHECK(refusal_of(kubeconfig_text(some_server, "as: ' '")) == Naming{"impersonate", "blank"});
+  CHECK(refusal_of(kubeconfig_text(some_server, "as: jane, as-groups: a")) == Naming{"as-groups", "list"});
 }
 
 TEST_CASE("S29: insecure-skip-tls-verify is refused, with how to fix it") {
   for (const std::string yes : {"true", "True", "yes", "'true'"}) {
     const auto refusal = refusal_of(kubeconfig_text(some_server + ", insecure-skip-tls-verify: " + yes));
-    CHECK(refusal == Containing{"config: cluster \"main\": insecure-skip-tls-verify is refused"});
-    CHECK(refusal == Containing{"set certificate-authority"});
+    CHECK(refusal == Naming{"config:", "cluster \"main\"", "insecure-skip-tls-verify"});
+    CHECK(refusal == Naming{"certificate-authority"});
   }
 }
 
@@ -174,36 +174,36 @@ TEST_CASE("a kubeconfig that cannot work is refused, naming the field") {
   };
   const auto with_user = [](const std::string& user) { return kubeconfig_text(some_server, user); };
   const std::string exec = "exec: {apiVersion: client.authentication.k8s.io/v1";
-  const std::vector<std::pair<std::string, std::string>> cases{
-      {"", "there is no current-context; choose one with --context (contexts: none)"},
-      {"- a list", "this is not a kubeconfig"},
-      {"clusters: {a: b}", "clusters must be a list"},
-      {"users: [{name: a}, {name: a}]", "user \"a\" is defined twice"},
-      {"current-context: a\ncontexts: [{name: a, context: {cluster: b}}]", "there is no cluster \"b\""},
-      {kubeconfig_text(""), "it has no server"},
-      {kubeconfig_text("server: [a]"), "server must be text"},
-      {kubeconfig_text("server: 'ftp://main.localhost'"), "server must be an https:// URL"},
-      {with_cluster("proxy-url: localhost"), "proxy-url must begin with"},
-      {with_cluster("certificate-authority: gone.crt"), "certificate-authority: cannot read"},
-      {with_cluster("certificate-authority: /dev/null"), "/dev/null is not PEM"},
-      {with_cluster("certificate-authority-data: DATA+OMITTED"), "add --raw"},
-      {with_user("client-key-data: " + encode_base64(some_pem("key"))), "one is missing"},
-      {with_user("auth-provider: {name: gcp}"), "use an exec plugin instead"},
-      {with_user(exec + "alpha1, command: x}"), "exec.apiVersion must be"},
-      {with_user(exec + "}"), "exec has no command"},
-      {with_user(exec + ", command: x, interactiveMode: Always}"), "plugins get no terminal"},
-      {"a: &a [*a]", "nested too deeply"},
-      {std::string(5000, '['), "config:1:"},
-      {std::string(std::size_t{8} * 1024 * 1024, '#') + '#', "larger than"}};
-  for (const auto& [text, problem] : cases) CHECK(refusal_of(text) == Containing{problem});
+  const std::vector<std::pair<std::string, Naming>> cases{
+      {"", {"current-context", "--context", "contexts: none"}},
+      {"- a list", {"not a kubeconfig"}},
+      {"clusters: {a: b}", {"clusters", "list"}},
+      {"users: [{name: a}, {name: a}]", {"user \"a\"", "twice"}},
+      {"current-context: a\ncontexts: [{name: a, context: {cluster: b}}]", {"no cluster", "\"b\""}},
+      {kubeconfig_text(""), {"no server"}},
+      {kubeconfig_text("server: [a]"), {"server", "text"}},
+      {kubeconfig_text("server: 'ftp://main.localhost'"), {"server", "https://"}},
+      {with_cluster("proxy-url: localhost"), {"proxy-url", "socks5://"}},
+      {with_cluster("certificate-authority: gone.crt"), {"certificate-authority", "read", "gone.crt"}},
+      {with_cluster("certificate-authority: /dev/null"), {"/dev/null", "PEM"}},
+      {with_cluster("certificate-authority-data: DATA+OMITTED"), {"certificate-authority-data", "--raw"}},
+      {with_user("client-key-data: " + encode_base64(some_pem("key"))),
+       {"client-certificate", "client-key", "missing"}},
+      {with_user("auth-provider: {name: gcp}"), {"auth-provider", "exec plugin"}},
+      {with_user(exec + "alpha1, command: x}"), {"exec.apiVersion"}},
+      {with_user(exec + "}"), {"exec", "no command"}},
+      {with_user(exec + ", command: x, interactiveMode: Always}"), {"exec.interactiveMode", "IfAvailable"}},
+      {"a: &a [*a]", {"nested"}},
+      {std::string(5000, '['), {"config:1"}},
+      {std::string(std::size_t{8} * 1024 * 1024, '#') + '#', {"8388608 bytes"}}};
+  for (const auto& [text, problem] : cases) CHECK(refusal_of(text) == problem);
   CHECK(refusal_of(kubeconfig_text(some_server), "mian") ==
-        Containing{"there is no context \"mian\"; choose one with --context (contexts: main)"});
+        Naming{"context \"mian\"", "--context", "contexts: main"});
 }
 
 TEST_CASE("S30: an error in a kubeconfig never quotes a credential") {
   const auto with_user = [](const std::string& user) { return kubeconfig_text(some_server, user); };
-  CHECK(refusal_of(with_user("token: *shush")) ==
-        Containing{"config:12:17: this kubeconfig is not valid YAML"});
+  CHECK(refusal_of(with_user("token: *shush")) == Naming{"config:12:17", "YAML"});
   for (const auto& text :
        {with_user("token: *shush"), with_user("token: [shush]"), with_user("client-key-data: shush"),
         with_user("client-key: '-----BEGIN shush'"), "%YAML shush\n---\n" + with_user(""),

@@ -86,8 +86,7 @@ TEST_CASE("a fixed login that is refused is not sent again") {
   auto connection = api.connection();
   connection.token.clear();
   connection.basic_login = "me:word";
-  CHECK(failure_of([&] { kube::Client(connection).expect({.path = "/"}); }) ==
-        Containing{"may have expired"});
+  CHECK(failure_of([&] { kube::Client(connection).expect({.path = "/"}); }) == Naming{"HTTP 401", "expired"});
   CHECK(logins_seen(api) == Lines{"Basic bWU6d29yZA=="});
 }
 
@@ -102,7 +101,7 @@ TEST_CASE("S30: no credential goes over plain http, and a refusal says so") {
   for (auto connection : logins) {
     connection.server = server.url();
     CHECK(failure_of([&] { kube::Client(connection).expect({.path = "/"}); }) ==
-          Containing{"not sent over plain http"});
+          Naming{"HTTP 401", "plain http"});
     CHECK(server.requests().back().header("authorization").empty());
   }
   CHECK_FALSE(std::filesystem::exists(setup.folder.path() / "runs"));
@@ -178,27 +177,26 @@ TEST_CASE("an exec plugin's new client certificate takes the place of its last")
 
 TEST_CASE("S30: an exec plugin that fails is explained, without what it printed on stdout") {
   const ScriptedApi api;
-  const std::map<std::string, std::string> cases{
-      {"echo hush; echo run login first >&2; exit 3", "ended with exit code 3: run login first"},
-      {"echo hush", "did not print an ExecCredential"},
-      {R"(give '"token":"hush"' | sed s,/v1,/v1alpha1,)",
-       "did not answer in client.authentication.k8s.io/v1;"},
-      {"give ''", "gave no token"},
-      {R"(give '"clientKeyData":"hush"')", "only one of a client certificate and its key"},
-      {R"(give '"token":"hush","expirationTimestamp":"soon"')", "not an RFC 3339 time"},
-      {"yes hush", "printed more than 1 MiB"}};
+  const std::map<std::string, Naming> cases{
+      {"echo hush; echo run login first >&2; exit 3", {"exit code 3", "run login first"}},
+      {"echo hush", {"ExecCredential"}},
+      {R"(give '"token":"hush"' | sed s,/v1,/v1alpha1,)", {"client.authentication.k8s.io/v1", "apiVersion"}},
+      {"give ''", {"no token"}},
+      {R"(give '"clientKeyData":"hush"')", {"client certificate", "key"}},
+      {R"(give '"token":"hush","expirationTimestamp":"soon"')", {"expirationTimestamp", "RFC 3339"}},
+      {"yes hush", {"1 MiB"}}};
   for (const auto& entry : cases) {
     const PluginSetup setup(api, entry.first);
     const auto failure = failure_of([&] { kube::Client(setup.connection).send({.path = "/"}); });
-    CHECK(failure == Containing{"Error: cannot log in"});
-    CHECK(failure == Containing{entry.second});
+    CHECK(failure == Naming{"Error:", "exec plugin"});
+    CHECK(failure == entry.second);
     CHECK(failure.find("hush") == std::string::npos);
     CHECK(setup.runs() == 1);
   }
   const PluginSetup missing(api, "", "installHint: get it from your cloud");
   std::filesystem::remove(missing.folder.path() / "bin/plugin");
   CHECK(failure_of([&] { kube::Client(missing.connection).send({.path = "/"}); }) ==
-        Containing{"is not installed, or is not executable: get it from your cloud"});
+        Naming{"not installed", "get it from your cloud"});
   CHECK(api.server().connections() == 0);
 }
 
@@ -207,13 +205,13 @@ TEST_CASE("S29: an exec plugin that hangs is ended by a deadline or a stop") {
   const PluginSetup setup(api, "exec sleep 3600");
   CHECK(failure_of([&] {
           kube::Client(setup.connection, {.exec_plugin = 50ms, .retry_for = 0ms}).send({.path = "/"});
-        }) == Containing{"did not finish in 50ms"});
+        }) == Naming{"exec plugin", "50ms"});
 
   std::stop_source source;
   source.request_stop();
   kube::Client patient(setup.connection, {.exec_plugin = 1h});
   CHECK(failure_of([&] { patient.send({.path = "/", .stop = source.get_token()}); }) ==
-        Containing{"was stopped"});
+        Naming{"exec plugin", "stopped"});
 }
 
 }  // namespace

@@ -213,11 +213,11 @@ TEST_CASE(
   const auto waiting = [&](const std::string& reason) {
     return pod(R"({"state": {"waiting": {"reason": ")" + reason + R"("}}})").fault;
   };
-  CHECK(waiting("ErrImagePull") == "cannot pull its image");
-  CHECK(waiting("ImagePullBackOff") == "cannot pull its image");
-  CHECK(waiting("CrashLoopBackOff") == "keeps crashing");
-  CHECK(pod(R"({"restartCount": 3, "state": {"running": {}}})").fault == "keeps crashing");
-  CHECK(waiting("CreateContainerConfigError") == "cannot start a container: CreateContainerConfigError");
+  CHECK(waiting("ErrImagePull") == Naming{"pull", "image"});
+  CHECK(waiting("ImagePullBackOff") == waiting("ErrImagePull"));
+  CHECK(waiting("CrashLoopBackOff") == Naming{"crashing"});
+  CHECK(pod(R"({"restartCount": 3, "state": {"running": {}}})").fault == waiting("CrashLoopBackOff"));
+  CHECK(waiting("CreateContainerConfigError") == Naming{"CreateContainerConfigError"});
   CHECK(waiting("ContainerCreating") == "");
   CHECK(pod("{}").never_ready);
   CHECK_FALSE(pod("{}", "00:00:09").never_ready);

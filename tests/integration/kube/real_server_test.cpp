@@ -96,7 +96,7 @@ TEST_CASE_FIXTURE(RealServer, "a real server names the right that is missing, an
 
   auto connection = real.connection();
   connection.token = "not-the-token";
-  CHECK(failure_of([&] { kube::open_cluster(connection, {})->evict(pod); }) == Containing{"HTTP 401"});
+  CHECK(failure_of([&] { kube::open_cluster(connection, {})->evict(pod); }) == Naming{"HTTP 401"});
 }
 
 TEST_CASE_FIXTURE(RealServer, "S13: a real server spares a pod that has the name but another UID") {
@@ -131,7 +131,7 @@ TEST_CASE_FIXTURE(RealServer, "S16: a real server's refusals, by one budget and 
   real.create_budget("db", 0);
   const auto by_one = cluster->evict(pod);
   CHECK(by_one.outcome == EvictionOutcome::Refused);
-  CHECK(by_one.message == Containing{"The PodDisruptionBudget db needs 1 healthy pods"});
+  CHECK(by_one.message == Containing{"The disruption budget db needs 1 healthy pods"});
   CHECK(by_one.retry_after.count() == 0);
 
   real.create_budget("db", 1, "second");

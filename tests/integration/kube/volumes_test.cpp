@@ -148,7 +148,8 @@ TEST_CASE_FIXTURE(ScriptedStorage, "S18: volumes that cannot be read never read 
        {"/api/v1/nodes/n", "/apis/storage.k8s.io/v1/volumeattachments", "/api/v1/persistentvolumes"}) {
     read();
     api.on("GET " + path, {answer_status(403, "Forbidden", "no right")});
-    CHECK(failure_of([&] { cluster->read_attached_volumes("n"); }) == Containing{path + ": no right"});
+    CHECK(failure_of([&] { cluster->read_attached_volumes("n"); }) ==
+          Naming{api.server().url() + path, "no right"});
   }
   CHECK(failure_of([&] { cluster->read_persistent_volumes(); }) == Containing{"no right"});
 }

@@ -155,7 +155,7 @@ TEST_CASE("a watch tells why it is not current, and recovers") {
   limits.stale_after = 0ms;
   const WatchLog log(api, limits);
   const auto failure = [&] { return failure_of([&] { log.watch().require_current(); }); };
-  CHECK(failure() == Containing{"cannot watch things (HTTP 403)"});
+  CHECK(failure() == Naming{"cannot watch things", "HTTP 403"});
   CHECK_FALSE(log.watch().health().current);
 
   api.on("WATCH /things", {api.pushed_events()});
@@ -184,8 +184,7 @@ TEST_CASE(
   ScriptedApi api;
   api.on("GET /things", {hang});
   const WatchLog log(api, {.silence = 1h, .call = 1h, .first_list = 20ms});
-  CHECK(failure_of([&] { log.watch().require_current(); }) ==
-        "Unavailable: cannot list /things: the API server has not answered in time");
+  CHECK(failure_of([&] { log.watch().require_current(); }) == Naming{"Unavailable:", "/things", "in time"});
 }
 
 }  // namespace

@@ -1,1 +1,1 @@
-repool_test(metrics repool_metrics)
+repool_test(metrics repool_metrics repool_support_http repool_support_process)

@@ -81,16 +81,16 @@ repool_cluster_last_success_timestamp_seconds{cluster="prod"} 505
 repool_cluster_errors_total{cluster="prod"} 1)");
 }
 
-TEST_CASE("a wait in an older status is dated by when the cluster last moved") {
+TEST_CASE("a wait that has no date is dated by the reading, whenever the cluster last moved") {
   ClusterRecord record{.phase = Phase::Waiting,
                        .conditions = {{.type = "Converged", .last_transition = second(50)}},
                        .waits = {{.reason = "Locked"}}};
   apply::ClusterMetrics cluster_metrics;
   apply::show_record(cluster_metrics, record, second(900));
-  CHECK(cluster_metrics.waits.at("Locked").since == second(50));
+  CHECK(cluster_metrics.waits.at("Locked").since == second(900));
   record.last_change = second(70);
-  apply::show_record(cluster_metrics, record, second(900));
-  CHECK(cluster_metrics.waits.at("Locked").since == second(70));
+  apply::show_record(cluster_metrics, record, second(950));
+  CHECK(cluster_metrics.waits.at("Locked").since == second(950));
 }
 
 TEST_CASE("promtool accepts the metrics, whatever a cluster is called") {
@@ -157,8 +157,10 @@ TEST_CASE("a run that fails keeps the last success of the run before, and counts
 TEST_CASE("a file that is not repool's metrics is not overwritten") {
   const TempDir folder;
   const auto other = folder.write("cluster.yaml", "kind: InputManifest\n");
-  CHECK(error_of([&] { metrics::TextFile{other}; }) == Containing{"holds something else"});
-  CHECK(error_of([&] { metrics::TextFile{folder.path()}; }) == Containing{"is not a plain file"});
+  CHECK(error_of([&] { metrics::TextFile{other}; }) ==
+        Naming{"--metrics-file", other.string(), "something else"});
+  CHECK(error_of([&] { metrics::TextFile{folder.path()}; }) ==
+        Naming{"--metrics-file", folder.path().string(), "plain file"});
   CHECK(error_of([&] { metrics::TextFile{folder.write("empty.prom", "")}; }) == "(nothing was thrown)");
 }
 

@@ -81,10 +81,10 @@ TEST_CASE("an address that is wrong or taken is an error that says so") {
   for (const char* address :
        {"9464", "127.0.0.1", "127.0.0.1:", "127.0.0.1:65536", "::1:80", "http://127.0.0.1:80"})
     CHECK(error_of([&] { const metrics::Server server(address, healthy); }) ==
-          Containing{"is not an address such as"});
+          Naming{"--listen", address, "not an address"});
   const metrics::Server first("127.0.0.1:0", healthy);
   CHECK(error_of([&] { const metrics::Server second(first.address(), healthy); }) ==
-        "cannot listen on " + first.address() + ": Address already in use");
+        Naming{first.address(), "Address already in use"});
 }
 
 }  // namespace repool::test

@@ -1,26 +1,13 @@
 // Finding the programs, and what happens when they don't work.
 #include "sandbox/control_plane/binaries.hpp"
 
-#include <cstdlib>
 #include <future>
 
-#include "model/error.hpp"
 #include "tests/integration/sandbox/shared.hpp"
+#include "tests/support/servers/surroundings.hpp"
 
 namespace repool::test {
 namespace {
-
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const std::string& value) : name_(name), before_(environment(name)) {
-    setenv(name, value.c_str(), 1);
-  }
-  ~ScopedVariable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> before_;
-};
 
 // A folder in which all four programs are this script.
 std::filesystem::path fake_binaries(const TempDir& scratch, const std::string& folder,
@@ -46,7 +33,7 @@ TEST_CASE("the binaries come from REPOOL_KUBE_BIN, else PATH, else the cache, an
     const ScopedVariable choice("REPOOL_KUBE_BIN", chosen);
     CHECK(sandbox::find_binaries().etcd == chosen / "etcd");
     std::filesystem::remove(chosen / "etcd");
-    CHECK(error_of(sandbox::find_binaries) == Containing{"which lacks etcd"});
+    CHECK(error_of(sandbox::find_binaries) == Naming{"REPOOL_KUBE_BIN", chosen.string(), "etcd"});
   }
   const ScopedVariable no_choice("REPOOL_KUBE_BIN", "");
   CHECK(sandbox::find_binaries().etcd == on_path / "etcd");
@@ -56,8 +43,8 @@ TEST_CASE("the binaries come from REPOOL_KUBE_BIN, else PATH, else the cache, an
   std::filesystem::remove_all(cached);
   const SandboxFolder folder;
   const auto message = error_of([&] { folder.up(); });
-  CHECK(message == Containing{"needs kube-scheduler"});
-  CHECK(message == Containing{"repool sandbox setup"});
+  CHECK(message == Naming{"kube-scheduler"});
+  CHECK(message == Naming{"repool sandbox setup"});
   CHECK_FALSE(std::filesystem::exists(folder.dir()));
 }
 
@@ -69,7 +56,7 @@ TEST_CASE("a control plane that does not start is reported with the end of its l
   const Sandbox folder;
   const auto control = sandbox::open_machines(folder.dir())->create(identity_of("a", Role::Control, 1), {});
   const auto message = error_of([&] { sandbox::open_hosts(folder.dir(), [] {})->initialise(control, {}); });
-  CHECK(message == Containing{"cluster a does not start: etcd exited with code 7"});
+  CHECK(message == Naming{"cluster a", "etcd", "code 7"});
   CHECK(message == Containing{"the disk is full"});
 }
 
@@ -86,7 +73,7 @@ TEST_CASE("a stop ends the wait for a control plane, and the machines can still 
   CHECK(eventually([&] { return !programs_in(folder.dir()).empty(); }));
 
   stop.request_stop();
-  CHECK_THROWS_WITH_AS(waiting.get(), "stopped waiting for the sandbox", Unavailable);
+  CHECK(failure_of([&] { waiting.get(); }) == Naming{"Unavailable:", "stopped waiting"});
   const auto state = hosts->inspect("a", {control}).states.at(control.identity.name);
   CHECK(state.busy);
   CHECK_FALSE(state.set_up);

@@ -51,7 +51,7 @@ TEST_CASE("kubectl needs nothing but the kubeconfig's text") {
   CHECK(kubectl({"config", "current-context"}) == "shared\n");
   CHECK(kubectl({"get", "nodes", "-o", "name"}) == Containing{"node/shared-node-2\n"});
   CHECK(error_of([] { sandbox::kubeconfig(shared_sandbox().dir(), "other"); }) ==
-        Containing{"has no cluster other; it has shared"});
+        Naming{"no cluster", "other", "shared"});
 }
 
 TEST_CASE("connect gives one object for one control plane, and reports its changes") {

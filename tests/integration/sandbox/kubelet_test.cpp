@@ -119,7 +119,7 @@ TEST_CASE_FIXTURE(OnCluster, "a machine that is off or gone leaves its Node and 
   CHECK(terminating("old"));
   CHECK(phase("new") == "Pending");
   CHECK(cluster.exists(node_path(name)));
-  CHECK(error_of([&] { cluster.hosts().join(machine, {}, {}); }) == Containing{"powered off or gone"});
+  CHECK(error_of([&] { cluster.hosts().join(machine, {}, {}); }) == Naming{name, "powered off"});
 }
 
 TEST_CASE_FIXTURE(OnCluster, "S6: a new machine takes over the Node of its name, and the lock on it stays") {
@@ -140,7 +140,8 @@ TEST_CASE_FIXTURE(OnCluster, "a Node that is not the sandbox's is left alone") {
   const auto& name = machine.identity.name;
   cluster.post("/api/v1/nodes", {{"metadata", {{"name", name}}}});
   cluster.create_pod({.name = "foreign", .node = name});
-  CHECK(error_of([&] { cluster.hosts().join(machine, {}, {}); }) == Containing{"not the sandbox's"});
+  CHECK(error_of([&] { cluster.hosts().join(machine, {}, {}); }) ==
+        Naming{name, "Node", "not the sandbox's"});
   let_kubelets_catch_up();
   CHECK(condition_status(cluster.get(node_path(name)), "Ready").empty());
   CHECK(phase("foreign") == "Pending");
@@ -224,7 +225,8 @@ TEST_CASE_FIXTURE(OnCluster, "an annotation that is not a duration counts as 0, 
     return !events.at("items").empty();
   });
   REQUIRE(events.at("items").size() == 1);
-  CHECK(text_at(events.at("items").at(0), {"message"}) == Containing{"ready-after is not a duration"});
+  CHECK(text_at(events.at("items").at(0), {"message"}) ==
+        Naming{sandbox::ready_after_annotation, "duration"});
 }
 
 TEST_CASE_FIXTURE(OnCluster, "a pod that has finished stays so") {

@@ -88,9 +88,9 @@ TEST_CASE("a folder that holds other files is refused and left as it is") {
     folder.scratch().write("sandbox/repool-sandbox", "x/.. up");
   }
   const auto before = names_in(folder.dir());
-  CHECK(error_of([&] { folder.up(); }) == Containing{"holds other files and is not a sandbox"});
-  CHECK(error_of([&] { sandbox::down(folder.dir()); }) == Containing{"is not a sandbox"});
-  CHECK(error_of([&] { sandbox::id(folder.dir()); }) == Containing{"is not a sandbox"});
+  CHECK(error_of([&] { folder.up(); }) == Naming{folder.dir().string(), "other files"});
+  CHECK(error_of([&] { sandbox::down(folder.dir()); }) == Naming{folder.dir().string(), "not a sandbox"});
+  CHECK(error_of([&] { sandbox::id(folder.dir()); }) == Naming{folder.dir().string(), "not a sandbox"});
   CHECK(names_in(folder.dir()) == before);
 }
 
@@ -110,7 +110,7 @@ TEST_CASE("a folder's path may be long, and hold spaces and quotes") {
 
 TEST_CASE("the ports of a sandbox that is not up say how to start it") {
   const SandboxFolder folder;
-  const Containing advice{"run `repool sandbox up " + folder.dir().string() + "`"};
+  const Naming advice{"`repool sandbox up " + folder.dir().string() + "`"};
   CHECK(error_of([&] { sandbox::open_machines(folder.dir()); }) == advice);
 
   folder.up();
@@ -122,14 +122,14 @@ TEST_CASE("the ports of a sandbox that is not up say how to start it") {
   CHECK(error_of([&] { sandbox::kubeconfig(folder.dir(), "a"); }) == advice);
 
   folder.up();
-  CHECK(error_of([&] { machines->list("a"); }) == Containing{"made anew"});
+  CHECK(error_of([&] { machines->list("a"); }) == Naming{folder.dir().string(), "anew"});
 }
 
 TEST_CASE("a supervisor that cannot start is quoted") {
   const SandboxFolder folder;
   CHECK(error_of([&] {
           sandbox::up(folder.dir(), {"sh", "-c", "echo out of luck >&2; exit 1"});
-        }) == Containing{"supervisor.log ends: out of luck"});
+        }) == Naming{"supervisor.log", "out of luck"});
   folder.up();
   CHECK(sandbox::is_up(folder.dir()));
 }
@@ -138,7 +138,7 @@ TEST_CASE("a second supervisor is turned away") {
   const Sandbox folder;
   const auto second = run_process({.arguments = {REPOOL_SANDBOX_PROGRAM, "serve", folder.dir()}}, 1min);
   CHECK(second.exit_code == 1);
-  CHECK(second.errors == Containing{"has a supervisor already"});
+  CHECK(second.errors == Naming{"supervisor", "already"});
   CHECK(sandbox::machines(folder.dir()).empty());
 }
 
@@ -201,7 +201,7 @@ TEST_CASE("S25: a caller that dies halfway through its request changes nothing")
   const std::string_view half = R"({"action":"create","machine":{"name":"a-no)";
   REQUIRE(write(connection.get(), half.data(), half.size()) == std::ssize(half));
   shutdown(connection.get(), SHUT_WR);
-  CHECK(sandbox::receive_message(connection, {}) == Containing{"was lost"});
+  CHECK(sandbox::receive_message(connection, {}) == Naming{"connection", "lost"});
   CHECK(sandbox::machines(folder.dir()).empty());
 }
 
@@ -234,7 +234,7 @@ TEST_CASE("S26: a machine is destroyed by its ID, not by its name") {
   auto identity = identity_of("a", Role::Compute, 1);
   const auto first = machines->create(identity, {});
   identity.spec_hash = "other";
-  CHECK(error_of([&] { machines->create(identity, {}); }) == Containing{"another machine has that name"});
+  CHECK(error_of([&] { machines->create(identity, {}); }) == Naming{"a-node-1", "another machine"});
 
   machines->destroy(first);
   const auto second = machines->create(identity, {});
@@ -249,9 +249,11 @@ TEST_CASE("a cluster that was never initialised has no API, and takes no node") 
   const auto worker = sandbox::open_machines(folder.dir())->create(identity_of("a", Role::Compute, 1), {});
   const auto hosts = sandbox::open_hosts(folder.dir(), [] {});
   CHECK(hosts->connect("a") == nullptr);
-  CHECK(error_of([&] { sandbox::kubeconfig(folder.dir(), "a"); }) == Containing{"has no cluster a"});
-  CHECK(error_of([&] { hosts->join(worker, {}, {}); }) == Containing{"has no control plane"});
-  CHECK(error_of([&] { hosts->initialise(worker, {}); }) == Containing{"not a control machine"});
+  CHECK(error_of([&] { sandbox::kubeconfig(folder.dir(), "a"); }) ==
+        Naming{"no cluster", "a", "repool reconcile"});
+  CHECK(error_of([&] { hosts->join(worker, {}, {}); }) ==
+        Naming{"a-node-1", "cluster a", "no control plane"});
+  CHECK(error_of([&] { hosts->initialise(worker, {}); }) == Naming{"a-node-1", "control machine"});
 }
 
 }  // namespace repool::test

@@ -65,7 +65,8 @@ TEST_CASE(
   CHECK(takes_write(cluster, "with-two"));
   const auto spare = cluster.machines().create(identity_of("trio", Role::Control, 4), {});
   CHECK(is_refused_with({"unhealthy cluster"}, [&] { hosts.join(spare, SandboxCluster::version, {}); }));
-  CHECK(error_of([&] { hosts.initialise(spare, SandboxCluster::version); }) == Containing{"has one already"});
+  CHECK(error_of([&] { hosts.initialise(spare, SandboxCluster::version); }) ==
+        Naming{spare.identity.name, "cluster trio", "already"});
   cluster.machines().destroy(spare);
 
   write_file(layout.unreachable() / control[1].identity.name, "");

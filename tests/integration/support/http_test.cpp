@@ -116,15 +116,15 @@ TEST_CASE("a streamed body goes to the callback, which can end the call") {
 TEST_CASE("S29: a server that goes silent, or trickles for ever, meets a deadline") {
   HttpServer silent(stay_silent);
   const auto quiet = http_failure({.url = silent.url(), .timeout = 1h, .idle_timeout = 50ms});
-  CHECK(quiet == Containing{"Unavailable: cannot GET " + silent.url()});
-  CHECK(quiet == Containing{"time"});
+  CHECK(quiet == Naming{"Unavailable:", "GET", silent.url()});
+  CHECK(quiet == Naming{"silent", "50ms"});
 
   HttpServer trickling([](Exchange& exchange) {
     exchange.begin_stream();
     while (!exchange.closes_within(5ms)) exchange.send_chunk(".");
   });
   CHECK(http_failure({.url = trickling.url(), .timeout = 100ms, .idle_timeout = 1h}) ==
-        Containing{"timed out after 100ms"});
+        Naming{"timed out", "100ms"});
 }
 
 TEST_CASE("a stop ends a call that is waiting, and keeps a new one from starting") {
@@ -135,7 +135,7 @@ TEST_CASE("a stop ends a call that is waiting, and keeps a new one from starting
   });
   const http::Request request{
       .url = server.url(), .timeout = 1h, .idle_timeout = 1h, .stop = source.get_token()};
-  const auto stopped = "Unavailable: cannot GET " + server.url() + "/: stopped";
+  const Naming stopped{"Unavailable:", "GET", server.url(), "stopped"};
   CHECK(http_failure(request) == stopped);
   CHECK(http_failure(request) == stopped);
   CHECK(server.connections() == 1);
@@ -147,7 +147,7 @@ TEST_CASE("a refused connection, a hang-up and a body cut short may all pass") {
   HttpServer cutting(
       [](Exchange& exchange) { exchange.send_raw("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf"); });
   for (const auto& url : {closed.url(), hanging_up.url(), cutting.url()}) {
-    CHECK(http_failure({.url = url}) == Containing{"Unavailable: cannot GET " + url});
+    CHECK(http_failure({.url = url}) == Naming{"Unavailable:", "GET", url});
   }
 }
 
@@ -156,8 +156,8 @@ TEST_CASE("S29: a certificate from an unknown authority is refused before anythi
   HttpServer server(say_hello, ServerTls{authority.issue("server")});
   for (const auto& trusted : {std::string(), Authority().pem()}) {
     const auto failure = http_failure({.url = server.url()}, {.ca_pem = trusted});
-    CHECK(failure == Containing{"Error: cannot GET"});
-    CHECK(failure == Containing{"certificate"});
+    CHECK(failure == Naming{"Error:", "GET", server.url()});
+    CHECK(failure == Naming{"certificate"});
   }
   CHECK(server.requests().empty());
 }
@@ -165,9 +165,10 @@ TEST_CASE("S29: a certificate from an unknown authority is refused before anythi
 TEST_CASE("S29: a certificate for another name is refused, unless that name is the one asked for") {
   const Authority authority;
   HttpServer server(say_hello, ServerTls{authority.issue("server", "DNS:api.localhost")});
-  CHECK(http_failure({.url = server.url()}, {.ca_pem = authority.pem()}) == Containing{"Error: cannot GET"});
+  CHECK(http_failure({.url = server.url()}, {.ca_pem = authority.pem()}) ==
+        Naming{"Error:", "GET", server.url()});
   CHECK(http_failure({.url = server.url()}, {.ca_pem = authority.pem(), .server_name = "other.localhost"}) ==
-        Containing{"other.localhost"});
+        Naming{"other.localhost"});
   CHECK(server.requests().empty());
 
   http::Client client({.ca_pem = authority.pem(), .server_name = "api.localhost"});
@@ -188,7 +189,7 @@ TEST_CASE("S29: a given authority replaces the system's") {
   HttpServer server(say_hello, ServerTls{system.issue("server")});
   CHECK(http::Client().send({.url = server.url()}).body == "hello");
   CHECK(http_failure({.url = server.url()}, {.ca_pem = Authority().pem()}) ==
-        Containing{"Error: cannot GET"});
+        Naming{"Error:", "GET", server.url()});
 }
 
 TEST_CASE("a client certificate is presented, and a server's refusal of it is final") {
@@ -201,11 +202,12 @@ TEST_CASE("a client certificate is presented, and a server's refusal of it is fi
   http::Client(as(authority.issue("alice"))).send({.url = server.url()});
   CHECK(server.requests().at(0).client_name == "alice");
 
-  CHECK(http_failure({.url = server.url()}, as({})) == Containing{"Error: cannot GET"});
-  CHECK(http_failure({.url = server.url()}, as(Authority().issue("bob"))) == Containing{"Error: cannot GET"});
+  CHECK(http_failure({.url = server.url()}, as({})) == Naming{"Error:", "GET", server.url()});
+  CHECK(http_failure({.url = server.url()}, as(Authority().issue("bob"))) ==
+        Naming{"Error:", "GET", server.url()});
   CHECK(http_failure({.url = server.url()},
                      as({authority.issue("a").certificate_pem, authority.issue("b").key_pem})) ==
-        Containing{"Error: cannot GET"});
+        Naming{"Error:", "GET", server.url()});
 }
 
 TEST_CASE("only http and https URLs are called") {
@@ -215,18 +217,18 @@ TEST_CASE("only http and https URLs are called") {
   const auto address = server.url().substr(std::string("http://").size());
   for (const auto& url : {"file://" + file.string(), "gopher://" + address, address, server.url() + "/a b",
                           server.url() + std::string("/a\0b", 4), std::string()}) {
-    CHECK(http_failure({.url = url}) == Containing{"Error: not an http or https URL"});
+    CHECK(http_failure({.url = url}) == Naming{"Error:", "https URL"});
   }
   CHECK(server.connections() == 0);
 }
 
 TEST_CASE("S30: neither a header nor a method can add a line to a request") {
   HttpServer server(say_hello);
-  CHECK(http_failure({.url = server.url(), .headers = {"Authorization: hush\r\nX-Added: 1"}}) ==
-        "Error: cannot send the header Authorization: its value holds a line break or a control character");
-  CHECK(http_failure({.url = server.url(), .headers = {"X-A\nX-B: 1"}}) == Containing{"Name: value"});
-  CHECK(http_failure({.method = "GET / HTTP/1.1\r\nX-Added:", .url = server.url()}) ==
-        Containing{"not an HTTP method"});
+  const auto broken = http_failure({.url = server.url(), .headers = {"Authorization: hush\r\nX-Added: 1"}});
+  CHECK(broken == Naming{"Error:", "Authorization", "line break"});
+  CHECK(broken.find("hush") == std::string::npos);
+  CHECK(http_failure({.url = server.url(), .headers = {"X-A\nX-B: 1"}}) == Naming{"Name: value"});
+  CHECK(http_failure({.method = "GET / HTTP/1.1\r\nX-Added:", .url = server.url()}) == Naming{"HTTP method"});
   CHECK(server.connections() == 0);
 }
 
@@ -239,7 +241,7 @@ TEST_CASE("S30: an HTTP failure shows no login, query or known secret") {
   CHECK(failure.find("hush") == std::string::npos);
 
   const auto by_proxy = http_failure({.url = closed.url()}, {.proxy = "odd://me:hush@" + address});
-  CHECK(by_proxy == Containing{"cannot GET"});
+  CHECK(by_proxy == Naming{"GET", closed.url()});
   CHECK(by_proxy.find("hush") == std::string::npos);
 }
 
@@ -247,7 +249,7 @@ TEST_CASE("a kept body has a limit, and a streamed one has none") {
   HttpServer server([](Exchange& exchange) { exchange.reply(200, std::string(1001, 'x')); });
   CHECK(http::Client().send({.url = server.url(), .body_limit = 1001}).body.size() == 1001);
   CHECK(http_failure({.url = server.url(), .body_limit = 1000}) ==
-        "Error: cannot GET " + server.url() + "/: the answer is larger than 1000 bytes");
+        Naming{"Error:", "GET", server.url(), "1000 bytes"});
   CHECK(http::Client()
             .send({.url = server.url(), .on_data = [](std::string_view) { return true; }, .body_limit = 1000})
             .status == 200);
@@ -266,8 +268,8 @@ TEST_CASE("loopback is reached directly whatever the variables say, but a chosen
   const auto by_name = "://localhost" + server.url().substr(server.url().rfind(':'));
   CHECK(http::Client({.proxy = proxy.url()}).send({.url = "http" + by_name}).body == "proxy");
   const auto refused = http_failure({.url = "https" + by_name}, {.proxy = proxy.url()});
-  CHECK(refused == Containing{"Error: cannot GET"});
-  CHECK(refused == Containing{"407"});
+  CHECK(refused == Naming{"Error:", "GET", "https" + by_name});
+  CHECK(refused == Naming{"407"});
 }
 
 TEST_CASE("a Unix socket takes the call in place of the URL's host and of any proxy") {

@@ -36,7 +36,7 @@ TEST_CASE("a program's output, errors and exit code come back apart") {
 
 TEST_CASE("S30: arguments reach a program as they are") {
   CHECK(run_process({{"printf", "[%s]", "a b", "$(id);*", ""}}, 60s).output == "[a b][$(id);*][]");
-  CHECK(error_of([] { run_process({{"echo", std::string("a\0b", 3)}}, 60s); }) == Containing{"NUL"});
+  CHECK(error_of([] { run_process({{"echo", std::string("a\0b", 3)}}, 60s); }) == Naming{"echo", "NUL"});
 }
 
 TEST_CASE("a program gets its own environment and folder") {
@@ -49,10 +49,9 @@ TEST_CASE("a program gets its own environment and folder") {
 }
 
 TEST_CASE("a program that cannot start is an error that names it") {
-  CHECK(error_of([] { run_process({{"no-such-program"}}, 60s); }) ==
-        "cannot run no-such-program: it is not on PATH");
+  CHECK(error_of([] { run_process({{"no-such-program"}}, 60s); }) == Naming{"no-such-program", "PATH"});
   CHECK(error_of([] { run_process({.arguments = {"true"}, .directory = "/no/such"}, 60s); }) ==
-        Containing{"cannot run true in /no/such"});
+        Naming{"true", "/no/such"});
   CHECK(find_program("sh"));
   CHECK_FALSE(find_program("/tmp"));
 }

@@ -20,7 +20,7 @@ TEST_CASE("a file that cannot be read or written is named, with the cause") {
   const TempDir folder;
   CHECK(error_of([&] { read_file(folder.path() / "absent"); }) == Containing{"absent: No such file"});
   CHECK(error_of([&] { write_file(folder.path() / "absent/file", ""); }) == Containing{"file: No such file"});
-  CHECK(error_of([&] { read_file(folder.write("big", "12345"), 4); }) == Containing{"larger than 4 bytes"});
+  CHECK(error_of([&] { read_file(folder.write("big", "12345"), 4); }) == Naming{"big", "4 bytes"});
 }
 
 TEST_CASE("Base64 goes there and back, and refuses what is not Base64") {
