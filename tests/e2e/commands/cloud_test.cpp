@@ -73,7 +73,7 @@ TEST_CASE("S26: the servers are listed before anything else, and a failed list i
   for (const char* command : {"plan", "reconcile"}) {
     const auto result = project.real({command});
     CHECK(result.exit_code == 1);
-    CHECK(result.errors == Containing{"cannot use provider cloud"});
+    CHECK(result.errors == Naming{"provider cloud", "forbidden"});
   }
   CHECK(project.cloud.requests() == project.cloud.requests("GET /v1/servers"));
   CHECK(project.real({"plan", "--offline"}).exit_code == 0);
@@ -92,8 +92,9 @@ TEST_CASE("a live plan lists the servers once") {
 TEST_CASE("what would waste a server is refused before one is made") {
   CloudProject project;
   project.push({two_web_nodes}, "", first_control);
-  const auto refusal = [&](const ProcessResult& result) {
+  const auto refusal = [&](const ProcessResult& result, const char* risk) {
     CHECK(result.exit_code == 3);
+    CHECK(result.output == Naming{risk});
     CHECK(project.has_only_read());
     return result.errors;
   };
@@ -101,22 +102,25 @@ TEST_CASE("what would waste a server is refused before one is made") {
     const nlohmann::json labels{{"managed-by", "Claudie"}, {"claudie-cluster", "shop-a1b2c3d"}};
     project.cloud.control("plant",
                           {{"kind", "servers"}, {"body", {{"name", "web-x1y2z3a-01"}, {"labels", labels}}}});
-    CHECK(refusal(project.reconcile_once()) == Containing{"1 server that Claudie made"});
+    CHECK(refusal(project.reconcile_once(), "ForeignCluster") ==
+          Naming{"1 server", "Claudie", "web-x1y2z3a-01"});
   }
-  SUBCASE("there is no SSH key") { CHECK(refusal(project.real({"reconcile"})) == Containing{"--ssh-key"}); }
+  SUBCASE("there is no SSH key") {
+    CHECK(refusal(project.real({"reconcile"}), "MissingSecret") == Naming{"--ssh-key"});
+  }
   SUBCASE("there is no token") {
     std::filesystem::remove_all(project.file("secrets/token"));
-    CHECK(refusal(project.reconcile_once()) == Containing{"provider cloud"});
+    CHECK(refusal(project.reconcile_once(), "MissingSecret") == Naming{"provider cloud"});
   }
   SUBCASE("a module's folder is misspelt") {
     auto manifest = manifest_text("shop", {}, "providers: {cloud: {module: ./mdo, backend: {type: s3}}}");
     project.push_text(manifest.replace(manifest.find("hetzner"), 7, "aws"));
     CHECK(project.real({"plan"}).output == Containing{"MissingModule"});
-    CHECK(refusal(project.reconcile_once()) == Containing{"no folder ./mdo"});
+    CHECK(refusal(project.reconcile_once(), "MissingModule") == Naming{"./mdo"});
   }
   SUBCASE("a later pool's server type does not exist") {
     project.push({{"web", 2, "debian-12", "cpx23"}}, "", first_control);
-    CHECK(refusal(project.reconcile_once()) == Containing{"cpx23"});
+    CHECK(refusal(project.reconcile_once(), "InvalidMachine") == Naming{"cpx23"});
   }
 }
 
@@ -172,7 +176,7 @@ TEST_CASE(
     INFO("S25: with another project's token it is not taken for destroyed");
     const HcloudStandIn another;
     project.endpoint = another.endpoint();
-    CHECK(project.reconcile_once().errors == Containing{"has no trace of this cluster"});
+    CHECK(project.reconcile_once().errors == Naming{"provider cloud", "no trace", "clusters/shop.json"});
     project.endpoint = cloud.endpoint();
   }
   REQUIRE(project.runs_until([&] { return project.said.find("shop: Destroyed") != std::string::npos; }));

@@ -8,11 +8,12 @@
 namespace repool::test {
 namespace {
 
-// Whether the log has all these phrases, in this order.
-bool tells_in_order(const std::string& log, const Lines& phrases) {
-  std::size_t at = 0;
-  return std::ranges::all_of(
-      phrases, [&](const auto& phrase) { return (at = log.find(phrase, at)) != std::string::npos; });
+// Whether the log has a line for each of these, in this order.
+bool tells_in_order(const std::string& log, const std::vector<Naming>& lines) {
+  std::vector<std::size_t> places;
+  places.reserve(lines.size());
+  for (const auto& names : lines) places.push_back(find_line(log, names));
+  return std::ranges::is_sorted(places) && places.back() != std::string::npos;
 }
 
 // Three control nodes. Starting them takes long, so the stages share them.
@@ -28,7 +29,7 @@ class ControlFixture {
     const auto locked = project_.node("old", 2);
     project_.set_label(locked, keys::lock, "");
     project_.push({web_}, "", control_);
-    const auto run = project_.reconcile_until("waiting for operator to remove label");
+    const auto run = project_.reconcile_until(Naming{"waiting for operator to remove label"});
     auto expected = new_nodes();
     expected.push_back(locked);
     CHECK(members_become(expected));
@@ -45,9 +46,10 @@ class ControlFixture {
     CHECK(project_.machines().size() == 4);
     writer.await_write();
     CHECK(writer.lost_writes() == Lines{});
-    CHECK(run->errors() == Containing{"moved etcd's leadership from"});
-    CHECK(tells_in_order(run->errors(), {"cordoned node " + locked, "before-removing-" + locked,
-                                         "of " + locked, "deleted machine " + locked}));
+    CHECK(has_line(run->errors(), Naming{"moved", "leadership", locked}));
+    CHECK(tells_in_order(run->errors(),
+                         {Naming{"cordoned", locked}, Naming{"before-removing-" + locked},
+                          Naming{"removed", "etcd member", locked}, Naming{"deleted machine", locked}}));
   }
 
   void replace_dead_member() {
@@ -57,7 +59,7 @@ class ControlFixture {
     project_.push({web_}, "deadAfter: 1s", control_);
     const auto log = project_.reconcile();
     INFO(log);
-    CHECK(tells_in_order(log, {"removed etcd member", "joined node " + dead}));
+    CHECK(tells_in_order(log, {Naming{"removed", "etcd member", dead}, Naming{"joined", dead}}));
     REQUIRE(members_become(new_nodes()));
     CHECK(members().at(1).id != id);
   }

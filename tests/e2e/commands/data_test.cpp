@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "model/text.hpp"
 #include "sandbox/kubelet/annotations.hpp"
@@ -20,13 +21,20 @@ std::vector<nlohmann::json> planned_blockers(const Project& project) {
   return blockers;
 }
 
-// By node: the message.
-StringMap planned_losses(const Project& project) {
-  StringMap losses;
+// By node.
+std::map<std::string, nlohmann::json> planned_losses(const Project& project) {
+  std::map<std::string, nlohmann::json> losses;
   for (const auto& risk : planned_blockers(project)) {
-    if (risk.at("name") == "LocalDataLoss") losses[risk.at("nodes").at(0)] = risk.at("message");
+    if (risk.at("name") == "LocalDataLoss") losses[risk.at("nodes").at(0)] = risk;
   }
   return losses;
+}
+
+// Only the message has the paths, and the kind of data.
+void check_loss(const nlohmann::json& risk, const std::string& object, const Naming& names) {
+  INFO(object, " in ", risk.dump());
+  CHECK(std::ranges::count(risk.at("objects").get<Lines>(), object) == 1);
+  CHECK(risk.at("message").get<std::string>() == names);
 }
 
 // The lines that the remedies print, as one.
@@ -91,16 +99,19 @@ TEST_CASE("S18: each kind of data holds its machine until it is moved or accepte
 
   project.push({{"new", 2}});
   auto losses = planned_losses(project);
-  CHECK(losses[nodes[1]] == Containing{"claim default/by-label"});
-  CHECK(losses[nodes[2]] == Containing{"claim default/unpinned"});
-  CHECK(losses[nodes[3]] == Containing{"/opt/claudie/data of StatefulSet default/db"});
-  CHECK(losses[nodes[4]] == Containing{"/var/lib/store of Deployment default/disk"});
-  CHECK(losses[nodes[5]] == Containing{"retained PersistentVolume kept"});
-  CHECK(losses[nodes[6]] == Containing{"data disk"});
-  CHECK(losses[nodes[7]] == Containing{"/var/backups of CronJob default/dump"});
-  CHECK(losses[nodes[7]] == Containing{"/srv/export of Job default/export"});
+  const auto check_host_path = [&](std::size_t ordinal, const std::string& path, const std::string& writer) {
+    check_loss(losses[nodes[ordinal]], writer, Naming{path + " of " + writer});
+  };
+  check_loss(losses[nodes[1]], "PersistentVolumeClaim default/by-label", Naming{"default/by-label"});
+  check_loss(losses[nodes[2]], "PersistentVolumeClaim default/unpinned", Naming{"default/unpinned"});
+  check_host_path(3, "/opt/claudie/data", "StatefulSet default/db");
+  check_host_path(4, "/var/lib/store", "Deployment default/disk");
+  check_loss(losses[nodes[5]], "PersistentVolume kept", Naming{"retained", "kept"});
+  check_loss(losses[nodes[6]], "Node " + nodes[6], Naming{"data disk"});
+  check_host_path(7, "/var/backups", "CronJob default/dump");
+  check_host_path(7, "/srv/export", "Job default/export");
   CHECK_FALSE(losses.contains(nodes[8]));
-  CHECK(project.run({"plan"}).output == Containing{"Only the new nodes will be created"});
+  CHECK(has_line(project.run({"plan"}).output, Naming{"Refused", "new nodes"}));
 
   CHECK(project.run({"reconcile"}).exit_code == 3);
   CHECK(project.status()["phase"] == "Refused");
@@ -108,7 +119,7 @@ TEST_CASE("S18: each kind of data holds its machine until it is moved or accepte
   CHECK(std::ranges::none_of(project.machines(),
                              [&](const std::string& node) { return project.is_cordoned(node); }));
 
-  CHECK(project.run({"plan"}).output == Containing{"pool old (replaced by new) loses"});
+  CHECK(has_line(project.run({"plan"}).output, Naming{"CapacityLoss", "pool old", "new"}));
 
   const nlohmann::json moved{{"nodeSelector", {{keys::hostname, project.node("new", 1)}}}};
   api.patch("/apis/apps/v1/namespaces/default/statefulsets/db",
@@ -116,7 +127,7 @@ TEST_CASE("S18: each kind of data holds its machine until it is moved or accepte
   REQUIRE(eventually([&] { return !planned_losses(project).contains(nodes[3]); }));
   project.push({{"new", 2}}, pasted_acceptances(project));
   // The ephemeral volume holds no data, but its pod needs another before the machine goes (S37).
-  const auto run = project.reconcile_until("Deployment default/cache");
+  const auto run = project.reconcile_until(Naming{"Deployment default/cache"});
   CHECK(std::ranges::count(project.machines(), nodes[8]) == 1);
   add_volume(api, "scratch-2",
              "local: {path: /srv/scratch}, " + pinned_by(keys::hostname, project.node("new", 1)));
@@ -134,8 +145,8 @@ TEST_CASE("S18: replicated storage is replaced once the policy says which gate g
   auto& api = project.api();
   add_bound_volume(api, "replicated", "csi: {driver: driver.longhorn.io, volumeHandle: one}");
   project.push({{"new", 2}});
-  CHECK(planned_losses(project)[project.node("old", 2)] ==
-        Containing{"replica of PersistentVolume replicated"});
+  check_loss(planned_losses(project)[project.node("old", 2)], "PersistentVolume replicated",
+             Naming{"replica", "replicated"});
   add_writer(api, {"DaemonSet", "manager", "", "hostPath: {path: /var/lib/longhorn}"});
   for (const int ordinal : {1, 2})
     api.create_pod({.name = "engine-" + std::to_string(ordinal), .node = project.node("old", ordinal)});

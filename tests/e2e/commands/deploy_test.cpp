@@ -61,7 +61,7 @@ class DeployFixture {
       return run_process(command, 5min);
     };
     CHECK(run_index("1").output.starts_with("prod-us: Converged"));
-    CHECK(run_index("2").errors == Containing{"there is no cluster staging"});
+    CHECK(run_index("2").errors == Naming{"no cluster", "staging"});
     CHECK(run_index("3").errors == Containing{"no cluster has this index"});
   }
 
@@ -121,7 +121,8 @@ class DeployFixture {
     const auto status = project_.status();
     CHECK(status["observedCommit"] == commit);
     CHECK(status["phase"] == "Waiting");
-    CHECK(project_.run({"history"}).output == Containing{"- evicted pod repool/first-"});
+    CHECK(has_line(project_.run({"history"}).output,
+                   Naming{"evicted", "repool/" + std::string(pod["metadata"]["name"])}));
     CHECK(project_.is_cordoned(old_node));
 
     api().patch(path + "/status", {{"status", {{"phase", "Succeeded"}}}});

@@ -39,16 +39,16 @@ class DrainFixture {
     return command;
   }
 
-  // What an interrupted drain reports once its log holds `phrase`.
-  std::string result_once(const std::string& phrase, Lines flags = {}) const {
+  // What an interrupted drain reports once a line of its log has these names.
+  nlohmann::json result_once(const Naming& names, Lines flags = {}) const {
     flags.insert(flags.end(), {"-o", "json"});
     Process process(drain(flags));
-    eventually([&] { return process.errors() == Containing{phrase} || process.wait(0s); });
+    eventually([&] { return has_line(process.errors(), names) || process.wait(0s); });
     process.signal(SIGINT);
     CHECK(process.wait(1min) == 1);
     std::string output(4096, '\0');
     output.resize(process.read(output.data(), output.size(), 1min));
-    return output;
+    return nlohmann::json::parse(output);
   }
 
   std::string node;
@@ -81,9 +81,13 @@ TEST_CASE("S16: a pod with no controller, and one under two budgets, are named a
   api.wait_ready("scratch", 1);
   api.wait_ready("db", 1);
   for (const char* budget : {"one", "two"}) api.create_budget("db", 1, budget);
-  const auto result = fixture.result_once("has no controller");
-  CHECK(result == Containing{"pod default/db-0 has more than one PodDisruptionBudget (one, two)"});
-  CHECK(result == Containing{"pod default/scratch has no controller"});
+  const Naming unmanaged{"default/scratch", "no controller"};
+  const auto wait = wait_with(fixture.result_once(unmanaged).at("waitingFor"), "Draining");
+  CHECK(wait.at("node") == fixture.node);
+  const auto obstacles = replace_all(wait.at("message").get<std::string>(), "; ", "\n");
+  INFO(obstacles);
+  CHECK(has_line(obstacles, Naming{"default/db-0", "PodDisruptionBudget", "one, two"}));
+  CHECK(has_line(obstacles, unmanaged));
 
   api.remove("/apis/policy/v1/namespaces/default/poddisruptionbudgets/two");
   CHECK(run_process(fixture.drain({"--allow-unmanaged-pods"}), 3min).exit_code == 0);
@@ -110,7 +114,8 @@ TEST_CASE(
   CHECK(api.count_ready("scratch") == 1);
 
   const auto held =
-      nlohmann::json::parse(fixture.result_once("until says no", {"--policy", policy, "--timeout", "3m"}));
+      fixture.result_once(Naming{"gate db", "until", "no"}, {"--policy", policy, "--timeout", "3m"});
+  CHECK(held.at("gates").at(0).at("stage") == "until");
   CHECK(held.at("gates").at(0).at("pod") == "default/db-0");
   CHECK(held.at("gates").at(0).at("answer").get<std::string>().starts_with("no"));
   CHECK(api.pods("db").at(0)["spec"]["nodeName"] == fixture.node);
@@ -134,11 +139,13 @@ TEST_CASE("S17: a pod stuck in Terminating blocks on a Ready node, and is given 
   auto& api = DrainFixture::cluster();
   api.create_deployment({.name = "stuck", .grace_seconds = 1});
   api.wait_ready("stuck", 1);
-  const auto pod = pod_path(api.pods("stuck")[0]["metadata"]["name"]);
+  const std::string name = api.pods("stuck")[0]["metadata"]["name"];
+  const auto pod = pod_path(name);
   api.patch(pod, {{"metadata", {{"finalizers", {"example.com/hold"}}}}});
   Process process(fixture.drain({"--unreachable-timeout", "1s"}));
-  CHECK(eventually(
-      [&] { return process.errors() == Containing{"is still terminating after its grace period"}; }));
+  CHECK(eventually([&] {
+    return has_line(process.errors(), Naming{"default/" + name, "grace period", "example.com/hold"});
+  }));
   api.set_unreachable(fixture.node, true);
   CHECK(process.wait(2min) == 0);
   api.patch(pod, {{"metadata", {{"finalizers", nullptr}}}});

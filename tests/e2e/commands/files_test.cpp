@@ -43,7 +43,7 @@ TEST_CASE("an invalid manifest and a forbidden change exit with 3") {
   const auto refused = repool(
       {"plan", folder.write("edit.yaml", manifest_text("prod", {{"web", 1, "debian-12"}})), "--base", base});
   CHECK(refused.exit_code == 3);
-  CHECK(refused.output == Containing{"image ubuntu-22.04 -> debian-12"});
+  CHECK(refused.output == Naming{"ImmutableField", "image", "ubuntu-22.04 -> debian-12"});
 }
 
 TEST_CASE("validate takes each path on its own, except that a policy goes with its manifest") {
@@ -58,27 +58,26 @@ TEST_CASE("validate takes each path on its own, except that a policy goes with i
 }
 
 TEST_CASE("wrong usage exits with 1 and names the cause") {
-  const std::map<Lines, std::string> mistakes{
-      {{}, "a command is needed"},
-      {{"reconcil"}, "reconcil"},
-      {{"plan"}, "plan needs a PATH, or --repo"},
-      {{"plan", "/no/such.yaml"}, "/no/such.yaml"},
-      {{"plan", "x", "-o", "yaml"}, "'yaml' is not one of text|json|markdown"},
-      {{"preflight", "--repo", "/no/such.git", "--to", "1"}, "'1' is not a Kubernetes version"},
-      {{"preflight", "--repo", "/no/such.git", "--to", "1.34.x"}, "'1.34.x' is not a Kubernetes version"},
-      {{"preflight", "--repo", "/no/such.git", "--drain", "a"},
-       "--repo is for a repository's clusters and --drain"},
-      {{"preflight", "--cluster", "prod"}, "--repo is needed"},
-      {{"preflight", "--kubeconfig", "/no/such.yaml"}, "/no/such.yaml"},
-      {{"drain", "a", "--kubeconfig", "/no/such.yaml", "--policy", ""}, "'' is not the name of a file"},
-      {{"drain", "a", "--kubeconfig", "/no/such.yaml", "--policy", "/no/policy.yaml"}, "/no/policy.yaml"},
-      {{"drain", "--kubeconfig", "/no/such.yaml"}, "drain needs a NODE"},
-      {{"reconcile"}, "--repo is needed"},
-      {{"reconcile", "--timeout", "30"}, "'30' is not a duration"}};
+  const std::map<Lines, Naming> mistakes{
+      {{}, {"command", "needed"}},
+      {{"reconcil"}, {"reconcil"}},
+      {{"plan"}, {"PATH", "--repo"}},
+      {{"plan", "/no/such.yaml"}, {"/no/such.yaml"}},
+      {{"plan", "x", "-o", "yaml"}, {"'yaml'", "text|json|markdown"}},
+      {{"preflight", "--repo", "/no/such.git", "--to", "1"}, {"--to", "'1'", "version"}},
+      {{"preflight", "--repo", "/no/such.git", "--to", "1.34.x"}, {"--to", "'1.34.x'", "version"}},
+      {{"preflight", "--repo", "/no/such.git", "--drain", "a"}, {"--repo", "--drain"}},
+      {{"preflight", "--cluster", "prod"}, {"--repo", "needed"}},
+      {{"preflight", "--kubeconfig", "/no/such.yaml"}, {"/no/such.yaml"}},
+      {{"drain", "a", "--kubeconfig", "/no/such.yaml", "--policy", ""}, {"--policy", "''", "file"}},
+      {{"drain", "a", "--kubeconfig", "/no/such.yaml", "--policy", "/no/policy.yaml"}, {"/no/policy.yaml"}},
+      {{"drain", "--kubeconfig", "/no/such.yaml"}, {"NODE", "--policy"}},
+      {{"reconcile"}, {"--repo", "needed"}},
+      {{"reconcile", "--timeout", "30"}, {"--timeout", "'30'", "duration"}}};
   for (const auto& mistake : mistakes) {
     const auto result = repool(mistake.first);
     CHECK(result.exit_code == 1);
-    CHECK(result.errors == Containing{mistake.second});
+    CHECK(result.errors == mistake.second);
     CHECK(result.output.empty());
   }
 }
@@ -89,7 +88,7 @@ TEST_CASE("a flag wins over its variable, and a bad variable is named") {
       {"REPOOL_REPO", "/no/variable.git"}, {"REPOOL_OUTPUT", "yaml"}, {"REPOOL_LEASE_TTL", "x"}};
   CHECK(run_process(command, 1min).errors == Containing{"/no/flag.git"});
   command.arguments.resize(2);
-  CHECK(run_process(command, 1min).errors == Containing{"REPOOL_OUTPUT: 'yaml' is not one of"});
+  CHECK(run_process(command, 1min).errors == Naming{"REPOOL_OUTPUT", "'yaml'", "text|json|markdown"});
 }
 
 TEST_CASE(
@@ -103,12 +102,12 @@ TEST_CASE(
   };
   const StringMap repo{{"REPOOL_REPO", "/no/variable.git"}};
   const StringMap both{{"REPOOL_REPO", "/no/variable.git"}, {"REPOOL_KUBECONFIG", "/no/variable"}};
-  CHECK(complaint({}, {}) == Containing{"KUBECONFIG names no file"});
+  CHECK(complaint({}, {}) == Naming{"KUBECONFIG", "no file"});
   CHECK(complaint({}, repo) == Containing{"/no/variable.git"});
-  CHECK(complaint({"--drain", "a", "b"}, repo) == Containing{"KUBECONFIG names no file"});
+  CHECK(complaint({"--drain", "a", "b"}, repo) == Naming{"KUBECONFIG", "no file"});
   CHECK(complaint({"--kubeconfig", "/no/flag"}, both) == Containing{"/no/flag"});
   CHECK(complaint({"--repo", "/no/flag.git"}, both) == Containing{"/no/flag.git"});
-  CHECK(complaint({}, both) == Containing{"both REPOOL_REPO and REPOOL_KUBECONFIG are set"});
+  CHECK(complaint({}, both) == Naming{"REPOOL_REPO", "REPOOL_KUBECONFIG"});
 }
 
 TEST_CASE(
@@ -128,7 +127,8 @@ TEST_CASE(
   }
   const auto result = with_policy({"drain", "node/a"}, "mode: Preflight");
   CHECK(result.exit_code == 1);
-  CHECK(result.errors == Containing{"the policy's mode is Preflight, so nothing is drained"});
+  CHECK(result.errors == Naming{"mode", "Preflight"});
+  CHECK(wait_with(nlohmann::json::parse(result.output).at("waitingFor"), "PreflightOnly").at("node") == "a");
   CHECK(nlohmann::json::parse(result.output)["drained"].empty());
 }
 

@@ -18,7 +18,7 @@ class LockFixture {
   void refuse_an_unknown_node() {
     const auto result = run({"lock", node_, "nope", "--reason", "why"});
     CHECK(result.exit_code == 1);
-    CHECK(result.errors == Containing{"there is no node nope; nothing was changed"});
+    CHECK(result.errors == Naming{"no node", "nope"});
     CHECK_FALSE(metadata()["labels"].contains(keys::lock));
   }
 
@@ -28,14 +28,18 @@ class LockFixture {
     const auto locked = metadata();
     CHECK(locked["labels"].contains(keys::lock));
     CHECK(locked["annotations"][keys::lock_reason] == awkward_reason);
-    CHECK(run(lock).output.starts_with(node_ + ": already locked\n  It was locked by "));
+    auto as_json = lock;
+    as_json.insert(as_json.end(), {"-o", "json"});
+    const auto again = nlohmann::json::parse(run(as_json).output).at("nodes").at(0);
+    CHECK(again.at("changed") == false);
+    CHECK(run(lock).output == Naming{node_, "already", again.at("lock").at("by").get<std::string>()});
     CHECK(metadata()["annotations"] == locked["annotations"]);
   }
 
   void hold_a_rollout_until_unlocked() {
     commit_ = project_.push({{"new", 1, "ubuntu-24.04"}});
-    const auto rollout = project_.reconcile_until("waiting for operator to remove label");
-    CHECK(rollout->errors() == Containing{std::string(": ") + awkward_reason + ")"});
+    const auto rollout = project_.reconcile_until(Naming{"waiting for operator to remove label"});
+    CHECK(has_line(rollout->errors(), Naming{node_, awkward_reason}));
     CHECK(eventually([&] { return recorded_wait() == Containing{awkward_reason}; }));
     const auto markdown = project_.run({"status", "-o", "markdown"}).output;
     CHECK(markdown == Containing{"- waiting: `` "});
@@ -44,7 +48,7 @@ class LockFixture {
     project_.set_label(node_, keys::lock, "true");
     CHECK(eventually([&] { return recorded_wait().ends_with("skipping drain"); }));
     project_.api().patch(node_path(node_), {{"spec", {{"unschedulable", true}}}});
-    CHECK(run({"lock", node_, "--reason", "a backup"}).output == Containing{"It is already cordoned"});
+    CHECK(run({"lock", node_, "--reason", "a backup"}).output == Naming{"cordoned"});
 
     const auto unlocked =
         nlohmann::json::parse(run({"unlock", node_, "-o", "json"}).output).at("nodes").at(0);
@@ -66,9 +70,9 @@ class LockFixture {
 
     const auto text = project_.run({"history", "--cluster", "locks"}).output;
     CHECK(text == Containing{"  locks  Waiting: waiting for operator to remove label"});
-    CHECK(text == Containing{"  - deleted machine " + node_});
+    CHECK(has_line(text, Naming{"deleted machine", node_}));
     CHECK(project_.run({"history", "--path", "elsewhere"}).output == "No cluster has a history yet.\n");
-    CHECK(project_.run({"history", "--cluster", "nope"}).errors == Containing{"cluster nope has no history"});
+    CHECK(project_.run({"history", "--cluster", "nope"}).errors == Naming{"nope", "no history"});
   }
 
  private:
@@ -105,10 +109,10 @@ TEST_CASE(
     CHECK(result.exit_code == 1);
     return result.errors;
   };
-  CHECK(refusal(" ") == Containing{"lock needs --reason"});
-  CHECK(refusal(std::string(501, 'x')) == Containing{"--reason has 501 bytes, and may have 500"});
+  CHECK(refusal(" ") == Naming{"--reason TEXT"});
+  CHECK(refusal(std::string(501, 'x')) == Naming{"--reason", "501", "500"});
   for (const char* reason : {"one\ntwo", "\x1b[2J", "\xff"})
-    CHECK(refusal(reason) == Containing{"one line of UTF-8 text"});
+    CHECK(refusal(reason) == Naming{"--reason", "UTF-8"});
 }
 
 }  // namespace repool::test

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <csignal>
 
+#include "model/text.hpp"
 #include "tests/e2e/commands/login.hpp"
 #include "tests/e2e/commands/schemas.hpp"
 #include "tests/e2e/commands/user.hpp"
@@ -76,7 +77,7 @@ class PreflightFixture {
   PreflightFixture() {
     project_.write("known-risks.yaml", known_risks_text);
     project_.push({{"old"}}, "knownRisks: known-risks.yaml", {.version = "1.32.9"});
-    CHECK(project_.run({"preflight"}).output == Containing{"NotChecked: repool runs no control plane"});
+    CHECK(has_line(project_.run({"preflight"}).output, Naming{"NotChecked", "no control plane"}));
     project_.reconcile();
     machines_ = project_.machines();
   }
@@ -87,9 +88,11 @@ class PreflightFixture {
     CHECK(cluster["conditionalUpdates"] == R"([{"version": "v1.33", "riskNames": ["ApiDowntime"]},
                                                {"version": "v1.34.0", "riskNames": ["ApiDowntime", "OldDriver"]}])"_json);
     const auto text = project_.run({"preflight", "--to", "v1.34.3"}).output;
-    CHECK(text.starts_with("Preflight: 1 blocker"));
-    CHECK(text == Containing{"  blocker OldDriver at v1.34.3: The driver does not start.\n"
-                             "    remedy: Upgrade the driver."});
+    CHECK(find_line(text, Naming{"Preflight", "1 blocker"}) == 0);
+    const auto risk =
+        find_line(text, Naming{"blocker", "OldDriver", "v1.34.3", "The driver does not start."});
+    REQUIRE(risk != std::string::npos);
+    CHECK(find_line(text, Naming{"remedy", "Upgrade the driver."}) == risk + 1);
     CHECK(project_.run({"preflight", "--to", "1.33.4"}).exit_code == 0);
     CHECK(project_.git({"for-each-ref"}) == refs);
   }
@@ -98,8 +101,7 @@ class PreflightFixture {
     project_.api().create_deployment({.name = "web", .node_selector = {{keys::pool, "old"}}});
     project_.api().wait_ready("web", 1);
     push_update("mode: Preflight");
-    CHECK(project_.run({"plan"}).output.starts_with(
-        "Preflight only: nothing will be applied. The real update would be refused: 1 blocker."));
+    CHECK(find_line(project_.run({"plan"}).output, Naming{"Preflight only", "refused", "1 blocker"}) == 0);
     CHECK(only_cluster(project_.run({"plan", "-o", "json"}), 0)["checksOnly"] == true);
     CHECK(project_.run({"preflight"}).exit_code == 3);
 
@@ -110,7 +112,7 @@ class PreflightFixture {
     command.environment["REPOOL_FORGE_TOKEN"] = settings.token;
     const auto first = run_process(command, 5min);
     CHECK(first.exit_code == 0);
-    CHECK(first.errors.find("refused") == std::string::npos);
+    CHECK(first.errors != refusal_);
     CHECK(forge.content().statuses.at(0).description.starts_with("Preflight only"));
     const auto status = project_.status();
     CHECK(status["phase"] == "Waiting");
@@ -133,7 +135,9 @@ class PreflightFixture {
       CHECK(project_.run({command, "-o", "markdown"}).output ==
             Containing{"**Blockers**\n\n- **NowhereToGo**"});
     }
-    CHECK(project_.run({"reconcile"}).exit_code == 3);
+    const auto refused = project_.run({"reconcile"});
+    CHECK(refused.exit_code == 3);
+    CHECK(refused.errors == refusal_);
     CHECK(project_.status()["phase"] == "Refused");
     check_unchanged();
   }
@@ -144,8 +148,9 @@ class PreflightFixture {
     CHECK(project_.status()["acceptedRisks"].empty());
     check_unchanged();
 
+    const std::string pod = project_.api().pods("web").at(0)["metadata"]["name"];
     const auto commit = push_update("acceptRisks: [NowhereToGo]");
-    const auto run = project_.reconcile_until("evicted pod default/web");
+    const auto run = project_.reconcile_until(Naming{"evicted pod", "default/" + pod});
     project_.api().clear_workloads();
     CHECK(run->wait(3min) == 0);
     const auto status = project_.status();
@@ -175,15 +180,25 @@ class PreflightFixture {
     CHECK(project_.run({"plan"}).exit_code == 0);
     CHECK(queue.requests().empty());
 
-    const auto held = project_.reconcile_until("gate db, whose until says no");
-    REQUIRE(eventually([&] { return held->errors() == Containing{"gate queue, whose until says no"}; }));
+    const auto held = project_.reconcile_until(Naming{"gate db", "until", "no"});
+    REQUIRE(eventually([&] { return has_line(held->errors(), Naming{"gate queue", "until", "no"}); }));
     held->signal(SIGTERM);
     CHECK(held->wait(1min) == 0);
     const auto open = project_.status()["gates"];
     CHECK(entry_named(open, "db").at("answer").get<std::string>() == Containing{"behind"});
     CHECK(entry_named(open, "queue").at("answer").get<std::string>() == Containing{"7"});
-    CHECK(project_.run({"status"}).output == Containing{"  gate db: pod default/db-0 of node " + old_node +
-                                                        " is at until\n    last answer: no"});
+    for (const std::string app : {"db", "queue"}) {
+      const auto gate = entry_named(open, app);
+      CHECK(gate.at("pod") == "default/" + app + "-0");
+      CHECK(gate.at("node") == old_node);
+      CHECK(gate.at("stage") == "until");
+      CHECK(gate.at("answer").get<std::string>().starts_with("no"));
+    }
+    const auto text = project_.run({"status"}).output;
+    // The wait names the same things, but has no line for the answer.
+    const auto answer = find_line(text, Naming{"answer", "no", "behind"});
+    REQUIRE_MESSAGE(answer != std::string::npos, text);
+    CHECK(split(text, '\n').at(answer - 1) == Naming{"gate db", "default/db-0", old_node, "until"});
     CHECK(api.get(maps + "/db")["data"] ==
           nlohmann::json{{"state", "behind"}, {"started", "db-0 on " + old_node}});
     for (const char* app : {"db", "queue"}) CHECK(api.pods(app).at(0)["spec"]["nodeName"] == old_node);
@@ -207,16 +222,15 @@ class PreflightFixture {
         auditor.preflight({"--drain", "node/" + node, "--to", "1.35", "-o", "json"}), 3)["risks"];
     CHECK(entry_named(risks, "BudgetNeverAllows").at("nodes") == nlohmann::json::array({node}));
     CHECK(entry_named(risks, "NotChecked").is_null());
-    CHECK(auditor.preflight({"--drain", "nope"}).errors == Containing{"there is no node nope"});
+    CHECK(auditor.preflight({"--drain", "nope"}).errors == Naming{"no node", "nope"});
     const TempDir folder;
     const auto forced = auditor.preflight(
         {"--drain", node, "--policy", folder.write("policy.yaml", policy_text("force: true"))});
     CHECK(forced.exit_code == 0);
-    CHECK(forced.output == Containing{"warning BudgetNeverAllows (forced)"});
+    CHECK(has_line(forced.output, Naming{"warning", "BudgetNeverAllows", "forced"}));
 
     auditor.lose_right_to("persistentvolumes");
-    CHECK(eventually(
-        [&] { return auditor.preflight({}).output == Containing{"Not everything could be checked"}; }));
+    CHECK(eventually([&] { return auditor.preflight({}).output == Naming{"NotChecked"}; }));
     auditor.lose_right_to("poddisruptionbudgets");
     REQUIRE(eventually([&] { return auditor.preflight({}).exit_code == 1; }));
     CHECK(auditor.preflight({}).errors == Containing{"poddisruptionbudgets.policy is forbidden"});
@@ -228,7 +242,7 @@ class PreflightFixture {
     for (const auto& machine : adapter->list("checked")) adapter->destroy(machine);
     const auto result = project_.run({"preflight"});
     CHECK(result.exit_code == 1);
-    CHECK(result.errors == Containing{"cannot check cluster checked"});
+    CHECK(result.errors == Naming{"cluster checked", "control nodes"});
     CHECK(result.output.empty());
   }
 
@@ -247,6 +261,8 @@ class PreflightFixture {
     }
   }
 
+  // One stage wants it in the log, so that its absence in another means something.
+  const Naming refusal_{"refused"};
   Project project_{"checked"};
   Lines machines_;
 };

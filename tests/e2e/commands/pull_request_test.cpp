@@ -96,8 +96,8 @@ TEST_CASE("on Gitea one comment follows two pushes, and the merge is reconciled 
     }));
     run({"plan", "--repo", checkout, "--comment", "--pull-request", std::to_string(number)});
     REQUIRE(gitea.comments(number).size() == 1);
-    CHECK(gitea.comments(number)[0].body ==
-          Containing{"### Plan: " + std::to_string(count) + " to create, 0 to update, 1 to remove."});
+    CHECK(has_line(gitea.comments(number)[0].body,
+                   Naming{"###", std::to_string(count) + " to create", "0 to update", "1 to remove"}));
     CHECK(gitea.comments(number)[0].body == Containing{"against the recorded status"});
     CHECK(gitea.statuses(head).at(0).context == "repool/plan");
   }
@@ -138,7 +138,7 @@ TEST_CASE("in a checkout of depth 1, HEAD is the checkout's own commit") {
                        "checkout"});
   const auto result = repool({"plan", "--repo", job.path() / "checkout", "--ref", "HEAD", "--merge-into",
                               "main", "--cache-dir", job.path() / "cache"});
-  CHECK(result.output == Containing{"Plan: 1 to create"});
+  CHECK(result.output == Naming{"Plan", "1 to create"});
 }
 
 TEST_CASE("a refused manifest, a conflict and a failure are each commented in place of the last plan") {
@@ -153,7 +153,7 @@ TEST_CASE("a refused manifest, a conflict and a failure are each commented in pl
 
   request.project.push({{"web", 5}});
   CHECK(request.comment().exit_code == 3);
-  CHECK(request.body() == Containing{"- `cluster.yaml`: `merge conflict"});
+  CHECK(has_line(request.body(), Naming{"`cluster.yaml`", "merge conflict"}));
   CHECK(request.state() == "failure");
 
   request.forge.change([](ForgeContent& content) { content.base_branch = "no-such-branch"; });

@@ -9,7 +9,7 @@
 namespace repool::test {
 namespace {
 
-const std::string only_locks = "waiting for operator to remove label";
+const Naming only_locks{"waiting for operator to remove label"};
 const PoolText old_pool{"old", 3};
 const PoolText new_pool{"new", 3, "ubuntu-24.04"};
 
@@ -137,14 +137,16 @@ TEST_CASE("S4, S9, S10, S14: a broken pool and a stuck drain wait, and a revert 
   // Or the rollout would be refused before it could get stuck.
   const std::string accepted = "acceptRisks: [BudgetNeverAllows]";
   project.push({{"new", 1, "ubuntu-24.04", "broken-type"}}, accepted);
-  const auto stuck = project.reconcile_until("is not Ready yet");
+  const auto stuck = project.reconcile_until(Naming{"not Ready"});
   CHECK_FALSE(project.is_cordoned(node));
   stuck->signal(SIGINT);
   CHECK(stuck->wait(1min) == 0);
+  CHECK(wait_with(project.status().at("waitingFor"), "NodeNotReady").at("node") == project.node("new", 1));
 
   project.push({{"new", 1, "ubuntu-24.04"}}, accepted + ", drain: {timeout: 1s}");
-  const auto held = project.reconcile_until(
-      "is not drained after 1s: pod default/db-0 is held by PodDisruptionBudget default/keep-db");
+  const auto held =
+      project.reconcile_until(Naming{node, "1s", "default/db-0", "PodDisruptionBudget default/keep-db"});
+  CHECK(project.comes_to_have_event(node, "DrainTimedOut"));
   CHECK(project.is_cordoned(node));
 
   // The run that is waiting takes the revert up by itself.
@@ -164,7 +166,7 @@ TEST_CASE("S25, S28: runs that are killed, and runs that race, leave exactly the
   Project project("crashes");
   project.push({old_pool});
   const Lines short_lease{"--lease-ttl", "4s"};
-  project.reconcile_until("created machine", short_lease)->kill();
+  project.reconcile_until(Naming{"created machine"}, short_lease)->kill();
   project.reconcile();
   CHECK(project.machines().size() == 4);
   project.api().create_stateful_set(
@@ -174,7 +176,7 @@ TEST_CASE("S25, S28: runs that are killed, and runs that race, leave exactly the
 
   project.push({new_pool});
   for (const char* moment : {"created machine", "evicted pod"})
-    project.reconcile_until(moment, short_lease)->kill();
+    project.reconcile_until(Naming{moment}, short_lease)->kill();
   Process one(project.command({"reconcile"}));
   Process other(project.command({"reconcile"}));
   CHECK(one.wait(3min) == 0);
@@ -201,18 +203,19 @@ TEST_CASE("drift is repaired, a lost status is rebuilt, and a sandbox's status i
     project.reconcile();
     CHECK(uid(node) != before);
   }
-  CHECK(project.git({"log", "repool/status"}) == Containing{"powered off machine"});
+  CHECK(has_line(project.git({"log", "repool/status"}), Naming{"powered off", project.node("old", 2)}));
   project.git({"branch", "-D", "repool/status"});
   CHECK(planned_steps(project).empty());
   project.reconcile();
   CHECK(project.machines() == machines);
 
   const TempDir cache;
-  const auto real = [&](const char* command) {
-    return repool({command, "--repo", project.remote(), "--cache-dir", cache.path()});
+  const auto real = [&](Lines arguments) {
+    arguments.insert(arguments.end(), {"--repo", project.remote(), "--cache-dir", cache.path()});
+    return repool(arguments);
   };
-  CHECK(real("status").output == "No cluster has a status yet.\n");
-  CHECK(real("reconcile").exit_code == 3);
+  CHECK(checked_json(real({"status", "-o", "json"}).output, "status").at("clusters").empty());
+  CHECK(real({"reconcile"}).exit_code == 3);
   CHECK(project.status()["phase"] == "Converged");
 }
 

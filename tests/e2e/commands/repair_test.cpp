@@ -1,11 +1,13 @@
 #include <algorithm>
-#include <csignal>
 
 #include "sandbox/kubelet/annotations.hpp"
 #include "tests/e2e/commands/storage.hpp"
 
 namespace repool::test {
 namespace {
+
+// One stage wants it in the log, so that its absence in another means something.
+constexpr const char* dead_node = "dead node";
 
 // Ten nodes, so that a whole pool is less than a third. A cluster takes long to start, so the stages share
 // one.
@@ -25,7 +27,8 @@ class RepairFixture {
     const auto result = run_process(command, 5min);
     INFO(result.errors);
     CHECK(result.exit_code == 0);
-    CHECK(result.errors.find("dead node") == std::string::npos);
+    CHECK(result.errors != Naming{dead_node});
+    CHECK(project_.events(node) == Lines{"Joined"});
     CHECK(reasons() == Lines{"NodeNotReady"});
     CHECK(machine_ids() == before);
     project_.api().set_unreachable(node, false);
@@ -37,8 +40,11 @@ class RepairFixture {
     break_node("web", 1, sandbox::kubelet_stopped_annotation);
     break_node("web", 2, sandbox::hung_annotation);
     const auto log = project_.reconcile();
-    CHECK(log == Containing{"restarted the kubelet of the dead node " + project_.node("web", 1)});
-    CHECK(log == Containing{"power-cycled the machine of the dead node " + project_.node("web", 2)});
+    INFO(log);
+    CHECK(project_.comes_to_have_event(project_.node("web", 1), "KubeletRestarted"));
+    CHECK(has_line(log, Naming{"kubelet", dead_node, project_.node("web", 1)}));
+    CHECK(project_.comes_to_have_event(project_.node("web", 2), "Rebooting"));
+    CHECK(has_line(log, Naming{"power-cycled", dead_node, project_.node("web", 2)}));
     CHECK(machine_ids() == before);
   }
 
@@ -46,26 +52,28 @@ class RepairFixture {
     project_.push(pools_, "deadAfter: 1s, repairs: None");
     const Lines dead{project_.node("web", 4), project_.node("web", 3)};
     for (const auto& node : dead) project_.api().set_unreachable(node, true);
-    wait_for("repairs allows no more");
+    wait_with(project_.waits_at(Naming{"dead", "repairs"}), "NodeNotReady");
 
     project_.push(pools_, "deadAfter: 1s");
     const auto log = project_.reconcile();
     INFO(log);
     const auto [first, second] = std::minmax(dead[0], dead[1], [&](const auto& one, const auto& other) {
-      return log.find("deleted machine " + one) < log.find("deleted machine " + other);
+      return find_line(log, Naming{"deleted machine", one}) <
+             find_line(log, Naming{"deleted machine", other});
     });
-    REQUIRE(log == Containing{"powered off machine " + second});
-    CHECK(log.find("joined node " + first) < log.find("powered off machine " + second));
+    REQUIRE(has_line(log, Naming{"powered off", second}));
+    CHECK(find_line(log, Naming{"joined", first}) < find_line(log, Naming{"powered off", second}));
   }
 
   void keep_storage_nodes() {
     const auto before = machine_ids();
     add_writer(project_.api(), {"StatefulSet", "db", project_.node("db", 1), "hostPath: {path: /srv/db}"});
     for (const int ordinal : {1, 2, 3}) project_.api().set_unreachable(project_.node("db", ordinal), true);
-    wait_for("3 of the 3 nodes of compute pool db are down");
+    wait_with(project_.waits_at(Naming{"3 of the 3", "pool db"}), "TooManyDead");
 
     for (const int ordinal : {2, 3}) project_.api().set_unreachable(project_.node("db", ordinal), false);
-    wait_for("Bring the machine back");
+    // Only the remedy for a machine that is out of reach speaks of its console.
+    project_.waits_at(Naming{project_.node("db", 1), "console"});
     CHECK(reasons() == Lines{"LocalVolume"});
     CHECK(machine_ids() == before);
     project_.api().set_unreachable(project_.node("db", 1), false);
@@ -81,7 +89,8 @@ class RepairFixture {
     api.set_unreachable(node, true);
     api.remove("/apis/apps/v1/namespaces/default/deployments/files");
     api.remove("/api/v1/namespaces/default/pods?labelSelector=app%3Dfiles&gracePeriodSeconds=0");
-    wait_for("Deployment default/files has left in /srv/files");
+    const auto waits = project_.waits_at(Naming{"Deployment default/files", "left in", "/srv/files"});
+    CHECK(wait_with(waits, "LocalVolume").at("node") == node);
     CHECK(machine_ids() == before);
     api.set_unreachable(node, false);
   }
@@ -100,7 +109,7 @@ class RepairFixture {
     const auto node = project_.node("db", 1);
     break_node("db", 1, sandbox::kubelet_stopped_annotation);
     project_.push({pools_[1]}, "deadAfter: 1s");
-    wait_for("restarted the kubelet of the dead node " + node);
+    project_.waits_at(Naming{"kubelet", dead_node, node});
     project_.api().wait_node(node, "True");
   }
 
@@ -124,13 +133,6 @@ class RepairFixture {
     const auto node = project_.node(pool, ordinal);
     project_.api().patch(node_path(node), {{"metadata", {{"annotations", {{annotation, "yes"}}}}}});
     project_.api().wait_node(node, "Unknown");
-  }
-
-  // A run that is stopped records what it waits for.
-  void wait_for(const std::string& phrase) const {
-    const auto run = project_.reconcile_until(phrase);
-    run->signal(SIGTERM);
-    REQUIRE(run->wait(1min).has_value());
   }
 
   Project project_{"repairs"};

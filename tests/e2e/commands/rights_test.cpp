@@ -31,7 +31,7 @@ class RightsFixture {
     const std::string node = api().pods("db")[0]["spec"]["nodeName"];
     const auto result = Login(api(), "repool-drain", "repool-drain").run({"drain", node});
     CHECK(result.output == node + ": drained\n");
-    CHECK(result.errors == Containing{"evicted pod default/db-0"});
+    CHECK(has_line(result.errors, Naming{"evicted", "default/db-0"}));
     CHECK(result.errors.find("warning") == std::string::npos);
     CHECK(api().get("/api/v1/namespaces/default/events?fieldSelector=reason%3DDrained")["items"].size() == 1);
     uncordon(node);

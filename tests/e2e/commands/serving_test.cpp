@@ -1,6 +1,5 @@
 // Rollouts onto pools whose nodes are Ready and whose pods are not.
 #include <algorithm>
-#include <csignal>
 
 #include "tests/e2e/commands/login.hpp"
 #include "tests/e2e/commands/storage.hpp"
@@ -8,12 +7,10 @@
 namespace repool::test {
 namespace {
 
-// Runs until the log has the phrase, and returns the waits that the status has then.
-std::string waits_at(const Project& project, const std::string& phrase) {
-  const auto run = project.reconcile_until(phrase);
-  run->signal(SIGTERM);
-  REQUIRE(run->wait(1min).has_value());
-  return project.status().at("waitingFor").dump();
+// Runs until a line of the log has these names, and returns the message of the wait that has this reason
+// then.
+std::string wait_at(const Project& project, const Naming& names, const std::string& reason) {
+  return wait_with(project.waits_at(names), reason).at("message");
 }
 
 TEST_CASE("S37, S10, S4: a bad pool stops the rollout and says why, and a revert brings the pods back") {
@@ -40,24 +37,33 @@ TEST_CASE("S37, S10, S4: a bad pool stops the rollout and says why, and a revert
   };
 
   project.push({bad}, policy);
-  CHECK(waits_at(project, "StatefulSet default/db down: pod default/db-0 keeps crashing") ==
-        Containing{"WorkloadDown"});
+  const Naming db_down{"StatefulSet default/db", "down", "default/db-0", "crashing"};
+  CHECK(wait_at(project, db_down, "WorkloadDown") == db_down);
   CHECK(std::ranges::includes(project.machines(), before));
   CHECK_FALSE(project.is_cordoned(project.node("old", 1)));
-  CHECK(revert() == Containing{"deleted pod default/db-0"});
+  CHECK(has_line(revert(), Naming{"deleted pod", "default/db-0"}));
 
   add_writer(api, {"DaemonSet", "edge", "", "emptyDir: {}"});
   api.wait_ready("edge", 2);
   project.push({bad}, policy);
-  CHECK(waits_at(project, "DaemonSet default/edge works on the old nodes") == Containing{"WorkloadDown"});
-  CHECK(revert().find("evicted") == std::string::npos);
+  const Naming edge_down{"DaemonSet default/edge", "old nodes"};
+  CHECK(wait_at(project, edge_down, "WorkloadDown") == edge_down);
+  const auto pods = [&] {
+    Lines uids;
+    for (const char* app : {"db", "web"}) uids.push_back(api.pods(app).at(0)["metadata"]["uid"]);
+    return uids;
+  };
+  const auto pods_before = pods();
+  revert();
+  CHECK(pods() == pods_before);
 
   kubectl(api, {"delete", "daemonset/edge", "statefulset/db"});
   kubectl(api, {"create", "quota", "full", "--hard=pods=0"});
   REQUIRE(eventually(
       [&] { return api.get("/api/v1/namespaces/default/resourcequotas/full")["status"].contains("used"); }));
   project.push({{"new", 2}});
-  CHECK(waits_at(project, "its replacement would be refused") == Containing{"exceeded quota: full"});
+  CHECK(wait_at(project, Naming{"draining", "replacement", "refused"}, "ReplacementRefused") ==
+        Containing{"exceeded quota: full"});
   kubectl(api, {"delete", "quota", "full"});
   project.reconcile();
   CHECK(api.count_ready("web") == 1);

@@ -98,7 +98,7 @@ TEST_CASE("S35: another branch is refused but planned, and each environment may 
   for (const bool knows_branch : {false, true}) {
     if (!knows_branch) drop_source_fields(project);
     CHECK(expect_exit(3, project, {"reconcile", "--ref=feature"}).output == Containing{"WrongBranch"});
-    CHECK(run_in(project.remote(), {"plan", "--ref=stage"}).output == Containing{"0 to remove"});
+    CHECK(run_in(project.remote(), {"plan", "--ref=stage"}).output == Naming{"0 to remove"});
     project.reconcile();
     CHECK(project.status()["sourceBranch"] == "main");
   }
@@ -134,7 +134,8 @@ TEST_CASE("S35: an older commit is refused however it arrives, and a revert or a
   run_git(checkout.path(), {"fetch", "--depth=1", "origin", "repool/status:repool/status"});
   CHECK(run_in(checkout.path(), {"reconcile"}).exit_code == 3);
 
-  const auto watch = project.reconcile_until("Converged at", {"--watch", "--interval=1s"});
+  const auto watch =
+      project.reconcile_until(Naming{"Converged", large.substr(0, 7)}, {"--watch", "--interval=1s"});
   project.git({"update-ref", "refs/heads/main", small});
   CHECK(eventually([&] { return project.status()["phase"] == "Refused"; }));
   watch->signal(SIGTERM);
@@ -227,7 +228,7 @@ TEST_CASE(
   const auto warns = [&](const std::filesystem::path& repository) {
     const auto result = run_in(repository, {"reconcile"});
     CHECK(result.exit_code == 0);
-    return result.errors == Containing{"is a clone"};
+    return has_line(result.errors, Naming{"--repo", "clone"});
   };
   CHECK(warns(clone.path()));
   run_git(clone.path(), {"push", "origin", "repool/status"});
@@ -270,8 +271,8 @@ TEST_CASE("S1, S32: an emptied policy is refused, a deleted one is named, and ot
   commit_all(project);
   for (const char* format : {"text", "markdown", "json"})
     CHECK(expect_exit(0, project, {"plan", "--offline", "-o", format}).output ==
-          Containing{"suspend is turned off"});
-  CHECK(project.reconcile() == Containing{"suspend is turned off"});
+          Naming{"GuardLifted", "suspend"});
+  CHECK(has_line(project.reconcile(), Naming{"suspend", "off"}));
 }
 
 TEST_CASE(

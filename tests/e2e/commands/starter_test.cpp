@@ -59,7 +59,7 @@ TEST_CASE("a cluster's name stays text, and one that the manifest would not take
   }
   for (const auto& name : Lines{"", "Prod", "-a", "a-", "a\"\nb: c", "@CLUSTER@", std::string(64, 'a')}) {
     CHECK(error_of([&] { starter::starter_files({.cluster = name}); }) ==
-          Containing{"a cluster cannot be named '" + name + "': "});
+          Naming{"cluster", "'" + name + "'"});
   }
 }
 
@@ -69,7 +69,7 @@ TEST_CASE("files and links that are there already are named, and nothing is writ
   std::filesystem::create_symlink("elsewhere", folder.path() / "policy.yaml");
   const auto before = all_below(folder);
   CHECK(error_of([&] { write_starter(folder.path()); }) ==
-        Containing{"has policy.yaml, .github/workflows/repool-reconcile.yaml already; nothing was written"});
+        Naming{"policy.yaml", ".github/workflows/repool-reconcile.yaml", "already"});
   CHECK(all_below(folder) == before);
   CHECK(read_file(mine) == "mine");
 }
@@ -91,7 +91,7 @@ TEST_CASE("a write that fails halfway takes back the new folders too") {
   const auto message = error_of([&] { write_starter(folder.path() / "new/infra"); });
   setrlimit(RLIMIT_FSIZE, &before);
   std::signal(SIGXFSZ, handler);
-  CHECK(message == Containing{"repool-plan.yaml: File too large; nothing was written"});
+  CHECK(message == Naming{"repool-plan.yaml", "File too large"});
   CHECK(all_below(folder) == Lines{});
 }
 

@@ -94,11 +94,11 @@ TEST_CASE("--help is about the last command named, and needs none of its argumen
 
 TEST_CASE("a usage error names the program as it was called, and lists no hidden command") {
   CHECK(complaint_about({"/usr/bin/kubectl-repool", "drain", "--forse"}) ==
-        Containing{"--forse; see 'kubectl repool drain --help'"});
-  CHECK(complaint_about({"repool", "sandbox"}) ==
-        Containing{"one of setup, up, down, machines; see 'repool sandbox --help'"});
-  CHECK(complaint_about({"repool", "completion", "tcsh"}) ==
-        Containing{"'tcsh' is not one of bash|fish|zsh"});
+        Naming{"--forse", "kubectl repool drain --help"});
+  const auto no_action = complaint_about({"repool", "sandbox"});
+  CHECK(no_action == Naming{"setup, up, down, machines", "repool sandbox --help"});
+  CHECK(no_action != Naming{"serve"});
+  CHECK(complaint_about({"repool", "completion", "tcsh"}) == Naming{"'tcsh'", "bash|fish|zsh"});
 }
 
 TEST_CASE("completion offers what the parser takes at that place") {

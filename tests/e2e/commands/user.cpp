@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "model/error.hpp"
 #include "model/text.hpp"
@@ -40,6 +41,25 @@ Command repool_command(const Lines& arguments) {
 }
 
 ProcessResult repool(const Lines& arguments) { return run_process(repool_command(arguments), hang_limit); }
+
+std::size_t find_line(const std::string& text, const Naming& names) {
+  const auto lines = split(text, '\n');
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    if (lines[index] == names) return index;
+  }
+  return std::string::npos;
+}
+
+bool has_line(const std::string& text, const Naming& names) {
+  return find_line(text, names) != std::string::npos;
+}
+
+nlohmann::json wait_with(const nlohmann::json& waits, const std::string& reason) {
+  const auto wait =
+      std::find_if(waits.begin(), waits.end(), [&](const auto& one) { return one.at("reason") == reason; });
+  REQUIRE_MESSAGE((wait != waits.end()), reason, " is not in ", waits.dump());
+  return *wait;
+}
 
 std::string policy_text(const std::string& spec) {
   return fmt::format(
@@ -138,13 +158,20 @@ std::string Project::reconcile() const {
   return result.errors;
 }
 
-std::unique_ptr<Process> Project::reconcile_until(const std::string& phrase, const Lines& flags) const {
+std::unique_ptr<Process> Project::reconcile_until(const Naming& names, const Lines& flags) const {
   Lines arguments{"reconcile"};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
   auto process = std::make_unique<Process>(command(arguments));
-  eventually([&] { return process->errors() == Containing{phrase} || process->wait(0s); }, hang_limit);
-  REQUIRE(process->errors() == Containing{phrase});
+  eventually([&] { return has_line(process->errors(), names) || process->wait(0s); }, hang_limit);
+  REQUIRE_MESSAGE(has_line(process->errors(), names), names, " is in no line of ", process->errors());
   return process;
+}
+
+nlohmann::json Project::waits_at(const Naming& names) const {
+  const auto process = reconcile_until(names);
+  process->signal(SIGTERM);
+  REQUIRE(process->wait(1min).has_value());
+  return status().at("waitingFor");
 }
 
 nlohmann::json Project::status() const {
@@ -171,6 +198,17 @@ std::string Project::node(const std::string& pool, int ordinal) const {
 ClusterApi& Project::api() {
   if (!api_) api_ = std::make_unique<ClusterApi>(shared_sandbox(), cluster_);
   return *api_;
+}
+
+Lines Project::events(const std::string& node) {
+  Lines reasons;
+  const auto list = api().get("/api/v1/events?fieldSelector=source%3Drepool,involvedObject.name%3D" + node);
+  for (const auto& event : list.at("items")) reasons.push_back(event.at("reason"));
+  return reasons;
+}
+
+bool Project::comes_to_have_event(const std::string& node, const std::string& reason) {
+  return eventually([&] { return std::ranges::count(events(node), reason) > 0; });
 }
 
 void Project::set_label(const std::string& node, const std::string& key, const nlohmann::json& value) {

@@ -12,6 +12,14 @@ std::string run_git(const std::filesystem::path& folder, Lines arguments);
 Command repool_command(const Lines& arguments);
 ProcessResult repool(const Lines& arguments);
 
+// Names in different lines of a log may be about different things, so these want them all in one line.
+// The index of the first such line, or npos.
+std::size_t find_line(const std::string& text, const Naming& names);
+bool has_line(const std::string& text, const Naming& names);
+
+// Requires that a `waitingFor` has a wait with this reason, and returns the first.
+nlohmann::json wait_with(const nlohmann::json& waits, const std::string& reason);
+
 // A RolloutPolicy. `spec` is without braces.
 std::string policy_text(const std::string& spec);
 
@@ -57,14 +65,19 @@ class Project {
   ProcessResult run(const Lines& arguments) const;
   // Requires that it converges, and returns its log.
   std::string reconcile() const;
-  // Starts a reconcile, and returns once its log holds `phrase`.
-  std::unique_ptr<Process> reconcile_until(const std::string& phrase, const Lines& flags = {}) const;
+  // Starts a reconcile, and returns once a line of its log has these names.
+  std::unique_ptr<Process> reconcile_until(const Naming& names, const Lines& flags = {}) const;
+  // Stops the run there, which makes it record its waits, and returns those.
+  nlohmann::json waits_at(const Naming& names) const;
 
   nlohmann::json status() const;
   Lines machines() const;
   // The name of a pool's node, by its machine.
   std::string node(const std::string& pool, int ordinal) const;
   ClusterApi& api();
+  // The reasons of the Events that repool has written on a node.
+  Lines events(const std::string& node);
+  bool comes_to_have_event(const std::string& node, const std::string& reason);
   void set_label(const std::string& node, const std::string& key, const nlohmann::json& value);
   bool is_cordoned(const std::string& node);
 

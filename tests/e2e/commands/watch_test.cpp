@@ -23,9 +23,8 @@ std::vector<nlohmann::json> json_log(const std::string& errors) {
   return entries;
 }
 
-std::size_t count_entries(const std::string& errors, const std::string& part) {
-  return std::ranges::count_if(split(errors, '\n'),
-                               [&](const std::string& line) { return line == Containing{part}; });
+std::size_t count_entries(const std::string& errors, const auto& matcher) {
+  return std::ranges::count_if(split(errors, '\n'), [&](const std::string& line) { return line == matcher; });
 }
 
 const Lines watch_flags{"--watch", "--interval", "1s", "--listen", "127.0.0.1:0", "--log-format", "json"};
@@ -33,10 +32,9 @@ const Lines watch_flags{"--watch", "--interval", "1s", "--listen", "127.0.0.1:0"
 class Endpoint {
  public:
   explicit Endpoint(Process& watch) {
-    const std::string lead = "/healthz on ";
-    REQUIRE(eventually([&] { return watch.errors() == Containing{lead}; }));
+    REQUIRE(eventually([&] { return has_line(watch.errors(), Naming{"/healthz", "127.0.0.1"}); }));
     const auto log = watch.errors();
-    const auto start = log.find(lead) + lead.size();
+    const auto start = log.find("127.0.0.1:", log.find("/healthz"));
     url_ = "http://" + log.substr(start, log.find('"', start) - start);
   }
 
@@ -60,14 +58,14 @@ void check_with_promtool(const std::string& metrics) {
 
 TEST_CASE("a watch outlasts an invalid commit, waits for a lock without the lease, and stops cleanly") {
   Project project("watched");
-  project.push({{"old"}});
+  const auto first = project.push({{"old"}});
   const ForgeStandIn forge("github");
   const TempDir folder;
   auto flags = watch_flags;
   flags.insert(flags.end(), {"--commit-status", "--forge", "github", "--forge-url", forge.settings().api_url,
                              "--forge-project", forge.settings().project, "--forge-token-file",
                              folder.write("token", forge.settings().token)});
-  const auto watch = project.reconcile_until("Converged at", flags);
+  const auto watch = project.reconcile_until(Naming{"Converged", first.substr(0, 7)}, flags);
   Endpoint endpoint(*watch);
 
   project.push_text("kind: InputManifest\nspec: [\n");
@@ -90,8 +88,8 @@ TEST_CASE("a watch outlasts an invalid commit, waits for a lock without the leas
   watch->signal(SIGTERM);
   CHECK(watch->wait(1min) == 0);
   CHECK(json_log(watch->errors()).size() > 10);
-  CHECK(count_entries(watch->errors(), R"("file":"cluster.yaml")") == 1);
-  CHECK(count_entries(watch->errors(), "reconciling commit") == 3);
+  CHECK(count_entries(watch->errors(), Containing{R"("file":"cluster.yaml")"}) == 1);
+  CHECK(count_entries(watch->errors(), Naming{"reconciling", "commit"}) == 3);
 
   const auto file = folder.path() / "repool.prom";
   CHECK(project.run({"reconcile", "--metrics-file", file}).exit_code == 0);
@@ -119,8 +117,8 @@ TEST_CASE(
   CHECK(endpoint.get("/healthz").status == 200);
   watch.signal(SIGTERM);
   CHECK(watch.wait(1min) == 0);
-  CHECK(count_entries(watch.errors(), "refused the token") == 1);
-  CHECK(count_entries(watch.errors(), "-token\"") == 0);
+  CHECK(count_entries(watch.errors(), Naming{"refused", "token", "--git-user"}) == 1);
+  CHECK(count_entries(watch.errors(), Containing{"-token\""}) == 0);
 }
 
 TEST_CASE("with --log-format json all that goes to stderr is JSON, usage errors and diagnostics too") {
@@ -143,7 +141,7 @@ TEST_CASE("with --log-format json all that goes to stderr is JSON, usage errors 
     CHECK(result.exit_code == 1);
     CHECK(json_log(result.errors).at(0)["level"] == "error");
   }
-  CHECK(repool({"validate", broken, "--log-format", "xml"}).errors == Containing{"is not one of text|json"});
+  CHECK(repool({"validate", broken, "--log-format", "xml"}).errors == Naming{"'xml'", "text|json"});
 }
 
 }  // namespace repool::test

@@ -22,13 +22,6 @@ std::string kubectl_says(ClusterApi& api, const Lines& arguments) {
   return result.output;
 }
 
-Lines repool_events(ClusterApi& api, const std::string& node) {
-  Lines reasons;
-  const auto list = api.get("/api/v1/events?fieldSelector=source%3Drepool,involvedObject.name%3D" + node);
-  for (const auto& event : list.at("items")) reasons.push_back(event.at("reason"));
-  return reasons;
-}
-
 }  // namespace
 
 TEST_CASE("S27, S31, S32: a rollout waits for its window and for suspend, and tells of itself in Events") {
@@ -49,16 +42,15 @@ TEST_CASE("S27, S31, S32: a rollout waits for its window and for suspend, and te
   CHECK_FALSE(
       checked_json(project.run({"plan", "--offline", "-o", "json"}).output, "plan")["clusters"][0].contains(
           "windowOpen"));
-  CHECK(repool_events(api, outgoing) == Lines{"Joined"});
+  CHECK(project.events(outgoing) == Lines{"Joined"});
   const Lines waiting_run{"reconcile", "--timeout", "4h", "--detailed-exitcode"};
   CHECK(project.run(waiting_run).exit_code == 2);
   CHECK(project.status()["nextWindowTime"] == format_time(now + 5h));
-  CHECK(project.run({"status"}).output ==
-        Containing{"the next maintenance window opens at " + format_time(now + 5h)});
+  CHECK(has_line(project.run({"status"}).output, Naming{"window", format_time(now + 5h)}));
   const auto refs = project.git({"for-each-ref"});
   CHECK(project.run(waiting_run).exit_code == 2);
   CHECK(project.git({"for-each-ref"}) == refs);
-  CHECK(repool_events(api, locked) == Lines{"Joined", "Updated", "WaitingForUnlock"});
+  CHECK(project.events(locked) == Lines{"Joined", "Updated", "WaitingForUnlock"});
   CHECK(kubectl_says(api, {"describe", "node", locked}) ==
         Containing{"has upgrade-lock label, skipping drain"});
 
@@ -71,10 +63,10 @@ TEST_CASE("S27, S31, S32: a rollout waits for its window and for suspend, and te
   project.push({{"web", 1}}, open);
   project.reconcile();
   CHECK(project.machines().size() == 2);
-  CHECK(repool_events(api, outgoing) ==
+  CHECK(project.events(outgoing) ==
         Lines{"Joined", "Updated", "Cordoned", "DrainStarted", "Drained", "MachineRemoved", "Removed"});
-  CHECK(kubectl_says(api, {"events", "--for", "node/" + outgoing}) ==
-        Containing{"deleted machine " + outgoing});
+  CHECK(has_line(kubectl_says(api, {"events", "--for", "node/" + outgoing}),
+                 Naming{"MachineRemoved", "machine " + outgoing}));
 
   const auto node = project.node("web", 1);
   const TempDir folder;
@@ -85,11 +77,13 @@ TEST_CASE("S27, S31, S32: a rollout waits for its window and for suspend, and te
     arguments.insert(arguments.end(), flags.begin(), flags.end());
     return repool(arguments);
   };
-  CHECK(drain(closed).errors == Containing{"the next maintenance window opens at " + format_time(now + 5h)});
+  const auto barred = drain(closed, {"-o", "json"});
+  CHECK(wait_with(nlohmann::json::parse(barred.output).at("waitingFor"), "OutsideWindow").at("node") == node);
+  CHECK(barred.errors == Naming{"window", format_time(now + 5h)});
   CHECK(drain("suspend: true").exit_code == 1);
   CHECK_FALSE(project.is_cordoned(node));
   CHECK(drain("suspend: true, " + closed, {"--ignore-schedule"}).exit_code == 0);
-  CHECK(repool_events(api, node) == Lines{"Joined", "Cordoned", "DrainStarted", "Drained"});
+  CHECK(project.events(node) == Lines{"Joined", "Cordoned", "DrainStarted", "Drained"});
   CHECK(drain(open).exit_code == 0);
 }
 
