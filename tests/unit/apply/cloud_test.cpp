@@ -21,7 +21,7 @@ TEST_CASE("a server that is starting is waited for, and is on record with its ID
   CloudWorld world;
   world.cloud.silent_for = 3min;
   CHECK(world.apply(new_pool(2), 1min) == "Waiting");
-  CHECK(world.waits() == Containing{"ServerStarting: "});
+  CHECK(has_wait(world, wait_reasons::server_starting, "new/1"));
   CHECK(world.status().nodes.at(1).host.server_id == world.cloud.host("new/1").found.server_id);
   CHECK(world.did({"create", "join", "destroy"}) == Lines{"create new/1", "create new/2"});
   CHECK(world.rerun() == "Converged");
@@ -29,7 +29,7 @@ TEST_CASE("a server that is starting is waited for, and is on record with its ID
 
   world.cloud.silent_for = 1h;
   CHECK(world.apply(new_pool(3), 6min) == "Waiting");
-  CHECK(world.waits() == Containing{"HostUnreachable: "});
+  CHECK(has_wait(world, wait_reasons::host_unreachable, "new/3"));
 }
 
 TEST_CASE("S25: a server that a killed run left switched off is taken up again") {

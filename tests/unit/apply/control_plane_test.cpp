@@ -95,7 +95,8 @@ TEST_CASE("S21: no new control node joins while a member is unhealthy, though it
   world.cloud.etcd().set_healthy("a/2", false);
   CHECK(world.apply(controlled_by("b"), 2min) == "Waiting");
   CHECK(world.did({"create"}) == Lines{});
-  CHECK(world.waits() == Containing{"cannot join, since etcd is unhealthy on prod-a-"});
+  CHECK(wait_of(world, wait_reasons::control_plane, "b/1").message ==
+        Naming{"etcd", "unhealthy", world.api().node("a/2").name});
 }
 
 TEST_CASE("S19: with two of five members unhealthy, no healthy one is removed") {
@@ -103,7 +104,8 @@ TEST_CASE("S19: with two of five members unhealthy, no healthy one is removed") 
   for (const char* node : {"a/1", "a/2"}) world.cloud.etcd().set_healthy(node, false);
   CHECK(world.apply(controlled_by("a", 3), 2min) == "Waiting");
   CHECK(disruptions(world) == Lines{});
-  CHECK(world.waits() == Containing{"stays, since etcd is unhealthy on"});
+  CHECK(wait_of(world, wait_reasons::control_plane, "a/5").message ==
+        Naming{"etcd", "unhealthy", world.api().node("a/1").name, world.api().node("a/2").name});
 }
 
 TEST_CASE("S19, S23: with two of three members dead, nothing is changed, and the run says why") {
@@ -113,7 +115,7 @@ TEST_CASE("S19, S23: with two of three members dead, nothing is changed, and the
   SUBCASE("without") { world.store.records.clear(); }
   CHECK(world.apply(controlled_by("b")) == "Failed");
   CHECK(world.effects == Lines{"record Failed"});
-  CHECK(world.status().message == Containing{"no route to host; etcd has no quorum"});
+  CHECK(world.status().message == Naming{"no route to host", "etcd has no quorum"});
 }
 
 TEST_CASE("S19: quorum is measured again just before each step of a removal") {
@@ -151,7 +153,7 @@ TEST_CASE("S21: a join that is still at work on its host is waited for, and its 
   world.cloud.host("a/2").busy = true;
   CHECK(world.rerun(1min) == "Waiting");
   CHECK(etcd_moves(world) == Lines{});
-  CHECK(world.waits() == Containing{"HostBusy"});
+  CHECK(has_wait(world, wait_reasons::host_busy, "a/2"));
 }
 
 TEST_CASE("S21: an unexplained member blocks changes to control nodes, and no others") {
@@ -162,7 +164,9 @@ TEST_CASE("S21: an unexplained member blocks changes to control nodes, and no ot
   SUBCASE("an upgrade") { world.push(at({1, 34, 4}, {control("a", 3), compute("web", 1)})); }
   CHECK(world.rerun(2min) == "Waiting");
   CHECK(world.did({"create", "cordon", "remove-member"}) == Lines{});
-  CHECK(world.waits() == Containing{"UnexplainedMember: etcd member 4 ('stranger'"});
+  const auto wait = wait_of(world, wait_reasons::unexplained_member, "");
+  CHECK(wait.message == Naming{"4", "stranger"});
+  CHECK(wait.command == "etcdctl member remove 4");
   world.apply(prod({control("a", 3), compute("web", 2)}), 2min);
   CHECK(world.did({"join"}) == Lines{"join web/2"});
 }
@@ -192,7 +196,7 @@ TEST_CASE("while etcd cannot be measured, no control node changes") {
   };
   CHECK(world.apply(controlled_by("a", 1), 2min) == "Waiting");
   CHECK(disruptions(world) == Lines{});
-  CHECK(world.waits() == Containing{"etcd cannot be measured: bad certificate"});
+  CHECK(wait_of(world, wait_reasons::control_plane, "").message == Naming{"etcd", "bad certificate"});
 }
 
 TEST_CASE("no member is removed without its snapshot") {

@@ -21,10 +21,13 @@ TEST_CASE("S14: a budget that a killed eviction has spent is waited for, with th
                                        .expected_pods = 2,
                                        .granted_evictions = {{"db-1", world.now() + 1min}}});
   CHECK(world.apply(new_pool(1, forced()), 1min) == "Waiting");
-  CHECK(world.waits() == Containing{"pod default/db-1 is held by PodDisruptionBudget default/db\n"});
+  const auto held = wait_of(world, wait_reasons::draining, "old/1").message;
+  CHECK(held == Naming{"default/db-1", "held"});
+  // No cause follows yet.
+  CHECK(held.ends_with("PodDisruptionBudget default/db"));
   CHECK(world.rerun(1min) == "Waiting");
-  CHECK(world.waits() ==
-        Containing{"default/db, which still counts an eviction of db-1 and does so for up to 2m"});
+  CHECK(wait_of(world, wait_reasons::draining, "old/1").message ==
+        Naming{"PodDisruptionBudget default/db", "eviction of db-1", "2m"});
 
   world.api().fixed_budgets.clear();
   CHECK(world.rerun() == "Converged");

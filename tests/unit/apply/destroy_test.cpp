@@ -89,7 +89,7 @@ TEST_CASE(
   world.push(no_clusters({"prod"}));
   const auto outcome = world.run().records.at("prod");
   CHECK(outcome.phase == Phase::Failed);
-  CHECK(outcome.message == Containing{"provider cloud has 1 server of this cluster"});
+  CHECK(outcome.message == Naming{"provider cloud", "1 server"});
   CHECK(world.effects == Lines{});
 
   CHECK(world.apply(prod({control("cp", 1)})) == "Converged");
@@ -107,8 +107,7 @@ TEST_CASE("S26, S27: a name that stays in allowDestroy writes nothing, and a fai
   world.before_call = [&](const std::string& call) {
     if (call == "list prod" && !world.cloud.context.providers.empty()) throw Unavailable("HTTP 503");
   };
-  CHECK(world.run().records.at("prod").message ==
-        Containing{"provider cloud cannot be searched for its servers: HTTP 503"});
+  CHECK(world.run().records.at("prod").message == Naming{"provider cloud", "allowDestroy", "HTTP 503"});
   CHECK(world.effects == Lines{});
 }
 

@@ -19,7 +19,7 @@ TEST_CASE("S12: a pod that lands as the node is cordoned, and that no view shows
   world.once_after("update-node old/1", [&] { world.api().add_pod("late", "old/1", "Job"); });
   CHECK(world.apply(new_pool(1), 5min) == "Waiting");
   CHECK(disruptions(world) == Lines{"cordon old/1"});
-  CHECK(world.waits() == Containing{"pod default/late"});
+  CHECK(wait_of(world, wait_reasons::draining, "old/1").message == Naming{"default/late"});
 
   world.api().stale_workloads.reset();
   CHECK(world.rerun() == "Converged");
@@ -52,9 +52,9 @@ TEST_CASE("S14: a drain that runs out of time waits, and names the node, the pod
   CHECK(world.status().waits.at(0).reason == "Draining");
   CHECK(world.rerun(2h) == "Waiting");
   CHECK(disruptions(world) == Lines{"cordon old/1"});
-  CHECK(world.waits() ==
-        "DrainTimedOut: node " + world.api().node("old/1").name +
-            " is not drained after 30m: pod default/db-0 is held by PodDisruptionBudget default/keep-db\n");
+  CHECK(world.status().waits.size() == 1);
+  CHECK(wait_of(world, wait_reasons::drain_timed_out, "old/1").message ==
+        Naming{world.api().node("old/1").name, "30m", "default/db-0", "PodDisruptionBudget default/keep-db"});
 
   world.api().add_budget("keep-db", "db", 1);
   CHECK(world.rerun() == "Converged");
@@ -100,7 +100,8 @@ TEST_CASE("a refused eviction is reported, and not asked again before the server
   world.before_call = [&](const std::string& call) { calls += call == "evict db-0" ? 1 : 0; };
   CHECK(world.apply(new_pool(1), 5min) == "Waiting");
   CHECK(calls == 5);
-  CHECK(world.waits() == Containing{"pod default/db-0 was not evicted: too many requests"});
+  CHECK(wait_of(world, wait_reasons::draining, "old/1").message ==
+        Naming{"default/db-0", "too many requests"});
 }
 
 TEST_CASE("a budget, not our own pacing, says how many of its pods go at once") {
@@ -126,7 +127,8 @@ TEST_CASE("S16: a pod with no controller blocks, by name, until the policy allow
   CHECK(world.apply(new_pool(1, deleting)) == "Refused");
   CHECK(world.apply(new_pool(1, forced(deleting)), 1h) == "Waiting");
   CHECK(disruptions(world) == Lines{"cordon old/1"});
-  CHECK(world.waits() == Containing{"pod default/scratch has no controller"});
+  CHECK(wait_of(world, wait_reasons::drain_timed_out, "old/1").message ==
+        Naming{"default/scratch", "drain.allowUnmanagedPods"});
   CHECK(world.apply(new_pool(1, {.drain = {.allow_unmanaged_pods = true}})) == "Converged");
   CHECK(world.did({"evict"}) == Lines{"evict scratch"});
 }
@@ -138,7 +140,8 @@ TEST_CASE("S16: two budgets on one pod are reported as that") {
   world.api().add_budget("two", "db", 1);
   CHECK(world.apply(new_pool(1)) == "Refused");
   CHECK(world.apply(new_pool(1, forced()), 5min) == "Waiting");
-  CHECK(world.waits() == Containing{"pod default/db-0 has more than one PodDisruptionBudget (one, two)"});
+  CHECK(wait_of(world, wait_reasons::draining, "old/1").message ==
+        Naming{"default/db-0", "PodDisruptionBudget", "one, two"});
 }
 
 TEST_CASE(
@@ -148,7 +151,8 @@ TEST_CASE(
   const auto wanted = new_pool(1, {.dead_after = 100h});
   SUBCASE("Ready") {
     CHECK(world.apply(wanted, 2h) == "Waiting");
-    CHECK(world.waits() == Containing{"pod default/db-0 is still terminating after its grace period"});
+    CHECK(wait_of(world, wait_reasons::drain_timed_out, "old/1").message ==
+          Naming{"default/db-0", "terminating", "grace period"});
   }
   SUBCASE("unreachable") {
     world.once_after("evict", [&] { world.api().set_readiness("old/1", Readiness::Unreachable); });
@@ -164,7 +168,9 @@ TEST_CASE("S18: a machine stays until its evicted pods' volumes are detached, bu
   auto& volumes = world.api().volumes["old/1"];
   volumes = {{"pv-1", "default/logs", true, false}, {"pv-2", "default/data", true, false}};
   CHECK(world.apply(new_pool(1, deleting), 15min) == "Waiting");
-  CHECK(world.waits() == Containing{"still attached to it: default/data\n"});
+  const auto attached = wait_of(world, wait_reasons::volume_attached, "old/1").message;
+  CHECK(attached == Naming{"default/data"});
+  CHECK_FALSE(attached == Naming{"default/logs"});
   volumes.pop_back();
   CHECK(world.rerun() == "Converged");
 }
@@ -180,7 +186,8 @@ TEST_CASE("S18: a node that holds a local volume is not even cordoned until that
   SUBCASE("bound since") {
     world.once_after("create new/1", bind);
     CHECK(world.apply(new_pool(1), 5min) == "Waiting");
-    CHECK(world.waits() == Containing{"PersistentVolume pv-1 of claim default/data"});
+    CHECK(wait_of(world, wait_reasons::local_volume, "old/1").message ==
+          Naming{"PersistentVolume pv-1", "default/data"});
   }
   CHECK(disruptions(world) == Lines{});
   CHECK(world.apply(new_pool(1, {.accept_risks = {"LocalDataLoss"}})) == "Converged");

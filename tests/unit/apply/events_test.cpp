@@ -55,7 +55,7 @@ TEST_CASE("S27: a wait is one Event however long it lasts, and later runs and pl
   CHECK(world.apply(new_pool(2, forced()), 2h) == "Waiting");
   CHECK(events_on(world, "old/2") == Lines{"WaitingForUnlock"});
   CHECK(events_on(world, "old/1") == Lines{"Cordoned", "DrainStarted", "DrainHeld", "DrainTimedOut!"});
-  CHECK(world.api().events.back().message == Containing{"pod default/scratch has no controller"});
+  CHECK(world.api().events.back().message == Naming{"default/scratch", "drain.allowUnmanagedPods"});
 
   world.api().events.clear();
   CHECK(world.rerun(5min) == "Waiting");
@@ -75,11 +75,12 @@ TEST_CASE("a drain that is given up says which pods were left") {
   world.cloud.pods_may_die = true;
   world.api().add_app({.name = "web"});
   world.api().add_budget("web", "web", 0);
+  const auto pod = "default/" + world.api().pods.begin()->first;
   world.apply(new_pool(1, forced({.drain = {.timeout = 2min, .on_timeout = OnDrainTimeout::DeleteNode}})));
   const auto& events = world.api().events;
   const auto event = std::ranges::find(events, "DrainAbandoned", &NodeEvent::reason);
   REQUIRE(event != events.end());
-  CHECK(event->message == Containing{"pod default/web"});
+  CHECK(event->message == Naming{pod});
   CHECK(std::ranges::count(events, "Drained", &NodeEvent::reason) == 0);
 }
 

@@ -89,8 +89,8 @@ TEST_CASE("a no and an error both hold the pod, past the drain's timeout and wha
   CHECK(world.did({"destroy"}).empty());
   CHECK(world.did({"evict"}).size() == 1);
   CHECK(world.api().pods.at("db-0").node == world.api().node("old/1").name);
-  CHECK(world.waits() ==
-        Containing{"after 1m: pod default/db-0 is held by gate db, whose until says " + answer});
+  CHECK(wait_of(world, wait_reasons::drain_timed_out, "old/1").message ==
+        Naming{"1m", "default/db-0", "gate db", "until", answer});
   CHECK(world.status().gates == std::vector<GateRecord>{{"db", "default/db-0", world.api().node("old/1").name,
                                                          GateStage::Until, answer}});
 
@@ -119,9 +119,10 @@ TEST_CASE("until a workload has settled, its next pod stays and the emptied mach
   world.api().gated.refuse("settled", "still copying");
   CHECK(world.apply(new_pool(2, with_db_gate({.max_unavailable = 2})), 40min) == "Waiting");
   CHECK(gate_steps(world) == Lines{"start db-1", "until db-1", "evict db-1", "finish db-1"});
-  CHECK(world.waits() ==
-        Containing{"Gate: gate db is not done with pod default/db-1: its settled says no: still copying"});
-  CHECK(world.waits() == Containing{"pod default/db-0 waits until gate db is done with pod default/db-1"});
+  CHECK(wait_of(world, wait_reasons::gate, "old/2").message ==
+        Naming{"gate db", "default/db-1", "settled", "no: still copying"});
+  CHECK(wait_of(world, wait_reasons::drain_timed_out, "old/1").message ==
+        Naming{"default/db-0", "gate db", "default/db-1"});
 
   SUBCASE("though its Node is deleted") { world.api().remove_node("old/2"); }
   SUBCASE("though the gate is renamed") {
@@ -152,7 +153,7 @@ TEST_CASE("finish does not wait for the replacement to be Ready, and settled doe
   app.broken_pods = {"db-0"};
   CHECK(world.apply(new_pool(1, with_db_gate()), 5min) == "Waiting");
   CHECK(gate_steps(world) == Lines{"start db-0", "until db-0", "evict db-0", "finish db-0"});
-  CHECK(world.waits() == Containing{"it waits until pod default/db-0 is Ready"});
+  CHECK(wait_of(world, wait_reasons::gate, "old/1").message == Naming{"default/db-0", "Ready"});
 }
 
 TEST_CASE("a Deployment's replacement is the pod that is new, and not one of its peers") {
@@ -179,7 +180,7 @@ TEST_CASE("S4: a revert runs finish on the pod that start was run on") {
   SUBCASE("with the gate reverted too") {}
   world.api().gated.refuse("finish", "busy");
   CHECK(world.apply(old_pool(1, reverted), 5min) == "Waiting");
-  CHECK(world.waits() == Containing{"its finish says no: busy"});
+  CHECK(wait_of(world, wait_reasons::gate, "old/1").message == Naming{"finish", "no: busy"});
   for (const auto& wait : world.status().waits) CHECK(wait.command.empty());
   world.api().gated.allow("finish");
   CHECK(world.rerun() == "Converged");
@@ -194,7 +195,9 @@ TEST_CASE("S30: a finish that is only in the cluster's record calls no URL") {
   hold_at_until(world, policy);
   CHECK(world.apply(old_pool(1), 5min) == "Waiting");
   CHECK(world.did({"other"}).empty());
-  CHECK(world.waits() == Containing{"it has left the policy"});
+  const auto wait = wait_of(world, wait_reasons::gate, "old/1");
+  CHECK(wait.message == Naming{"policy", "URL"});
+  CHECK(wait.command == Naming{"delete configmap repool-gate-db"});
   CHECK(world.apply(old_pool(1, policy)) == "Converged");
   CHECK(world.did({"other"}) == Lines{"other db-0"});
 }
@@ -365,7 +368,7 @@ TEST_CASE("a manual drain warns of a gate that matches no pod") {
   add_database(world, {"old/1"});
   apply::drain_nodes(world.api(), world, world, {world.api().node("old/1").name}, {},
                      {gate_on("db"), gate_on("dbb")});
-  CHECK(world.log.starts_with("warning: gate dbb matches no pod"));
+  CHECK(split(world.log, '\n').at(0) == Naming{"warning", "gate dbb", "no pod"});
 }
 
 TEST_CASE("a manual drain takes the gates, and a reconcile leaves its passage alone") {
@@ -378,7 +381,7 @@ TEST_CASE("a manual drain takes the gates, and a reconcile leaves its passage al
   const auto node = world.api().node("old/1").name;
   world.api().gated.refuse("until", "behind");
   const auto held = drain({node});
-  CHECK(held.waits.at(0).message == Containing{"is held by gate db, whose until says no: behind"});
+  CHECK(held.waits.at(0).message == Naming{"default/db-0", "gate db", "until", "no: behind"});
   CHECK(held.gates.at(0).answer == "no: behind");
   CHECK(world.rerun() == "Converged");
   CHECK(gate_steps(world) == Lines{"start db-0"});

@@ -55,7 +55,8 @@ TEST_CASE("S6, S24: a locked control node holds back the workers, and the status
   world.api().lock("cp/3");
   CHECK(world.apply(racked(newer, 3)) == "Waiting");
   CHECK(world.did({"upgrade"}) == Lines{"upgrade cp/2", "upgrade cp/1"});
-  CHECK(world.waits() == Containing{"holds back the upgrade, and with it 3 other nodes"});
+  CHECK(wait_of(world, wait_reasons::upgrade_held).message ==
+        Naming{world.api().node("cp/3").name, "3 other nodes"});
   CHECK(world.log == Containing{"waiting for operator to remove label"});
   world.api().unlock("cp/3");
   CHECK(world.rerun() == "Converged");
@@ -103,7 +104,8 @@ TEST_CASE("S19: no control node is upgraded while another member is unhealthy") 
   SUBCASE("since the snapshot") { world.once_after("back-up", fail); }
   CHECK(world.apply(racked(newer, 3), 2min) == "Waiting");
   CHECK(world.did({"upgrade"}) == Lines{});
-  CHECK(world.waits() == Containing{"is not disrupted, since etcd is unhealthy on"});
+  CHECK(wait_of(world, wait_reasons::control_plane, "cp/3").message ==
+        Naming{"etcd", "unhealthy", world.api().node("cp/1").name});
 }
 
 TEST_CASE("S15: a one-node cluster is upgraded under its pods, with warnings") {
@@ -115,7 +117,7 @@ TEST_CASE("S15: a one-node cluster is upgraded under its pods, with warnings") {
   CHECK(risks == Lines{"ApiDowntime", "DrainSkipped"});
   CHECK(world.apply(at(newer, {})) == "Converged");
   CHECK(world.did({"evict", "upgrade"}) == Lines{"upgrade cp/1"});
-  CHECK(world.log == Containing{"is not drained, since no other node can take its pods"});
+  CHECK(times_logged(world, {world.api().node("cp/1").name, "not drained"}) > 0);
 }
 
 TEST_CASE("S15: a replica with local data is back and Ready before the next one goes, in a later run too") {
@@ -134,7 +136,7 @@ TEST_CASE("S15: two replicas that can only run on one node do not hang its upgra
   world.api().add_app(local_database({"rack/1", "rack/3", "rack/3"}));
   SUBCASE("upgrade") {
     CHECK(world.apply(racked(newer)) == "Converged");
-    CHECK(world.log == Containing{"keeps pod default/db-1"});
+    CHECK(times_logged(world, {world.api().node("rack/3").name, "keeps", "default/db-1"}) > 0);
   }
   SUBCASE("reboot") {
     CHECK(world.apply(racked(older, 1, {.reboot_token = "x"}), 5min) == "Waiting");
@@ -150,7 +152,7 @@ TEST_CASE("S14: a budget holds an upgrade past the timeout, whatever onTimeout s
   const Policy hasty{.drain = {.timeout = 1min, .on_timeout = OnDrainTimeout::DeleteNode}};
   CHECK(world.apply(racked(newer, 1, forced(hasty)), 5min) == "Waiting");
   CHECK(world.did({"upgrade", "destroy"}) == Lines{"upgrade cp/1"});
-  CHECK(world.waits() == Containing{"DrainTimedOut"});
+  CHECK(has_wait(world, wait_reasons::drain_timed_out, "rack/3"));
 }
 
 TEST_CASE("S4: calling off a reboot lifts our cordon, and an operator's outlasts one") {
@@ -215,7 +217,7 @@ TEST_CASE("S25: a run that finds the only API server down for an earlier run's u
     world.cloud.etcd().set_healthy("cp/1", true);
   });
   CHECK(world.rerun() == "Converged");
-  CHECK(world.log == Containing{"the API is down while a task is running"});
+  CHECK(times_logged(world, {"API", "task", world.api().node("cp/1").name}) > 0);
 }
 
 TEST_CASE("S24: an API server that is upgraded already forbids going back, though its kubelet is not") {

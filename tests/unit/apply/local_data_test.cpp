@@ -70,7 +70,8 @@ TEST_CASE("S18: a replica whose volume was given up says what lets the other rep
   world.once_after("evict",
                    [&] { world.after(5s, [&] { world.api().pods.at("db-1").claims = {"data-db-1"}; }); });
   CHECK(world.apply(new_pool(2, accepting("PersistentVolume/pv-1")), 5min) == "Waiting");
-  CHECK(world.waits() == Containing{"delete its claim and the pod"});
+  CHECK(wait_of(world, wait_reasons::workload_down, "old/2").message ==
+        Naming{"StatefulSet default/db", "delete", "claim"});
 }
 
 TEST_CASE("S18: every pool that is replaced under its name gets its new nodes, whichever holds the data") {
@@ -94,7 +95,7 @@ TEST_CASE("S18: a version that would replace a node with data changes nothing, a
   world.api().volumes["old/1"] = {{"pv-1", "default/data", false, true}};
   CHECK(world.apply(at(newer, {compute("old", 2)})) == "Refused");
   CHECK(changes(world) == Lines{});
-  CHECK(world.status().risks.at(0).remedy == Containing{"upgrade: InPlace"});
+  CHECK(world.status().risks.at(0).remedy == Naming{"upgrade: InPlace"});
   CHECK(world.apply(at(newer, {compute("old", 2)}, {.upgrade_in_place = true})) == "Converged");
   CHECK(world.did({"destroy"}) == Lines{});
 }
@@ -127,7 +128,7 @@ TEST_CASE("S18: what a pod left on a node in a reboot holds that node later") {
   world.api().remove_pod("db-0");
   CHECK(world.apply(new_pool(2)) == "Refused");
   CHECK(world.status().risks.at(0).message ==
-        Containing{"/opt/claudie/data/db, left by StatefulSet default/db"});
+        Naming{"/opt/claudie/data/db", "left by", "StatefulSet default/db"});
 
   world.api().edit_node("old/1", [](Node& node) { node.metadata.annotations.erase(keys::host_path_data); });
   CHECK(world.rerun() == "Converged");
@@ -166,7 +167,7 @@ TEST_CASE("S18: a hostPath volume that several nodes admit holds each one that h
   world.cloud.files("old/3") = {"/srv/db"};
   CHECK(world.apply(old_pool(1), 5min) == "Waiting");
   CHECK(disruptions(world) == Lines{"cordon old/2", "destroy old/2", "delete-node old/2"});
-  CHECK(world.waits() == Containing{"PersistentVolume pv"});
+  CHECK(wait_of(world, wait_reasons::local_volume, "old/3").message == Naming{"PersistentVolume pv"});
 }
 
 TEST_CASE("S18: replicated storage goes once its gate has said yes on that node, and not without the gate") {
@@ -184,7 +185,7 @@ TEST_CASE("S18: replicated storage goes once its gate has said yes on that node,
     world.api().remove_pod(world.api().gated.gate_states.at("store").pod);
     CHECK(world.rerun() == "Waiting");
     CHECK(world.did({"destroy"}) == Lines{});
-    CHECK(world.waits() == Containing{"Gate store cannot be asked"});
+    CHECK(wait_of(world, wait_reasons::local_volume, "old/1").message == Naming{"Gate store", "asked"});
   }
 }
 
@@ -221,8 +222,9 @@ TEST_CASE("S18, S33: a repair restarts a node that holds data, and never deletes
   CHECK(world.rerun(3h) == "Waiting");
   CHECK(world.did({"power-cycle"}) == Lines{"power-cycle old/1"});
   CHECK(disruptions(world) == Lines{});
-  CHECK(world.waits() == Containing{"Bring the machine back"});
-  CHECK(world.waits() == Containing{"acceptRisks: [LocalDataLoss/" + entry + "]"});
+  CHECK(wait_of(world, wait_reasons::local_volume, "old/1").message == Naming{"console"});
+  CHECK(wait_of(world, wait_reasons::local_volume, "old/1").message ==
+        Naming{"acceptRisks: [LocalDataLoss/" + entry + "]"});
 
   policy.accept_risks = {"LocalDataLoss/" + entry};
   world.once_after("destroy old/1", [&] { world.api().remove_pod("agent"); });
@@ -233,7 +235,7 @@ TEST_CASE("S18, S33: a repair restarts a node that holds data, and never deletes
   REQUIRE(world.rerun() == "Converged");
   world.cloud.cut_power("old/1");
   CHECK(world.rerun(3h) == "Waiting");
-  CHECK(world.waits() == Containing{"Bring the machine back"});
+  CHECK(wait_of(world, wait_reasons::local_volume, "old/1").message == Naming{"console"});
 }
 
 TEST_CASE("S18, S33: data is remembered when its pod is deleted while the node is down") {
@@ -250,7 +252,7 @@ TEST_CASE("S18, S33: data is remembered when its pod is deleted while the node i
   CHECK(world.rerun(3h) == (comes_back ? "Converged" : "Waiting"));
   CHECK(disruptions(world) == Lines{});
   CHECK(world.apply(new_pool(), 1min) != "Converged");
-  CHECK(world.status().risks.at(0).message == Containing{"/var/backups/db, left by Job default/"});
+  CHECK(world.status().risks.at(0).message == Naming{"/var/backups/db", "left by", "Job default/backup"});
 }
 
 TEST_CASE("S18: the files of a pod that has left hold their machine, and an empty folder does not") {
@@ -263,7 +265,7 @@ TEST_CASE("S18: the files of a pod that has left hold their machine, and an empt
   world.api().remove_pod("db");
   CHECK(world.apply(new_pool(1), 5min) == "Waiting");
   CHECK(world.did({"destroy"}) == Lines{"destroy old/1"});
-  CHECK(world.waits() == Containing{"has left in /srv/db"});
+  CHECK(wait_of(world, wait_reasons::local_volume, "old/2").message == Naming{"left in", "/srv/db"});
   world.cloud.files("old/2").clear();
   CHECK(world.rerun() == "Converged");
 }
@@ -304,7 +306,8 @@ TEST_CASE("S18: the path of a workload that can run anywhere is searched for, th
   world.cloud.files("old/3") = {"/srv/db"};
   CHECK(world.apply(old_pool(1), 5min) == "Waiting");
   CHECK(world.did({"destroy"}) == Lines{"destroy old/2"});
-  CHECK(world.waits() == Containing{"default/db has left in /srv/db"});
+  CHECK(wait_of(world, wait_reasons::local_volume, "old/3").message ==
+        Naming{"default/db", "left in", "/srv/db"});
 }
 
 TEST_CASE("S18, S33: a dead node that a CronJob may have written to is not replaced") {

@@ -21,13 +21,15 @@ TEST_CASE("S6: the log and the status say what is locked and how to release it")
   World world(old_pool());
   world.api().lock("old/2");
   const auto name = world.api().node("old/2").name;
+  const auto last_to_go = world.api().node("old/1").name;
   world.apply(new_pool());
   const auto skipping = world.log.find("node " + name + " has upgrade-lock label, skipping drain\n");
   const auto waiting = world.log.find("waiting for operator to remove label");
   CHECK(skipping == world.log.rfind("node " + name + " has upgrade-lock"));
   CHECK(skipping < waiting);
   CHECK(waiting != std::string::npos);
-  CHECK(waiting > world.log.rfind("deleted Node"));
+  CHECK_FALSE(world.api().has_node(last_to_go));
+  CHECK(waiting > world.log.rfind(last_to_go));
   CHECK(world.status().waits.at(0).command == "kubectl label node " + name + " claudie.io/upgrade-lock-");
 }
 
@@ -100,7 +102,7 @@ TEST_CASE("S8: a lock that cannot be read counts as set") {
   };
   CHECK(world.apply(new_pool(1), 1min) == "Waiting");
   CHECK(world.did({"taint", "cordon", "evict", "destroy", "delete-node"}).back().starts_with(failing_from));
-  CHECK(world.waits() == Containing{"LockUnreadable"});
+  CHECK(has_wait(world, wait_reasons::lock_unreadable, "old/1"));
 }
 
 TEST_CASE("S8: a lock that no view shows yet stops the very next step") {

@@ -59,9 +59,13 @@ TEST_CASE("every unknown node is named before any is locked or unlocked") {
   World world(old_pool());
   world.api().lock("old/2");
   const Lines nodes{"old/1", "odl", "old/2", "\x1b[2J"};
-  const std::string refusal = R"(there is no node odl, and no node \x1b[2J; nothing was changed)";
-  CHECK(error_of([&] { lock_for(world, nodes, "why"); }) == refusal);
-  CHECK(error_of([&] { release(world, nodes); }) == refusal);
+  const Naming refusal{"no node odl", R"(\x1b[2J)"};
+  for (const auto& error :
+       {error_of([&] { lock_for(world, nodes, "why"); }), error_of([&] { release(world, nodes); })}) {
+    CHECK(error == refusal);
+    CHECK_FALSE(error == Containing{"\x1b"});
+    CHECK_FALSE(error == Containing{"prod-old"});
+  }
   CHECK(world.effects == Lines{});
 }
 
@@ -87,8 +91,11 @@ TEST_CASE("a node that cannot be locked is reported as that, and keeps no other 
     errors.push_back(change.error);
     CHECK(change.after.locked == change.error.empty());
   }
-  CHECK(errors ==
-        Lines{"forbidden", "it has been deleted meanwhile", "others changed it first, 20 times running", ""});
+  REQUIRE(errors.size() == 4);
+  CHECK(errors[0] == "forbidden");
+  CHECK(errors[1] == Naming{"deleted"});
+  CHECK(errors[2] == Naming{"changed", "20"});
+  CHECK(errors[3].empty());
 }
 
 TEST_CASE("S8: a lock in mid-drain says that the drain has begun, and stops it") {

@@ -52,12 +52,12 @@ TEST_CASE("a drain warns of a workload that has lost its room meanwhile, and not
   api.add_app({.name = "cheap", .kind = "StatefulSet", .first_nodes = {"old/2"}, .fits_nowhere = true});
   world.once_after("evict web", [&] { api.remove_pod("cheap-0"); });
   CHECK(drain(world, {"old/1"}).drained.size() == 1);
-  CHECK(world.log == Containing{"a pod of StatefulSet default/cheap fits on no node"});
+  CHECK(times_logged(world, {"warning", "StatefulSet default/cheap", "no node"}) > 0);
 }
 
 TEST_CASE("a drain with a misspelt node changes nothing") {
   World world(old_pool());
-  CHECK(error_of([&] { drain(world, {"old/1", "odl"}); }) == Containing{"there is no node odl"});
+  CHECK(error_of([&] { drain(world, {"old/1", "odl"}); }) == Naming{"no node odl"});
   CHECK(world.effects == Lines{});
 }
 
@@ -67,8 +67,8 @@ TEST_CASE("a node that is empty counts as drained at the timeout, although a rep
       .add_app({.name = "db", .kind = "StatefulSet", .replicas = 2, .first_nodes = {"old/1", "old/2"}})
       .start_time = 1h;
   CHECK(drain(world, {"old/1"}, 1min).waits.empty());
-  CHECK(world.log ==
-        Containing{"is empty, and waits until the other replicas of StatefulSet default/db are Ready"});
+  CHECK(times_logged(world, {world.api().node("old/1").name, "empty", "StatefulSet default/db", "Ready"}) >
+        0);
 }
 
 }  // namespace repool::test

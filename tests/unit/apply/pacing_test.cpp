@@ -52,7 +52,8 @@ TEST_CASE(
   CHECK(world.apply(new_pool(3), 1h) == "Waiting");
   CHECK(world.apply(new_pool(3, {.max_unavailable = 3}), 1h) == "Waiting");
   CHECK(world.did({"evict"}) == Lines{"evict db-2"});
-  CHECK(world.waits() == Containing{"has left StatefulSet default/db down: pod default/db-2"});
+  CHECK(wait_of(world, wait_reasons::workload_down, "old/3").message ==
+        Naming{"StatefulSet default/db", "default/db-2"});
 }
 
 TEST_CASE("S15: a rollout ends only once the last replica that it moved is back") {

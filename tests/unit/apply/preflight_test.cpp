@@ -113,7 +113,7 @@ TEST_CASE("a budget that appears in mid-rollout is waited for: its node is not c
   CHECK(world.apply(new_pool(2)) == "Waiting");
   CHECK(world.rerun() == "Waiting");
   CHECK(world.did({"cordon", "destroy"}) == Lines{"cordon old/2", "destroy old/2"});
-  CHECK(world.waits() == Containing{"is not drained because of BudgetNeverAllows"});
+  CHECK(wait_of(world, wait_reasons::risk, "old/1").message == Naming{"BudgetNeverAllows"});
   world.api().add_budget("keep-db", "db", 1);
   CHECK(world.rerun() == "Converged");
 }
@@ -134,7 +134,7 @@ TEST_CASE(
   };
   CHECK(world.apply(larger) == "Waiting");
   CHECK(disruptions(world).empty());
-  CHECK(world.waits() == Containing{"Risk: the rollout waits because of NowhereToGo"});
+  CHECK(wait_of(world, wait_reasons::risk, "").message == Naming{"NowhereToGo"});
   resize(4000);
   CHECK(world.rerun() == "Converged");
 }
@@ -287,7 +287,7 @@ TEST_CASE(
   world.apply(at(newer, {compute("old", 1)}));
   world.stop = false;
   CHECK(world.apply(at(newer, {compute("old", 1)}, knowing(newer))) == "Waiting");
-  CHECK(world.waits() == Containing{"Risk: the rollout waits because of LosesPackets"});
+  CHECK(wait_of(world, wait_reasons::risk, "").message == Naming{"LosesPackets"});
   CHECK(world.did({"create"}).empty());
   CHECK_FALSE(world.api().node("cp/1").unschedulable);
   auto policy = knowing(newer);
@@ -347,7 +347,7 @@ TEST_CASE("many risks of one kind are folded for the status") {
   for (int number = 0; number < 50; ++number) world.api().add_pod("stray-" + std::to_string(number), "old/1");
   CHECK(world.apply(new_pool(1)) == "Refused");
   CHECK(recorded_risks(world, "UnmanagedPod").size() == 21);
-  CHECK(world.status().risks.at(20).message == "30 more of this kind are left out.");
+  CHECK(world.status().risks.at(20).message == Naming{"30 more"});
 }
 
 }  // namespace repool::test

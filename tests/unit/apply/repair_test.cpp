@@ -61,7 +61,7 @@ TEST_CASE("a dead node with a pod that has no controller is not powered off") {
   world.api().set_readiness("old/2", Readiness::Unreachable);
   CHECK(world.rerun() == "Waiting");
   CHECK(world.did({"power-off"}) == Lines{});
-  CHECK(world.waits() == Containing{"default/scratch"});
+  CHECK(wait_of(world, wait_reasons::draining, "old/2").message == Naming{"default/scratch"});
 }
 
 TEST_CASE("a node whose machine is gone is made again, once its kubelet has stopped reporting") {
@@ -78,7 +78,7 @@ TEST_CASE("repairs stop when more than one node and more than a third are down, 
   world.after(30s, [&] { world.api().set_readiness("old/2", Readiness::Unreachable); });
   CHECK(world.rerun(1h) == "Waiting");
   CHECK(disruptions(world) == Lines{});
-  CHECK(world.waits() == Containing{"2 of 5 nodes are down"});
+  CHECK(wait_of(world, wait_reasons::too_many_dead, "old/1").message == Naming{"2 of 5"});
 }
 
 TEST_CASE("S33: when Nodes vanish, their machines stay and register again") {
@@ -103,7 +103,7 @@ TEST_CASE("a dead control node goes before its successor is made, but never the 
   one.api().set_readiness("cp/1", Readiness::Unreachable);
   CHECK(one.rerun() == "Waiting");
   CHECK(disruptions(one) == Lines{});
-  CHECK(one.waits() == Containing{"ControlPlaneAtRisk"});
+  CHECK(has_wait(one, wait_reasons::control_plane, "cp/1"));
 }
 
 TEST_CASE("a cluster that has lost its control machines is not made afresh, with or without its status") {
@@ -151,7 +151,7 @@ TEST_CASE("a dead static host stays until it is taken out of the manifest") {
   World world(prod({hosts("rack", {"192.0.2.1", "192.0.2.2", "192.0.2.3"})}));
   world.api().set_readiness("rack/1", Readiness::Unreachable);
   CHECK(world.rerun() == "Waiting");
-  CHECK(world.waits() == Containing{"is dead; fix its host, or take that out of the manifest"});
+  CHECK(wait_of(world, wait_reasons::node_not_ready, "rack/1").message == Naming{"dead", "host", "manifest"});
   CHECK(disruptions(world) == Lines{});
   CHECK(world.apply(prod({hosts("rack", {"192.0.2.2", "192.0.2.3"})})) == "Converged");
   CHECK(world.did({"create", "destroy"}) == Lines{"destroy rack/1"});

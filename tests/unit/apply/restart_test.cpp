@@ -65,7 +65,7 @@ TEST_CASE(
   CHECK(repair_steps(world) == Lines{"restart-kubelet old/2"});
   CHECK(world.rerun(10min) == "Waiting");
   CHECK(repair_steps(world) == Lines{"restart-kubelet old/2", "request-reboot old/2"});
-  CHECK(world.waits() == Containing{"has had a reboot"});
+  CHECK(wait_of(world, wait_reasons::node_not_ready, "old/2").message == Naming{"reboot"});
   CHECK(world.rerun(5min) == "Converged");
 }
 
@@ -152,26 +152,31 @@ TEST_CASE("S33: repairs stop when most of a pool, a zone or a provider is down")
   auto desired = prod({compute("a", 2), compute("b", 1), compute("web", 8)});
   auto& pools = desired.clusters[0].pools;
   Lines down{"a/1", "b/1"};
-  std::string cause;
+  std::string share;
+  std::string domain;
   SUBCASE("pool") {
     down = {"a/1", "a/2"};
-    cause = "2 of the 2 nodes of compute pool a";
+    share = "2 of the 2";
+    domain = "compute pool a";
   }
   SUBCASE("zone") {
     pools[1].machine.zone = pools[2].machine.zone = "north";
-    cause = "2 of the 3 nodes of zone north";
+    share = "2 of the 3";
+    domain = "zone north";
   }
   SUBCASE("provider") {
     pools[1].machine.provider = pools[2].machine.provider = "other";
-    cause = "2 of the 3 nodes of provider other";
+    share = "2 of the 3";
+    domain = "provider other";
   }
   SUBCASE("but not for two nodes that share nothing") {}
   World world(desired);
   for (const auto& node : down) world.cloud.cut_power(node);
   world.pass(1min);
-  CHECK(world.rerun(2h) == (cause.empty() ? "Converged" : "Waiting"));
-  CHECK(repair_steps(world).empty() == !cause.empty());
-  CHECK(world.waits() == Containing{cause});
+  CHECK(world.rerun(2h) == (domain.empty() ? "Converged" : "Waiting"));
+  CHECK(repair_steps(world).empty() == !domain.empty());
+  if (!domain.empty())
+    CHECK(wait_of(world, wait_reasons::too_many_dead, "a/1").message == Naming{share, domain});
 }
 
 TEST_CASE("S33: a pool that has failed is replaced once its machines are off, or a commit replaces it") {
@@ -199,7 +204,8 @@ TEST_CASE("S33: the policy can stop a repair before the replacement, or altogeth
   world.api().set_readiness("old/2", Readiness::NotReady);
   CHECK(world.rerun(2h) == "Waiting");
   CHECK(repair_steps(world) == expected);
-  CHECK(world.waits() == Containing{"repairs allows no more"});
+  CHECK(wait_of(world, wait_reasons::node_not_ready, "old/2").message ==
+        Naming{"dead", "RolloutPolicy", "repairs"});
 }
 
 TEST_CASE("S33: with repairs off, a control node that has lost its etcd member keeps its machine") {

@@ -21,7 +21,9 @@ TEST_CASE("a renamed pool is created whole, then the old one goes node by node, 
         Lines{"create new/1", "create new/2", "ready new/1", "ready new/2", "taint old/2", "taint old/1",
               "cordon old/2", "evict db-1", "destroy old/2", "delete-node old/2", "cordon old/1",
               "evict db-0", "destroy old/1", "delete-node old/1"});
-  CHECK(world.shown.contains("old/2: is draining: 1 pod terminating"));
+  CHECK(std::ranges::any_of(world.shown, [](const std::string& state) {
+    return state == Naming{"old/2", "draining", "1 pod", "terminating"};
+  }));
 }
 
 TEST_CASE("scaling down removes the highest ordinals, and 10 comes after 9") {
@@ -67,7 +69,7 @@ TEST_CASE("S10: a new node that falters has to stay Ready all over again") {
   world.after(70s, [&] { world.api().set_readiness("new/1", Readiness::Ready); });
   CHECK(world.apply(new_pool(1, {.min_ready = 90s}), 155s) == "Waiting");
   CHECK(disruptions(world) == Lines{});
-  CHECK(world.waits() == Containing{"stay Ready for 1m30s"});
+  CHECK(wait_of(world, wait_reasons::node_not_ready, "new/1").message == Naming{"Ready", "1m30s"});
 }
 
 TEST_CASE("S10: a new node counts only once the scheduler may use it") {
@@ -86,7 +88,7 @@ TEST_CASE("S10: if a new node never becomes Ready, nothing is drained and no lat
   CHECK(world.apply(prod({broken(compute("a2", 2)), compute("b2", 1)}), 5min) == "Waiting");
   CHECK(world.did({"create", "taint"}) == Lines{"create a2/1", "create a2/2"});
   CHECK(disruptions(world) == Lines{});
-  CHECK(world.waits() == Containing{"is not Ready yet"});
+  CHECK(wait_of(world, wait_reasons::node_not_ready, "a2/1").message == Naming{"not Ready", "yet"});
 }
 
 TEST_CASE("S10: a drain pauses when a new node fails under it") {
@@ -231,7 +233,8 @@ TEST_CASE("a commit that one cluster refuses changes no cluster") {
   both.clusters[1].pools[1].machine.image = "debian-12";
   CHECK(world.apply(both) == "Refused");
   CHECK(world.did({"create", "update"}) == Lines{});
-  CHECK(world.status().risks.at(0).message == Containing{"cluster test refuses"});
+  CHECK(world.status().risks.at(0).name == "CommitRefused");
+  CHECK(world.status().risks.at(0).message == Naming{"test"});
 }
 
 TEST_CASE("a cluster that fails holds up no other") {
@@ -262,7 +265,7 @@ TEST_CASE("S10: a replacement that is cordoned, or locked and down, is no capaci
   world.api().unlock("old/1");
   CHECK(world.rerun(1min) == "Waiting");
   CHECK(disruptions(world) == Lines{});
-  CHECK(world.waits() == Containing{reason});
+  CHECK(has_wait(world, reason, "new/1"));
 }
 
 TEST_CASE("a cordon in a pool that replaces nothing holds no drain, unless it leaves the pods no node") {
@@ -277,7 +280,7 @@ TEST_CASE("a pool that never becomes Ready is left for someone to look at, not m
   World world(old_pool(1));
   CHECK(world.apply(prod({broken(compute("new", 1))}), 1h) == "Waiting");
   CHECK(world.did({"create", "destroy"}) == Lines{"create new/1"});
-  CHECK(world.waits() == Containing{"has not become Ready in 10m; fix its pool"});
+  CHECK(wait_of(world, wait_reasons::node_not_ready, "new/1").message == Naming{"Ready", "10m", "pool"});
 }
 
 TEST_CASE("a pool that is Ready, if not yet for minReadySeconds, is not edited in place") {

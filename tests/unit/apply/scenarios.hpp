@@ -1,6 +1,11 @@
 // The manifests and names that these tests share.
 #pragma once
 
+#include <algorithm>
+#include <optional>
+
+#include "model/text.hpp"
+#include "tests/support/fakes/each_naming.hpp"
 #include "tests/support/fakes/world.hpp"
 
 namespace repool::test {
@@ -35,6 +40,35 @@ inline Lines changes(const Timeline& timeline) {
 // Everything that takes capacity or a pod away.
 inline Lines disruptions(const Timeline& timeline) {
   return timeline.did({"cordon", "evict", "power-off", "destroy", "delete-node"});
+}
+
+// The recorded waits with this reason. `node` is an alias, or "" for the whole cluster; with none, any
+// counts.
+inline std::vector<Wait> waits_of(const World& world, std::string_view reason,
+                                  const std::optional<std::string>& node = {}) {
+  auto waits = world.status().waits;
+  std::erase_if(
+      waits, [&](const Wait& wait) { return wait.reason != reason || (node && alias(wait.node) != *node); });
+  return waits;
+}
+
+// The only one; the test fails unless there is exactly one.
+inline Wait wait_of(const World& world, std::string_view reason,
+                    const std::optional<std::string>& node = {}) {
+  const auto found = waits_of(world, reason, node);
+  INFO("looking for ", std::string(reason), " of ", node.value_or("any node"), " in\n", world.waits());
+  REQUIRE(found.size() == 1);
+  return found.front();
+}
+
+inline bool has_wait(const World& world, std::string_view reason, const std::string& node) {
+  return !waits_of(world, reason, node).empty();
+}
+
+// How many lines of the log have all of these names.
+inline std::ptrdiff_t times_logged(const World& world, const Naming& names) {
+  return std::ranges::count_if(split(world.log, '\n'),
+                               [&](const std::string& line) { return line == names; });
 }
 
 }  // namespace repool::test

@@ -43,8 +43,10 @@ TEST_CASE(
   CHECK(world.did({"cordon", "destroy"}) == Lines{"cordon old/3"});
   CHECK(world.api().available("web") == 1);
   CHECK(has_stopped(world));
-  CHECK(world.waits() == Containing{"default/db down: pod default/db-"});
-  CHECK(world.waits() == Containing{app.fault.empty() ? "is not Ready" : app.fault});
+  const auto down = wait_of(world, wait_reasons::workload_down, "old/3").message;
+  CHECK(down == Naming{app.kind + " default/db"});
+  CHECK(down == Containing{"default/db-"});
+  CHECK(down == Naming{app.fault.empty() ? "not Ready" : app.fault});
 
   for (const auto& next : {old_pool(3, policy), prod({compute("newer", 3)}, policy)}) {
     CHECK(world.apply(next, 1h) == "Converged");
@@ -73,7 +75,8 @@ TEST_CASE("S4: a risk on a node that a revert removes holds its other pods, and 
   api.add_pod("debug", "new/1");
   CHECK(world.apply(old_pool(1), 1min) == "Waiting");
   CHECK(api.available("db") == 1);
-  CHECK(world.waits() == Containing{"pod default/debug has no controller"});
+  CHECK(wait_of(world, wait_reasons::draining, "new/1").message ==
+        Naming{"default/debug", "drain.allowUnmanagedPods"});
 }
 
 TEST_CASE("S37: a workload that had a broken replica is still not left with none") {
@@ -95,7 +98,7 @@ TEST_CASE("S37: a later node waits for a workload that an earlier one moved, and
   const Policy policy{.drain = {.timeout = 1min}};
   CHECK(world.apply(new_pool(2, policy), 2min) == "Waiting");
   CHECK(world.rerun(10s) == "Waiting");
-  CHECK(world.waits() == Containing{"StatefulSet default/first down"});
+  CHECK(wait_of(world, wait_reasons::workload_down).message == Naming{"StatefulSet default/first"});
   CHECK(world.did({"destroy"}) == Lines{"destroy old/2"});
   api.set_ready("first-0", true);
   CHECK(world.rerun() == "Converged");
@@ -127,7 +130,7 @@ TEST_CASE("S37: a revert goes through, and is not converged while what the rollo
   CHECK(world.did({"destroy"}) == Lines{"destroy new/1"});
   CHECK(world.rerun(1min) == "Waiting");
   CHECK(has_stopped(world));
-  CHECK(world.waits() == Containing{app.refusal});
+  CHECK(wait_of(world, wait_reasons::workload_down).message == Naming{app.refusal});
   app.refusal.clear();
   world.api().settle();
   CHECK(world.rerun() == "Converged");
@@ -137,11 +140,13 @@ TEST_CASE("S37: a revert goes through, and is not converged while what the rollo
 TEST_CASE("a quota that still counts the evicted pod has not stopped the rollout, until that lasts") {
   World world(old_pool(1));
   world.api().add_app({.name = "web", .first_nodes = {"old/1"}}).refusal = "exceeded quota: full";
-  world.once_after("evict web",
-                   [&] { world.after(5s, [&] { CHECK(world.log.find("has left") == std::string::npos); }); });
+  const Naming stop{"Deployment default/web", "down"};
+  std::optional<std::ptrdiff_t> early_stops;
+  world.once_after("evict web", [&] { world.after(5s, [&] { early_stops = times_logged(world, stop); }); });
   CHECK(world.apply(new_pool(1), 2min) == "Waiting");
   CHECK(reasons(world) == Lines{"WorkloadDown"});
-  CHECK(world.log == Containing{"has left Deployment default/web down"});
+  CHECK(early_stops.value() == 0);
+  CHECK(times_logged(world, stop) > 0);
 }
 
 TEST_CASE("S37: a replica counts only once it has been Ready for its minReadySeconds") {
@@ -179,12 +184,13 @@ TEST_CASE("a run that stops just after another node's deletion still records wha
 TEST_CASE("S37: a rollout stops at a replacement that cannot be created or placed, and says why") {
   World world(old_pool(2));
   auto& app = world.api().add_app({.name = "web", .first_nodes = {"old/2"}});
-  std::string cause = "fits on no node";
+  std::string cause = "no node";
   SUBCASE("refused") { cause = app.refusal = "violates PodSecurity"; }
   SUBCASE("no room") { app.fits_nowhere = true; }
   CHECK(world.apply(new_pool(2, {.drain = {.timeout = 2min}}), 5min) == "Waiting");
   CHECK(world.did({"cordon", "destroy"}) == Lines{"cordon old/2"});
-  CHECK(world.waits() == Containing{cause});
+  CHECK(wait_of(world, wait_reasons::workload_down, "old/2").message ==
+        Naming{"Deployment default/web", cause});
 
   app.refusal.clear();
   app.fits_nowhere = false;
@@ -259,7 +265,7 @@ TEST_CASE("S10: a new node counts only once it can run pods") {
   CHECK(world.rerun(5min) == (cause.empty() ? "Converged" : "Waiting"));
   if (cause.empty()) return;
   CHECK(disruptions(world) == Lines{});
-  CHECK(world.waits() == Containing{cause});
+  CHECK(wait_of(world, wait_reasons::node_unfit, "new/1").message == Naming{cause});
   CHECK(world.apply(old_pool(1)) == "Converged");
 }
 
@@ -309,7 +315,8 @@ TEST_CASE("S38: no pod of an ordered StatefulSet is evicted above one that is do
   if (broken == "db-0") {
     CHECK(world.apply(new_pool(), 5min) == "Waiting");
     CHECK(world.api().available("db") == 2);
-    CHECK(world.waits() == Containing{"would not make it again while pod default/db-0 is not Ready"});
+    CHECK(wait_of(world, wait_reasons::draining).message ==
+          Naming{"StatefulSet default/db", "default/db-0", "not Ready"});
     world.api().set_ready(broken, true);
   }
   CHECK(world.apply(new_pool(), 1h) == "Converged");

@@ -70,7 +70,7 @@ TEST_CASE("S23: a cluster is not started while one of its hosts is silent, since
   world.cloud.candidates["c2"] = silent_candidate;
   CHECK(world.apply(servers({"h1"}, {"c1", "c2", "c3"}), 1min) == "Waiting");
   CHECK(world.did({"create", "initialise"}) == Lines{});
-  CHECK(world.waits() == Containing{"until host c2 answers, which may hold this cluster already"});
+  CHECK(wait_of(world, wait_reasons::host_unreachable, "cp/1").message == Naming{"c2"});
 }
 
 TEST_CASE("S23: hosts that were only prepared do not pass for a cluster that is lost") {
@@ -90,17 +90,22 @@ TEST_CASE("a new host that does not answer is waited for, and the others join") 
   world.cloud.candidates["h2"] = silent_candidate;
   CHECK(world.apply(servers({"h1", "h2", "h3"}), 1min) == "Waiting");
   CHECK(world.did({"join"}) == Lines{"join rack/3"});
-  CHECK(world.waits() == Containing{"HostUnreachable"});
+  CHECK(has_wait(world, wait_reasons::host_unreachable, "rack/2"));
 }
 
 TEST_CASE("S22: no node joins, and no control node goes, while a working node's host could not be told") {
   World world(servers({"h1"}, {"c1", "c2", "c3"}));
   world.cloud.host("rack/1").contact = Contact::Silent;
+  std::string held = "rack/2";
   SUBCASE("joining") { world.push(servers({"h1", "h2"}, {"c1", "c2", "c3"})); }
-  SUBCASE("going") { world.push(servers({"h1"})); }
+  SUBCASE("going") {
+    world.push(servers({"h1"}));
+    held = "cp/3";
+  }
   CHECK(world.rerun(1min) == "Waiting");
   CHECK(world.did({"create", "cordon"}) == Lines{});
-  CHECK(world.waits() == Containing{"could not be told"});
+  CHECK(wait_of(world, wait_reasons::host_unreachable, held).message ==
+        Naming{world.api().node("rack/1").name});
 }
 
 TEST_CASE("an outgoing host that is Ready but does not answer is not let go, since it could not be reset") {
@@ -108,7 +113,7 @@ TEST_CASE("an outgoing host that is Ready but does not answer is not let go, sin
   world.cloud.host("rack/2").contact = Contact::Silent;
   CHECK(world.apply(servers({"h1"})) == "Waiting");
   CHECK(disruptions(world) == Lines{});
-  CHECK(world.waits() == Containing{"it is removed without a reset"});
+  CHECK(wait_of(world, wait_reasons::host_unreachable, "rack/2").message == Naming{"NotReady", "reset"});
 }
 
 TEST_CASE("dead hosts go once they are out of the manifest, however many they are") {
@@ -140,9 +145,9 @@ TEST_CASE("the pod network cannot change, and its range has to hold the rollout'
   auto narrow = servers({"h1"});
   narrow.clusters[0].settings.network.pod_range = "10.244.0.0/23";
   World world(narrow);
-  CHECK(world.plan(servers({"h1"}))
-            .risks.at(0)
-            .message.starts_with("podRange cannot change from 10.244.0.0/23"));
+  const auto change = world.plan(servers({"h1"})).risks.at(0);
+  CHECK(change.name == "NetworkChange");
+  CHECK(change.message == Naming{"podRange", "from 10.244.0.0/23"});
   narrow.clusters[0].pools = servers({"h2"}).clusters[0].pools;
   CHECK(world.plan(narrow).risks.at(0).name == "NetworkTooSmall");
 }
@@ -163,7 +168,7 @@ TEST_CASE("S12: a host that is draining when the status is lost keeps its Node a
   world.cloud.host("rack/1").mesh_outdated = true;
   CHECK(world.rerun(2min) == "Waiting");
   CHECK(world.did({"delete-node", "rewire"}) == Lines{});
-  CHECK(world.waits() == Containing{"put its host back in the manifest"});
+  CHECK(wait_of(world, wait_reasons::node_not_ready, "rack/2").message == Naming{"host", "back", "manifest"});
   CHECK(world.apply(servers({"h1", "h2"})) == "Converged");
 }
 

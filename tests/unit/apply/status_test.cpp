@@ -88,7 +88,7 @@ TEST_CASE("a fixed label is on record, although the cluster was converged before
   world.pass(1min);
   world.api().edit_node("old/1", [](Node& node) { node.metadata.labels.erase("claudie.io/nodepool"); });
   CHECK(world.rerun() == "Converged");
-  CHECK(world.store.commits.at(0) == Containing{"set label claudie.io/nodepool=old"});
+  CHECK(world.store.commits.at(0) == Naming{"set", "claudie.io/nodepool=old"});
 }
 
 TEST_CASE("each condition stands on its own, and keeps its time until its status turns") {
@@ -110,7 +110,8 @@ TEST_CASE("a stop ends the run before its next change, records how it stands and
   world.once_after("evict", [&] { world.stop = true; });
   CHECK(world.apply(new_pool(1)) == "Waiting");
   CHECK(world.did({"evict"}).size() == 1);
-  CHECK(world.store.commits.back() == Containing{"- evicted pod"});
+  const auto pod = split(world.did({"evict"}).at(0), ' ').at(1);
+  CHECK(world.store.commits.back() == Naming{"evicted", "default/" + pod});
   CHECK(world.store.leases.empty());
 }
 
@@ -121,7 +122,9 @@ TEST_CASE(
   give_lease_to_another(world, 10min);
   world.push(new_pool(1));
   const auto outcome = world.run(5min);
-  CHECK(outcome.records.at("prod").waits.at(0).message == Containing{"another run holds the lease"});
+  const auto& wait = outcome.records.at("prod").waits.at(0);
+  CHECK(wait.reason == wait_reasons::lease_held);
+  CHECK(wait.message == Naming{"another run"});
   CHECK(outcome.unfinished);
   CHECK(world.effects == Lines{});
   CHECK(world.rerun() == "Converged");
@@ -132,10 +135,8 @@ TEST_CASE("a run that waits for the lease and for a host says each once") {
   give_lease_to_another(world, 10min);
   world.cloud.host("old/1").contact = Contact::Silent;
   world.run(1min);
-  for (const char* phrase : {"holds the lease", "waits for its host"}) {
-    CHECK(world.log == Containing{phrase});
-    CHECK(world.log.find(phrase) == world.log.rfind(phrase));
-  }
+  CHECK(times_logged(world, {"another run", "lease"}) == 1);
+  CHECK(times_logged(world, {world.api().node("old/1").name, "host"}) == 1);
 }
 
 TEST_CASE("S28: a run that waited for the lease does not apply its commit over a newer one") {
@@ -175,7 +176,7 @@ TEST_CASE("a short outage in mid-rollout is ridden out, and a long one fails the
     };
   });
   CHECK(world.apply(new_pool(1)) == phase);
-  CHECK(world.log == Containing{"connection refused; trying again"});
+  CHECK(times_logged(world, {"connection refused", "again"}) > 0);
 }
 
 TEST_CASE("S28: a lease that runs out during a slow call stops the change that would follow it") {

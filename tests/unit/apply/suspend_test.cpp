@@ -33,7 +33,7 @@ TEST_CASE("S32, S27: while the policy is suspended nothing is changed, and a run
   CHECK(world.now() < began + 1s);
   CHECK(world.effects == Lines{"record Waiting"});
   CHECK(world.status().suspended);
-  CHECK(world.waits() == Containing{"Suspended: nothing is changed while a RolloutPolicy has suspend: true"});
+  CHECK(wait_of(world, wait_reasons::suspended, "").message == Naming{"suspend: true"});
   CHECK(world.apply(desired) == (desired.clusters.empty() ? "gone" : "Converged"));
 }
 
@@ -73,12 +73,12 @@ TEST_CASE("S32: suspending stops a drain where it is and undoes its gate; its ti
   CHECK(world.apply(suspended(rollout)) == "Waiting");
   CHECK(world.did({"until", "evict", "finish", "uncordon", "destroy"}) == Lines{"finish db-0"});
   CHECK(world.api().gated.gate_states.empty());
-  CHECK(world.waits() == Containing{"stays cordoned while the policy is suspended"});
+  CHECK(wait_of(world, wait_reasons::suspended, "old/1").message == Naming{"cordoned"});
 
   world.pass(24h);
   world.api().gated.refuse("until", "the standby is behind");
   CHECK(world.apply(rollout, 5min) == "Waiting");
-  CHECK(world.waits() == Containing{"Draining: "});
+  CHECK(has_wait(world, wait_reasons::draining, "old/1"));
 }
 
 TEST_CASE("S22, S32: an API server that a removal has taken out is put back while the policy is suspended") {

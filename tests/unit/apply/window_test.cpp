@@ -28,9 +28,10 @@ TEST_CASE(
   CHECK(world.apply(new_pool(3, on_saturdays()), 48h) == "Waiting");
   CHECK(world.now() < began + 1s);
   CHECK(changes(world) == Lines{});
-  CHECK(world.waits() ==
-        "OutsideWindow: the next maintenance window opens at 2030-01-05T02:00:00Z (Sat 02:00 UTC)\n");
-  CHECK(world.status().message == "waiting for a maintenance window: 3 nodes to create, 3 nodes to remove");
+  CHECK(world.status().waits.size() == 1);
+  CHECK(wait_of(world, wait_reasons::outside_window, "").message ==
+        Naming{"2030-01-05T02:00:00Z", "Sat 02:00 UTC"});
+  CHECK(world.status().message == Naming{"window", "3 nodes to create", "3 nodes to remove"});
   CHECK(world.status().next_window == saturday_night);
 
   for (int day = 0; day < 3; ++day) {
@@ -206,7 +207,7 @@ TEST_CASE("S31: a drain that is stuck past its window is paused, and its gate un
   CHECK(world.now() < saturday_night + 35min);
   CHECK(world.did({"cordon", "start", "evict", "finish", "uncordon"}) ==
         Lines{"cordon old/1", "start db-0", "finish db-0"});
-  CHECK(world.waits() == Containing{"stays cordoned, and its drain goes on in a later window"});
+  CHECK(wait_of(world, wait_reasons::outside_window, "old/1").message == Naming{"cordoned"});
 
   world.effects.clear();
   world.api().gated.allow("until");

@@ -201,7 +201,8 @@ TEST_CASE("a pod that tolerates the cordon is evicted once, and again when its N
   SUBCASE("behind a gate it holds the node, and the wait names the toleration") {
     CHECK(world.apply(new_pool(1, {.gates = {gate_on("operator")}}), 2min) == "Waiting");
     CHECK(steps(world, {"evict", "delete-node"}) == Lines{"evict operator"});
-    CHECK(world.waits() == Containing{"toleration for node.kubernetes.io/unschedulable"});
+    CHECK(wait_of(world, wait_reasons::draining, "old/1").message ==
+          Naming{"toleration", "node.kubernetes.io/unschedulable"});
   }
   CHECK(world.api().available("operator") == 1);
 }

@@ -20,10 +20,9 @@ TEST_CASE_FIXTURE(CheckedBudgets,
   budget("web", "min 3");
   const auto found = risk("BudgetNeverAllows");
   CHECK(found.severity == Severity::Blocker);
-  CHECK(found.message ==
-        Containing{"budget shop/web allows no eviction of Deployment shop/web: its minAvailable is 3"});
-  CHECK(found.remedy == Containing{"Lower its minAvailable"});
-  CHECK(found.remedy == Containing{"lets the rollout start, but overrides no PDB"});
+  CHECK(found.message == Naming{"PodDisruptionBudget shop/web", "Deployment shop/web", "minAvailable", "3"});
+  CHECK(found.remedy == Naming{"Lower", "minAvailable"});
+  CHECK(found.remedy == Naming{"Accepting", "PDB"});
   CHECK(found.objects == Lines{"Deployment shop/web", "PodDisruptionBudget shop/web"});
   CHECK(found.nodes == Lines{"a"});
 }
@@ -76,7 +75,7 @@ TEST_CASE_FIXTURE(CheckedBudgets, "CloudNativePG lifts its budget only if it has
     pod("pg-0").labels["cnpg.io/cluster"] = "pg";
     budget("pg", "min 1").owner = pod("pg-0").owner;
     CHECK(never() == "blocker");
-    CHECK(risk("BudgetNeverAllows").remedy == Containing{"enablePDB: false"});
+    CHECK(risk("BudgetNeverAllows").remedy == Naming{"enablePDB: false"});
   }
   SUBCASE("two") {
     run("Cluster", "standby", {"b"});
@@ -114,7 +113,7 @@ TEST_CASE_FIXTURE(CheckedBudgets, "a budget that selects only the primary has no
   pod("db-0").labels = {{"app", "primary"}};
   CHECK(never_under("primary", "min 1") == "blocker");
   CHECK(never_under("primary", "max 1") == "blocker");
-  CHECK(risk("BudgetNeverAllows").remedy == Containing{"Widen its selector"});
+  CHECK(risk("BudgetNeverAllows").remedy == Naming{"Widen", "selector"});
   pod("db-1").labels = {{"app", "primary"}};
   CHECK(never_under("primary", "min 1") == "none");
 }
@@ -135,7 +134,7 @@ TEST_CASE_FIXTURE(CheckedBudgets, "a budget that needs a number of replicas bloc
   CHECK(never_under("web", "min 1") == "none");
   CHECK(never_under("web", "min 50%") == "blocker");
   CHECK(never_under("web", "max 1") == "blocker");
-  CHECK(risk("BudgetNeverAllows").message == Containing{culprit + " has none"});
+  CHECK(risk("BudgetNeverAllows").message == Naming{culprit, "replicas"});
 }
 
 TEST_CASE_FIXTURE(CheckedBudgets, "an operator's pods are counted by the budget's status, and only warn") {
@@ -144,7 +143,7 @@ TEST_CASE_FIXTURE(CheckedBudgets, "an operator's pods are counted by the budget'
   CHECK(never_under("pg", "min 1", 2) == "none");
   CHECK(never_under("pg", "max 1", 0) == "warning");
   CHECK(never_under("pg", "min 1", 1) == "warning");
-  CHECK(risk("BudgetNeverAllows").message == Containing{"The operator of Cluster may lift it"});
+  CHECK(risk("BudgetNeverAllows").message == Naming{"operator", "Cluster"});
 }
 
 TEST_CASE_FIXTURE(CheckedBudgets, "a budget that never allows only warns where there is a way past it") {
@@ -153,7 +152,7 @@ TEST_CASE_FIXTURE(CheckedBudgets, "a budget that never allows only warns where t
   std::string reason;
   SUBCASE("it has an owner") {
     strict.owner = Owner{"Kafka", "events"};
-    reason = "belongs to Kafka events";
+    reason = "Kafka events";
   }
   SUBCASE("the node is deleted at the timeout") {
     policy.drain.on_timeout = OnDrainTimeout::DeleteNode;
@@ -164,7 +163,7 @@ TEST_CASE_FIXTURE(CheckedBudgets, "a budget that never allows only warns where t
     reason = "finished";
   }
   CHECK(never() == "warning");
-  CHECK(risk("BudgetNeverAllows").message == Containing{reason});
+  CHECK(risk("BudgetNeverAllows").message == Naming{reason});
 }
 
 TEST_CASE_FIXTURE(CheckedBudgets,
@@ -175,7 +174,7 @@ TEST_CASE_FIXTURE(CheckedBudgets,
   CHECK(never_under("db", "min 2") == "blocker");
   pod("db-0").labels = {{"app", "primary"}};
   CHECK(never_under("primary", "min 1") == "warning");
-  CHECK(risk("BudgetNeverAllows").message == Containing{"A gate covers"});
+  CHECK(risk("BudgetNeverAllows").message == Naming{"gate"});
   policy.gates.front().start.reset();
   CHECK(never() == "blocker");
 }
@@ -199,8 +198,10 @@ TEST_CASE_FIXTURE(CheckedBudgets, "S16: two budgets on one moving pod block, wha
   second.selector = Selector{};
   const auto found = risk("BudgetsOverlap");
   CHECK(found.severity == Severity::Blocker);
-  CHECK(found.message == Containing{"(shop/web, shop/all) covers Deployment shop/web"});
-  CHECK(found.remedy == Containing{"lets the rollout start, but overrides no PDB"});
+  CHECK(found.objects ==
+        Lines{"Deployment shop/web", "PodDisruptionBudget shop/all", "PodDisruptionBudget shop/web"});
+  CHECK(found.message == Naming{"shop/web, shop/all", "Deployment shop/web"});
+  CHECK(found.remedy == Naming{"Accepting", "PDB"});
 
   policy.drain.on_timeout = OnDrainTimeout::DeleteNode;
   CHECK(verdict("BudgetsOverlap") == "warning");

@@ -12,11 +12,14 @@ TEST_CASE_FIXTURE(CheckedCluster, "a node warns if it is not Ready or under pres
   node("c").readiness = Readiness::Unreachable;
   const auto found = risks("UnhealthyNode");
   REQUIRE(severities_of(found) == "warning,warning,warning");
-  CHECK(found[0].message == "node a reports DiskPressure.");
+  CHECK(found[0].objects == Lines{"Node a"});
+  CHECK(found[0].message == Naming{"node a", "DiskPressure"});
   CHECK(found[0].nodes == Lines{"a"});
-  CHECK(found[1].message == "node b is not Ready.");
+  CHECK(found[1].objects == Lines{"Node b"});
+  CHECK(found[1].message == Naming{"node b", "not Ready"});
   CHECK(found[1].nodes.empty());
-  CHECK(found[2].message == "node c is unreachable.");
+  CHECK(found[2].objects == Lines{"Node c"});
+  CHECK(found[2].message == Naming{"node c", "unreachable"});
 }
 
 TEST_CASE_FIXTURE(CheckedCluster,
@@ -25,12 +28,17 @@ TEST_CASE_FIXTURE(CheckedCluster,
   CHECK(verdict("UnhealthyEtcd") == "none");
   seen.etcd->members.back().healthy = false;
   CHECK(verdict("UnhealthyEtcd") == "warning");
-  CHECK(risk("UnhealthyEtcd").message == "etcd member b is not healthy.");
+  CHECK(risk("UnhealthyEtcd").objects == Lines{"etcd member b"});
+  CHECK(risk("UnhealthyEtcd").message == Naming{"b", "not healthy"});
   seen.etcd = EtcdView{.problem = "refused after 3 ms"};
-  CHECK(risk("UnhealthyEtcd").message == "no member of etcd that has a quorum answers.");
+  CHECK(risk("UnhealthyEtcd").objects == Lines{"etcd"});
+  CHECK(risk("UnhealthyEtcd").message == Naming{"quorum"});
+  // The problem's text differs from one look to the next.
+  CHECK_FALSE(risk("UnhealthyEtcd").message == Containing{seen.etcd->problem});
   seen.etcd.reset();
   cluster_objects().server.failed_checks = {"etcd"};
-  CHECK(risk("UnhealthyEtcd").message == Containing{"readiness checks: etcd"});
+  CHECK(risk("UnhealthyEtcd").objects == Lines{"API server"});
+  CHECK(risk("UnhealthyEtcd").message == Naming{"readiness", "etcd"});
 }
 
 TEST_CASE_FIXTURE(CheckedCluster,
@@ -39,7 +47,7 @@ TEST_CASE_FIXTURE(CheckedCluster,
   CHECK(verdict("CertificatesExpiring") == "none");
   seen.at += 1s;
   CHECK(verdict("CertificatesExpiring") == "warning");
-  CHECK(risk("CertificatesExpiring").message == Containing{"expires on 2026-03-02."});
+  CHECK(risk("CertificatesExpiring").message == Naming{"2026-03-02"});
   seen.hosts.states["a"] = {};
   CHECK(verdict("CertificatesExpiring") == "none");
 }

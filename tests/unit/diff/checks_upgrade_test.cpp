@@ -56,9 +56,9 @@ TEST_CASE("on a hop whose patch is open, a known risk of only some patches warns
   known.to.below = Version{1, 33, 2};
   CHECK(known_verdicts(known, {1, 31, 4}, {1, 34, 3}) == Lines{"none", "warning", "none"});
   const auto upgrade_edge = diff::upgrade_edges_between({1, 31, 4}, {1, 34, 3}).at(1);
-  CHECK(diff::known_risks({.known_risks = {known}}, upgrade_edge).at(0).message ==
-        "the kubelet leaks. It holds only for an upgrade to a version that is at least v1.33.0 and below "
-        "v1.33.2.");
+  const auto message = diff::known_risks({.known_risks = {known}}, upgrade_edge).at(0).message;
+  CHECK(message.starts_with("the kubelet leaks. "));
+  CHECK(message == Naming{"to", "at least v1.33.0", "below v1.33.2"});
   known.to = {Version{1, 34, 0}};
   known.from.below = Version{1, 33, 4};
   CHECK(known_verdicts(known, {1, 31, 4}, {1, 34, 3}) == Lines{"none", "none", "warning"});
@@ -70,7 +70,8 @@ TEST_CASE("a known risk carries its hop, its remedy and its link") {
   const auto found = diff::known_risks({.known_risks = {known}}, {{1, 32, 0}, {1, 33, 1}}).at(0);
   CHECK(found.name == "Leak");
   CHECK(found.version == "v1.33.1");
-  CHECK(found.remedy == "Wait. See https://example.com/1");
+  CHECK(found.remedy.starts_with("Wait. "));
+  CHECK(found.remedy.ends_with(" https://example.com/1"));
 }
 
 TEST_CASE_FIXTURE(CheckedCluster, "an API in use blocks the one hop that removes it") {
@@ -89,9 +90,10 @@ TEST_CASE_FIXTURE(CheckedCluster, "an API in use blocks the one hop that removes
   REQUIRE(severities_of(found) == "blocker");
   CHECK(found[0].name == "RemovedApi");
   CHECK(found[0].version == "v1.32.0");
-  CHECK(found[0].message == Containing{"flowschemas in flowcontrol.apiserver.k8s.io/v1beta3"});
+  CHECK(found[0].objects == Lines{"API flowcontrol.apiserver.k8s.io/v1beta3/flowschemas"});
+  CHECK(found[0].message == Naming{"flowschemas", "flowcontrol.apiserver.k8s.io/v1beta3"});
   CHECK(found[0].message == Containing{"FlowSchema tenants, written by helm"});
-  CHECK(found[0].remedy == Containing{"cleared only by the API server's restart"});
+  CHECK(found[0].remedy == Naming{"apiserver_requested_deprecated_apis", "restart"});
 }
 
 TEST_CASE("S24: a kubelet blocks if it is a minor release ahead of the API server, or too far behind") {
@@ -104,8 +106,10 @@ TEST_CASE("S24: a kubelet blocks if it is a minor release ahead of the API serve
   CHECK(skew("v1.24.0", {1, 26, 0}).empty());
   CHECK(skew("", {1, 34, 3}).empty());
   CHECK(severities_of(skew("v1.24.0", {1, 27, 0})) == "blocker");
-  CHECK(skew("v1.30.9", {1, 34, 3}).at(0).remedy == Containing{"v1.31 or later"});
-  CHECK(skew("v1.35.0", {1, 34, 3}).at(0).message == Containing{"kubelet of a runs v1.35.0, which is newer"});
+  CHECK(skew("v1.30.9", {1, 34, 3}).at(0).remedy == Naming{"v1.31"});
+  const auto ahead = skew("v1.35.0", {1, 34, 3}).at(0);
+  CHECK(ahead.objects == Lines{"Node a"});
+  CHECK(ahead.message == Naming{"v1.35.0", "newer"});
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ TEST_CASE_FIXTURE(CheckedCluster, "a single replica warns unless it has a budget
   CHECK(verdict("SingleReplica") == "none");
   run("Deployment", "solo", {"a"});
   CHECK(verdict("SingleReplica") == "warning");
-  CHECK(risk("SingleReplica").message == Containing{"Deployment shop/solo has one replica"});
+  CHECK(risk("SingleReplica").objects == Lines{"Deployment shop/solo"});
   budget("solo", "max 1");
   CHECK(verdict("SingleReplica") == "none");
 }
@@ -48,12 +48,13 @@ TEST_CASE_FIXTURE(CheckedCluster, "replicas warn only if all of them are on one 
   CHECK(verdict("ReplicasOnOneNode") == "none");
   run("Deployment", "heap", {"a", "a"});
   CHECK(verdict("ReplicasOnOneNode") == "warning");
-  CHECK(risk("ReplicasOnOneNode").message ==
-        Containing{"Deployment shop/heap has all of its replicas on node a"});
+  CHECK(risk("ReplicasOnOneNode").objects == Lines{"Deployment shop/heap"});
+  CHECK(risk("ReplicasOnOneNode").nodes == Lines{"a"});
+  CHECK(risk("ReplicasOnOneNode").message == Naming{"Deployment shop/heap", "node a"});
   pod("heap-0").needs.tolerations = {{}};
-  CHECK(risk("ReplicasOnOneNode").remedy == Containing{"toleration"});
+  CHECK(risk("ReplicasOnOneNode").remedy == Naming{"toleration"});
   pod("heap-0").needs.affinity = {{.selector = Selector()}};
-  CHECK(risk("ReplicasOnOneNode").message == Containing{"all of them may be down"});
+  CHECK(risk("ReplicasOnOneNode").message == Naming{"pod affinity"});
 }
 
 TEST_CASE_FIXTURE(CheckedCluster,
@@ -64,8 +65,8 @@ TEST_CASE_FIXTURE(CheckedCluster,
   const auto found = risk("UnmanagedPod");
   CHECK(found.severity == Severity::Blocker);
   CHECK(found.objects == Lines{"Pod shop/debug-0"});
-  CHECK(found.remedy == Containing{"drain.allowUnmanagedPods"});
-  CHECK(found.remedy == Containing{"the drain waits for it"});
+  CHECK(found.remedy == Naming{"drain.allowUnmanagedPods"});
+  CHECK(found.remedy == Naming{"Accepting", "waits"});
   policy.drain.allow_unmanaged_pods = true;
   CHECK(verdict("UnmanagedPod") == "warning");
 }
@@ -76,8 +77,8 @@ TEST_CASE_FIXTURE(CheckedCluster, "emptyDir data warns once for a workload, and 
   CHECK(verdict("EmptyDirData") == "none");
   pod("web-0").empty_dirs = pod("web-1").empty_dirs = {"uploads", "cache"};
   CHECK(verdict("EmptyDirData") == "warning");
-  CHECK(risk("EmptyDirData").message ==
-        Containing{"Deployment shop/web has data in emptyDir (cache, uploads)"});
+  CHECK(risk("EmptyDirData").objects == Lines{"Deployment shop/web"});
+  CHECK(risk("EmptyDirData").message == Naming{"(cache, uploads)"});
 }
 
 TEST_CASE_FIXTURE(CheckedCluster, "a grace period warns if it is 0, or longer than the drain timeout") {
@@ -90,7 +91,7 @@ TEST_CASE_FIXTURE(CheckedCluster, "a grace period warns if it is 0, or longer th
   CHECK(with(1s) == "none none");
   CHECK(with(30min) == "none none");
   CHECK(with(30min + 1s) == "none warning");
-  CHECK(risk("LongGracePeriod").remedy == Containing{"above 30m1s"});
+  CHECK(risk("LongGracePeriod").remedy == Naming{"drain.timeout", "30m1s"});
   policy.drain.timeout = 1h;
   CHECK(with(30min + 1s) == "none none");
 }
@@ -101,7 +102,8 @@ TEST_CASE_FIXTURE(CheckedCluster, "a gate warns if it covers no pod anywhere in 
   CHECK(verdict("GateMatchesNothing") == "none");
   policy.gates.front().ns = "shpo";
   CHECK(verdict("GateMatchesNothing") == "warning");
-  CHECK(risk("GateMatchesNothing").message == Containing{"gate db matches no pod in namespace shpo"});
+  CHECK(risk("GateMatchesNothing").objects == Lines{"Gate db"});
+  CHECK(risk("GateMatchesNothing").message == Naming{"db", "shpo"});
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "model/identity.hpp"
+#include "model/text.hpp"
 #include "tests/unit/diff/plans.hpp"
 
 namespace repool::test {
@@ -18,46 +19,45 @@ Desired on_type(const std::string& type, const ModuleSettings& module = {}) {
   return desired;
 }
 
-std::string first_risks(const Desired& desired, Target target = Target::Real) {
-  return risks_of(plan_change(no_clusters(), desired, target));
+std::string first_risk(const Desired& desired, Target target = Target::Real) {
+  return first_risk_of(plan_change(no_clusters(), desired, target));
 }
 
 }  // namespace
 
 TEST_CASE("a provider is usable if it is Hetzner, or has a module and a place for its state") {
-  CHECK(first_risks(on_type("hetzner")).empty());
-  CHECK(first_risks(on_type("aws", {.backend_type = "s3"})).empty());
-  CHECK(first_risks(on_type("gcp", {"./gcp", "gcs"})).empty());
-  CHECK(first_risks(on_type("aws")).starts_with("blocker NoStateBackend"));
-  CHECK(first_risks(on_type("gcp", {"./gcp"})).starts_with("blocker NoStateBackend"));
-  CHECK(first_risks(on_type("gcp", {.backend_type = "gcs"}))
-            .starts_with("blocker Unsupported: repool has no module for gcp"));
-  CHECK(first_risks(on_type("gcp"), Target::Unknown).starts_with("warning Unsupported"));
-  CHECK(first_risks(on_type("gcp"), Target::Sandbox).empty());
+  CHECK(first_risk(on_type("hetzner")).empty());
+  CHECK(first_risk(on_type("aws", {.backend_type = "s3"})).empty());
+  CHECK(first_risk(on_type("gcp", {"./gcp", "gcs"})).empty());
+  CHECK(first_risk(on_type("aws")).starts_with("blocker NoStateBackend"));
+  CHECK(first_risk(on_type("gcp", {"./gcp"})).starts_with("blocker NoStateBackend"));
+  CHECK(first_risk(on_type("gcp", {.backend_type = "gcs"})) ==
+        Naming{"blocker Unsupported", "gcp", "providers.cloud.module"});
+  CHECK(first_risk(on_type("gcp"), Target::Unknown).starts_with("warning Unsupported"));
+  CHECK(first_risk(on_type("gcp"), Target::Sandbox).empty());
 }
 
 TEST_CASE("what a provider would leave out is Unsupported") {
   auto custom = on_type("hetzner");
   custom.clusters[0].pools[0].custom_templates = "example.com/ours";
-  CHECK(
-      first_risks(custom).starts_with("blocker Unsupported: repool cannot use the templates in example.com"));
-  CHECK(first_risks(custom, Target::Sandbox).starts_with("warning Unsupported"));
+  CHECK(first_risk(custom) == Naming{"blocker Unsupported", "templates", "example.com/ours"});
+  CHECK(first_risk(custom, Target::Sandbox).starts_with("warning Unsupported"));
 
   const auto sized = [](Desired desired) {
     desired.clusters[0].pools[0].machine.gpu_count = 1;
-    return first_risks(desired);
+    return first_risk(desired);
   };
-  CHECK(sized(on_type("hetzner")).starts_with("blocker Unsupported: pool cp has a machineSpec"));
+  CHECK(sized(on_type("hetzner")) == Naming{"blocker Unsupported", "cp", "machineSpec"});
   CHECK(sized(on_type("aws", {.backend_type = "s3"})).starts_with("blocker Unsupported"));
   CHECK(sized(on_type("oci", {"./oci", "s3"})).empty());
-  CHECK(first_risks(at({1, 30, 9}, {})).starts_with("blocker Unsupported: repool installs"));
+  CHECK(first_risk(at({1, 30, 9}, {})) == Naming{"blocker Unsupported", "Kubernetes 1.31"});
 }
 
 TEST_CASE(
     "S26: Claudie's servers block a cluster of their name, and only warn people who still run Claudie") {
   const CloudSurvey survey{.foreign = {{"cloud", "Claudie", {"a-01", "a-02"}}}};
-  CHECK(risks_of(plan_with(no_clusters(), prod({}), survey))
-            .starts_with("blocker ForeignCluster: provider cloud has 2 servers that Claudie made"));
+  CHECK(first_risk_of(plan_with(no_clusters(), prod({}), survey)) ==
+        Naming{"blocker ForeignCluster", "cloud", "2 servers", "Claudie", "a-01", "a-02"});
   CHECK(
       risks_of(plan_with(prod({}), prod({}), survey, Target::Unknown)).starts_with("warning ForeignCluster"));
   CHECK_FALSE(is_refused(plan_with(prod({}), no_clusters({"prod"}), survey)));
@@ -67,8 +67,9 @@ TEST_CASE("a machine that is no longer sold blocks only a plan that needs anothe
   const auto web = compute("web", 1, "old-image");
   const CloudSurvey survey{.offers = {{spec_hash(web), {{"it is gone."}, {"it is rare."}}}}};
   CHECK(risks_of(plan_with(prod({web}), prod({web, compute("more", 1)}), survey)).empty());
-  CHECK(risks_of(plan_with(prod({web}), prod({compute("web", 2, "old-image")}), survey)) ==
-        "blocker InvalidMachine: pool web: it is gone.\nwarning MachineNotice: pool web: it is rare.\n");
+  CHECK(split(risks_of(plan_with(prod({web}), prod({compute("web", 2, "old-image")}), survey)), '\n') ==
+        EachNaming{{"blocker InvalidMachine", "web", "it is gone."},
+                   {"warning MachineNotice", "web", "it is rare."}});
 }
 
 TEST_CASE("the cost is summed before, after and at the peak, and names the pools that it leaves out") {
@@ -86,8 +87,8 @@ TEST_CASE("the cost is summed before, after and at the peak, and names the pools
 TEST_CASE("S25: a provider's name cannot pass to another cloud while the status has it") {
   auto recorded = diff::converged_records(prod({}));
   recorded.at("prod").providers = {{"cloud", {"cloud", "aws"}}};
-  CHECK(risks_of(diff::plan(prod({}), recorded, {Target::Real}).clusters.at(0))
-            .starts_with("blocker ProviderChange: provider cloud cannot change from aws to hetzner"));
+  CHECK(first_risk_of(diff::plan(prod({}), recorded, {Target::Real}).clusters.at(0)) ==
+        Naming{"blocker ProviderChange", "cloud", "aws to hetzner"});
 }
 
 TEST_CASE("a changed backend is a warning") {
@@ -107,8 +108,8 @@ TEST_CASE("S30: a provider that is on its way out needs its entry in the policy"
   auto recorded = diff::converged_records(prod({}));
   recorded.at("prod").providers = {{"former", {"former", "gcp", {}, module}}};
   for (auto desired : {prod({}), no_clusters({"prod"})}) {
-    CHECK(risks_of(diff::plan(desired, recorded, {Target::Real}).clusters.at(0))
-              .starts_with("blocker ProviderChange: provider former may still have machines"));
+    CHECK(first_risk_of(diff::plan(desired, recorded, {Target::Real}).clusters.at(0)) ==
+          Naming{"blocker ProviderChange", "providers.former"});
     desired.modules = {{"former", {"./gcp", "s3"}}, {"another", module}};
     CHECK(is_refused(diff::plan(desired, recorded, {Target::Real})));
     desired.modules = {{"former", {"./gcp-2", "gcs"}}};

@@ -1,6 +1,7 @@
 #include "tests/unit/diff/crowded_cluster.hpp"
 
 #include "model/plan.hpp"
+#include "model/text.hpp"
 
 namespace repool::test {
 
@@ -18,18 +19,24 @@ void CrowdedCluster::label(const std::string& key, const StringMap& value_by_nod
   for (const auto& [name, value] : value_by_node) node(name).metadata.labels[key] = value;
 }
 
-std::string CrowdedCluster::findings() const { return placement_text(placement()); }
-
 std::vector<Risk> CrowdedCluster::placement() const {
   const auto drains = snapshot();
   return diff::placement_risks(drains, diff::present_candidates(drains));
 }
 
-std::string placement_text(const std::vector<Risk>& risks) {
-  std::string text;
+std::string findings_in(const std::vector<Risk>& risks) {
+  Lines lines;
   for (const auto& risk : risks)
-    text += to_string(risk.severity) + " " + risk.name + ": " + risk.message + "\n";
-  return text;
+    lines.push_back(to_string(risk.severity) + " " + risk.name + ": " + join(risk.objects, ", "));
+  return join(lines, "\n");
+}
+
+std::string obstacle_in(const std::vector<Risk>& risks) {
+  Lines messages;
+  for (const auto& risk : risks) {
+    if (risk.name == "NowhereToGo") messages.push_back(risk.message);
+  }
+  return join(messages, "\n");
 }
 
 PodNeeds asking_cpu(std::int64_t milli_cpu) { return {.requests = {.milli_cpu = milli_cpu}}; }

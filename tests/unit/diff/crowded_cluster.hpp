@@ -8,6 +8,14 @@
 
 namespace repool::test {
 
+// As "blocker NowhereToGo: StatefulSet shop/web", a line each.
+std::string findings_in(const std::vector<Risk>& risks);
+// The messages of those that are NowhereToGo, which alone tell its causes apart.
+std::string obstacle_in(const std::vector<Risk>& risks);
+
+// An obstacle that only some orders of the evictions meet.
+inline const Naming by_bad_luck{"probably"};
+
 // a, b and c have 4 CPUs, 8 GiB and places for 110 pods.
 struct CrowdedCluster : CheckedCluster {
   CrowdedCluster();
@@ -15,12 +23,11 @@ struct CrowdedCluster : CheckedCluster {
   // A StatefulSet with one pod on each of these nodes.
   void app(const std::string& name, const Lines& on, const PodNeeds& needs = {});
   void label(const std::string& key, const StringMap& value_by_node);
-  // As "blocker Name: message", a line each.
-  std::string findings() const;
+  std::string findings() const { return findings_in(placement()); }
+  std::string obstacle() const { return obstacle_in(placement()); }
   std::vector<Risk> placement() const;
 };
 
-std::string placement_text(const std::vector<Risk>& risks);
 PodNeeds asking_cpu(std::int64_t milli_cpu);
 PodNeeds selecting(const std::string& key, const std::string& value);
 PodTerm pods_of_app(const std::string& app, const std::string& topology_key = keys::hostname);

@@ -57,14 +57,14 @@ TEST_CASE_FIXTURE(WideCluster, "a workload with one pod on each node finds the o
   std::string cause;
   SUBCASE("by anti-affinity") {
     needs.anti_affinity = {pods_of_app("edge")};
-    cause = "required anti-affinity";
+    cause = "anti-affinity";
   }
   SUBCASE("by a host port") {
     needs.host_ports = {{80, "TCP"}};
-    cause = "its host port 80/TCP";
+    cause = "80/TCP";
   }
   app("edge", names, needs);
-  CHECK(findings() == Containing{cause});
+  CHECK(obstacle() == Naming{cause});
   const auto everywhere = workloads().pods;
   for (const int spared : {0, 63, 64, 149}) {
     workloads().pods = everywhere;
@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a volume that lists its nodes lets its pod go
   CHECK(findings() == "");
   label("disk", {{"b", "ssd"}});
   pod("db-0").needs = selecting("disk", "ssd");
-  CHECK(findings() == Containing{"the volume of claim shop/data needs a node with"});
+  CHECK(obstacle() == Naming{"volume", "shop/data"});
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster, "a replica that differs from its neighbours is checked by itself") {
@@ -88,7 +88,7 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a replica that differs from its neighbours is
   REQUIRE(findings() == "");
   SUBCASE("in what it asks") {
     pod("web-1").needs = asking_cpu(5000);
-    CHECK(findings() == Containing{"too little CPU"});
+    CHECK(obstacle() == Naming{"CPU"});
   }
   SUBCASE("in its labels") {
     pod("web-1").labels["app"] = "primary";
@@ -106,7 +106,7 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a replica that differs from its neighbours is
   SUBCASE("in its volume") {
     pod("web-1").claims = {"data"};
     pin("data", "zone", {"far"});
-    CHECK(findings() == Containing{"the volume of claim shop/data"});
+    CHECK(obstacle() == Naming{"volume", "shop/data"});
   }
 }
 

@@ -69,7 +69,8 @@ TEST_CASE_FIXTURE(ClusterWithData, "S18: a volume pinned to a leaving node block
   CHECK(found.nodes == Lines{"a"});
   for (const std::string claim :
        {"by-host", "by-name", "by-driver", "by-drivers-label", "by-label", "by-zone"}) {
-    CHECK(found.message == Containing{"pv-" + claim + " of claim shop/" + claim});
+    CHECK(found.message == Naming{"pv-" + claim, "shop/" + claim});
+    CHECK(std::ranges::count(found.objects, "PersistentVolume pv-" + claim) == 1);
     CHECK(std::ranges::count(found.objects, "PersistentVolumeClaim shop/" + claim) == 1);
   }
 
@@ -187,8 +188,9 @@ TEST_CASE_FIXTURE(ClusterWithData, "S18: what any kind of pod writes by hostPath
     run(kind, "db", {"b"});
     pod("db-0").host_paths = {{"/opt/claudie/data"}};
     CHECK(holders() == Lines{"b"});
-    CHECK(risk("LocalDataLoss").message ==
-          Containing{"/opt/claudie/data of " + (kind.empty() ? "Pod" : kind) + " shop/db"});
+    const auto writer = (kind.empty() ? "Pod" : kind) + " shop/db" + (kind.empty() ? "-0" : "");
+    CHECK(std::ranges::count(risk("LocalDataLoss").objects, writer) == 1);
+    CHECK(risk("LocalDataLoss").message == Naming{"/opt/claudie/data", writer});
     pod("db-0").phase = PodPhase::Finished;
     CHECK(holders() == Lines{"b"});
     pod("db-0").host_paths[0].writable = false;

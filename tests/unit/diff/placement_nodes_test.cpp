@@ -39,7 +39,7 @@ struct PoolSwap : CrowdedCluster {
     return diff::placement_risks(drains,
                                  diff::future_candidates(drains, inventory, diff::list_steps(inventory)));
   }
-  std::string found() const { return placement_text(swap_risks()); }
+  std::string found() const { return findings_in(swap_risks()); }
   MachineSpec& machine() { return pools[0].machine; }
 
   std::vector<Pool> pools{compute("new", 1)};
@@ -54,11 +54,9 @@ TEST_CASE_FIXTURE(PoolSwap, "a selector on the old pool's name is named, with wh
   app("web", {old}, selecting(keys::pool, "old"));
   const auto risks = swap_risks();
   REQUIRE(risks.size() == 1);
-  CHECK(risks[0].message ==
-        "StatefulSet shop/web would have nowhere to go: its nodeSelector asks for repool.dev/pool=old, which "
-        "no other node will have.");
-  CHECK(risks[0].remedy == Containing{"Change its nodeSelector to a label that the other nodes have (for "
-                                      "repool.dev/pool they have cp, new)"});
+  CHECK(found() == "blocker NowhereToGo: StatefulSet shop/web");
+  CHECK(risks[0].message == Naming{"StatefulSet shop/web", "nodeSelector", "repool.dev/pool=old"});
+  CHECK(risks[0].remedy == Naming{"nodeSelector", "repool.dev/pool", "cp, new"});
   pod("web-0").needs = selecting(keys::role, "compute");
   CHECK(found() == "");
 }
@@ -83,27 +81,26 @@ TEST_CASE_FIXTURE(PoolSwap,
   requests.memory = most_memory;
   CHECK(found() == "");
   ++requests.memory;
-  CHECK(found() == Containing{"too little memory"});
+  CHECK(obstacle_in(swap_risks()) == Naming{"memory"});
   requests = {.milli_cpu = 2001};
-  CHECK(found() == Containing{"too little CPU"});
+  CHECK(obstacle_in(swap_risks()) == Naming{"CPU"});
 }
 
 TEST_CASE_FIXTURE(PoolSwap, "an unknown size is a warning if pods have to move, and other rules still hold") {
   machine().server_type = "huge";
   CHECK(found() == "");
   app("web", {old}, asking_cpu(900'000));
-  CHECK(found() ==
-        "warning PlacementUnknown: the size of the new nodes of pool new is not known, so pods are taken to "
-        "fit on them. It is checked again once the nodes exist.\n");
+  CHECK(found() == "warning PlacementUnknown: StatefulSet shop/web");
+  CHECK(swap_risks().at(0).message == Naming{"size", "pool new"});
   pools[0].metadata.taints = {{"gpu", "", "NoSchedule"}};
-  CHECK(found() == Containing{"blocker NowhereToGo"});
+  CHECK(found() == Naming{"blocker NowhereToGo"});
 }
 
 TEST_CASE_FIXTURE(PoolSwap, "a new node needs room for the DaemonSets that will run on it") {
   app("web", {old}, asking_cpu(1500));
   run("DaemonSet", "agent", {old});
   pod("agent-0").needs = asking_cpu(501);
-  CHECK(found() == Containing{"too little CPU"});
+  CHECK(obstacle_in(swap_risks()) == Naming{"CPU"});
   SUBCASE("not one that selects other nodes") {
     pod("agent-0").needs.node_selector = selecting(keys::pool, "old").node_selector;
   }
@@ -115,21 +112,23 @@ TEST_CASE_FIXTURE(PoolSwap, "what a program may yet give a new node is a warning
   label("csi.example.com/zone", {{old, "east"}});
   label("disktype", {{old, "ssd"}});
   app("db", {old}, selecting("disktype", "ssd"));
-  CHECK(found() == Containing{"blocker NowhereToGo"});
+  CHECK(found() == Naming{"blocker NowhereToGo"});
   pools[0].metadata.labels["disktype"] = "ssd";
   CHECK(found() == "");
 
   pod("db-0").claims = {"data"};
   pin("data", "csi.example.com/zone", {"east"});
-  const std::string start = "warning PlacementUnknown: pods of StatefulSet shop/db need the ";
-  CHECK(found() == Containing{start + "label csi.example.com/zone,"});
+  const std::string doubt = "warning PlacementUnknown: StatefulSet shop/db";
+  CHECK(found() == doubt);
+  CHECK(swap_risks().at(0).message == Naming{"label", "csi.example.com/zone"});
   pod("db-0").claims = {};
   pod("db-0").needs.requests.other["nvidia.com/gpu"] = 1;
-  CHECK(found() == Containing{start + "resource nvidia.com/gpu,"});
+  CHECK(found() == doubt);
+  CHECK(swap_risks().at(0).message == Naming{"resource", "nvidia.com/gpu"});
 
   node(old).metadata.annotations[keys::managed_labels] += ",csi.example.com/zone";
   pod("db-0").needs = selecting("csi.example.com/zone", "east");
-  CHECK(found() == Containing{"blocker NowhereToGo"});
+  CHECK(found() == Naming{"blocker NowhereToGo"});
 }
 
 TEST_CASE_FIXTURE(PoolSwap,
@@ -137,12 +136,12 @@ TEST_CASE_FIXTURE(PoolSwap,
   app("web", {old});
   auto& control_node = seen.nodes.front();
   pools[0].min_count = pools[0].max_count = 0;
-  CHECK(found() == Containing{"such as node-role.kubernetes.io/control-plane:NoSchedule"});
+  CHECK(obstacle_in(swap_risks()) == Naming{"taint", "node-role.kubernetes.io/control-plane:NoSchedule"});
   pools = {};
   control_node = diff::marked_draining(control_node, seen.at);
   CHECK(found() == "");
   control_node.metadata.annotations.erase(keys::cordoned);
-  CHECK(found() == Containing{"no other node will be open to pods"});
+  CHECK(obstacle_in(swap_risks()) == Naming{"open"});
 }
 
 TEST_CASE_FIXTURE(PoolSwap, "a new pool of another architecture is a blocker, though old nodes have room") {
@@ -151,12 +150,11 @@ TEST_CASE_FIXTURE(PoolSwap, "a new pool of another architecture is a blocker, th
                         .readiness = Readiness::Ready});
   app("web", {old});
   machine().server_type = "45";
-  CHECK_FALSE(found() == Containing{"blocker"});
+  CHECK_FALSE(found() == Naming{"blocker"});
   SUBCASE("by its name") { machine().server_type = "cax11"; }
   SUBCASE("by its offer") { seen.cloud.offers[spec_hash(pools[0])].architecture = "arm64"; }
-  CHECK(
-      found() ==
-      Containing{"blocker ArchitectureChange: pods of StatefulSet shop/web would move from amd64 to arm64"});
+  CHECK(found() == Naming{"blocker ArchitectureChange: StatefulSet shop/web"});
+  CHECK(swap_risks().at(0).message == Naming{"amd64 to arm64"});
   pools[0].metadata.taints = {{"arm", "", "NoSchedule"}};
   CHECK(found() == "");
 }

@@ -7,14 +7,14 @@ TEST_CASE_FIXTURE(CrowdedCluster, "pods have to fit together, beside those that 
   app("web", {"a", "a", "a"}, asking_cpu(2000));
   CHECK(findings() == "");
   pod("old-0").needs = asking_cpu(2001);
-  const std::vector<Risk> expected{{"NowhereToGo",
-                                    Severity::Blocker,
-                                    "StatefulSet shop/web would have nowhere to go: the other nodes that it "
-                                    "may use will have too little CPU left for its requests.",
-                                    "Add nodes or use larger ones, or lower the pods' requests.",
-                                    {"StatefulSet shop/web"},
-                                    {"a"}}};
-  CHECK((placement() == expected));
+  REQUIRE(findings() == "blocker NowhereToGo: StatefulSet shop/web");
+  const auto found = placement().front();
+  CHECK(found.message == Naming{"StatefulSet shop/web", "CPU"});
+  CHECK_FALSE(found.message == by_bad_luck);
+  CHECK(found.remedy == Naming{"nodes", "requests"});
+  CHECK(found.nodes == Lines{"a"});
+  CHECK(found.version.empty());
+  CHECK(found.waiver == Waiver::None);
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster, "the resource that is short is named") {
@@ -22,15 +22,15 @@ TEST_CASE_FIXTURE(CrowdedCluster, "the resource that is short is named") {
   CHECK(findings() == "");
   auto& requests = pod("web-0").needs.requests;
   ++requests.memory;
-  CHECK(findings() == Containing{"too little memory left"});
+  CHECK(obstacle() == Naming{"memory"});
 
   requests = {.other = {{"nvidia.com/gpu", 1}}};
-  CHECK(findings() == Containing{"too little nvidia.com/gpu left"});
+  CHECK(obstacle() == Naming{"nvidia.com/gpu"});
   node("c").allocatable->other["nvidia.com/gpu"] = 1;
   CHECK(findings() == "");
   requests.milli_cpu = 4001;
   node("b").allocatable->milli_cpu = 8000;
-  CHECK(findings() == Containing{"too little room left"});
+  CHECK(obstacle() == Naming{"room", "requests"});
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster, "a pod with no requests needs a place, but no CPU") {
@@ -40,7 +40,7 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a pod with no requests needs a place, but no 
   node("c").allocatable->pods = 2;
   CHECK(findings() == "");
   node("c").allocatable->pods = 1;
-  CHECK(findings() == Containing{"at their limit of pods"});
+  CHECK(obstacle() == Naming{"limit", "pods"});
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster, "a taint keeps a pod out unless key, value and effect are tolerated") {
@@ -53,8 +53,10 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a taint keeps a pod out unless key, value and
     pod("web-0").needs.tolerations = {toleration};
     return findings();
   };
-  for (const auto& near : {Toleration{"cpu"}, {"gpu", "no"}, {"gpu", "yes", "NoExecute"}})
-    CHECK(with(near) == Containing{"a taint that it does not tolerate, such as gpu=yes:NoSchedule."});
+  for (const auto& near : {Toleration{"cpu"}, {"gpu", "no"}, {"gpu", "yes", "NoExecute"}}) {
+    CHECK(with(near) == "blocker NowhereToGo: StatefulSet shop/web");
+    CHECK(obstacle() == Naming{"taint", "gpu=yes:NoSchedule"});
+  }
   for (const auto& enough : {Toleration{}, {"gpu"}, {"gpu", "yes", "NoSchedule"}}) CHECK(with(enough) == "");
 }
 
@@ -69,7 +71,8 @@ TEST_CASE_FIXTURE(CrowdedCluster,
   pod("db-0").owner->kind = "StatefulSet";
   CHECK(findings() == "");
   node("c").metadata.taints = {{"spot", "", "PreferNoSchedule"}};
-  CHECK(findings() == Containing{"blocker NowhereToGo: StatefulSet shop/db would probably"});
+  CHECK(findings() == Naming{"blocker NowhereToGo: StatefulSet shop/db"});
+  CHECK(obstacle() == by_bad_luck);
   pod("web-0").needs.tolerations = {{"spot"}};
   CHECK(findings() == "");
 }
@@ -78,12 +81,13 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a node selector and a node affinity both have
   label("disk", {{"a", "ssd"}, {"b", "hdd"}, {"c", "hdd"}});
   label("cores", {{"b", "4"}, {"c", "8"}});
   app("db", {"a"}, selecting("disk", "ssd"));
-  CHECK(findings() == Containing{"its nodeSelector asks for disk=ssd, which no other node will have."});
+  CHECK(obstacle() == Naming{"nodeSelector", "disk=ssd"});
+  CHECK(placement().at(0).remedy == Naming{"disk", "hdd"});
   label("disk", {{"b", "ssd"}});
   CHECK(findings() == "");
   auto& affinity = pod("db-0").needs.node_affinity;
   affinity = {{.labels = {{"cores", LabelRequirement::Operator::Greater, {"4"}}}}};
-  CHECK(findings() == Containing{"will match its nodeSelector (disk=ssd) and its node affinity (cores>4)."});
+  CHECK(obstacle() == Naming{"nodeSelector", "disk=ssd", "node affinity", "cores>4"});
   affinity.push_back({.fields = {{.key = "metadata.name", .values = {"b"}}}});
   CHECK(findings() == "");
 }
@@ -93,7 +97,7 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a volume holds its pod in its zone") {
   app("db", {"a"});
   pod("db-0").claims = {"data"};
   pin("data", "zone", {"east"});
-  CHECK(findings() == Containing{"the volume of claim shop/data needs a node with zone=east"});
+  CHECK(obstacle() == Naming{"volume", "shop/data", "zone=east"});
   SUBCASE("where another node may be") { label("zone", {{"c", "east"}}); }
   SUBCASE("unless it is ephemeral") {
     pod("db-0").claims = {"db-0-scratch"};
@@ -105,7 +109,7 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a volume holds its pod in its zone") {
 TEST_CASE_FIXTURE(CrowdedCluster, "a host port is taken by protocol and address") {
   app("old", {"b"}, {.host_ports = {{80, "TCP", "10.0.0.1"}}});
   app("web", {"a", "a"}, {.host_ports = {{80, "TCP", ""}}});
-  CHECK(findings() == Containing{"its host port 80/TCP will be taken"});
+  CHECK(obstacle() == Naming{"80/TCP"});
   pod("old-0").needs.host_ports[0].protocol = "UDP";
   CHECK(findings() == "");
   pod("old-0").needs.host_ports[0].protocol = "TCP";
@@ -115,13 +119,12 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a host port is taken by protocol and address"
 
 TEST_CASE_FIXTURE(CrowdedCluster, "replicas that shun each other need a node each") {
   app("db", {"a", "b", "c"}, {.anti_affinity = {pods_of_app("db")}});
-  CHECK(findings() ==
-        Containing{"required anti-affinity (app=db, by kubernetes.io/hostname) leaves it too few"});
+  CHECK(obstacle() == Naming{"anti-affinity", "app=db", "kubernetes.io/hostname"});
   pod("db-2").ns = "other";
   pod("db-2").needs.anti_affinity[0].namespaces = {"other"};
   CHECK(findings() == "");
   pod("db-0").needs.anti_affinity[0].namespace_selector = Selector{};
-  CHECK(findings() == Containing{"blocker NowhereToGo"});
+  CHECK(findings() == Naming{"blocker NowhereToGo"});
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster,
@@ -130,7 +133,7 @@ TEST_CASE_FIXTURE(CrowdedCluster,
   node("c").unschedulable = true;
   app("db", {"c"}, {.anti_affinity = {pods_of_app("web", "zone")}});
   app("web", {"a"});
-  CHECK(findings() == Containing{"other pods' required anti-affinity (app=web, by zone)"});
+  CHECK(obstacle() == Naming{"other pods", "anti-affinity", "app=web", "zone"});
   label("zone", {{"c", "east"}});
   CHECK(findings() == "");
 }
@@ -141,8 +144,7 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a pod has to get beside those that it seeks, 
   CHECK(findings() == "");
   pod("cache-0").node = "c";
   node("c").unschedulable = true;
-  CHECK(findings() ==
-        Containing{"will meet its required pod affinity (app=cache, by kubernetes.io/hostname)"});
+  CHECK(obstacle() == Naming{"pod affinity", "app=cache", "kubernetes.io/hostname"});
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster,
@@ -150,7 +152,7 @@ TEST_CASE_FIXTURE(CrowdedCluster,
   app("ring", {"a", "a"}, {.requests = {.milli_cpu = 2000}, .affinity = {pods_of_app("ring")}});
   CHECK(findings() == "");
   pod("ring-1").needs.requests.milli_cpu = 2001;
-  CHECK(findings() == Containing{"too little CPU"});
+  CHECK(obstacle() == Naming{"CPU"});
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster, "what fits only in a lucky order is a warning, or a blocker if few are") {
@@ -164,18 +166,20 @@ TEST_CASE_FIXTURE(CrowdedCluster, "what fits only in a lucky order is a warning,
   pod("db-0").owner->kind = pod("web-0").owner->kind = "ReplicaSet";
   CHECK(findings() == "");
   pod("db-0").owner->kind = "StatefulSet";
-  CHECK(findings() == Containing{"blocker NowhereToGo: StatefulSet shop/db would probably"});
+  CHECK(findings() == Naming{"blocker NowhereToGo: StatefulSet shop/db"});
+  CHECK(obstacle() == by_bad_luck);
   // Now it fails only if it comes after all three.
   pod("db-0").needs.requests.milli_cpu = 3000;
   for (const std::string more : {"api", "mail"}) app(more, {"a"}, asking_cpu(1000));
   for (const auto* name : {"web-0", "api-0", "mail-0"}) pod(name).owner->kind = "StatefulSet";
-  CHECK(findings() == Containing{"warning PlacementUnknown: pods of StatefulSet shop/db fit only if"});
-  CHECK_FALSE(findings() == Containing{"blocker"});
+  CHECK(findings() == Naming{"warning PlacementUnknown: StatefulSet shop/db"});
+  CHECK(placement().at(0).message == Naming{"order"});
+  CHECK_FALSE(findings() == Naming{"blocker"});
   pod("db-0").needs.requests.milli_cpu = 4000;
   pod("web-0").needs.requests.milli_cpu = 10;
   for (int more = 0; more < 20; ++more) app("job" + std::to_string(more), {"a"}, asking_cpu(10));
-  CHECK(findings() ==
-        Containing{"blocker NowhereToGo: StatefulSet shop/db would probably have nowhere to go"});
+  CHECK(findings() == Naming{"blocker NowhereToGo: StatefulSet shop/db"});
+  CHECK(obstacle() == by_bad_luck);
 }
 
 }  // namespace repool::test

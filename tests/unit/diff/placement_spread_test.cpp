@@ -25,7 +25,7 @@ TEST_CASE_FIXTURE(SpreadCluster,
   SUBCASE("by default") {}
   SUBCASE("honoured") { honors = true; }
   web({"a", "b", "c"}, {.topology_key = keys::hostname, .honors_taints = honors});
-  CHECK((findings() == Containing{"would have to wait until its node is back"}) == !honors);
+  CHECK((findings() == Naming{"warning NowhereToGo"}) == !honors);
 }
 
 TEST_CASE_FIXTURE(SpreadCluster, "a domain that takes no pod limits the others to the skew") {
@@ -44,16 +44,16 @@ TEST_CASE_FIXTURE(SpreadCluster, "a domain that takes no pod limits the others t
     SUBCASE("unless taints are honoured") { fits = constraint.honors_taints = true; }
   }
   web({"a", "a"}, constraint);
-  CHECK((findings() == Containing{"blocker NowhereToGo"}) == !fits);
-  CHECK((findings() == Containing{"its topology spread"}) == !fits);
+  CHECK((findings() == Naming{"blocker NowhereToGo"}) == !fits);
+  CHECK((obstacle() == Naming{"topology spread"}) == !fits);
 }
 
 TEST_CASE_FIXTURE(SpreadCluster,
                   "a spread needs its topology key, and counts too few domains as an empty one") {
   web({"a", "a", "a"}, {.topology_key = "zone", .min_domains = 2});
-  CHECK(findings() == Containing{"its topology spread"});
+  CHECK(obstacle() == Naming{"topology spread"});
   label("zone", {{"b", "east"}, {"c", "east"}});
-  CHECK(findings() == Containing{"its topology spread"});
+  CHECK(obstacle() == Naming{"topology spread"});
   label("zone", {{"c", "west"}});
   CHECK(findings() == "");
 }

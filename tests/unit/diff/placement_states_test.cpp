@@ -6,26 +6,27 @@ namespace repool::test {
 TEST_CASE_FIXTURE(CrowdedCluster, "pods that are ending take no room, and Pending ones take it if they fit") {
   app("old", {"b", "c"}, asking_cpu(4000));
   app("web", {"a"}, asking_cpu(4000));
-  CHECK(findings() == Containing{"blocker NowhereToGo"});
+  CHECK(findings() == Naming{"blocker NowhereToGo"});
   SUBCASE("terminating") { pod("old-0").terminates_at = seen.at; }
   SUBCASE("finished") { pod("old-0").phase = PodPhase::Finished; }
   CHECK(findings() == "");
   app("new", {""}, asking_cpu(4001));
   CHECK(findings() == "");
   pod("new-0").needs = asking_cpu(1);
-  CHECK(findings() == Containing{"StatefulSet shop/web would have nowhere to go"});
+  CHECK(findings() == "blocker NowhereToGo: StatefulSet shop/web");
+  CHECK_FALSE(obstacle() == by_bad_luck);
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster,
                   "a workload that is fixed, but whose new pod is still Pending, blocks nothing") {
   app("web", {"a", ""}, selecting("pool", "old"));
   node("b").metadata.labels["pool"] = "new";
-  CHECK(findings() == Containing{"blocker NowhereToGo"});
+  CHECK(findings() == Naming{"blocker NowhereToGo"});
   pod("web-1").needs = selecting("pool", "new");
-  CHECK(findings() == Containing{"warning PlacementUnknown"});
+  CHECK(findings() == Naming{"warning PlacementUnknown"});
   CHECK(placement().size() == 1);
   pod("web-1").node = "b";
-  CHECK(findings() == Containing{"blocker NowhereToGo"});
+  CHECK(findings() == Naming{"blocker NowhereToGo"});
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster, "a drain that just fits raises nothing at any of its stages") {
@@ -44,7 +45,7 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a drain that just fits raises nothing at any 
   }
   CHECK(findings() == "");
   pod("web-1").needs.requests.milli_cpu = 1001;
-  CHECK(findings() == Containing{"blocker NowhereToGo"});
+  CHECK(findings() == Naming{"blocker NowhereToGo"});
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster, "a pod that does not come back on another node needs none") {
@@ -64,7 +65,8 @@ TEST_CASE_FIXTURE(CrowdedCluster, "a pod that does not come back on another node
   pod("engine-0").needs = selecting("disk", "ssd");
   const auto risks = placement();
   REQUIRE(risks.size() == 2);
-  CHECK(risks[0].message == Containing{"Deployment shop/collector would have nowhere to go"});
+  CHECK(findings_in({risks[0]}) == "blocker NowhereToGo: Deployment shop/collector");
+  CHECK_FALSE(risks[0].message == by_bad_luck);
   CHECK(risks[1].objects == Lines{"InstanceManager shop/engine"});
 }
 
@@ -82,7 +84,7 @@ TEST_CASE_FIXTURE(CrowdedCluster,
   SUBCASE("cordoned") { other.metadata.annotations.erase(keys::cordoned); }
   SUBCASE("unreachable") { other.readiness = Readiness::Unreachable; }
   SUBCASE("not Ready for long") { other.readiness_since -= 1h; }
-  CHECK(findings() == Containing{"no other node will be open to pods"});
+  CHECK(obstacle() == Naming{"open"});
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster, "nodes that come back are out one at a time, and their pods may wait") {
@@ -94,8 +96,7 @@ TEST_CASE_FIXTURE(CrowdedCluster, "nodes that come back are out one at a time, a
   app("db", {"a", "c"}, {.anti_affinity = {pods_of_app("db", "zone")}});
   const auto risks = placement();
   REQUIRE(risks.size() == 1);
-  CHECK(placement_text(risks) ==
-        Containing{"warning NowhereToGo: StatefulSet shop/db would have to wait until its node is back"});
+  CHECK(findings_in(risks) == "warning NowhereToGo: StatefulSet shop/db");
   CHECK(risks[0].nodes == Lines{"c"});
 }
 
@@ -110,7 +111,7 @@ TEST_CASE_FIXTURE(CrowdedCluster,
   CHECK(findings() == "");
   SUBCASE("by room") { app("extra", {"a"}, asking_cpu(1)); }
   SUBCASE("by anti-affinity") { app("db", {"a"}); }
-  CHECK(findings() == Containing{"blocker NowhereToGo"});
+  CHECK(findings() == Naming{"blocker NowhereToGo"});
 }
 
 TEST_CASE_FIXTURE(CrowdedCluster, "when room is short, it is the pods of a locked node that lack it") {
@@ -133,9 +134,8 @@ TEST_CASE_FIXTURE(
   app("web", {"a", "c"}, asking_cpu(2000));
   CHECK(findings() == "");
   pod("web-1").needs = asking_cpu(2001);
-  CHECK(
-      findings() ==
-      Containing{"blocker ArchitectureChange: pods of StatefulSet shop/web would move from amd64 to arm64"});
+  CHECK(findings() == Naming{"blocker ArchitectureChange: StatefulSet shop/web"});
+  CHECK(placement().at(0).message == Naming{"amd64 to arm64"});
   SUBCASE("by a replica") {
     pod("web-1").node = "b";
     pod("web-1").needs = {};

@@ -3,6 +3,7 @@
 
 #include "diff/diff.hpp"
 #include "diff/state/records.hpp"
+#include "tests/support/fakes/each_naming.hpp"
 #include "tests/support/fakes/manifests.hpp"
 #include "tests/support/fakes/timeline.hpp"
 
@@ -26,6 +27,12 @@ inline std::string risks_of(const ClusterPlan& plan) {
   for (const auto& risk : plan.risks)
     text += to_string(risk.severity) + " " + risk.name + ": " + risk.message + "\n";
   return text;
+}
+
+// The first line of that, or nothing.
+inline std::string first_risk_of(const ClusterPlan& plan) {
+  const auto all = risks_of(plan);
+  return all.substr(0, all.find('\n'));
 }
 
 }  // namespace repool::test

@@ -45,7 +45,9 @@ TEST_CASE_FIXTURE(CheckedCluster, "in any cluster, a preflight warns of draining
   CHECK(warns());
   node("c").metadata.labels[keys::control_plane] = "";
   CHECK_FALSE(warns());
-  CHECK_THROWS_WITH_AS(diff::preflight("any", seen, policy, {.drain = {"d"}}), "there is no node d", Error);
+  const auto drain_unknown = [&] { diff::preflight("any", seen, policy, {.drain = {"d"}}); };
+  CHECK_THROWS_AS(drain_unknown(), Error);
+  CHECK(error_of(drain_unknown) == Naming{"node d"});
 }
 
 }  // namespace repool::test

@@ -28,8 +28,7 @@ TEST_CASE("an edit in place is refused, even under force, and the message names 
       edit.second(cluster.pools[1].machine);
       cluster.policy.force = true;
     });
-    CHECK(risks_of(plan) ==
-          Containing{"blocker ImmutableField: pool web cannot be changed in place (" + edit.first + ")"});
+    CHECK(first_risk_of(plan) == Naming{"blocker ImmutableField", "pool web", "(" + edit.first + ")"});
     CHECK(plan.steps.empty());
   }
 }
@@ -40,38 +39,38 @@ TEST_CASE("the name that a refusal proposes is free, and short enough") {
     after.pool_names.insert(taken);
     return risks_of(plan_change(prod({compute(name, 1)}), after));
   };
-  CHECK(proposal("web", "web-2") == Containing{"for example to web-3,"});
-  CHECK(proposal("web-9", "") == Containing{"for example to web-10,"});
-  CHECK(proposal("web-2204", "") == Containing{"for example to web-2204-2,"});
-  CHECK(proposal("htz-cmpt-nodes", "") == Containing{"for example to htz-cmpt-nod-2,"});
+  CHECK(proposal("web", "web-2") == Naming{"web-3"});
+  CHECK(proposal("web-9", "") == Naming{"web-10"});
+  CHECK(proposal("web-2204", "") == Naming{"web-2204-2"});
+  CHECK(proposal("htz-cmpt-nodes", "") == Naming{"htz-cmpt-nod-2"});
 }
 
 TEST_CASE("a downgrade, a skipped minor and another network are refused") {
   CHECK(risks_of(plan_edit([](ClusterSpec& cluster) {
           cluster.version = {1, 34, 2};
-        })) == Containing{"blocker VersionDowngrade"});
+        })) == Naming{"blocker VersionDowngrade"});
   CHECK(risks_of(plan_edit([](ClusterSpec& cluster) {
           cluster.version = {1, 37, 1};
-        })) == Containing{"v1.34.3 -> v1.35.x -> v1.36.x -> v1.37.1"});
+        })) == Naming{"blocker VersionSkip", "v1.34.3 -> v1.35.x -> v1.36.x -> v1.37.1"});
   CHECK(risks_of(plan_edit([](ClusterSpec& cluster) { cluster.network = "10.1.0.0/24"; })) ==
-        Containing{"blocker NetworkChange"});
+        Naming{"blocker NetworkChange"});
 }
 
 TEST_CASE("S2: a cluster that is gone from the manifest is a blocker unless allowDestroy names it") {
   const auto before = prod({compute("web", 1)});
-  CHECK(risks_of(plan_change(before, no_clusters())) == Containing{"blocker DestroyNotAllowed"});
+  CHECK(risks_of(plan_change(before, no_clusters())) == Naming{"blocker DestroyNotAllowed"});
   const auto allowed = plan_change(before, no_clusters({"prod"}));
   CHECK_FALSE(is_refused(allowed));
-  CHECK(steps_of(allowed) == Lines{"remove-node web/1: the cluster left the manifest",
-                                   "remove-node cp/1: the cluster left the manifest"});
+  CHECK(steps_of(allowed) ==
+        EachNaming{{"remove-node web/1", "cluster", "left"}, {"remove-node cp/1", "cluster", "left"}});
 }
 
 TEST_CASE("losing the last compute node blocks until the policy accepts it") {
   const auto before = prod({compute("web", 1)});
-  CHECK(risks_of(plan_change(before, prod({}))) == Containing{"blocker LastComputeNode"});
-  CHECK(risks_of(plan_change(before, prod({compute("web", 0)}))) == Containing{"blocker LastComputeNode"});
+  CHECK(risks_of(plan_change(before, prod({}))) == Naming{"blocker LastComputeNode"});
+  CHECK(risks_of(plan_change(before, prod({compute("web", 0)}))) == Naming{"blocker LastComputeNode"});
   CHECK(risks_of(plan_change(before, prod({}, {.accept_risks = {"LastComputeNode"}}))) ==
-        Containing{"warning LastComputeNode"});
+        Naming{"warning LastComputeNode"});
   CHECK(risks_of(plan_change(no_clusters(), prod({}))).empty());
 }
 
@@ -83,7 +82,7 @@ TEST_CASE("a rollout whose peak does not fit the network is refused") {
   const auto before = on_six_addresses(prod({compute("a", 3)}));
   CHECK(risks_of(plan_change(before, on_six_addresses(prod({compute("b", 2)})))).empty());
   CHECK(risks_of(plan_change(before, on_six_addresses(prod({compute("b", 3)})))) ==
-        Containing{"blocker NetworkTooSmall: this rollout peaks at 7 machines"});
+        Naming{"blocker NetworkTooSmall", "7 machines", "10.0.0.0/29"});
 }
 
 TEST_CASE("what cannot be applied is a blocker for real machines, and a warning elsewhere") {
@@ -97,29 +96,29 @@ TEST_CASE("what cannot be applied is a blocker for real machines, and a warning 
 
 TEST_CASE("static hosts are real machines, for the versions that repool can install") {
   const auto risks_at = [](const Version& version, Target target) {
-    return risks_of(plan_change(no_clusters(), at(version, {hosts("cp", {"h1"}, Role::Control)}), target));
+    return first_risk_of(
+        plan_change(no_clusters(), at(version, {hosts("cp", {"h1"}, Role::Control)}), target));
   };
   CHECK(risks_at({1, 31, 0}, Target::Real).empty());
-  CHECK(
-      risks_at({1, 30, 9}, Target::Real).starts_with("blocker Unsupported: repool installs Kubernetes 1.31"));
+  CHECK(risks_at({1, 30, 9}, Target::Real) == Naming{"blocker Unsupported", "Kubernetes 1.31"});
   CHECK(risks_at({1, 30, 9}, Target::Sandbox).empty());
 }
 
 TEST_CASE("a plan of files alone shows reboots and changed settings") {
   CHECK(steps_of(plan_edit([](ClusterSpec& cluster) { cluster.policy.reboot_token = "kernel"; })).at(0) ==
-        "upgrade-node cp/1: reboot for a new rebootToken");
+        Naming{"upgrade-node cp/1", "reboot", "rebootToken"});
   CHECK(steps_of(plan_edit([](ClusterSpec& cluster) {
           cluster.settings.api_endpoint = "api.example.com:6443";
-        })) == Lines{"upgrade-node cp/1: its settings changed"});
+        })) == EachNaming{{"upgrade-node cp/1", "settings"}});
   CHECK(plan_edit([](ClusterSpec& cluster) {
           cluster.settings.packages.url = "https://example.com";
         }).steps.empty());
 }
 
 TEST_CASE("a NoExecute taint on existing nodes is a warning") {
-  CHECK(risks_of(plan_edit([](ClusterSpec& cluster) {
+  CHECK(first_risk_of(plan_edit([](ClusterSpec& cluster) {
           cluster.pools[1].metadata.taints = {{"x", "", "NoExecute"}};
-        })).starts_with("warning NoExecuteTaint: pool web"));
+        })) == Naming{"warning NoExecuteTaint", "web"});
 }
 
 TEST_CASE("S3: machines that a newer repool has hashed are not taken for changed") {

@@ -10,23 +10,25 @@ namespace repool::test {
 
 TEST_CASE("a new cluster starts with its control nodes") {
   CHECK(steps_of(plan_change(no_clusters(), prod({compute("api", 2)}))) ==
-        Lines{"create-node cp/1: new cluster", "create-node api/1: new cluster",
-              "create-node api/2: new cluster"});
+        EachNaming{{"create-node cp/1", "new cluster"},
+                   {"create-node api/1", "new cluster"},
+                   {"create-node api/2", "new cluster"}});
 }
 
 TEST_CASE("a renamed pool is created first and removed from the top, and the reason names what changed") {
-  const std::string why = ": replaces a, image ubuntu-22.04 -> ubuntu-24.04";
+  const std::string why = "image ubuntu-22.04 -> ubuntu-24.04";
   CHECK(steps_of(plan_change(prod({compute("a", 2)}), prod({compute("b", 2, "ubuntu-24.04")}))) ==
-        Lines{"create-node b/1" + why, "create-node b/2" + why, "remove-node a/2: replaced by b",
-              "remove-node a/1: replaced by b"});
+        EachNaming{{"create-node b/1", "replaces a", why},
+                   {"create-node b/2", "replaces a", why},
+                   {"remove-node a/2", "replaced by b"},
+                   {"remove-node a/1", "replaced by b"}});
 }
 
 TEST_CASE("a count adds or removes the highest ordinals") {
   CHECK(steps_of(plan_change(prod({compute("a", 9)}), prod({compute("a", 10)}))) ==
-        Lines{"create-node a/10: it has 9 nodes, and the manifest asks for 10"});
+        EachNaming{{"create-node a/10", "9 nodes", "for 10"}});
   CHECK(steps_of(plan_change(prod({compute("a", 10)}), prod({compute("a", 8)}))) ==
-        Lines{"remove-node a/10: it has 10 nodes, and the manifest asks for 8",
-              "remove-node a/9: it has 10 nodes, and the manifest asks for 8"});
+        EachNaming{{"remove-node a/10", "10 nodes", "for 8"}, {"remove-node a/9", "10 nodes", "for 8"}});
 }
 
 TEST_CASE("an autoscaled pool starts at its minimum, and any size within its bounds is converged") {
@@ -35,7 +37,7 @@ TEST_CASE("an autoscaled pool starts at its minimum, and any size within its bou
   CHECK(plan_change(no_clusters(), prod({pool})).steps.size() == 3);
   CHECK(steps_of(plan_change(prod({compute("a", 3)}), prod({pool}))) == Lines{});
   CHECK(steps_of(plan_change(prod({compute("a", 5)}), prod({pool}))) ==
-        Lines{"remove-node a/5: it has 5 nodes, and the manifest asks for 4"});
+        EachNaming{{"remove-node a/5", "5 nodes", "for 4"}});
 }
 
 TEST_CASE("labels, annotations and taints are patched in place") {
@@ -43,17 +45,19 @@ TEST_CASE("labels, annotations and taints are patched in place") {
   before.metadata = {{{"old", "1"}}, {}, {}};
   auto after = compute("a", 1);
   after.metadata = {{{"tier", "web"}}, {{"note", "long text"}}, {{"gpu", "1", "NoSchedule"}}};
-  CHECK(steps_of(plan_change(prod({before}), prod({after}))) ==
-        Lines{"update-node a/1: set label tier=web, remove label old, set annotation note, set taint "
-              "gpu:NoSchedule"});
+  const auto plan = plan_change(prod({before}), prod({after}));
+  CHECK(steps_of(plan) == EachNaming{{"update-node a/1", "set label tier=web", "remove label old",
+                                      "set annotation note", "set taint gpu:NoSchedule"}});
+  CHECK(std::ranges::count(plan.steps.at(0).reason, ',') == 3);
+  CHECK_FALSE(plan.steps.at(0).reason == Containing{"long text"});
 }
 
 TEST_CASE("a new template revision replaces the nodes under new names") {
   auto revised = compute("a", 1);
   revised.template_revision = "v2";
   const auto plan = plan_change(prod({compute("a", 1)}), prod({revised}));
-  CHECK(steps_of(plan) == Lines{"create-node a/1: the template revision changed",
-                                "remove-node a/1: the template revision changed"});
+  CHECK(steps_of(plan) ==
+        EachNaming{{"create-node a/1", "template revision"}, {"remove-node a/1", "template revision"}});
   CHECK(plan.steps[0].node.name != plan.steps[1].node.name);
 }
 

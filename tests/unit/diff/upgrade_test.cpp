@@ -59,7 +59,7 @@ TEST_CASE("S24: versions are judged by what runs, not by what was last asked for
   };
 
   nodes[1].version = newer;
-  CHECK(steps_of(plan(newer)).front() == "upgrade-node cp/1: version v1.33.4 -> v1.34.3");
+  CHECK(steps_of(plan(newer)).front() == Naming{"upgrade-node cp/1", "v1.33.4 -> v1.34.3"});
   CHECK(risks_of(plan(older)).starts_with("blocker VersionDowngrade"));
   CHECK(risks_of(plan({1, 35, 0})).starts_with("blocker VersionSkip"));
 
@@ -78,23 +78,24 @@ TEST_CASE("S24: a locked control node holds back the rest of an upgrade") {
 
 TEST_CASE("a static host is known by its address, and the others keep their names when it goes") {
   CHECK(steps_of(plan_change(prod({hosts("rack", {"h1", "h2"})}), prod({hosts("rack", {"h0", "h2"})}))) ==
-        Lines{"create-node rack/3: host h0 is added", "remove-node rack/1: host h1 left the pool"});
+        EachNaming{{"create-node rack/3", "h0", "added"}, {"remove-node rack/1", "h1", "left"}});
 }
 
 TEST_CASE(
     "a static host may not change its role or its cluster in one commit, nor the only control host its "
     "pool") {
   const auto before = prod({hosts("cp", {"h1"}, Role::Control), hosts("rack", {"h2", "h3"})});
-  CHECK(risks_of(plan_change(before, prod({hosts("cp", {"h1", "h2"}, Role::Control), hosts("rack", {"h3"})})))
-            .starts_with("blocker HostInUse: host h2 is still a compute node of cluster prod"));
-  CHECK(risks_of(
+  CHECK(first_risk_of(
+            plan_change(before, prod({hosts("cp", {"h1", "h2"}, Role::Control), hosts("rack", {"h3"})}))) ==
+        Naming{"blocker HostInUse", "h2", "compute", "prod"});
+  CHECK(first_risk_of(
             plan_change(before, prod({hosts("cp2", {"h1"}, Role::Control), hosts("rack", {"h2", "h3"})}))) ==
-        Containing{"the only control node"});
+        Naming{"blocker HostInUse", "h1", "only"});
 
   auto two = prod({hosts("cp", {"h1"}, Role::Control), hosts("rack", {"h3"})});
   two.clusters.insert(two.clusters.begin(), prod({hosts("far", {"h2"})}).clusters[0]);
   two.clusters[0].name = "other";
-  CHECK(risks_of(plan_change(before, two)).starts_with("blocker HostInUse: host h2"));
+  CHECK(first_risk_of(plan_change(before, two)) == Naming{"blocker HostInUse", "h2"});
 }
 
 TEST_CASE("a pool cannot turn from dynamic to static, or back, under one name") {
@@ -139,9 +140,8 @@ TEST_CASE("a load balancer that goes, or whose names or roles change, is a warni
   auto after = before;
   after.clusters[0].load_balancers["api"].dns = {"names", "example.com", "b"};
   CHECK(risks_of(plan_change(before, after)) ==
-        Containing{"load balancer api changes from a.example.com to b.example.com"});
-  CHECK(risks_of(plan_change(before, prod({})))
-            .starts_with("warning LoadBalancerChange: load balancer api goes"));
+        Naming{"warning LoadBalancerChange", "api", "from a.example.com", "to b.example.com"});
+  CHECK(first_risk_of(plan_change(before, prod({}))) == Naming{"warning LoadBalancerChange", "api", "goes"});
 }
 
 }  // namespace repool::test

@@ -87,8 +87,8 @@ bool DispatcherFixture::reaches(const std::string& cluster, const std::string& w
   return false;
 }
 
-std::size_t DispatcherFixture::times_logged(const std::string& part) const {
-  return std::ranges::count_if(log, [&](const std::string& line) { return line == Containing{part}; });
+std::size_t DispatcherFixture::times_logged(const Naming& names) const {
+  return std::ranges::count_if(log, [&](const std::string& line) { return line == names; });
 }
 
 void DispatcherFixture::on_call(const std::string& call, const std::function<void()>& action) {

@@ -36,7 +36,7 @@ class DispatcherFixture : private apply::Revisions, private apply::Reporter {
   apply::ClusterMetrics cluster_metrics(const std::string& cluster) const {
     return metrics_state.read().clusters.at(cluster);
   }
-  std::size_t times_logged(const std::string& part) const;
+  std::size_t times_logged(const Naming& names) const;
   // Until `world.before_call` is reset, each call that starts so does this first.
   void on_call(const std::string& call, const std::function<void()>& action);
 

@@ -50,7 +50,7 @@ TEST_CASE("a cluster that hangs in a step keeps no other from a newer commit") {
   CHECK(fixture.reaches("west", "Converged at c3", 2min));
   CHECK(fixture.standing("east") == "Progressing at c2");
   CHECK(fixture.reaches("east", "Converged at c3", 25min));
-  CHECK(fixture.times_logged("holds the lease") == 0);
+  CHECK(fixture.times_logged({"lease"}) == 0);
 }
 
 TEST_CASE("a cluster that has hung since the last commit is not waited for again, nor asked twice") {

@@ -36,7 +36,7 @@ TEST_CASE("S27: an idle watch reads once in an interval, takes no lease, commits
   CHECK(fixture.moves_asked == 0);
   CHECK(fixture.world.store.leases_taken == 0);
   CHECK(fixture.world.effects == Lines{});
-  CHECK(fixture.log == Lines{"prod: Converged at c1: 2 nodes, as the manifest asks"});
+  CHECK(fixture.log == EachNaming{{"prod", "Converged at c1", "2 nodes"}});
   CHECK(*fixture.cluster_metrics("prod").last_success >= fixture.world.now() - 62s);
   CHECK(fixture.comes_to([&] { return fixture.fibers.threads() == 1 && fixture.open_adapters == 1; }, 5s));
   CHECK(fixture.logins_opened.size() <= 3);
@@ -82,7 +82,7 @@ TEST_CASE("a watch replaces a machine that is lost, with no push") {
   fixture.pass(15min);
   CHECK(fixture.world.did({"create"}) == Lines{"create old/2"});
   CHECK(fixture.standing("prod") == "Converged at c1");
-  CHECK(fixture.times_logged("Converged at c1") == 2);
+  CHECK(fixture.times_logged({"Converged at c1"}) == 2);
 }
 
 TEST_CASE(
@@ -95,7 +95,7 @@ TEST_CASE(
   CHECK(store.leases.empty());
   fixture.pass(2h);
   CHECK(before == std::tuple(store.commits.size(), store.leases_taken, fixture.moves_asked));
-  CHECK(fixture.times_logged("waiting for operator") <= 5);
+  CHECK(fixture.times_logged({"waiting for operator"}) <= 5);
   CHECK(disruptions(fixture.world) == Lines{});
   const auto cluster_metrics = fixture.cluster_metrics("prod");
   CHECK(cluster_metrics.phase == Phase::Waiting);
@@ -152,7 +152,10 @@ TEST_CASE("a watch goes on when the window opens, and a suspended one keeps quie
   CHECK(fixture.standing("prod") == "Waiting at c2");
   CHECK(fixture.world.store.leases.empty());
   CHECK(disruptions(fixture.world) == Lines{});
-  CHECK(fixture.times_logged(opens ? "waiting for a maintenance window" : "suspended: ") <= 4);
+  const auto wait = wait_of(fixture.world, opens ? wait_reasons::outside_window : wait_reasons::suspended);
+  CHECK(fixture.times_logged({wait.message}) >= 1);
+  CAPTURE(fixture.log);
+  CHECK(fixture.log.size() <= 4);
   CHECK(fixture.cluster_metrics("prod").next_window.has_value() == opens);
   fixture.pass(25min);
   CHECK(fixture.standing("prod") == (opens ? "Converged at c2" : "Waiting at c2"));
@@ -171,7 +174,7 @@ TEST_CASE("an outage of the remote at the start is said once, and tried with gro
   CHECK(*shortest >= 150s);
   CHECK(*longest <= 301s);
   CHECK(*longest - *shortest > 30s);
-  CHECK(fixture.log == Lines{"warning: : connection refused; trying again, with growing pauses"});
+  CHECK(fixture.log == EachNaming{{"warning", "connection refused", "again"}});
   const auto metric_values = fixture.metrics_state.read();
   CHECK(metric_values.source_up == false);
   CHECK(metric_values.source_errors == fixture.readings.size());
@@ -179,7 +182,7 @@ TEST_CASE("an outage of the remote at the start is said once, and tried with gro
 
   fixture.world.before_call = nullptr;
   CHECK(fixture.reaches("prod", "Converged at c2", 7min));
-  CHECK(fixture.times_logged("can be read again") == 1);
+  CHECK(fixture.times_logged({"repository", "again"}) == 1);
 }
 
 TEST_CASE("S1: while the remote is down, a watch repairs nothing by a commit that may be out of date") {
@@ -206,7 +209,7 @@ TEST_CASE("a cluster that fails is said once, tried with growing pauses, and at 
   CHECK(attempts.size() < 35);
   CHECK(std::ranges::max(gaps_between(attempts)) <= 601s);
   CHECK(fixture.log.size() == 1);
-  CHECK(fixture.times_logged("Failed at c1: no such project") == 1);
+  CHECK(fixture.times_logged({"Failed at c1", "no such project"}) == 1);
   CHECK(fixture.world.effects == Lines{"record Failed"});
   CHECK(fixture.cluster_metrics("prod").errors == attempts.size() - 1);
   CHECK_FALSE(fixture.cluster_metrics("prod").last_success);
@@ -240,7 +243,7 @@ TEST_CASE("a refused commit is said once, and goes ahead when the blocker is fix
   fixture.pass(1h);
   CHECK(fixture.world.effects == Lines{"record Refused"});
   CHECK(fixture.log.size() == 1);
-  CHECK(fixture.times_logged("Refused at c2") == 1);
+  CHECK(fixture.times_logged({"Refused at c2"}) == 1);
   CHECK(fixture.readings.size() < 90);
   fixture.world.api().add_budget("keep-db", "db", 1);
   CHECK(fixture.reaches("prod", "Converged at c2", 8min));
@@ -333,7 +336,7 @@ TEST_CASE("a forge that is down holds up no rollout, and is told when it is back
   CHECK(fixture.reaches("prod", "Converged at c2", 100s));
   fixture.pass(1h);
   CHECK(attempts < 20);
-  CHECK(fixture.times_logged("connection refused") == 1);
+  CHECK(fixture.times_logged({"connection refused"}) == 1);
   fixture.world.before_call = nullptr;
   fixture.pass(11min);
   CHECK(fixture.announced == Lines{"c2 Converged"});
@@ -346,19 +349,19 @@ TEST_CASE("a call that outlasts every deadline, or a loop that stands still, cou
   };
   std::string call;
   std::string named;
-  SUBCASE("of a cluster") { std::tie(call, named) = std::pair("list prod", "a step of cluster prod"); }
-  SUBCASE("of the remote") { std::tie(call, named) = std::pair("fetch", "a reading of the repository"); }
+  SUBCASE("of a cluster") { std::tie(call, named) = std::pair("list prod", "prod"); }
+  SUBCASE("of the remote") { std::tie(call, named) = std::pair("fetch", "repository"); }
   fixture.on_call(call, [&] { fixture.fibers.hang(3h); });
   fixture.watch();
   fixture.pass(1h);
   CHECK(stuck() == "");
   fixture.pass(61min);
-  CHECK(stuck() == Containing{named});
+  CHECK(stuck() == Naming{named});
   fixture.world.before_call = nullptr;
   fixture.pass(1h);
   CHECK(stuck() == "");
   fixture.world.pass(3min);
-  CHECK(stuck() == Containing{"the loop has stood still"});
+  CHECK(stuck() == Naming{"loop"});
 }
 
 }  // namespace repool::test

@@ -26,16 +26,16 @@ TEST_CASE("a field path is made of keys, indexes, wildcards and matches") {
 TEST_CASE("a malformed field path is refused with what is wrong and where") {
   const auto error = [](const char* path) { return error_of([&] { parse_field_path(path); }); };
   for (const char* path : {"", "status.phase", "{.status}", "$.a"})
-    CHECK(error(path) == Containing{"begin with a dot"});
-  CHECK(error(".a..b") == "a field's name is missing at character 4");
-  CHECK(error(".a.") == "a field's name is missing at the end");
-  CHECK(error(".a[0") == "a ] is missing at the end");
-  CHECK(error(".a[\"b") == "a \" is missing at the end");
-  CHECK(error(".a[type==Ready]") == "a value is missing at character 9");
-  CHECK(error(".a | length") == "a dot or a [ is expected at character 3");
+    CHECK(error(path) == Naming{"begin", "dot"});
+  CHECK(error(".a..b") == Naming{"name", "character 4"});
+  CHECK(error(".a.") == Naming{"name", "end"});
+  CHECK(error(".a[0") == Naming{"]", "missing", "end"});
+  CHECK(error(".a[\"b") == Naming{"\"", "missing", "end"});
+  CHECK(error(".a[type==Ready]") == Naming{"value", "missing", "character 9"});
+  CHECK(error(".a | length") == Naming{"dot", "[", "character 3"});
   for (const char* path :
        {".a[-1]", ".a[b]", ".a[]", ".a[?(@.b)]", ".a['b']", ".a[b!=c]", ".a[99999999999]"}) {
-    CHECK(error(path) == Containing{"[key=value] is expected at character 4"});
+    CHECK(error(path) == Naming{"[key=value]", "character 4"});
   }
 }
 
@@ -53,10 +53,9 @@ TEST_CASE("an IPv6 address gets brackets only as a URL's host") {
 }
 
 TEST_CASE("a value that is missing, or is not a name or an address, is never put in") {
-  CHECK(error_of([] { fill_placeholders("{ip}", {}); }) == "{ip} has no value yet");
+  CHECK(error_of([] { fill_placeholders("{ip}", {}); }) == Naming{"{ip}", "no value"});
   for (const char* name : {"a b", "a;b", "a\"", "a/b", "..", "-x", "a\nb", "{node}"}) {
-    CHECK(error_of([&] { fill_placeholders("{pod}", {.pod = name}); }) ==
-          Containing{"not a name or an address"});
+    CHECK(error_of([&] { fill_placeholders("{pod}", {.pod = name}); }) == Naming{"{pod}", "name", "address"});
     CHECK(fill_placeholders("{node}", {.pod = name, .node = "n"}) == "n");
   }
 }

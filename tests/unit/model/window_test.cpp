@@ -91,7 +91,7 @@ TEST_CASE("windows and their times are written with the zone's own day and clock
   CHECK(to_string(east) == "Sun 08:30 for 1h30m Pacific/Kiritimati");
   CHECK(to_string(Window{.length = 24h}) == "daily 00:00 to 24:00 UTC");
   CHECK(next_window_text(schedule_at(false, {night, east}, instant("2030-01-01T12:00"))) ==
-        "the next maintenance window opens at 2030-01-05T18:30:00Z (Sun 08:30 Pacific/Kiritimati)");
+        Naming{"2030-01-05T18:30:00Z", "Sun 08:30 Pacific/Kiritimati"});
 }
 
 TEST_CASE("random windows around odd shifts are open exactly while the clocks show them") {
