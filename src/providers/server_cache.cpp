@@ -264,7 +264,7 @@ CloudServer ServerCache::create(const MachineIdentity& identity, const MachineSp
   change(spec.provider, [&](Provider& provider) {
     made = cloud_server(spec.provider, identity, provider.create(order));
     if (label_value(made.server, owner_label) != owner)
-      throw Error("a server of that name belongs to a cluster of another repository");
+      throw Error("a server named " + identity.name + " belongs to a cluster of another repository");
   });
   const std::lock_guard lock(mutex_);
   if (listed) servers_.erase(listed->machine.id);

@@ -10,7 +10,6 @@
 #include "report/notes.hpp"
 #include "report/table.hpp"
 #include "status/shared_json.hpp"
-#include "status/status_file.hpp"
 
 namespace repool::report {
 namespace {

@@ -13,7 +13,4 @@ std::string encode_record(const ClusterRecord& record);
 // Throws, naming `file`, if it is damaged or of a newer format.
 ClusterRecord decode_record(std::string_view content, const std::string& file);
 
-// The README.md beside the records: a table that a forge renders.
-std::string status_readme(const Recorded& records);
-
 }  // namespace repool::report

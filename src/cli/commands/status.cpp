@@ -5,7 +5,6 @@
 #include "cli/source/source.hpp"
 #include "report/status_report.hpp"
 #include "sandbox/client/sandbox.hpp"
-#include "status/status_file.hpp"
 
 namespace repool::cli {
 

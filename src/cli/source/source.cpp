@@ -9,6 +9,7 @@
 #include "diff/scope.hpp"
 #include "git/status/status_store.hpp"
 #include "model/workload.hpp"
+#include "report/status_report.hpp"
 #include "sandbox/client/sandbox.hpp"
 #include "support/system.hpp"
 
@@ -36,8 +37,9 @@ Source::Source(const Options& options, const git::RemoteOptions& remote)
       path_(git::normalise_path(options_.path)),
       sandbox_id_(options_.sandbox.empty() ? "" : sandbox::id(options_.sandbox)),
       repository_(with_url(remote)),
-      status_store_(git::open_status_store(
-          repository_, {.sandbox_id = sandbox_id_, .lease_ttl = options.reconcile.lease_ttl})) {}
+      status_store_(git::open_status_store(repository_, {.sandbox_id = sandbox_id_,
+                                                         .lease_ttl = options.reconcile.lease_ttl,
+                                                         .readme = report::status_readme})) {}
 
 Checkout Source::check_out(const git::Commit& commit) {
   auto checkout = with_records({commit}, load(commit));

@@ -44,9 +44,12 @@ class StatusTree {
     const auto path = record_path(sandbox_id, cluster);
     if (file(path) == content) return false;
     root_ = store_.with_file(root_, path, content);
-    if (!sandbox_id.empty()) write_readme(sandbox_id);
-    if (sandbox_id.empty() || !entry("README.md")) write_readme("");
     return true;
+  }
+
+  void write_readmes(const std::string& sandbox_id, const ReadmeText& text_of) {
+    if (!sandbox_id.empty()) write_readme(sandbox_id, text_of);
+    if (sandbox_id.empty() || !entry("README.md")) write_readme("", text_of);
   }
 
  private:
@@ -83,7 +86,7 @@ class StatusTree {
     return decoded;
   }
 
-  void write_readme(const std::string& sandbox_id) {
+  void write_readme(const std::string& sandbox_id, const ReadmeText& text_of) {
     const auto names = clusters(sandbox_id);
     const auto path = sandbox_id.empty() ? "README.md" : record_folder(sandbox_id) + "/README.md";
     if (names.empty() && !sandbox_id.empty()) {
@@ -101,7 +104,7 @@ class StatusTree {
         log::warning(fmt::format("leaving {} out of the status table: {}", cluster, error.what()));
       }
     }
-    root_ = store_.with_file(root_, path, report::status_readme(shown));
+    root_ = store_.with_file(root_, path, text_of(shown));
   }
 
   const Store& store_;
@@ -142,6 +145,7 @@ void StatusBranch::write(const std::string& cluster, const std::optional<Cluster
       StatusTree tree(store, tip);
       // This is also what a second attempt finds if only the reply to the first was lost.
       if (!tree.put(sandbox_id_, cluster, content)) return {Verdict::Action::Leave};
+      if (readme_) tree.write_readmes(sandbox_id_, readme_);
       return {Verdict::Action::Set, store.write_commit(tree.root(), tip, message)};
     });
   };

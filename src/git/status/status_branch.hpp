@@ -12,10 +12,12 @@
 
 namespace repool::git {
 
+using ReadmeText = std::function<std::string(const Recorded&)>;
+
 class StatusBranch {
  public:
-  StatusBranch(std::shared_ptr<Remote> remote, std::string sandbox_id)
-      : remote_(std::move(remote)), sandbox_id_(std::move(sandbox_id)) {}
+  StatusBranch(std::shared_ptr<Remote> remote, std::string sandbox_id, ReadmeText readme)
+      : remote_(std::move(remote)), sandbox_id_(std::move(sandbox_id)), readme_(std::move(readme)) {}
 
   Recorded read() const;
 
@@ -27,6 +29,7 @@ class StatusBranch {
  private:
   std::shared_ptr<Remote> remote_;
   std::string sandbox_id_;
+  ReadmeText readme_;
   std::mutex turn_;
 };
 

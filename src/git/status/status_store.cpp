@@ -55,7 +55,7 @@ class GitStatusStore : public apply::StatusStore {
   GitStatusStore(std::shared_ptr<Remote> remote, StatusStoreOptions options)
       : remote_(std::move(remote)),
         options_(std::move(options)),
-        branch_(std::make_shared<StatusBranch>(remote_, options_.sandbox_id)) {}
+        branch_(std::make_shared<StatusBranch>(remote_, options_.sandbox_id, options_.readme)) {}
 
   Recorded read() override { return branch_->read(); }
 

@@ -19,6 +19,8 @@ struct StatusStoreOptions {
   Duration lease_ttl = 2min;
   // Called once for a lease that is lost, from its own thread. It must not destroy the lease.
   std::function<void()> on_lost;
+  // The text of the README.md beside the records. Without it, none is written.
+  std::function<std::string(const Recorded&)> readme;
 };
 
 // Asks nobody. The status store and its leases may outlive `repository`, and a lease its status store.

@@ -1,4 +1,4 @@
-// Looks for files on a host. The call is that of the Hosts port.
+// Looks for files on a host. The call is that of ports/hosts.hpp.
 #pragma once
 
 #include "hosts/connection/host_set.hpp"

@@ -1,4 +1,4 @@
-// Makes machines into nodes and upgrades them, with kubeadm. The calls are those of the Hosts port.
+// Makes machines into nodes and upgrades them, with kubeadm. The calls are those of ports/hosts.hpp.
 #pragma once
 
 #include <mutex>

@@ -1,4 +1,4 @@
-// What is done to a node that runs, besides upgrading it. The calls are those of the Hosts port.
+// What is done to a node that runs, besides upgrading it. The calls are those of ports/hosts.hpp.
 #pragma once
 
 #include "hosts/connection/api_tunnel.hpp"

@@ -8,6 +8,7 @@
 #include "apply/dispatch/dispatcher.hpp"
 #include "diff/scope.hpp"
 #include "model/text.hpp"
+#include "report/status_report.hpp"
 #include "runtime/thread_executor.hpp"
 #include "support/process/process.hpp"
 #include "support/system.hpp"
@@ -112,7 +113,8 @@ void GitFleet::reconcile(const std::string& commit, const std::vector<Pool>& poo
   for (auto& member : members) {
     if (std::ssize(runs) % per_process == 0) {
       git::Repository repository(remote_options());
-      status_store = git::open_status_store(repository, {.sandbox_id = "box", .holder = member.name});
+      status_store = git::open_status_store(
+          repository, {.sandbox_id = "box", .holder = member.name, .readme = report::status_readme});
     }
     runs.emplace_back([&, status_store] {
       start.arrive_and_wait();

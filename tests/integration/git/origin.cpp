@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "model/text.hpp"
+#include "report/status_report.hpp"
 #include "support/process/process.hpp"
 #include "support/system.hpp"
 #include "tests/integration/git/ssh_server.hpp"
@@ -94,6 +95,7 @@ std::unique_ptr<apply::StatusStore> Origin::status_store(git::StatusStoreOptions
 std::unique_ptr<apply::StatusStore> status_store_at(const git::RemoteOptions& remote,
                                                     git::StatusStoreOptions options) {
   git::Repository repository(remote);
+  options.readme = report::status_readme;
   return git::open_status_store(repository, std::move(options));
 }
 

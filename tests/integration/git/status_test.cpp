@@ -2,6 +2,7 @@
 #include <future>
 
 #include "model/text.hpp"
+#include "report/status_report.hpp"
 #include "status/status_file.hpp"
 #include "tests/integration/contract/status_store_contract.hpp"
 #include "tests/integration/git/origin.hpp"

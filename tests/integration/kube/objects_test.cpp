@@ -188,6 +188,14 @@ TEST_CASE("only a rolling Deployment has a max_unavailable") {
   CHECK(outlined_controller("ReplicaSet", json::parse(R"({"spec": {"replicas": 0}})")).replicas == 0);
 }
 
+TEST_CASE("a StatefulSet's ordinals begin at 0 unless it says otherwise") {
+  const auto first = [](const char* text) {
+    return outlined_controller("StatefulSet", json::parse(text)).first_ordinal;
+  };
+  CHECK(first(R"({"spec": {"ordinals": {"start": 5}}})") == 5);
+  CHECK(first(R"({"spec": {}})") == 0);
+}
+
 TEST_CASE("fields that are missing, null or of another type read as defaults") {
   for (const auto* text : {"null", "{}", R"({"metadata": null, "spec": [], "status": 7})",
                            R"({"metadata": {"name": 1, "labels": [1], "ownerReferences": [null]},

@@ -1,4 +1,4 @@
-repool_test(secrets repool_secrets repool_diff repool_git_status repool_report repool_manifest
+repool_test(secrets repool_secrets repool_diff repool_git_status repool_manifest
             repool_support_http repool_support_process json)
 
 # The tests of the commands run the optimised program only.

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "model/text.hpp"
+#include "report/status_report.hpp"
 #include "status/status_file.hpp"
 #include "tests/support/harness/harness.hpp"
 
