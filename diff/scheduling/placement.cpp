@@ -196,8 +196,9 @@ void add_doubts(const ClusterSnapshot& snapshot, const Simulation& simulation, s
   for (const auto& [pool, affected] : unsized) {
     risks.push_back(affected.risk(
         risk_name("PlacementUnknown"), Severity::Warning,
-        fmt::format("the size of the new nodes of pool {} is not known, so pods are taken to fit on them. {}",
-                    pool, later),
+        fmt::format(
+            "the size of the new nodes of pool {} is not known, so pods are assumed to fit on them. {}", pool,
+            later),
         ""));
   }
   for (const auto& [doubt, affected] : hoped_for) {

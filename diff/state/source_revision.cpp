@@ -53,10 +53,11 @@ Risk wrong_branch(const SourceRevision& source_revision, const ClusterRecord& re
       risk_name("WrongBranch"), Severity::Blocker,
       fmt::format("cluster {} follows the branch {}, so it is not reconciled from {}.", record.name,
                   lineage.branch, source_revision.branch),
-      fmt::format("Merge the change, and give --ref={}. If this branch is another environment, give its "
-                  "cluster another name. To move the cluster to this branch, stop the runs of that one and "
-                  "reconcile once with {}.",
-                  shell_word(lineage.branch), move_flag(record, lineage))};
+      fmt::format(
+          "Merge the change, and give --ref={}. If this branch is another environment, give its "
+          "cluster another name. To move the cluster to this branch, stop the runs on its present branch and "
+          "reconcile once with {}.",
+          shell_word(lineage.branch), move_flag(record, lineage))};
 }
 
 Risk older_commit(const SourceRevision& source_revision, const ClusterRecord& record,

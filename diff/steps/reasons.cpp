@@ -82,7 +82,7 @@ std::string Reasons::for_outgoing(const NodeState& state) const {
     return state.joined ? count_change(*pool) : "it is past the pool's count";
   }
   const auto& [departure, arrival] = successions_.at(state.identity.role);
-  return departure == nullptr || arrival == nullptr ? "the pool left the manifest"
+  return departure == nullptr || arrival == nullptr ? "the pool was removed from the manifest"
                                                     : "replaced by " + arrival->name;
 }
 
@@ -97,7 +97,7 @@ const Pool* Reasons::sole_arrival(Role role) const {
 }
 
 std::string Reasons::count_change(const Pool& pool) const {
-  return fmt::format("it has {}, and the manifest asks for {}", counted(joined_.at(&pool), "node"),
+  return fmt::format("the pool has {}, and the manifest asks for {}", counted(joined_.at(&pool), "node"),
                      inventory_.size_of(pool_key(pool)));
 }
 

@@ -54,7 +54,8 @@ void define_plan(FlagSet& program, Options& options) {
   plan.example("In CI, comment the plan on the pull request", "plan --repo . --comment");
   plan.text("PATH", "", options.plan.path, "A file or folder to plan offline, instead of --repo");
   plan.text("--base", "PATH", options.plan.base, "What PATH is compared with (default: nothing)");
-  plan.flag("--offline", options.plan.offline, "With --repo: go by the status alone, and ask no cluster");
+  plan.flag("--offline", options.plan.offline,
+            "With --repo: use only the recorded status, and contact no cluster");
   plan.flag("--comment", options.plan.comment,
             "Plan the pull request, comment on it and set a commit status");
   plan.add("--pull-request", "NUMBER", "Plan this pull request, as merged with its base",
@@ -91,7 +92,7 @@ void define_preflight(FlagSet& program, Options& options) {
              "A RolloutPolicy, for its accepted and known risks, gates and drain settings");
   preflight
       .list("--drain", "NODE", options.any_cluster.nodes,
-            "The nodes that are to go (default: each is drained in turn, and comes back)")
+            "Check the removal of these nodes (default: check a drain of each node in turn)")
       ->allow_extra_args()
       ->delimiter(',')
       ->group(any_cluster_heading);
@@ -110,7 +111,7 @@ void define_reconcile(FlagSet& program, Options& options) {
   reconcile.example("Keep running, and serve metrics",
                     "reconcile --repo URL --watch --listen 127.0.0.1:9464");
   reconcile.duration("--timeout", options.reconcile.timeout, usual_timeout,
-                     "When to record what it waits for, and exit; with --watch, never unless given");
+                     "The longest run time; with --watch, unlimited unless given");
   reconcile.duration("--lease-ttl", options.reconcile.lease_ttl, "How long the lease of a killed run lasts");
   // An empty name, as from an unset shell variable, must not switch the check off.
   const auto* signers =
@@ -178,15 +179,15 @@ void define_drain(FlagSet& program, Options& options) {
   auto& given = options.drain;
   const DrainPolicy usual;
   drain.arguments("NODE", options.any_cluster.nodes,
-                  "The nodes' names. With none, --policy ends what its gates have open");
+                  "The nodes' names. Without any, finish the gates of --policy that have started");
   add_kubeconfig(drain, options);
   add_policy(drain, options, plain_heading, "A RolloutPolicy, for its gates and drain settings");
   drain.duration("--timeout", given.timeout, usual.timeout,
-                 "When to say what holds the drain, and exit with 1");
+                 "The longest run time; after it, say what blocks the drain and exit with 1");
   drain.duration("--unreachable-timeout", given.unreachable_timeout, usual.unreachable_timeout,
                  "How long a pod stuck on an unreachable node blocks");
   drain.duration("--broken-after", given.broken_after, usual.broken_after,
-                 "How long a replica that was down already holds the others");
+                 "How long a replica that was down before the drain delays the others' evictions");
   drain.duration("--job-timeout", given.job_timeout, usual.job_timeout,
                  "How long to wait for a job that cannot be retried");
   drain.flag("--allow-unmanaged-pods", given.allow_unmanaged_pods, "Evict pods that have no controller");
@@ -199,7 +200,7 @@ void define_locking(FlagSet& program, Options& options) {
   auto& lock =
       define(program, options, "lock", lock_command, "Keep repool from disrupting nodes, and say why");
   lock.example("Keep a node until it is unlocked", "lock prod-db-1 --reason 'the primary is here'");
-  lock.text("--reason", "TEXT", options.lock.reason, "Why; shown wherever a rollout waits for the node");
+  lock.text("--reason", "TEXT", options.lock.reason, "Required; shown wherever a rollout waits for the node");
   auto& unlock = define(program, options, "unlock", unlock_command, "Release locked nodes");
   unlock.example("Let the rollout go on", "unlock prod-db-1");
   for (auto* flags : {&lock, &unlock}) {
@@ -211,7 +212,7 @@ void define_locking(FlagSet& program, Options& options) {
 
 void define_sandbox(FlagSet& program, Options& options) {
   auto& sandbox =
-      program.command("sandbox", nullptr, "Run real control planes with stand-in machines on this host");
+      program.command("sandbox", nullptr, "Run real control planes with simulated machines on this host");
   sandbox.details(
       "It runs any manifest with no root, cloud account or container engine, and reads no secret.");
   sandbox.example("Start one", "sandbox up /tmp/try");
@@ -262,9 +263,9 @@ void define_usage_commands(FlagSet& program, Options& options) {
 void define_commands(FlagSet& program, Options& options) {
   program.details(
       "A flag that is not given is read from its variable: --lease-ttl from REPOOL_LEASE_TTL. Durations are "
-      "written 90s or 1h30m. Exit codes: 0 fine, 1 could not do it, 2 work remains (with "
+      "written 90s or 1h30m. Exit codes: 0 success, 1 error, 2 work remains (with "
       "--detailed-exitcode), 3 refused.");
-  program.example("Begin a repository; it prints the next steps", "init infra");
+  program.example("Start a repository; it prints the next steps", "init infra");
   program.example("See what its last commit would change", "plan --repo infra");
   program.example("Drain a node of any cluster", "drain worker-3");
   for (const auto definition : {define_init, define_validate, define_plan, define_preflight, define_reconcile,

@@ -29,7 +29,7 @@ void add_watch(FlagSet& flags, Options& options) {
         {
             flags.flag("--watch", options.reconcile.watch, "Keep running, and follow Git and the clusters"),
             flags.duration("--interval", options.reconcile.interval,
-                           "With --watch: how often to check Git and the clusters that have no work"),
+                           "With --watch: how often to check Git and converged clusters"),
             flags.text("--listen", "HOST:PORT", options.reconcile.listen,
                        "Serve /metrics and /healthz here; :PORT is every address"),
             flags.text("--metrics-file", "FILE", options.reconcile.metrics_file,
@@ -78,7 +78,8 @@ void add_move(FlagSet& flags, SourceOptions& source) {
   };
   group("Source",
         {flags.add("--move-from", "COMMIT",
-                   "Move the clusters that have applied this commit to this branch, path or history", read)});
+                   "Allow another branch, path or history for the clusters whose applied commit is COMMIT",
+                   read)});
 }
 
 void add_hosts(FlagSet& flags, Options& options) {
@@ -107,11 +108,11 @@ void add_forge(FlagSet& flags, Options& options) {
   auto& forge = options.forge;
   group("Forge (default: as the CI's variables say)",
         {
-            flags.text("--forge", "github|gitlab|gitea|forgejo", forge.kind, "Its kind"),
-            flags.text("--forge-url", "URL", forge.api_url, "Its API, or its front page"),
+            flags.text("--forge", "github|gitlab|gitea|forgejo", forge.kind, "The kind of Git service"),
+            flags.text("--forge-url", "URL", forge.api_url, "The URL of its API, or of its home page"),
             flags.text("--forge-project", "NAME", forge.project, "OWNER/NAME, or GitLab's path or ID"),
             flags.text("--forge-token-file", "FILE", options.forge_token_file,
-                       "Its token; or set REPOOL_FORGE_TOKEN"),
+                       "The file with its token; or set REPOOL_FORGE_TOKEN"),
         });
 }
 

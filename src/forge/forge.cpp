@@ -167,7 +167,8 @@ std::unique_ptr<Forge> open_forge(const Settings& settings) {
   auto clean = settings;
   clean.token = clean_token(settings.token);
   if (clean.kind.empty()) {
-    throw Error("no forge is known; outside GitHub, GitLab, Gitea and Forgejo's own CI, give --forge");
+    throw Error(
+        "this is no CI job of GitHub, GitLab, Gitea or Forgejo, so name the Git service with --forge");
   }
   const auto kind = parse_kind(clean.kind);
   if (clean.api_url.empty()) throw Error("the forge's address is not known; give --forge-url");

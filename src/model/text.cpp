@@ -108,7 +108,7 @@ std::string printable(std::string_view text) {
 std::string sha256(std::string_view data) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   if (EVP_Digest(data.data(), data.size(), digest.data(), nullptr, EVP_sha256(), nullptr) != 1)
-    throw Error("OpenSSL cannot compute a SHA-256");
+    throw Error("OpenSSL cannot compute a SHA-256; check that its configuration loads a provider");
   return absl::BytesToHexString({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 

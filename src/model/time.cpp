@@ -54,9 +54,15 @@ std::string format_duration(Duration duration) {
 }
 
 std::optional<Time> parse_time(std::string_view text) {
+  // Abseil also takes blanks, fields of any length and "infinite-future".
+  constexpr std::string_view shape = "0000-00-00T00:00:00";
+  const auto fits = [](char wanted, char given) {
+    return wanted == '0' ? given >= '0' && given <= '9' : given == wanted;
+  };
+  if (text != trim(text) || !std::ranges::equal(shape, text.substr(0, shape.size()), fits))
+    return std::nullopt;
   absl::Time time;
   if (!absl::ParseTime(absl::RFC3339_full, {text.data(), text.size()}, &time, nullptr)) return std::nullopt;
-  // Abseil also takes "infinite-future", and years of any length.
   const auto year = absl::ToCivilYear(time, absl::UTCTimeZone()).year();
   return year < 0 || year > 9999 ? std::nullopt : std::optional(Time(Duration(absl::ToUnixMillis(time))));
 }

@@ -67,7 +67,8 @@ std::string wait_lines(const std::vector<Wait>& waits, Style style) {
   for (const auto& wait : waits) {
     if (wait.reason == wait_reasons::queued) continue;
     if (wait.reason == wait_reasons::node_not_ready && ++unready > most_unready) continue;
-    text += fmt::format("  {} {}\n", style(Tone::Notice, "waiting:"), style(Tone::Plain, wait.message));
+    text += fmt::format("  {} {}\n", style(Tone::Notice, "waiting (" + wait.reason + "):"),
+                        style(Tone::Plain, wait.message));
     if (!wait.command.empty()) text += fmt::format("    to go on: {}\n", style(Tone::Strong, wait.command));
   }
   if (unready > most_unready)

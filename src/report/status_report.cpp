@@ -132,7 +132,7 @@ std::string readme_details(const ClusterRecord& record) {
 std::string status_text(const Recorded& records, Style style) {
   std::vector<std::string> parts;
   for (const auto& [name, record] : records) {
-    const auto age = record.last_change ? "  last changed a machine, a Node or a pod at " +
+    const auto age = record.last_change ? "  repool last changed a machine, a Node or a pod at " +
                                               format_time(*record.last_change) + "\n"
                                         : "";
     parts.push_back(cluster_summary(record, style) + age + node_table(record, style));

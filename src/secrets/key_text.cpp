@@ -5,6 +5,7 @@
 #include "manifest/yaml/encoding.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "support/system.hpp"
 
 namespace repool::secrets {
 namespace {
@@ -76,6 +77,12 @@ std::string tidy_credential(std::string_view bytes, bool may_be_long) {
   if (text.find('\n') == std::string_view::npos) return std::string(text);
   if (!may_be_long) throw Error("has more than one line");
   return std::string(text) + '\n';
+}
+
+std::string read_token(const std::filesystem::path& file) {
+  auto text = tidy_lines(read_file(file));
+  if (!text) throw Error(file.string() + " is not text in UTF-8 or UTF-16");
+  return std::move(*text);
 }
 
 }  // namespace repool::secrets

@@ -1,6 +1,7 @@
 // Keys as editors, shells and CI services leave them.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,5 +21,8 @@ std::string tidy_private_key(std::string_view bytes);
 // In UTF-8, with no byte-order mark and no space around it. Only one of several lines ends in '\n'. Throws a
 // predicate too.
 std::string tidy_credential(std::string_view bytes, bool may_be_long);
+
+// The text of a token's file, in any of the encodings that `tidy_lines` reads.
+std::string read_token(const std::filesystem::path& file);
 
 }  // namespace repool::secrets

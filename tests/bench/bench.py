@@ -1,4 +1,4 @@
-"""Measures repool beside kubectl. `make bench` puts the programs on PATH; docs/reference/performance.md has the method."""
+"""Measures repool beside kubectl. `make bench` sets PATH; docs/reference/performance.md has the method."""
 import argparse
 import json
 import os

@@ -20,7 +20,7 @@ Exit status_command(const Options& options) {
   if (records.empty() && options.source.sandbox.empty())
     print_aside("For a sandbox's status, add --sandbox DIR.\n");
   const bool gone = !options.source.sandbox.empty() && !sandbox::is_up(options.source.sandbox);
-  if (gone) print_aside("The sandbox is not up, so this is only how it last stood.\n");
+  if (gone) print_aside("The sandbox is not up, so this is only its last recorded status.\n");
   const bool converged =
       std::ranges::all_of(records, [](const auto& entry) { return entry.second.phase == Phase::Converged; });
   return options.detailed_exit_code && (records.empty() || !converged) ? Exit::WorkRemains : Exit::Fine;

@@ -1,6 +1,7 @@
 #include "cli/common/forge_link.hpp"
 
 #include "model/url.hpp"
+#include "secrets/key_text.hpp"
 #include "support/system.hpp"
 
 namespace repool::cli {
@@ -16,7 +17,7 @@ std::string site_of(const std::string& url) {
 
 forge::Settings forge_settings(const Options& options) {
   auto given = options.forge;
-  if (!options.forge_token_file.empty()) given.token = read_file(options.forge_token_file);
+  if (!options.forge_token_file.empty()) given.token = secrets::read_token(options.forge_token_file);
   given.ca_file = options.source.remote.ca_file;
   return forge::from_environment(std::move(given));
 }

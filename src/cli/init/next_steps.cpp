@@ -49,10 +49,10 @@ std::string real_steps(const Choice& choice, const Checkout& checkout) {
   if (choice.ci != "none") {
     steps +=
         "\nCI then plans each pull request and applies main, once it has the variables and\n"
-        "secrets that the head of each job names (docs/how-to/run-in-ci.md).";
+        "secrets that the first lines of each job list (docs/how-to/run-in-ci.md).";
     if (checkout.folder != ".") {
       steps += fmt::format(
-          "\nA forge looks for jobs only in the repository's root: move them there, and give their\n"
+          "\nCI services look for jobs only in the repository's root: move them there, and give their\n"
           "repool commands --path={}.",
           word_for(checkout.folder));
     }
@@ -69,10 +69,10 @@ std::string next_steps(const Choice& choice, const std::filesystem::path& folder
   std::string text;
   for (const auto& file : files)
     text += fmt::format("Wrote {}\n", printable((folder / file.path).lexically_normal().string()));
-  text += "\nCommit them, since only what is committed counts:\n\n" +
-          commit_steps(folder, files, found.has_value());
+  text +=
+      "\nCommit them, since repool reads only commits:\n\n" + commit_steps(folder, files, found.has_value());
   text += fmt::format(
-      "\nTry the cluster on this host, with stand-in machines and no secret:\n\n"
+      "\nTry the cluster on this host, with simulated machines and no secret:\n\n"
       "  {0} sandbox setup\n"
       "  sandbox=$(mktemp -d)\n"
       "  {0} sandbox up \"$sandbox\"\n"

@@ -11,6 +11,7 @@
 #include "model/workload.hpp"
 #include "report/status_report.hpp"
 #include "sandbox/client/sandbox.hpp"
+#include "secrets/key_text.hpp"
 #include "support/system.hpp"
 
 namespace repool::cli {
@@ -26,7 +27,7 @@ const git::RemoteOptions& with_url(const git::RemoteOptions& remote) {
 git::RemoteOptions remote_of(const SourceOptions& options, const std::stop_token& stop) {
   auto remote = options.remote;
   remote.token = options.token_file.empty() ? environment("REPOOL_GIT_TOKEN").value_or("")
-                                            : read_file(options.token_file);
+                                            : secrets::read_token(options.token_file);
   remote.stop = stop;
   return remote;
 }

@@ -25,8 +25,9 @@ TEST_CASE("durations are read and written as 90s, 30m and 1h30m") {
 TEST_CASE("times are read in any zone and written in UTC") {
   CHECK(parse_time("1970-01-02T00:00:01.250000Z") == Time(24h + 1250ms));
   CHECK(format_time(*parse_time("2024-03-01T01:30:00+02:00")) == "2024-02-29T23:30:00Z");
-  for (const char* text : {"", "2024-03-01", "2023-02-29T00:00:00Z", "2024-03-01T00:00:00", "infinite-future",
-                           "99999999999-01-01T00:00:00Z"})
+  for (const char* text :
+       {"", "2024-03-01", "2023-02-29T00:00:00Z", "2024-03-01T00:00:00", "infinite-future",
+        "99999999999-01-01T00:00:00Z", "27-1-1T0:0:0Z", " 2024-03-01T00:00:00Z", "2024-03-01T00:00:00Z "})
     CHECK_FALSE(parse_time(text));
 }
 

@@ -24,7 +24,7 @@ TEST_CASE("findings of one kind share an entry and a remedy, and blockers and wa
   CHECK(report::plan_text({{cluster}}, {}) == Containing{R"(
   blocker UnmanagedPod: each of Pod a/p, Pod a/q is bare.
     remedy: Add acceptRisks: [U/Pod/a/p, U/Pod/a/q]
-  waiting: node n is locked
+  waiting (Locked): node n is locked
   warning SingleReplica: each of Deployment a/x, Deployment b/y has one replica.
     remedy: Run two.
   warning EmptyDirData:

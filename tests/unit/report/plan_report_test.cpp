@@ -28,7 +28,7 @@ Cluster prod
       + new-2
   - old (compute, 1 node): replaced
       - old-1  (locked)
-  waiting: it is locked
+  waiting (Locked): it is locked
     to go on: unlock it
   warning Unsupported: no.
 )");

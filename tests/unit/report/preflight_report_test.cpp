@@ -113,9 +113,10 @@ TEST_CASE("a cluster in the mode Preflight neither refuses the others nor counts
 TEST_CASE("a drain that a gate holds gives the gate's last answer") {
   const std::vector<Wait> waits{{"a", wait_reasons::gate, "it is held"}};
   const std::vector<GateRecord> gates{{"pg", "db/pg-0", "a", GateStage::Until, "behind"}};
-  CHECK(report::drain_text({}, waits, gates, {}) ==
-        "a: not drained\n  waiting: it is held\n  gate pg: pod db/pg-0 of node a is at until\n    last "
-        "answer: behind\n");
+  CHECK(
+      report::drain_text({}, waits, gates, {}) ==
+      "a: not drained\n  waiting (Gate): it is held\n  gate pg: pod db/pg-0 of node a is at until\n    last "
+      "answer: behind\n");
   CHECK(report::drain_json({}, waits, gates) == Containing{R"("answer": "behind")"});
 }
 

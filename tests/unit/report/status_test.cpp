@@ -167,9 +167,9 @@ TEST_CASE("the status and its README show hops, remedies, who accepted what, and
     remedy: move on.
   gate pg: pod db/pg-0 of node web-1 is at until
     last answer: behind
-  waiting: it is locked
+  waiting (Locked): it is locked
     to go on: unlock it
-  waiting: held
+  waiting (LeaseHeld): held
   warning Unsupported: no.
   accepted NowhereToGo: with acceptRisks, in commit 0123456 by A <a@example.com>
   accepted UnmanagedPod: with force, in commit fedcba9 by B
@@ -311,11 +311,11 @@ TEST_CASE("the status says what each cluster waits for, how to go on, and how ea
   CHECK(report::status_text({{"prod", full_record()}}, {}) ==
         R"(prod: Waiting at 0123456, 1/1 nodes Ready, 1 planned, in a sandbox
   1 node to remove
-  waiting: it is locked
+  waiting (Locked): it is locked
     to go on: unlock it
-  waiting: held
+  waiting (LeaseHeld): held
   warning Unsupported: no.
-  last changed a machine, a Node or a pod at 2023-11-14T22:14:20Z
+  repool last changed a machine, a Node or a pod at 2023-11-14T22:14:20Z
   NODE   ROLE     POOL  STATE
   web-1  compute  web   Ready, outgoing, cordoned, locked
   cp-1   control  cp    planned
