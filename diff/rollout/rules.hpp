@@ -1,5 +1,5 @@
 // The rules that keep a plan's steps from all being taken at once. Each is asked about the steps in their
-// order, and is told of every step that has taken its turn.
+// order, and is told of every step that has taken its turn. The steps outlive the rules.
 #pragma once
 
 #include <map>

@@ -139,9 +139,9 @@ test_only_missing_packages_of_the_groups_are_installed_through_sudo() {
   program "$system/bin/mypy" ''
   expect 0 '' "$scripts/setup-packages" download
   [[ ! -e $system/calls ]]
-  expect 0 'installing Debian packages: clang-format shellcheck libwrap0' "$scripts/setup-packages" lint sshd
+  expect 0 'installing Debian packages: clang-format python3-markdown-it shellcheck libwrap0' "$scripts/setup-packages" lint sshd
   grep -q '^sudo apt-get update' "$system/calls"
-  grep -q '^sudo apt-get install .*--no-install-recommends .* clang-format shellcheck libwrap0$' "$system/calls"
+  grep -q '^sudo apt-get install .*--no-install-recommends .* clang-format python3-markdown-it shellcheck libwrap0$' "$system/calls"
 }
 
 test_without_sudo_the_command_for_root_is_given() {

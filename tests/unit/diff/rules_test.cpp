@@ -138,7 +138,8 @@ TEST_CASE_FIXTURE(RunningCluster, "new pools begin one at a time, but only while
     replaces = true;
   }
   diff::OneNewPoolAtATime rule(inventory());
-  rule.note_creation(creation("a"));
+  const auto first = creation("a");
+  rule.note_creation(first);
   CHECK_FALSE(rule.hold(creation("a", Role::Compute, 2)));
   CHECK(rule.hold(creation("b")).has_value() == replaces);
 }
