@@ -80,23 +80,29 @@ add_postgresql() {
   install -Dm644 <(echo hosts: files) "$tree/etc/nsswitch.conf"
 }
 
-# make_containerd_state FOLDER BUSYBOX SCRATCH
-make_containerd_state() {
-  local layout=$3/layout tree=$3/tree version program
-  mkdir -p "$layout/blobs/sha256" "$1"
+# make_images LAYOUT BUSYBOX NEWER_ETCD_TAG SCRATCH
+make_images() {
+  local layout=$1 tree=$4/tree version program
+  mkdir -p "$layout/blobs/sha256"
 
   add_busybox "$2"
   finish_image '["sh"]' busybox:1
-  # `kubeadm upgrade` runs `pause -v` as a Job, which has to succeed. The tags are those of the two kubeadms.
+  # `kubeadm upgrade` runs `pause -v` as a Job, which has to succeed. The tags are those of the kubeadms.
   add_busybox "$2"
   # shellcheck disable=SC2016
   finish_image '["sh", "-c", "test x$1 = x-v && exit; trap exit TERM; sleep inf & wait", "pause"]' pause:3.10 pause:3.10.1
   add_busybox "$2"
-  add_postgresql "$3"
+  add_postgresql "$4"
   finish_image '[]' postgres:15
   add_programs "$debian"/etcd/*
   finish_image '[]' "etcd:$etcd_tag"
-  for version in "$old_version" "$new_version"; do
+  add_programs "$debian"/newer-etcd/*
+  finish_image '[]' "etcd:$3"
+  add_busybox "$2"
+  add_programs "$coredns/bin/coredns"
+  install "$lab_source/image/files/start-coredns" "$tree/usr/local/bin/"
+  finish_image '["start-coredns"]' coredns:v1.11.3 coredns:v1.12.0 coredns:v1.12.1
+  for version in "${versions[@]}"; do
     for program in kube-apiserver kube-controller-manager kube-scheduler kube-proxy; do
       add_programs "$lab_cache/kubernetes-$version/bin/$program"
       [[ $program != kube-proxy ]] || add_packet_filters
@@ -106,11 +112,15 @@ make_containerd_state() {
 
   jq -s '{schemaVersion: 2, manifests: .}' "$layout/names" >"$layout/index.json"
   echo '{"imageLayoutVersion": "1.0.0"}' >"$layout/oci-layout"
+}
+
+# make_containerd_state FOLDER LAYOUT
+make_containerd_state() {
+  mkdir "$1"
   # shellcheck disable=SC2016
-  tar --create --directory "$layout" oci-layout index.json blobs |
+  tar --create --directory "$2" oci-layout index.json blobs |
     unshare --mount --net --pid --kill-child bash -ec '
       mount --bind "$1" "$1"
-      mkdir -p "$1/var/lib/containerd"
       mount --bind "$2" "$1/var/lib/containerd"
       mount -t tmpfs tmpfs "$1/run"
       mount -t proc proc "$1/proc"

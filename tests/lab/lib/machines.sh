@@ -4,6 +4,10 @@
 . "$(dirname "${BASH_SOURCE[0]}")/settings.sh"
 # shellcheck source=tests/lab/lib/cgroups.sh
 . "$lab_source/lib/cgroups.sh"
+# shellcheck source=tests/lab/lib/servers.sh
+. "$lab_source/lib/servers.sh"
+# shellcheck source=tests/lab/lib/fittings.sh
+. "$lab_source/lib/fittings.sh"
 
 use_lab() {
   [[ $1 =~ ^[a-z0-9][a-z0-9-]*$ ]] || fail "a lab's name has lower-case letters, digits and dashes, unlike '$1'"
@@ -66,7 +70,7 @@ link set switch up
 END
   # As a router that has no route, it refuses at once whatever is bound for the world.
   outside sysctl --quiet net.ipv4.ip_forward=1
-  (exec_outside setsid "$image/bin/busybox" httpd -p "$package_server" -h "$image/repositories") </dev/null &>"$lab/httpd.log"
+  start_servers
 }
 
 # release_volume FILE: loop devices belong to the host. One that is still mounted goes when it is unmounted.
@@ -88,47 +92,40 @@ preload_images() {
   for database in "$1"/*/*.db; do cp --remove-destination "$image/containerd/${database#"$1"/}" "$database"; done
 }
 
-# The user "admin" has sudo, sshd listens on port 2222, and root cannot log in.
-add_sudo_user() {
-  on "$1" sh -ec '
-    useradd --create-home --shell /bin/bash --password "*" admin
-    mv /root/.ssh /home/admin/
-    chown -R admin: /home/admin
-    echo "admin ALL=(ALL) NOPASSWD: ALL" >/etc/sudoers.d/admin
-    printf "Port 2222\nPermitRootLogin no\n" >/etc/ssh/sshd_config.d/admin.conf
-    systemctl restart ssh'
-}
-
-# make_machine N DISK: what every kind of machine has, before its first boot.
+# make_machine N DISK [no-images]: what every kind of machine has, before its first boot.
 make_machine() {
   local folder=$lab/machines/$1
   [[ ! -e $folder ]] || fail "machine $1 exists already"
   install -d "$folder"/disk/{,etc}
   ln -s "$image/$2" "$folder/image"
-  preload_images "$folder/containerd"
+  if [[ ${3:-} ]]; then mkdir -m 700 "$folder/containerd"; else preload_images "$folder/containerd"; fi
   echo "host$1" >"$folder/disk/etc/hostname"
   printf '127.0.0.1 localhost\n127.0.1.1 host%s\n' "$1" >"$folder/disk/etc/hosts"
   tr -d - </proc/sys/kernel/random/uuid >"$folder/disk/etc/machine-id"
 }
 
-# create_machine N [fresh] [sudo]: unless it is fresh, it has Debian's part of a node's packages already.
+# create_machine N OPTION...: see the README. Unless it is fresh, it has Debian's part of a node's packages already.
 create_machine() {
-  local number=$1 folder=$lab/machines/$1 disk=stocked sudo=false option
+  local number=$1 folder=$lab/machines/$1 release=. disk=stocked images='' fittings=() option
   { [[ $number =~ ^[1-9][0-9]*$ ]] && ((number >= 2 && number <= 254)); } || fail "a machine's number is 2 to 254, not '$number'"
   for option in "${@:2}"; do
     case $option in
       fresh) disk=fresh ;;
-      sudo) sudo=true ;;
-      *) fail "a machine can be 'fresh' or 'sudo', not '$option'" ;;
+      debian13) release=debian13 ;;
+      no-images) images=$option ;;
+      sudo) fittings+=(add_sudo_user) ;;
+      containerd2) fittings+=(install_containerd2) ;;
+      resolved) fittings+=(install_resolved) ;;
+      *) fail "a machine can be fresh, debian13, no-images, sudo, containerd2 or resolved, not '$option'" ;;
     esac
   done
-  make_machine "$number" "$disk"
+  make_machine "$number" "$release/$disk" "$images"
   install -d "$folder/disk/etc/ssh"
   install -d -m 700 "$folder"/disk/root{,/.ssh}
   cp "$lab/authorized_keys" "$folder/disk/root/.ssh/"
   ssh-keygen -q -t ed25519 -N '' -C "host$number" -f "$folder/disk/etc/ssh/ssh_host_ed25519_key"
   power_on "$number"
-  ! $sudo || add_sudo_user "$number"
+  for option in "${fittings[@]}"; do "$option" "$number"; done
 }
 
 # Prints the ID of the machine's systemd, and fails if it is off.

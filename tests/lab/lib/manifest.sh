@@ -32,14 +32,14 @@ policy() {
        packageRepository: {url: "http://\($server)/kubernetes/v{minor}/deb/", $key},
        imageRepository: $registry,
        patches: {
-         # There is no image of CoreDNS. On a busy host, etcd must not take a slow leader for a dead one.
-         ClusterConfiguration: {dns: {disabled: true}, etcd: {local: {imageTag: $etcd, extraArgs: [
+         # On a busy host, etcd must not take a slow leader for a dead one.
+         ClusterConfiguration: {etcd: {local: {imageTag: $etcd, extraArgs: [
            {name: "heartbeat-interval", value: "300"}, {name: "election-timeout", value: "3000"}]}}},
          InitConfiguration: patient, JoinConfiguration: patient,
          UpgradeConfiguration: (patient | .timeouts.upgradeManifests = "10m"),
          # Each probe is a read by quorum. At one a second, six control nodes would take a core.
          etcd: probe_rarely("etcd"), "kube-apiserver": probe_rarely("kube-apiserver"),
-         # The disk belongs to the host, and an image that was collected could not be pulled again.
+         # The disk belongs to the host, so its filling up is no reason to collect images or evict pods.
          KubeletConfiguration: {oomScoreAdj: 0, imageGCHighThresholdPercent: 100,
            evictionHard: {"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"}},
          # The size of the connection table is global.
