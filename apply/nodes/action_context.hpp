@@ -16,11 +16,12 @@ using BackupMemory = std::map<std::string, Time>;
 class ActionContext {
  public:
   ActionContext(Machines& machines, const HostPorts& hosts, Observer& observer,
-                const ObservedCluster& observed, const ClusterPlan& plan, BackupMemory& backups,
-                GateRunner& gates)
+                const ObservedCluster& observed, const ClusterPlan& plan, const std::string& commit,
+                BackupMemory& backups, GateRunner& gates)
       : backups(backups),
         gates(gates),
         plan(plan),
+        commit(commit),
         machines_(machines),
         hosts_(hosts),
         observer_(observer),
@@ -36,6 +37,7 @@ class ActionContext {
   BackupMemory& backups;
   GateRunner& gates;
   const ClusterPlan& plan;
+  const std::string& commit;  // The one that is being applied.
 
  private:
   template <typename Port>

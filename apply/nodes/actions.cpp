@@ -34,8 +34,12 @@ void add_action(const NodeAction& action, Work& work) {
   work.update_mesh |= host_tasks_of(step).update_mesh;
   if (host_tasks_of(step).reinstate) work.reinstatements.push_back(action);
   if (prepares_host(step)) work.creations.push_back(action);
+  if (host_tasks_of(step).approve_certificate) work.approvals.push_back(action);
   if (step.hold) return;
-  if (restart_of(step) != Restart::None) {
+  work.encrypt_secrets |= host_tasks_of(step).encrypt_secrets;
+  if (etcd_upgrade_of(step)) {
+    work.etcd_upgrades.push_back(action);
+  } else if (restart_of(step) != Restart::None) {
     work.restarts.push_back(action);
   } else if (step.action() == Action::UpdateNode) {
     if (action.node == nullptr) return;
@@ -65,7 +69,10 @@ Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation) 
     action.step = &step;
     add_action(action, work);
   }
-  if (plan.schedule.suspended) work.update_mesh = false;
+  if (plan.schedule.suspended) {
+    work.update_mesh = false;
+    work.approvals.clear();
+  }
   return work;
 }
 
@@ -90,7 +97,15 @@ void make_edits(Pass& pass, const std::vector<NodeEdit>& edits) {
   pass.change(tasks);
 }
 
-void repair_mesh(Pass& pass, const ActionContext& context, const Work& work) {
+void run_host_tasks(Pass& pass, const ActionContext& context, const Work& work) {
+  Tasks approvals;
+  for (const auto& action : work.approvals) {
+    approvals.emplace_back([&] {
+      context.hosts().kubeadm.approve_certificate(*action.machine);
+      pass.did(fmt::format("approved the kubelet's serving certificate of {}", action.name()));
+    });
+  }
+  pass.change(approvals);
   for (const auto& action : work.reinstatements) {
     pass.change({[&] {
       context.hosts().mesh.reinstate(*action.machine);

@@ -40,13 +40,17 @@ struct Work {
   std::vector<NodeAction> in_place;
   std::vector<NodeAction> reinstatements;
   std::vector<NodeAction> restarts;
+  std::vector<NodeAction> etcd_upgrades;
+  std::vector<NodeAction> approvals;
   std::vector<std::string> unmarked;  // Nodes that are down, and whose data has yet to be noted on them.
   bool update_mesh = false;
+  bool encrypt_secrets = false;
   bool gates = false;  // Some gate state has to be ended or undone.
 
   bool empty() const {
     return edits.empty() && deletions.empty() && creations.empty() && drains.empty() && in_place.empty() &&
-           reinstatements.empty() && restarts.empty() && unmarked.empty() && !update_mesh && !gates;
+           reinstatements.empty() && restarts.empty() && etcd_upgrades.empty() && approvals.empty() &&
+           !encrypt_secrets && unmarked.empty() && !update_mesh && !gates;
   }
 };
 
@@ -56,8 +60,8 @@ Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation);
 std::set<std::string> paused_in_place(const ClusterPlan& plan);
 
 void make_edits(Pass& pass, const std::vector<NodeEdit>& edits);
-// Puts API servers back, and brings the mesh and the proxies up to date.
-void repair_mesh(Pass& pass, const ActionContext& context, const Work& work);
+// The HostTasks of all steps.
+void run_host_tasks(Pass& pass, const ActionContext& context, const Work& work);
 
 // Whether the commit at work, the risks that it accepts, and the machines about to be made, with their
 // addresses and pinned keys, are on record, as they must be before any is made. Likewise the marks of a

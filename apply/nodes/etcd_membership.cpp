@@ -155,12 +155,26 @@ bool may_take_down(Pass& pass, const ActionContext& context, const NodeAction& a
   const auto rule = [&](const diff::Membership& members, const std::string& node) {
     return diff::outage_quorum(members, node, may_stop_api(*action.step));
   };
-  if (maintenance_of(*action.step).upgrade) {
+  if (maintenance_of(*action.step).upgrade || etcd_upgrade_of(*action.step)) {
     if (!change.is_allowed(rule)) return false;
     const auto* own = change.planned_member();
     change.back_up("before-upgrading-" + action.name(), own == nullptr || !own->healthy);
   }
   return change.is_allowed(rule);
+}
+
+bool has_failed_before(Pass& pass, const ActionContext& context) {
+  for (const auto& [name, host] : context.seen().hosts.states) {
+    if (!host.failed_change || host.failed_change->commit != context.commit) continue;
+    pass.wait(
+        {name, wait_reasons::change_failed,
+         fmt::format(
+             "this commit took the control plane of {} down and was undone there, so it is not tried again; "
+             "push a fix or a revert. {}",
+             name, host.failed_change->cause)});
+    return true;
+  }
+  return false;
 }
 
 bool may_join(Pass& pass, const ActionContext& context, const NodeAction& action) {

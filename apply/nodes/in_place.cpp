@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "apply/nodes/etcd_membership.hpp"
 #include "diff/state/node_markers.hpp"
@@ -25,8 +26,12 @@ class InPlace {
 
   void advance() {
     if (!maintenance_of(step_).any()) return put_back();
-    if (!node_.unschedulable || !diff::drain_started(node_) || !diff::is_in_maintenance(node_))
+    if (maintenance_of(step_).upgrade && has_failed_before(pass_, context_)) return;
+    if (!node_.unschedulable || !diff::drain_started(node_) || !diff::is_in_maintenance(node_)) {
+      if (maintenance_of(step_).upgrade) prepare_hosts();
+      if (pass_.has_changed()) return;
       return pass_.change({[&] { round_.cordon(node_, diff::marked_in_maintenance, step_.reason); }});
+    }
     if (const auto after = round_.with_baseline(node_); after != node_) return edit(after, "");
 
     if (keeps_its_pods() || is_drained()) pass_.change({[&] { work_on_host(); }});
@@ -34,6 +39,31 @@ class InPlace {
 
  private:
   void edit(const Node& after, const std::string& summary) { make_edits(pass_, {{&node_, after, summary}}); }
+
+  // All that have an upgrade coming, so that what would fail on the last shows before the first is drained.
+  void prepare_hosts() {
+    const auto& seen = context_.seen();
+    std::map<std::string_view, const Step*> steps;
+    for (const auto& step : context_.plan.steps) {
+      // Certificates must not wait for another host.
+      const bool counts =
+          &step == &step_ || (!is_held_by_lock(step) && !maintenance_of(step_).renew_certificates);
+      if (counts && maintenance_of(step).upgrade) steps[step.node.name] = &step;
+    }
+    Tasks tasks;
+    for (const auto& machine : seen.machines) {
+      const auto step = steps.find(machine.identity.name);
+      const auto host = seen.hosts.states.find(machine.identity.name);
+      if (step == steps.end() || host == seen.hosts.states.end() || !host->second.says(&HostState::set_up) ||
+          host->second.busy)
+        continue;
+      tasks.emplace_back([this, &machine, version = version_of(*step->second)] {
+        if (context_.hosts().kubeadm.prepare_upgrade(machine, version))
+          pass_.did(fmt::format("prepared the upgrade of {}", machine.identity.name));
+      });
+    }
+    pass_.change(tasks);
+  }
 
   void announce(const char* reason, const std::string& what) const {
     pass_.note(what);

@@ -33,6 +33,7 @@ constexpr std::array wait_events{WaitEvent{wait_reasons::locked, event_reasons::
                                  WaitEvent{wait_reasons::risk, event_reasons::waiting, 0s},
                                  WaitEvent{wait_reasons::too_many_dead, event_reasons::waiting, 0s},
                                  WaitEvent{wait_reasons::node_cordoned, event_reasons::waiting, 0s},
+                                 WaitEvent{wait_reasons::change_failed, event_reasons::waiting, 0s},
                                  WaitEvent{wait_reasons::workload_down, event_reasons::waiting, 0s},
                                  WaitEvent{wait_reasons::replacement_refused, event_reasons::drain_held, 0s},
                                  WaitEvent{wait_reasons::job_running, event_reasons::drain_held, lasting},

@@ -57,11 +57,20 @@ class Kubeadm {
   // exists, Ready or not, and a control node's etcd member reports. A Node that was deleted is registered
   // again. A join that failed begins again; the caller has removed the etcd member that it left.
   virtual void join(const Machine& machine, const Version& version, const NodeMetadata& metadata) = 0;
+  // Fetches and checks all that `upgrade` needs, and disrupts nothing. False if that had been done.
+  virtual bool prepare_upgrade(const Machine& machine, const Version& version) = 0;
   // Brings the node to this version, which may be the one that it has, and to the context's settings. A
-  // control node's API server comes before its kubelet. Local data stays.
+  // control node's API server comes before its kubelet. Local data stays. A change that takes its control
+  // plane down is undone, and is then the host's `failed_change`.
   virtual void upgrade(const Machine& machine, const Version& version) = 0;
   // Returns once the control plane on it runs with the new ones.
   virtual void renew_certificates(const Machine& machine) = 0;
+  // Restarts its etcd member at this patch release. A failure is as in `upgrade`.
+  virtual void upgrade_etcd(const Machine& machine, const Version& version) = 0;
+  // Approves the requests for serving certificates that have only this node's own name and addresses.
+  virtual void approve_certificate(const Machine& machine) = 0;
+  // Has all API servers encrypt Secrets, and writes every Secret again. They can all read such Secrets.
+  virtual void encrypt_secrets(const std::string& cluster) = 0;
 };
 
 // The hosts' WireGuard peers and API proxies.

@@ -188,8 +188,12 @@ class ClusterReconciler {
     status_.set_next_window(awaited_window(plan()));
     std::erase_if(waits, [](const Wait& wait) { return wait.reason == wait_reasons::queued; });
     const auto standing = is_refused(plan()) ? Phase::Refused : Phase::Waiting;
-    const bool is_stopped = find_stop(waits) != nullptr;
-    const auto progress = (is_stopped ? "stopped on a broken workload, with " : "") + remaining_steps(plan());
+    const auto* stop = find_stop(waits);
+    const bool is_stopped = stop != nullptr;
+    const auto* cause = !is_stopped                                   ? ""
+                        : stop->reason == wait_reasons::change_failed ? "stopped on a failed change, with "
+                                                                      : "stopped on a broken workload, with ";
+    const auto progress = cause + remaining_steps(plan());
     status_.set_phase(moving && !notice && !is_stopped ? Phase::Progressing : standing,
                       notice.value_or(progress), std::move(waits));
     return notice.has_value();

@@ -6,6 +6,7 @@
 #include "apply/nodes/create.hpp"
 #include "apply/nodes/delete.hpp"
 #include "apply/nodes/drain_and_delete.hpp"
+#include "apply/nodes/etcd_changes.hpp"
 #include "apply/nodes/in_place.hpp"
 #include "apply/nodes/restart.hpp"
 #include "apply/pass/wait_log.hpp"
@@ -124,8 +125,8 @@ bool Rollout::take_actions(Pass& pass, const Work& work) {
   }
 
   const ActionContext context(ports_.machines, ports_.hosts.open({name_, spec_, status_.current()}),
-                              observer_, observed_, plan_, backups_, gates_);
-  repair_mesh(pass, context, work);
+                              observer_, observed_, plan_, request_.source_revision.commit, backups_, gates_);
+  run_host_tasks(pass, context, work);
   if (!pass.has_changed()) restart_nodes(pass, context, work.restarts);
   if (pass.has_changed()) return false;
   ports_.reporter.show(name_, progress());
@@ -142,10 +143,16 @@ bool Rollout::take_actions(Pass& pass, const Work& work) {
   // Those may have taken long, and a drain goes on only from a fresh observation.
   const bool reaches_drains = !pass.has_changed();
   if (reaches_drains) drain_and_remove(pass, context, work.drains, policy_, drain_memory_);
+  for (const auto& action : work.etcd_upgrades) {
+    if (!pass.has_changed()) upgrade_etcd(pass, context, action);
+  }
   for (const auto& action : work.in_place) {
     if (!pass.has_changed()) maintain_in_place(pass, context, action, policy_.drain, drain_memory_);
   }
   if (!pass.has_changed()) gates_.tend(pass);
+  // Last, so that a Secret which cannot be written again holds up nothing else.
+  if (!pass.has_changed() && work.encrypt_secrets && work.drains.empty() && work.in_place.empty())
+    encrypt_secrets(pass, context);
   status_.set_gates(gates_.records(status_.current()->gates));
   status_.set_moved_workloads(drain_memory_.moved);
   return reaches_drains;

@@ -47,6 +47,7 @@ class StepScheduler {
     if (step.action() == Action::UpdateNode) {
       step.hold = update_hold(step, *state);
       schedule_limits_.defer(step);
+      etcd_first_.note(step);
       return one_control_node_.note(step);
     }
     step.hold = step.action() == Action::CreateNode    ? creation_hold(step, state)
@@ -133,6 +134,7 @@ class StepScheduler {
     if (!maintenance_of(step).any())
       return state->health == Health::Healthy ? std::nullopt : std::optional(not_ready(inventory_, *state));
     if (auto wait = skew_hold(step)) return wait;
+    if (auto wait = etcd_first_.hold(step, *state)) return wait;
     if (!begun && !urgent && !max_unavailable_.allows_another())
       return queued(step, "maxUnavailable allows its drain");
     if (auto wait = one_open_node_.hold(step, *state); wait && !begun) return wait;
@@ -149,6 +151,7 @@ class StepScheduler {
 
   std::optional<Wait> update_hold(const Step& step, const NodeState& state) const {
     if (restart_of(step) != Restart::None) return restart_hold(step, state);
+    if (etcd_upgrade_of(step)) return etcd_upgrade_hold(step, state);
     // Kubernetes would throw the pods off for us.
     const bool evicts =
         state.locked() && adds_no_execute_taint(state.node->metadata, step.get<UpdateNode>().metadata);
@@ -161,6 +164,13 @@ class StepScheduler {
     if (state.busy()) return host_guard(state);
     if (restart_of(step) == Restart::Kubelet) return std::nullopt;
     if (auto wait = outage_guard(inventory_, state, false)) return wait;
+    return one_control_node_.hold(step, false);
+  }
+
+  std::optional<Wait> etcd_upgrade_hold(const Step& step, const NodeState& state) const {
+    if (state.locked()) return lock_wait(*state.node);
+    if (auto wait = host_guard(state)) return wait;
+    if (auto wait = outage_guard(inventory_, state, may_stop_api(step))) return wait;
     return one_control_node_.hold(step, false);
   }
 
@@ -249,6 +259,7 @@ class StepScheduler {
   OneNodeStaysOpen one_open_node_{inventory_};
   OneControlNodeAtATime one_control_node_{inventory_};
   OneUpgradeAtATime one_upgrade_{inventory_};
+  EtcdPatchesFirst etcd_first_;
   OneRepairAtATime one_repair_;
   OneNewPoolAtATime one_new_pool_{inventory_};
   UrgentDrains urgent_drains_{inventory_};

@@ -82,8 +82,8 @@ std::optional<Wait> OneControlNodeAtATime::hold(const Step& step, bool takes_one
 }
 
 void OneControlNodeAtATime::note(const Step& step) {
-  const bool takes_it_down =
-      !step.hold && (step.action() == Action::RemoveNode || restart_of(step) == Restart::Reboot);
+  const bool takes_it_down = !step.hold && (step.action() == Action::RemoveNode ||
+                                            restart_of(step) == Restart::Reboot || etcd_upgrade_of(step));
   is_changing_ |= step.node.role == Role::Control && (step.action() == Action::CreateNode || takes_it_down);
 }
 
@@ -92,6 +92,11 @@ OneUpgradeAtATime::OneUpgradeAtATime(const Inventory& inventory)
 
 void OneUpgradeAtATime::note(const Step& step, const NodeState* state) {
   is_taken_ |= !is_held_by_lock(step) && (state == nullptr || !only_waits_for_jobs(*state));
+}
+
+std::optional<Wait> EtcdPatchesFirst::hold(const Step& step, const NodeState& state) const {
+  if (!is_pending_ || !state.is_control() || !maintenance_of(step).upgrade) return std::nullopt;
+  return queued(step, "every etcd member has its patch release");
 }
 
 const NodeState* OneRepairAtATime::predecessor(const Step& step) const {

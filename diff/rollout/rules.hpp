@@ -79,6 +79,16 @@ class OneUpgradeAtATime {
   bool is_taken_ = false;
 };
 
+// No control node gets a newer Kubernetes, and with it a newer etcd, until every member has its patch.
+class EtcdPatchesFirst {
+ public:
+  std::optional<Wait> hold(const Step& step, const NodeState& state) const;
+  void note(const Step& step) { is_pending_ |= etcd_upgrade_of(step).has_value(); }
+
+ private:
+  bool is_pending_ = false;
+};
+
 // Wanted nodes are replaced one at a time, and each goes before its successor is made.
 class OneRepairAtATime {
  public:

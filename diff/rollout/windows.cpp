@@ -69,7 +69,8 @@ bool ScheduleLimits::needs_window(const Step& step) const {
       // A static host costs nothing more, and one that changes its pool has to come back.
       return state == nullptr && machine_of(step).endpoint.empty() && is_surplus(step.node);
     case Action::UpdateNode:
-      return adds_no_execute_taint(state->node->metadata, step.get<UpdateNode>().metadata);
+      return etcd_upgrade_of(step) ||
+             adds_no_execute_taint(state->node->metadata, step.get<UpdateNode>().metadata);
     case Action::UpgradeNode:
       return maintenance_of(step).any() &&
              (state == nullptr || !(may_go_on(*state) || cannot_wait(step, *state)));

@@ -3,23 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
+#include "model/identity.hpp"
 #include "model/text.hpp"
 
 namespace repool::diff {
 namespace {
-
-// Regions such as "Germany West Central" are not valid label values as they stand.
-std::string label_value(std::string text) {
-  const auto alphanumeric = [](unsigned char letter) { return std::isalnum(letter) != 0; };
-  text.resize(std::min<std::size_t>(text.size(), 63));
-  std::ranges::replace_if(
-      text, [&](char letter) { return !alphanumeric(letter) && letter != '_' && letter != '.'; }, '-');
-  while (!text.empty() && !alphanumeric(text.back())) text.pop_back();
-  text.erase(text.begin(), std::ranges::find_if(text, alphanumeric));
-  return text;
-}
 
 std::string taint_id(const Taint& taint) { return taint.key + ":" + taint.effect; }
 

@@ -5,6 +5,7 @@
 #include "diff/guards/repairs.hpp"
 #include "diff/state/metadata.hpp"
 #include "diff/state/node_markers.hpp"
+#include "diff/steps/etcd_upgrade.hpp"
 #include "diff/steps/maintenance.hpp"
 #include "diff/steps/reasons.hpp"
 #include "model/identity.hpp"
@@ -21,12 +22,28 @@ Removal removal_for(const Inventory& inventory, const NodeState& state) {
   return state.health == Health::Dead ? Removal::Fence : Removal::Drain;
 }
 
+// Only once every API server can read what another has encrypted. It is the first control node's task.
+bool encrypts_secrets(const Inventory& inventory, const NodeState& state) {
+  if (!state.is_control() || inventory.spec->settings.encrypt_secrets != true) return false;
+  const NodeState* first = nullptr;
+  for (const auto& other : inventory.node_states) {
+    if (!other.is_control()) continue;
+    if (!other.host_says(&HostState::set_up) || other.busy() || other.upgrading() || other.withdrawn() ||
+        other.wanted_by == nullptr || !other.ready() || other.host->encryption < Encryption::Reads)
+      return false;
+    if (first == nullptr && other.host->encryption != Encryption::Complete) first = &other;
+  }
+  return first == &state;
+}
+
 HostTasks host_tasks_for(const Inventory& inventory, const NodeState& state) {
   if (state.busy() || state.unfinished()) return {};
   // A new mesh would cut a stray node off.
   return {.update_mesh =
               state.host_says(&HostState::mesh_outdated) && state.machine->running && !inventory.has_stray,
-          .reinstate = state.withdrawn() && state.etcd != nullptr && state.wanted_by != nullptr};
+          .reinstate = state.withdrawn() && state.etcd != nullptr && state.wanted_by != nullptr,
+          .approve_certificate = state.host_says(&HostState::awaits_certificate),
+          .encrypt_secrets = encrypts_secrets(inventory, state)};
 }
 
 Step removal_step(const Inventory& inventory, const NodeState& state, std::string reason) {
@@ -61,13 +78,15 @@ std::optional<Step> update_step(const Inventory& inventory, const NodeState& sta
   const Node& node = *state.node;
   const auto tasks = host_tasks_for(inventory, state);
   const bool edited = updated_node(node, wanted) != node;
-  if (!edited && !tasks.update_mesh && !tasks.reinstate) return std::nullopt;
+  if (!edited && !tasks.any()) return std::nullopt;
   const auto unmarked = without_marks(node);
   auto changes = describe_changes(unmarked.metadata, with_managed_again(unmarked.metadata, wanted));
   if (tasks.reinstate || (unmarked != node && !is_in_maintenance(node)))
     changes.insert(changes.begin(), "wanted again, so its removal is undone");
   if (is_back_after_repair(node)) changes.insert(changes.begin(), "Ready again, so its repair is over");
   if (tasks.update_mesh) changes.emplace_back("bring its mesh peers and API proxy up to date");
+  if (tasks.approve_certificate) changes.emplace_back("approve its kubelet's serving certificate");
+  if (tasks.encrypt_secrets) changes.emplace_back("encrypt the cluster's Secrets in etcd");
   return Step{UpdateNode{wanted, tasks}, state.identity,
               changes.empty() ? "restore repool's own labels and annotations" : list_some(changes, 6)};
 }
@@ -105,6 +124,7 @@ void add_desired_node_steps(const Inventory& inventory, const Reasons& reasons,
       steps.push_back(std::move(*update));
     if (state->joined) {
       if (auto restart = restart_step(inventory, *state)) steps.push_back(std::move(*restart));
+      if (auto etcd = etcd_upgrade_step(inventory, *state)) steps.push_back(std::move(*etcd));
       if (auto maintenance = maintenance_step(inventory, *state)) steps.push_back(std::move(*maintenance));
       return;
     }

@@ -32,7 +32,7 @@ constexpr std::array<BetaRemoval, 3> device_betas{{{"v1beta1", 38}, {"v1beta2", 
 
 // Up to 1.32 as in the Deprecated API Migration Guide; after that as APILifecycleRemoved in k8s.io/api has
 // it.
-constexpr std::array<OutgrownResource, 19> outgrown_resources{{
+constexpr std::array<OutgrownResource, 22> outgrown_resources{{
     {"admissionregistration.k8s.io",
      "v1",
      "MutatingAdmissionPolicy",
@@ -59,6 +59,8 @@ constexpr std::array<OutgrownResource, 19> outgrown_resources{{
      "horizontalpodautoscalers",
      {{{"v2beta1", 25}, {"v2beta2", 26}}}},
     {"batch", "v1", "CronJob", "cronjobs", {{{"v1beta1", 25}}}},
+    {"certificates.k8s.io", "v1", "ClusterTrustBundle", "clustertrustbundles", {{{"v1beta1", 40}}}},
+    {"certificates.k8s.io", "v1", "PodCertificateRequest", "podcertificaterequests", {{{"v1beta1", 40}}}},
     {"discovery.k8s.io", "v1", "EndpointSlice", "endpointslices", {{{"v1beta1", 25}}}},
     {"flowcontrol.apiserver.k8s.io", "v1", "FlowSchema", "flowschemas", flow_control_betas},
     {"flowcontrol.apiserver.k8s.io", "v1", "PriorityLevelConfiguration", "prioritylevelconfigurations",
@@ -73,6 +75,11 @@ constexpr std::array<OutgrownResource, 19> outgrown_resources{{
     {"resource.k8s.io", "v1", "ResourceSlice", "resourceslices", device_betas},
     {"storage.k8s.io", "v1", "CSIStorageCapacity", "csistoragecapacities", {{{"v1beta1", 27}}}},
     {"storage.k8s.io", "v1", "VolumeAttributesClass", "volumeattributesclasses", {{{"v1beta1", 37}}}},
+    {"storagemigration.k8s.io",
+     "v1",
+     "StorageVersionMigration",
+     "storageversionmigrations",
+     {{{"v1beta1", 40}}}},
 }};
 
 // The server that answers may be ahead of the cluster's version: in mid-upgrade, and in the sandbox.

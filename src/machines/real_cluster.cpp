@@ -2,13 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "hosts/connection/file_search.hpp"
 #include "hosts/kubeadm/backup.hpp"
 #include "hosts/kubeadm/bootstrapper.hpp"
+#include "hosts/kubeadm/encryption.hpp"
 #include "hosts/kubeadm/maintenance.hpp"
 #include "hosts/mesh/config.hpp"
 #include "machines/cluster_machines.hpp"
 #include "support/base64.hpp"
+#include "support/log.hpp"
 
 namespace repool::hosts {
 namespace {
@@ -38,6 +42,7 @@ class SshHosts final : public apply::Hosts {
       auto& state = survey.states[member.name()] = member.state();
       state.mesh_outdated = state.set_up && is_mesh_outdated(member, classification.members, *context);
     }
+    find_certificate_requests(classification.members, survey);
     return survey;
   }
 
@@ -67,6 +72,28 @@ class SshHosts final : public apply::Hosts {
   void update_mesh(const std::string& cluster) override {
     host_set_->require_cluster(cluster);
     host_set_->update_mesh();
+  }
+
+  bool prepare_upgrade(const Machine& machine, const Version& version) override {
+    bool had_work = false;
+    change("prepare the upgrade of", machine,
+           [&] { had_work = bootstrapper_.prepare_upgrade(machine, version); });
+    return had_work;
+  }
+
+  void upgrade_etcd(const Machine& machine, const Version& version) override {
+    change("upgrade the etcd member of", machine, [&] { bootstrapper_.upgrade_etcd(machine, version); });
+  }
+
+  void approve_certificate(const Machine& machine) override {
+    change("approve the serving certificate of", machine,
+           [&] { bootstrapper_.approve_certificate(machine); });
+  }
+
+  void encrypt_secrets(const std::string& cluster) override {
+    host_set_->require_cluster(cluster);
+    host_set_->require_changes_allowed();
+    as_activity("encrypt the Secrets of " + cluster, [&] { hosts::encrypt_secrets(*host_set_); });
   }
 
   void upgrade(const Machine& machine, const Version& version) override {
@@ -109,6 +136,24 @@ class SshHosts final : public apply::Hosts {
   }
 
  private:
+  void find_certificate_requests(const std::vector<ClaimedHost>& members, HostSurvey& survey) {
+    if (std::ranges::none_of(members,
+                             [](const ClaimedHost& one) { return one.probe.requests_serving_certificate; }))
+      return;
+    try {
+      const auto session = access_->connect();
+      if (!session) return;
+      const ServingRequests requests(*session->client, host_set_->options().stop);
+      for (const auto& member : members) {
+        if (survey.states.contains(member.name()) && requests.has_own(kubelet_names_of(member)))
+          survey.states[member.name()].awaits_certificate = true;
+      }
+    } catch (const Unavailable& error) {
+      // The caller learns of an outage when it connects.
+      log::debug(error.what());
+    }
+  }
+
   void at_host(const char* verb, const Machine& machine, const std::function<void()>& action) {
     const auto member = host_set_->find(machine);
     const auto place = member ? fmt::format(" ({})", member->endpoint) : "";

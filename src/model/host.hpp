@@ -53,6 +53,21 @@ enum class Contact {
   KeyChanged,  // It is not the host that was pinned, so nothing was sent to it.
 };
 
+// How far a control host is on the way to encrypted Secrets.
+enum class Encryption {
+  None,
+  HasKey,
+  Reads,     // Its API server can read what is written with the key.
+  Complete,  // It writes with the key, and every Secret has been written so.
+};
+
+// A change that took the host's control plane down, and was undone.
+struct FailedChange {
+  std::string commit;
+  std::string cause;
+  bool operator==(const FailedChange&) const = default;
+};
+
 // The host of one of our machines. Unless it answers, only `contact`, `problem` and what a provider says of
 // its server in `found` mean anything.
 struct HostState {
@@ -68,6 +83,12 @@ struct HostState {
   std::string boot_id;         // As the kubelet reports it.
   std::optional<Version> api_server;
   std::map<std::string, std::string> network;  // The `network_fields` that it was set up with, if it says.
+  std::optional<Version> etcd;                 // By its image's tag, as kubeadm judges it.
+  std::optional<Version> containerd;
+  bool owns_containerd = false;     // repool upgrades that with the node.
+  bool awaits_certificate = false;  // Its kubelet has asked for a serving certificate that it may have.
+  Encryption encryption = Encryption::None;
+  std::optional<FailedChange> failed_change;
   // Whether it answers, and this is so.
   bool says(bool HostState::*fact) const { return contact == Contact::Answers && this->*fact; }
   bool operator==(const HostState&) const = default;

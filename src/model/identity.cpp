@@ -93,4 +93,14 @@ std::vector<std::string> changed_fields(const MachineSpec& before, const Machine
   return changes;
 }
 
+std::string label_value(std::string text) {
+  const auto alphanumeric = [](unsigned char letter) { return std::isalnum(letter) != 0; };
+  text.resize(std::min<std::size_t>(text.size(), 63));
+  std::ranges::replace_if(
+      text, [&](char letter) { return !alphanumeric(letter) && letter != '_' && letter != '.'; }, '-');
+  while (!text.empty() && !alphanumeric(text.back())) text.pop_back();
+  text.erase(text.begin(), std::ranges::find_if(text, alphanumeric));
+  return text;
+}
+
 }  // namespace repool

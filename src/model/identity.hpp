@@ -33,4 +33,7 @@ bool describes(const PoolRecord& pool, const MachineIdentity& node);
 // As "image ubuntu-22.04 -> ubuntu-24.04", by the manifest's field names.
 std::vector<std::string> changed_fields(const MachineSpec& before, const MachineSpec& after);
 
+// Regions such as "Germany West Central" are not valid label values as they stand.
+std::string label_value(std::string text);
+
 }  // namespace repool

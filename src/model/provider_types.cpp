@@ -59,4 +59,11 @@ Driver driver_of(std::string_view type) {
   return known == nullptr ? Driver::Module : known->driver;
 }
 
+std::string provider_id(std::string_view type, const std::string& zone, const std::string& server_id) {
+  if (type == "hetzner") return "hcloud://" + server_id;
+  // A module of one's own may give its machines other IDs.
+  if (type == "aws" && server_id.starts_with("i-")) return "aws:///" + zone + "/" + server_id;
+  return "";
+}
+
 }  // namespace repool

@@ -27,5 +27,7 @@ struct ProviderType {
 // Null if there is none of that name.
 const ProviderType* find_provider_type(std::string_view name);
 Driver driver_of(std::string_view type);
+// A Node's spec.providerID, as that cloud's controllers read it. Empty if repool does not know the form.
+std::string provider_id(std::string_view type, const std::string& zone, const std::string& server_id);
 
 }  // namespace repool

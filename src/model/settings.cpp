@@ -40,6 +40,7 @@ std::string settings_digest(const Settings& settings, Role role) {
   if (role == Role::Control) {
     add("apiHost", settings.api_endpoint.substr(0, settings.api_endpoint.rfind(':')));
     add("certSANs", join(settings.cert_sans, ","));
+    add("encryptSecrets", settings.encrypt_secrets == true ? "true" : "");
   }
   return text.empty() ? "" : "v1-" + sha256(text).substr(0, 12);
 }

@@ -1,6 +1,7 @@
 // How a cluster's hosts are installed and configured. It comes from the RolloutPolicy, but for the proxy.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct PackageRepository {
   bool trusted = false;  // It is not signed.
   bool operator==(const PackageRepository&) const = default;
 };
+
+inline constexpr const char* docker_repository = "https://download.docker.com/linux/{distribution}/";
 
 // None of it can change once the cluster exists.
 struct PodNetwork {
@@ -44,6 +47,12 @@ struct Settings {
   // JSON with sorted keys, by what it patches: a merge patch for a kind of kubeadm's configuration, such as
   // "KubeletConfiguration", or a strategic one for a static pod, such as "etcd".
   StringMap patches;
+  // Laid out like Docker's. Unset: Docker's own, unless `packages` shows that the site has its own mirrors.
+  std::optional<PackageRepository> containerd_packages;
+  std::optional<bool> encrypt_secrets;  // Unset: in a new cluster, and an existing one stays as it is.
+  // What the patches take out of repool's hands.
+  std::string etcd_tag;
+  bool has_own_encryption = false;
   bool operator==(const Settings&) const = default;
 };
 

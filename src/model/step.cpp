@@ -25,6 +25,8 @@ HostTasks host_tasks_of(const Step& step) {
 
 Restart restart_of(const Step& step) { return field_or_default(step, &UpdateNode::restart); }
 
+std::optional<Version> etcd_upgrade_of(const Step& step) { return field_or_default(step, &UpdateNode::etcd); }
+
 const MachineSpec& machine_of(const Step& step) {
   static const MachineSpec none;
   const auto* create = step.as<CreateNode>();
@@ -44,7 +46,10 @@ const Version& version_of(const Step& step) {
 bool is_held_by_lock(const Step& step) { return step.hold && step.hold->reason == wait_reasons::locked; }
 bool prepares_host(const Step& step) { return field_or_default(step, &CreateNode::prepare); }
 bool skips_drain(const Step& step) { return field_or_default(step, &UpgradeNode::skip_drain); }
-bool may_stop_api(const Step& step) { return field_or_default(step, &UpgradeNode::may_stop_api); }
+bool may_stop_api(const Step& step) {
+  return field_or_default(step, &UpgradeNode::may_stop_api) ||
+         field_or_default(step, &UpdateNode::may_stop_api);
+}
 bool is_superseded(const Step& step) { return field_or_default(step, &RemoveNode::superseded); }
 
 bool drains_node(const Step& step) {

@@ -48,8 +48,12 @@ struct Registration {
 
 // Repairs to a host that disrupt nothing.
 struct HostTasks {
-  bool update_mesh = false;  // Its mesh peers and its API proxy.
-  bool reinstate = false;    // Its API server is put back.
+  bool update_mesh = false;          // Its mesh peers and its API proxy.
+  bool reinstate = false;            // Its API server is put back.
+  bool approve_certificate = false;  // Its kubelet's request for a serving certificate.
+  bool encrypt_secrets = false;      // Those of the whole cluster, which only one step has.
+
+  bool any() const { return update_mesh || reinstate || approve_certificate || encrypt_secrets; }
 };
 
 struct CreateNode {
@@ -69,6 +73,8 @@ struct UpdateNode {
   NodeMetadata metadata;  // All that repool wants on the Node.
   HostTasks host_tasks;
   Restart restart = Restart::None;  // If there is one, the step does nothing else.
+  std::optional<Version> etcd;      // Likewise: the patch release to which its etcd member is brought.
+  bool may_stop_api = false;        // As in UpgradeNode.
 };
 
 struct RemoveNode {
@@ -116,6 +122,7 @@ std::optional<Removal> removal_of(const Step& step);
 Maintenance maintenance_of(const Step& step);
 HostTasks host_tasks_of(const Step& step);
 Restart restart_of(const Step& step);
+std::optional<Version> etcd_upgrade_of(const Step& step);
 const MachineSpec& machine_of(const Step& step);
 // For a creation or a removal.
 const Registration& registration_of(const Step& step);

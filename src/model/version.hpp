@@ -19,5 +19,7 @@ struct Version {
 std::optional<Version> parse_version(std::string_view text);
 // "v1.34.3"
 std::string to_string(const Version& version);
+// "1.34.3"
+inline std::string number_of(const Version& version) { return to_string(version).substr(1); }
 
 }  // namespace repool

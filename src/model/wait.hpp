@@ -41,6 +41,7 @@ inline constexpr const char* local_volume = "LocalVolume";
 inline constexpr const char* recovering = "WorkloadRecovering";
 inline constexpr const char* workload_down = "WorkloadDown";
 inline constexpr const char* replacement_refused = "ReplacementRefused";
+inline constexpr const char* change_failed = "ChangeFailed";
 inline constexpr const char* job_running = "JobRunning";
 inline constexpr const char* node_unfit = "NodeCannotRunPods";
 inline constexpr const char* risk = "Risk";
@@ -51,10 +52,11 @@ inline constexpr const char* outside_window = "OutsideWindow";
 inline constexpr const char* suspended = "Suspended";
 }  // namespace wait_reasons
 
-// The first that has stopped the rollout on a workload which a person has to fix, or null.
+// The first that has stopped the rollout until a person fixes a workload or the commit, or null.
 inline const Wait* find_stop(const std::vector<Wait>& waits) {
   const auto stop = std::ranges::find_if(waits, [](const Wait& wait) {
-    return wait.reason == wait_reasons::workload_down || wait.reason == wait_reasons::replacement_refused;
+    return wait.reason == wait_reasons::workload_down || wait.reason == wait_reasons::replacement_refused ||
+           wait.reason == wait_reasons::change_failed;
   });
   return stop == waits.end() ? nullptr : &*stop;
 }

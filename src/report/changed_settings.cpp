@@ -28,6 +28,8 @@ StringMap fields_of(const Settings& settings) {
       {"installationProxy.noProxy", settings.proxy.no_proxy},
       {"apiEndpoint", settings.api_endpoint},
       {"certSANs", join(settings.cert_sans, ", ")}};
+  if (settings.containerd_packages) fields["containerdRepository.url"] = settings.containerd_packages->url;
+  if (settings.encrypt_secrets) fields["encryptSecrets"] = *settings.encrypt_secrets ? "true" : "false";
   for (const auto& [target, patch] : settings.patches)
     add_fields(target, nlohmann::json::parse(patch), fields);
   return fields;

@@ -70,6 +70,9 @@ std::vector<std::string> host_tasks(const Step& step) {
   if (maintenance_of(step).reboot) tasks.emplace_back("reboot");
   if (host_tasks_of(step).update_mesh) tasks.emplace_back("rewire");
   if (host_tasks_of(step).reinstate) tasks.emplace_back("reinstate");
+  if (host_tasks_of(step).approve_certificate) tasks.emplace_back("approve-certificate");
+  if (host_tasks_of(step).encrypt_secrets) tasks.emplace_back("encrypt-secrets");
+  if (etcd_upgrade_of(step)) tasks.emplace_back("upgrade-etcd");
   return tasks;
 }
 

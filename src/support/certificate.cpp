@@ -1,13 +1,72 @@
 #include "support/certificate.hpp"
 
+#include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/x509v3.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <memory>
 
 namespace repool {
+namespace {
+
+std::string bytes_of(const ASN1_STRING* string) {
+  return {ASN1_STRING_get0_data(string), ASN1_STRING_get0_data(string) + ASN1_STRING_length(string)};
+}
+
+void add_name(const GENERAL_NAME& name, CertificateRequest& request) {
+  int type = 0;
+  const auto* value = static_cast<const ASN1_STRING*>(GENERAL_NAME_get0_value(&name, &type));
+  if (type == GEN_DNS) {
+    request.dns_names.push_back(bytes_of(value));
+  } else if (type == GEN_IPADD && (ASN1_STRING_length(value) == 4 || ASN1_STRING_length(value) == 16)) {
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    inet_ntop(ASN1_STRING_length(value) == 4 ? AF_INET : AF_INET6, ASN1_STRING_get0_data(value), text.data(),
+              text.size());
+    request.addresses.emplace_back(text.data());
+  } else {
+    request.has_other_names = true;
+  }
+}
+
+CertificateRequest contents_of(X509_REQ* parsed) {
+  CertificateRequest request;
+  const auto* subject = X509_REQ_get_subject_name(parsed);
+  for (int index = 0; index < X509_NAME_entry_count(subject); ++index) {
+    const auto* entry = X509_NAME_get_entry(subject, index);
+    request.subject.push_back(std::string(OBJ_nid2sn(OBJ_obj2nid(X509_NAME_ENTRY_get_object(entry)))) + "=" +
+                              bytes_of(X509_NAME_ENTRY_get_data(entry)));
+  }
+  std::ranges::sort(request.subject);
+  auto* extensions = X509_REQ_get_extensions(parsed);
+  int found = -1;
+  const std::unique_ptr<GENERAL_NAMES, decltype(&GENERAL_NAMES_free)> names(
+      static_cast<GENERAL_NAMES*>(X509V3_get_d2i(extensions, NID_subject_alt_name, &found, nullptr)),
+      GENERAL_NAMES_free);
+  sk_X509_EXTENSION_pop_free(extensions, X509_EXTENSION_free);
+  // It is there twice, or cannot be read.
+  request.has_other_names = !names && found != -1;
+  for (int index = 0; index < sk_GENERAL_NAME_num(names.get()); ++index)
+    add_name(*sk_GENERAL_NAME_value(names.get(), index), request);
+  return request;
+}
+
+}  // namespace
+
+std::optional<CertificateRequest> parse_certificate_request(const std::string& pem) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
+      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  const std::unique_ptr<X509_REQ, decltype(&X509_REQ_free)> parsed(
+      PEM_read_bio_X509_REQ(input.get(), nullptr, nullptr, nullptr), X509_REQ_free);
+  std::optional<CertificateRequest> request;
+  if (parsed && X509_REQ_verify(parsed.get(), X509_REQ_get0_pubkey(parsed.get())) == 1)
+    request = contents_of(parsed.get());
+  ERR_clear_error();
+  return request;
+}
 
 std::optional<Time> earliest_expiry(const std::string& pem) {
   const std::unique_ptr<BIO, decltype(&BIO_free)> input(

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "model/time.hpp"
 
@@ -10,5 +11,15 @@ namespace repool {
 
 // When the first of these certificates expires.
 std::optional<Time> earliest_expiry(const std::string& pem);
+
+struct CertificateRequest {
+  std::vector<std::string> subject;  // Such as "CN=a", sorted.
+  std::vector<std::string> dns_names;
+  std::vector<std::string> addresses;
+  bool has_other_names = false;
+};
+
+// Nothing unless the text is a request whose signature holds.
+std::optional<CertificateRequest> parse_certificate_request(const std::string& pem);
 
 }  // namespace repool

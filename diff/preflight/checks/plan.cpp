@@ -34,6 +34,7 @@ class RiskFinder {
       evicting_taints();
       balancer_changes();
       unsupported_parts();
+      for (auto& risk : version_risks(inventory_, plan_)) risks_.push_back(std::move(risk));
       for (auto& risk : cloud_risks(inventory_, plan_)) risks_.push_back(std::move(risk));
     }
     accept_risks(inventory_.policy, risks_);

@@ -19,6 +19,7 @@ std::vector<Risk> risks_of(const Inventory& inventory, const ClusterPlan& plan);
 
 // Those of them that concern the providers of a cluster that is in the manifest.
 std::vector<Risk> cloud_risks(const Inventory& inventory, const ClusterPlan& plan);
+std::vector<Risk> version_risks(const Inventory& inventory, const ClusterPlan& plan);
 
 // The blockers for static hosts that this plan takes while another cluster still has them.
 std::vector<Risk> hosts_of_other_clusters(const ClusterPlan& plan, const Recorded& recorded);

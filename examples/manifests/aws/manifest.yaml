@@ -26,7 +26,7 @@ spec:
   kubernetes:
     clusters:
       - name: batch
-        version: 1.34.3
+        version: 1.37.4
         network: 192.168.2.0/24
         pools:
           control: [control]

@@ -27,7 +27,7 @@ spec:
   kubernetes:
     clusters:
       - name: shop
-        version: 1.34.3
+        version: 1.37.4
         network: 192.168.2.0/24
         pools:
           control: [control]

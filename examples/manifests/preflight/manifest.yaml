@@ -1,4 +1,4 @@
-# Say the cluster runs 1.33. While policy.yaml has its mode, the upgrade to this version is only checked.
+# Say the cluster runs 1.36. While policy.yaml has its mode, the upgrade to this version is only checked.
 apiVersion: claudie.io/v1beta1
 kind: InputManifest
 metadata:
@@ -29,7 +29,7 @@ spec:
   kubernetes:
     clusters:
       - name: prod
-        version: 1.34.3
+        version: 1.37.4
         network: 192.0.2.0/24
         pools:
           control:

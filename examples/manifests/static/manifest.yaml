@@ -28,7 +28,7 @@ spec:
   kubernetes:
     clusters:
       - name: prod
-        version: 1.34.3
+        version: 1.37.4
         network: 192.168.2.0/24 # The mesh's own range, which no host may use already.
         pools:
           control:

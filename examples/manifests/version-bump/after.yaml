@@ -29,7 +29,7 @@ spec:
   kubernetes:
     clusters:
       - name: prod
-        version: 1.34.3
+        version: 1.37.4
         network: 192.0.2.0/24
         pools:
           control:

@@ -1,4 +1,4 @@
-# A cluster on Kubernetes 1.33.
+# A cluster on Kubernetes 1.36.
 apiVersion: claudie.io/v1beta1
 kind: InputManifest
 metadata:
@@ -29,7 +29,7 @@ spec:
   kubernetes:
     clusters:
       - name: prod
-        version: 1.33.4
+        version: 1.36.5
         network: 192.0.2.0/24
         pools:
           control:

@@ -1,4 +1,3 @@
-target_compile_definitions(repool_cli_init PRIVATE REPOOL_KUBERNETES_VERSION="${KUBERNETES_VERSION}")
 foreach(name IN ITEMS hetzner static policy)
   repool_embed(repool_cli_init starter_${name} templates/${name}.yaml)
 endforeach()

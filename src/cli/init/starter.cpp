@@ -10,14 +10,15 @@
 #include "embedded/starter_static.hpp"
 #include "manifest/load.hpp"
 #include "model/error.hpp"
+#include "model/releases.hpp"
 #include "model/text.hpp"
 
 namespace repool::starter {
 namespace {
 
 std::string fill_in(std::string_view text, const Choice& choice) {
-  return replace_all(replace_all(std::string(text), "@VERSION@", REPOOL_KUBERNETES_VERSION), "@CLUSTER@",
-                     choice.cluster);
+  return replace_all(replace_all(std::string(text), "@VERSION@", number_of(recommended_version())),
+                     "@CLUSTER@", choice.cluster);
 }
 
 [[noreturn]] void refuse_name(const Choice& choice, const std::string& why) {

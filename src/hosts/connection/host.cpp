@@ -14,7 +14,7 @@ constexpr Duration between_probes_of_silent = 3s;
 constexpr Duration between_probes_of_busy = 1s;
 constexpr std::chrono::seconds task_limit = 45min;
 // How long a host may be out of reach before its task is left to a later pass.
-constexpr Duration task_patience = 45s;
+constexpr Duration task_reconnect_limit = 45s;
 
 SshSetup stopped_by(SshSetup setup, std::stop_token stop) {
   setup.stop = std::move(stop);
@@ -148,7 +148,7 @@ void Host::change(const Script& script) {
 }
 
 std::string Host::read_patiently(const Script& script) {
-  const auto deadline = std::chrono::steady_clock::now() + task_patience;
+  const auto deadline = std::chrono::steady_clock::now() + task_reconnect_limit;
   while (true) {
     try {
       return read(script);
@@ -161,11 +161,23 @@ std::string Host::read_patiently(const Script& script) {
   }
 }
 
-Host::Outcome Host::await(const Task& task) {
+void Host::log_progress(const std::string& line) const {
+  const auto text =
+      fmt::format("{}: {}", link_.login().endpoint, printable(line.substr(line.find(' ') + 1, 400)));
+  line.starts_with("warning") ? log::warning(text) : log::info(text);
+}
+
+Host::Outcome Host::await(const Task& task, const std::function<void()>& meanwhile) {
   const auto script = make_script("task_wait", {{"name", task.name}, {"id", task.id}});
+  // The first line is the status.
+  std::size_t logged = 1;
   while (true) {
     const auto output = read_patiently(script);
+    const auto lines = split(output, '\n');
     const auto status = output.substr(0, output.find('\n'));
+    for (; (status == "running" || status == "0") && logged < lines.size(); ++logged)
+      log_progress(lines[logged]);
+    if (status == "running" && meanwhile) meanwhile();
     if (status == "running") continue;
     if (status == "0") return {};
     if (status == "lost") return {true, "it was cut short, by a reboot or a time limit"};
@@ -174,10 +186,10 @@ Host::Outcome Host::await(const Task& task) {
   }
 }
 
-bool Host::collect(const Task& task, const Script& ours) {
+bool Host::collect(const Task& task, const Script& ours, const std::function<void()>& meanwhile) {
   Outcome outcome;
   try {
-    outcome = await(task);
+    outcome = await(task, meanwhile);
   } catch (const Unavailable&) {
     look();
     throw;
@@ -192,24 +204,24 @@ bool Host::collect(const Task& task, const Script& ours) {
   return false;
 }
 
-void Host::run_task(const Script& script) {
+void Host::run_task(const Script& script, const std::function<void()>& meanwhile) {
   log::debug(fmt::format("running {} on {}", script.name, link_.login().endpoint));
   const auto start = make_script("task_start", {{"name", script.name},
                                                 {"id", random_hex(8)},
                                                 {"digest", digest_of(script)},
                                                 {"text", script.text},
                                                 {"limit_seconds", std::to_string(task_limit.count())}});
-  while (!collect(Task(read_patiently(start)), script)) continue;
+  while (!collect(Task(read_patiently(start)), script, meanwhile)) continue;
 }
 
-bool Host::settle(const Script& ours) {
+bool Host::settle(const Script& ours, const std::function<void()>& meanwhile) {
   look();
   const auto seen = probe_result();
   if (ending_.stop_requested()) throw Unavailable("repool was asked to stop");
   if (seen.contact != Contact::Answers) throw Unavailable(seen.problem);
   if (!seen.probe->state.busy) return false;
   const auto current = read(make_script("task_current"));
-  if (!current.empty()) return collect(Task(current), ours);
+  if (!current.empty()) return collect(Task(current), ours, meanwhile);
   look();
   return false;
 }

@@ -36,18 +36,20 @@ class Host {
   // For a short change. The probe result is fresh afterwards.
   void change(const Script& script);
   // For a long one, which goes on if the connection or this process ends. If the same is at work already, it
-  // waits for that one; if another, it comes after it.
-  void run_task(const Script& script);
+  // waits for that one; if another, it comes after it. Its progress goes to the log, and `meanwhile` is
+  // called every few seconds.
+  void run_task(const Script& script, const std::function<void()>& meanwhile = {});
   // Waits for the task that is at work, if any. True if that was `ours`; it then throws if that failed.
-  bool settle(const Script& ours = {});
+  bool settle(const Script& ours = {}, const std::function<void()>& meanwhile = {});
 
  private:
   struct Task;
   struct Outcome;
 
   Probe probe();
-  Outcome await(const Task& task);
-  bool collect(const Task& task, const Script& ours);
+  Outcome await(const Task& task, const std::function<void()>& meanwhile);
+  void log_progress(const std::string& line) const;
+  bool collect(const Task& task, const Script& ours, const std::function<void()>& meanwhile);
   std::string read_patiently(const Script& script);
 
   std::stop_source ending_;

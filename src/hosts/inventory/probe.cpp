@@ -5,10 +5,12 @@
 #include "hosts/ssh/ssh_files.hpp"
 #include "model/error.hpp"
 #include "model/ipv4.hpp"
+#include "model/releases.hpp"
 #include "model/settings.hpp"
 #include "model/text.hpp"
 #include "support/base64.hpp"
 #include "support/certificate.hpp"
+#include "support/log.hpp"
 #include "support/system.hpp"
 
 namespace repool::hosts {
@@ -53,11 +55,24 @@ StringMap network_from(std::map<std::string, std::string>& lines) {
                                                  !lines["wired-own_pod_range"].empty()});
 }
 
-// kubeadm writes a version's "+" as "_" in a tag.
 std::optional<Version> version_of_image(std::string image) {
   image = image.substr(0, image.find('@'));
-  const auto tag = image.substr(image.rfind(':') + 1);
-  return parse_version(tag.substr(0, tag.find('_')));
+  return version_of_tag(image.substr(image.rfind(':') + 1));
+}
+
+Encryption encryption_from(const std::map<std::string, std::string>& lines) {
+  const auto key = lines.find("encryption-key");
+  if (key == lines.end()) return Encryption::None;
+  if (!lines.contains("uses-encryption-key")) return Encryption::HasKey;
+  return key->second == "writes" && lines.contains("secrets-encrypted") ? Encryption::Complete
+                                                                        : Encryption::Reads;
+}
+
+std::optional<FailedChange> failed_change_from(const std::string& line) {
+  const auto blank = line.find(' ');
+  if (blank == std::string::npos) return std::nullopt;
+  return FailedChange{line.substr(0, blank),
+                      printable(log::redact(std::string(trim(line.substr(blank, 700)))))};
 }
 
 }  // namespace
@@ -111,6 +126,14 @@ Probe parse_probe(const std::string& output) {
   probe.past_first_boot = lines.contains("first-boot");
   probe.own_host_key = plain_host_key(lines["own-host-key"]);
   probe.preparation = lines["prepared"];
+  probe.upgrade_preparation = lines["upgrade-prepared"];
+  probe.requests_serving_certificate = lines.contains("requests-serving-certificate");
+  probe.has_serving_certificate = lines.contains("serving-certificate");
+  probe.state.etcd = version_of_image(lines["etcd-image"]);
+  probe.state.containerd = parse_version(lines["containerd"]);
+  probe.state.owns_containerd = lines.contains("owns-containerd");
+  probe.state.encryption = encryption_from(lines);
+  probe.state.failed_change = failed_change_from(lines["failed-change"]);
   probe.mesh_config = lines["wiring"];
   probe.state.network = network_from(lines);
   probe.authority = decode_base64(lines["authority"]).value_or("");

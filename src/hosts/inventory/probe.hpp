@@ -29,6 +29,9 @@ struct Probe {
   std::string preparation;       // What it was prepared for.
   std::string mesh_config;       // The digest of the mesh config that is in force.
   std::string authority;         // Its cluster's certificate authority, in PEM.
+  std::string upgrade_preparation;
+  bool requests_serving_certificate = false;  // Its kubelet is set up to.
+  bool has_serving_certificate = false;
 };
 
 // Values that are not of their kind are left empty. Throws if it is no report, or the claim is damaged.

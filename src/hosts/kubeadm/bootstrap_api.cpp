@@ -38,6 +38,24 @@ bool BootstrapApi::create_node(const std::string& name, const NodeMetadata& meta
   return true;
 }
 
+void BootstrapApi::describe_instance(const std::string& name, const std::string& provider_id,
+                                     const std::string& type) {
+  constexpr const char* type_label = "node.kubernetes.io/instance-type";
+  const auto path = "/api/v1/nodes/" + kube::path_segment(name);
+  const auto node = client_.expect({.path = path, .stop = stop_});
+  nlohmann::json patch;
+  if (!provider_id.empty() && kube::text_at(node, {"spec", "providerID"}).empty())
+    patch["spec"]["providerID"] = provider_id;
+  if (!type.empty() && kube::text_at(node, {"metadata", "labels", type_label}).empty())
+    patch["metadata"]["labels"][type_label] = type;
+  if (patch.is_null()) return;
+  client_.expect({.method = "PATCH",
+                  .path = path,
+                  .body = patch.dump(),
+                  .content_type = "application/merge-patch+json",
+                  .stop = stop_});
+}
+
 void BootstrapApi::mark_not_ready(const std::string& name) {
   nlohmann::json patch;
   patch["status"]["conditions"].push_back({{"type", "Ready"},

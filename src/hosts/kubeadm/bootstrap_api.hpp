@@ -16,6 +16,8 @@ class BootstrapApi {
 
   // False, with nothing changed, if there is one of that name. `pod_range` may be empty.
   bool create_node(const std::string& name, const NodeMetadata& metadata, const std::string& pod_range);
+  // A kubelet sets neither on a Node that exists. An ID that the Node has stays, since it cannot change.
+  void describe_instance(const std::string& name, const std::string& provider_id, const std::string& type);
   // For a Node whose kubelet is known to be gone: kubeadm joins under no name that is Ready.
   void mark_not_ready(const std::string& name);
 

@@ -1,11 +1,15 @@
 #include "hosts/kubeadm/bootstrapper.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
 #include "hosts/kubeadm/bootstrap_api.hpp"
+#include "hosts/kubeadm/coredns.hpp"
+#include "hosts/kubeadm/encryption.hpp"
 #include "hosts/mesh/config.hpp"
+#include "model/identity.hpp"
 #include "model/text.hpp"
 #include "support/base64.hpp"
 #include "support/log.hpp"
@@ -45,7 +49,14 @@ NodeSetup setup_of(const ClaimedHost& member, const HostContext& context, const 
                  .own_names = {member.endpoint}};
   node.settings.network = context.pod_network();
   if (!member.found().mesh_endpoint.empty()) node.own_names.push_back(member.found().mesh_endpoint);
+  // Once a cluster has the key it keeps it, or its Secrets could not be read.
+  node.encrypts_secrets =
+      member.state().encryption != Encryption::None || node.settings.encrypt_secrets == true;
   return node;
+}
+
+KubeletNames kubelet_names_of(const ClaimedHost& member) {
+  return {member.name(), {member.found().mesh_address, member.endpoint}};
 }
 
 ClaimedHost Bootstrapper::settled(const Machine& machine) {
@@ -69,7 +80,9 @@ void Bootstrapper::finish_first_boot(const ClaimedHost& member) {
 Script Bootstrapper::node_script(const std::string& name, const ClaimedHost& member, const Version& version,
                                  StringMap values) {
   const auto context = host_set_.context();
-  values.merge(node_values(setup_of(member, *context, version)));
+  const auto node = setup_of(member, *context, version);
+  values.merge(node_values(node));
+  values.merge(system_values(node));
   values["machine"] = member.machine.id;
   // A token may have line breaks.
   if (name != "upgrade") values["reboot_token"] = encode_base64(context->wanted().policy.reboot_token);
@@ -116,9 +129,12 @@ void Bootstrapper::initialise(const Machine& machine, const Version& version) {
     enter_mesh(machine);
     const auto member = host_set_.member(machine);
     const auto context = host_set_.context();
+    auto node = setup_of(member, *context, version);
+    node.encrypts_secrets = node.settings.encrypt_secrets.value_or(!node.settings.has_own_encryption);
     host_set_.host(member.endpoint)
         ->run_task(node_script("init", member, version,
-                               {{"kubeadm_config", init_config(setup_of(member, *context, version))},
+                               {{"kubeadm_config", init_config(node)},
+                                {"encrypts", shell_flag(node.encrypts_secrets)},
                                 {"own_pod_range", own_pod_range(member, *context)}}));
   }
   access_.require();
@@ -131,9 +147,19 @@ void Bootstrapper::publish_settings() {
   BootstrapApi objects(*session->client, host_set_.options().stop);
   const auto context = host_set_.context();
   const auto digest = settings_digest(context->wanted().settings, Role::Control);
+  const auto lacks_key = [](const ClaimedHost& member) {
+    return member.is_live_control() && member.state().encryption == Encryption::None;
+  };
+  const auto members = host_set_.classification().members;
+  const bool has_key = std::ranges::any_of(members, [](const ClaimedHost& member) {
+    return member.state().encryption != Encryption::None && member.is_control();
+  });
+  if ((has_key || context->wanted().settings.encrypt_secrets == true) &&
+      std::ranges::any_of(members, lacks_key))
+    share_encryption_key(host_set_);
   if (objects.published_settings() == digest) return;
   // Its kubeadm must not be older than the cluster.
-  auto control = access_.gateway();
+  auto control = host_set_.member(access_.gateway().machine);
   for (const auto& other : host_set_.classification().members) {
     if (other.is_live_control() && other.state().api_server > control.state().api_server) control = other;
   }
@@ -189,10 +215,47 @@ void Bootstrapper::register_again(const ClaimedHost& member, const NodeMetadata&
   BootstrapApi objects(*session->client, host_set_.options().stop);
   objects.create_node(member.name(), metadata, own_pod_range(member, *host_set_.context()));
   adopt_node(*session->cluster, member.name(), metadata);
+  describe_instance(member);
   const auto node = session->cluster->read_node(member.name());
-  if (node && node->metadata.labels.contains("kubernetes.io/hostname")) return;
   // A kubelet registers, and so fills in its Node's own labels, only when it starts.
-  host_set_.host(member.endpoint)->change(make_script("restart_kubelet", {{"machine", member.machine.id}}));
+  if (!node || !node->metadata.labels.contains("kubernetes.io/hostname"))
+    host_set_.host(member.endpoint)->change(make_script("restart_kubelet", {{"machine", member.machine.id}}));
+  await_serving_certificate(member.machine);
+}
+
+void Bootstrapper::describe_instance(const ClaimedHost& member) {
+  if (!member.server) return;
+  const auto context = host_set_.context();
+  const auto pool = std::ranges::find_if(context->record.pools, [&](const PoolRecord& recorded) {
+    return describes(recorded, member.machine.identity);
+  });
+  if (pool == context->record.pools.end()) return;
+  const auto& spec = pool->machine;
+  BootstrapApi(*access_.require()->client, host_set_.options().stop)
+      .describe_instance(member.name(), provider_id(spec.provider_type, spec.zone, member.server->id),
+                         label_value(spec.server_type));
+}
+
+void Bootstrapper::approve_certificate(const Machine& machine) {
+  const auto session = access_.require();
+  ServingRequests(*session->client, host_set_.options().stop)
+      .approve_own(kubelet_names_of(host_set_.member(machine)));
+}
+
+// Until it has one, the kubelet serves neither logs nor exec, and the run may end before it sees the request.
+void Bootstrapper::await_serving_certificate(const Machine& machine) {
+  const auto deadline = std::chrono::steady_clock::now() + 1min;
+  for (auto member = host_set_.member(machine);
+       member.probe.requests_serving_certificate && !member.probe.has_serving_certificate;
+       member = host_set_.member(machine)) {
+    if (std::chrono::steady_clock::now() >= deadline) {
+      return log::warning(fmt::format(
+          "the kubelet of {} has no serving certificate yet; see `kubectl get csr`", member.name()));
+    }
+    approve_certificate(machine);
+    if (!pause_unless_stopped(300ms, host_set_.options().stop)) return;
+    host_set_.host(member.endpoint)->look();
+  }
 }
 
 void Bootstrapper::join(const Machine& machine, const Version& version, const NodeMetadata& metadata) {
@@ -210,19 +273,66 @@ void Bootstrapper::join(const Machine& machine, const Version& version, const No
     adopt_node(*session->cluster, member.name(), metadata);
     objects.mark_not_ready(member.name());
   }
+  describe_instance(member);
   run_join(member, version);
+  await_serving_certificate(machine);
+  const std::lock_guard one_at_a_time(spreading_);
+  spread_coredns(*session, member.name(), host_set_.options().stop);
+}
+
+bool Bootstrapper::prepare_upgrade(const Machine& machine, const Version& version) {
+  const auto member = host_set_.member(machine);
+  const auto node = setup_of(member, *host_set_.context(), version);
+  auto values = system_values(node);
+  values.insert({{"machine", machine.id},
+                 {"role", to_string(node.role)},
+                 {"kubeadm_config", init_config(node)},
+                 {"arguments", component_arguments(node)}});
+  const auto preparation = sha256(make_script("prepare_upgrade", values).text).substr(0, 16);
+  if (member.probe.upgrade_preparation == preparation) return false;
+  values["preparation"] = preparation;
+  host_set_.host(member.endpoint)->run_task(make_script("prepare_upgrade", values));
+  return true;
 }
 
 void Bootstrapper::upgrade(const Machine& machine, const Version& version) {
   const auto member = host_set_.member(machine);
   const auto host = host_set_.host(member.endpoint);
-  const auto node = setup_of(member, *host_set_.context(), version);
-  auto values = system_values(node);
-  values["kubeadm_config"] = upgrade_config(node);
-  const auto script = node_script("upgrade", member, version, values);
-  if (host->settle(script)) return;
-  publish_settings();
-  host->run_task(script);
+  const auto context = host_set_.context();
+  const auto script = node_script("upgrade", member, version,
+                                  {{"kubeadm_config", upgrade_config(setup_of(member, *context, version))},
+                                   {"commit", context->record.applied_commit}});
+  // A control node's task asks its kubelet, which may only now have begun to request a certificate.
+  const auto approve = [&] {
+    try {
+      if (member.is_control() && !member.probe.has_serving_certificate) approve_certificate(machine);
+    } catch (const Unavailable&) {
+      // The API server is restarting.
+    }
+  };
+  if (!host->settle(script, approve)) {
+    prepare_upgrade(machine, version);
+    publish_settings();
+    describe_instance(member);
+    host->run_task(script, approve);
+  }
+  await_serving_certificate(machine);
+}
+
+void Bootstrapper::upgrade_etcd(const Machine& machine, const Version& version) {
+  const auto member = host_set_.member(machine);
+  const auto context = host_set_.context();
+  const auto tag = number_of(version) + "-0";
+  auto node = setup_of(member, *context, member.state().api_server.value_or(context->wanted().version));
+  auto& text = node.settings.patches["ClusterConfiguration"];
+  auto patch = text.empty() ? nlohmann::json() : nlohmann::json::parse(text);
+  patch["etcd"]["local"]["imageTag"] = tag;
+  text = patch.dump();
+  host_set_.host(member.endpoint)
+      ->run_task(make_script("upgrade_etcd", {{"machine", machine.id},
+                                              {"tag", tag},
+                                              {"kubeadm_config", init_config(node)},
+                                              {"commit", context->record.applied_commit}}));
 }
 
 }  // namespace repool::hosts

@@ -5,6 +5,7 @@
 
 #include "hosts/connection/api_tunnel.hpp"
 #include "hosts/kubeadm/config.hpp"
+#include "hosts/kubeadm/serving_certificates.hpp"
 
 namespace repool::hosts {
 
@@ -15,7 +16,10 @@ class Bootstrapper {
   void prepare(const Machine& machine, const Version& version);
   void initialise(const Machine& machine, const Version& version);
   void join(const Machine& machine, const Version& version, const NodeMetadata& metadata);
+  bool prepare_upgrade(const Machine& machine, const Version& version);
   void upgrade(const Machine& machine, const Version& version);
+  void upgrade_etcd(const Machine& machine, const Version& version);
+  void approve_certificate(const Machine& machine);
 
  private:
   // Once no task is at work on it.
@@ -29,12 +33,16 @@ class Bootstrapper {
   void undo_failed_join(const ClaimedHost& member);
   void run_join(const ClaimedHost& member, const Version& version);
   void register_again(const ClaimedHost& member, const NodeMetadata& metadata);
+  void describe_instance(const ClaimedHost& member);
+  void await_serving_certificate(const Machine& machine);
 
   HostSet& host_set_;
   ApiTunnel& access_;
   std::mutex publishing_;
+  std::mutex spreading_;
 };
 
 NodeSetup setup_of(const ClaimedHost& member, const HostContext& context, const Version& version);
+KubeletNames kubelet_names_of(const ClaimedHost& member);
 
 }  // namespace repool::hosts

@@ -1,5 +1,6 @@
 #include "hosts/kubeadm/config.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -9,6 +10,7 @@
 #include "hosts/mesh/config.hpp"
 #include "hosts/ssh/script.hpp"
 #include "model/error.hpp"
+#include "model/releases.hpp"
 #include "model/text.hpp"
 #include "model/url.hpp"
 #include "support/base64.hpp"
@@ -20,10 +22,11 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr const char* kubeadm_api = "kubeadm.k8s.io/v1beta4";
-// These three are the scripts' too.
+// These four are the scripts' too.
 constexpr const char* patch_folder = "/etc/repool/patches";
 constexpr const char* discovery_file = "/run/repool-task/discovery.conf";
 constexpr const char* issuing_folder = "/run/repool-task/pki";
+constexpr const char* encryption_file = "/etc/kubernetes/pki/encryption.json";
 constexpr std::array static_pods{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"};
 
 Json patch_for(const Settings& settings, const std::string& target) {
@@ -79,6 +82,10 @@ Json cluster_document(const NodeSetup& node) {
     for (const auto& name : settings.cert_sans) add_once(server["certSANs"], name);
     // Otherwise its watches keep a stopping API server alive until it is killed.
     add_argument(server["extraArgs"], "shutdown-watch-termination-grace-period", "2s");
+    if (node.encrypts_secrets) {
+      add_argument(server["extraArgs"], "encryption-provider-config", encryption_file);
+      add_argument(server["extraArgs"], "encryption-provider-config-automatic-reload", "true");
+    }
     if (settings.network.routed)
       add_argument(patched["controllerManager"]["extraArgs"], "allocate-node-cidrs", "false");
   });
@@ -134,12 +141,25 @@ std::string no_proxy_list(const NodeSetup& node) {
   return join(names, ",");
 }
 
-std::string repository_url(const NodeSetup& node) {
-  constexpr std::string_view minor = "{minor}";
-  auto url = node.settings.packages.url;
-  for (auto at = url.find(minor); at != std::string::npos; at = url.find(minor))
-    url.replace(at, minor.size(), fmt::format("{}.{}", node.version.major, node.version.minor));
-  return url;
+// An ended minor's folder may keep a key that has expired, though the same key has been extended.
+std::string newest_key_url(const PackageRepository& packages) {
+  if (packages.url != PackageRepository().url) return "";
+  return absl::StrReplaceAll(packages.url,
+                             {{"{minor}", fmt::format("1.{}", newest_release().newest.minor)}}) +
+         "Release.key";
+}
+
+PackageRepository containerd_repository(const Settings& settings) {
+  const bool has_mirror = settings.packages.url != PackageRepository().url;
+  return settings.containerd_packages.value_or(PackageRepository{.url = has_mirror ? "" : docker_repository});
+}
+
+// What differs from node to node, or has to reach a node whatever the cluster's ConfigMap says.
+Json kubelet_patch(const NodeSetup& node) {
+  Json patch{{"address", node.mesh_address}, {"serverTLSBootstrap", true}};
+  const auto theirs = patch_for(node.settings, "KubeletConfiguration");
+  for (const auto& field : theirs.items()) patch.erase(field.key());
+  return patch;
 }
 
 // Takes "USER:PASSWORD@" out of the URL, and gives it as a line of apt's auth.conf, or nothing.
@@ -223,23 +243,39 @@ std::string kubeconfig_text(const std::string& name, const std::string& server, 
 StringMap system_values(const NodeSetup& node) {
   const auto& settings = node.settings;
   const auto kubelet = patch_for(settings, "KubeletConfiguration");
-  auto url = repository_url(node);
+  auto url = settings.packages.url;
   const auto login = take_login(url);
-  return {{"version", to_string(node.version).substr(1)},
-          {"repository_url", as_one_word(url, "the package repository's URL")},
-          {"repository_login", login},
-          {"repository_key", settings.packages.key},
-          {"repository_trusted", shell_flag(settings.packages.trusted)},
-          {"proxy", as_one_word(settings.proxy.endpoint, "the proxy's address")},
-          {"no_proxy_list", as_one_word(no_proxy_list(node), "a name in noProxy")},
-          {"image_repository", as_one_word(settings.image_repository, "the image repository")},
-          {"routed", shell_flag(settings.network.routed)},
-          {"keep_swap", shell_flag(kubelet.contains("failSwapOn") && kubelet["failSwapOn"] == false)}};
+  auto containerd = containerd_repository(settings);
+  const auto containerd_login = take_login(containerd.url);
+  return {
+      {"version", number_of(node.version)},
+      {"repository_key_url", newest_key_url(settings.packages)},
+      {"containerd_url", as_one_word(containerd.url, "the containerd repository's URL")},
+      {"containerd_login", containerd_login},
+      {"containerd_key", containerd.key},
+      {"containerd_trusted", shell_flag(containerd.trusted)},
+      {"containerd_tested", number_of(release_of(node.version).containerd)},
+      {"containerd_required", number_of(required_containerd(node.version))},
+      {"containerd_series", containerd_series},
+      {"keep_cgroup_v1", shell_flag(kubelet.contains("failCgroupV1") && kubelet["failCgroupV1"] == false)},
+      {"repository_url", as_one_word(url, "the package repository's URL")},
+      {"repository_login", login},
+      {"repository_key", settings.packages.key},
+      {"repository_trusted", shell_flag(settings.packages.trusted)},
+      {"proxy", as_one_word(settings.proxy.endpoint, "the proxy's address")},
+      {"no_proxy_list", as_one_word(no_proxy_list(node), "a name in noProxy")},
+      {"image_repository", as_one_word(settings.image_repository, "the image repository")},
+      {"routed", shell_flag(settings.network.routed)},
+      {"keep_swap", shell_flag(kubelet.contains("failSwapOn") && kubelet["failSwapOn"] == false)}};
 }
 
 StringMap node_values(const NodeSetup& node) {
   StringMap values{{"role", to_string(node.role)},
                    {"settings", settings_digest(node.settings, node.role)},
+                   {"kubelet_patch", kubelet_patch(node).dump()},
+                   {"sets_resolv_conf",
+                    shell_flag(!patch_for(node.settings, "KubeletConfiguration").contains("resolvConf"))},
+                   {"has_kube_proxy", shell_flag(has_kube_proxy(node))},
                    {"pod_patches", ""},
                    {"certificate_config", ""},
                    {"api_names", ""},
@@ -253,6 +289,25 @@ StringMap node_values(const NodeSetup& node) {
   values["api_names"] = certificate_document(node)["apiServer"]["certSANs"].dump();
   values["restore_tool"] = make_tool("restore");
   return values;
+}
+
+std::string component_arguments(const NodeSetup& node) {
+  const auto patch = patch_for(node.settings, "ClusterConfiguration");
+  const StringMap sections{{"etcd", "/etcd/local"},
+                           {"kube-apiserver", "/apiServer"},
+                           {"kube-controller-manager", "/controllerManager"},
+                           {"kube-scheduler", "/scheduler"}};
+  std::string lines;
+  for (const auto& [component, section] : sections) {
+    const Json::json_pointer list(section + "/extraArgs");
+    if (!patch.contains(list)) continue;
+    for (const auto& argument : patch[list]) {
+      const auto line =
+          fmt::format("{} --{}={}", component, argument.value("name", ""), argument.value("value", ""));
+      if (line.find('\n') == std::string::npos) lines += line + '\n';
+    }
+  }
+  return lines;
 }
 
 bool has_kube_proxy(const NodeSetup& node) {

@@ -19,6 +19,7 @@ struct NodeSetup {
   Role role = Role::Compute;
   std::string mesh_address;
   std::vector<std::string> own_names;  // The host's, outside the mesh.
+  bool encrypts_secrets = false;       // With repool's key.
 };
 
 // Each is the text of a file for --config: JSON documents, with the settings' patches applied. What repool
@@ -36,6 +37,9 @@ std::string kubeconfig_text(const std::string& name, const std::string& server, 
 // The values for system.sh, and for node.sh but for `machine` and `kubeadm_config`.
 StringMap system_values(const NodeSetup& node);
 StringMap node_values(const NodeSetup& node);
+
+// The policy's extraArgs of the control plane, as lines of "COMPONENT --NAME=VALUE".
+std::string component_arguments(const NodeSetup& node);
 
 bool has_kube_proxy(const NodeSetup& node);
 

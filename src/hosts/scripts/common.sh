@@ -17,12 +17,16 @@ MANIFESTS=$KUBERNETES/manifests
 PKI=$KUBERNETES/pki
 MESH=repool0
 BRIDGE=repool-pods
+ENCRYPTION=$PKI/encryption.json # There, the API server sees it and backups hold it.
 CNI_FILE=/etc/cni/net.d/10-repool.conflist
 
 die() {
   echo "$*" >&2
   exit 1
 }
+
+# repool's log shows these lines, and those that begin with "warning: ".
+say() { echo "progress: $*"; }
 
 have() { command -v "$1" >/dev/null; }
 

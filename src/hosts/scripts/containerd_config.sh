@@ -74,12 +74,11 @@ edited_config() {
   else
     change_setting "$cri" sandbox_image "\"$2\""
   fi
-  if [[ $(plugin_folder "$config") != "$3" ]]; then
-    if [[ $(setting "$cri.cni" bin_dirs) == \[?*\] ]]; then
-      change_setting "$cri.cni" bin_dirs "[\"$3\"]"
-    else
-      change_setting "$cri.cni" bin_dir "\"$3\""
-    fi
+  # Always, since the default differs from one build to another.
+  if [[ $(setting "$cri.cni" bin_dirs) != \[?*\] ]]; then
+    change_setting "$cri.cni" bin_dir "\"$3\""
+  elif [[ $(plugin_folder "$config") != "$3" ]]; then
+    change_setting "$cri.cni" bin_dirs "[\"$3\"]"
   fi
   runtime=$(setting "$cri.containerd" default_runtime_name)
   runtime=$cri.containerd.runtimes.${runtime:-runc}

@@ -13,6 +13,8 @@ running_containers() {
     <(ctr tasks list | awk '$3 == "RUNNING" { print $1 }' | sort)
 }
 
+runs() { [[ -n $(running_containers "$1") ]]; }
+
 has_ended() { ! running_containers "$1" | grep -xF "$2" >/dev/null; }
 
 # Ends a static pod's containers. While its manifest is there, the kubelet starts new ones.
@@ -55,6 +57,16 @@ stop_node() {
   # Containers outlive containerd, and only it can end them.
   systemctl start containerd.service
   wait_for 120 "the containers to end" kill_containers
+}
+
+# The running member's own etcdctl, which fits its etcd.
+etcdctl() {
+  local container process
+  container=$(running_containers etcd | tail -n 1)
+  [[ -n $container ]] || die "its etcd member does not run"
+  process=$(ctr tasks list | awk -v id="$container" '$1 == id { print $2 }')
+  ETCDCTL_API=3 "/proc/$process/root/usr/local/bin/etcdctl" --endpoints https://127.0.0.1:2379 \
+    --cacert "$PKI/etcd/ca.crt" --cert "$PKI/etcd/healthcheck-client.crt" --key "$PKI/etcd/healthcheck-client.key" "$@"
 }
 
 # etcd_flag NAME: its value in etcd's manifest, wherever that is now.

@@ -4,6 +4,14 @@
 : "${machine?}" "${disk_paths?}"
 source common.sh
 
+sshd_shows() { [[ $(ssh-keyscan -t ecdsa 127.0.0.1 2>/dev/null) == *"$1"* ]]; }
+
+# From OpenSSH 9.8 on, sshd reads its keys only when it starts or is reloaded.
+sshd_comes_to_show() {
+  systemctl try-reload-or-restart ssh.service || true
+  (wait_for 10 sshd sshd_shows "$1") 2>/dev/null
+}
+
 # Pods can read the first key from the metadata service, so later runs go by one that never left the host.
 make_own_host_key() {
   local file=/etc/ssh/ssh_host_ecdsa_key key
@@ -12,12 +20,15 @@ make_own_host_key() {
   ssh-keygen -q -t ecdsa -N '' -C '' -f "$file"
   sync "$file"
   key=$(cut -d ' ' -f 1,2 "$file.pub")
-  # sshd reads its keys for each connection, unless its configuration names others.
-  if [[ $(ssh-keyscan -t ecdsa 127.0.0.1 2>/dev/null) == *"$key"* ]]; then
-    put "$STATE/own-host-key" 600 "$key"
-  else
-    echo "warning: sshd does not use $file, so the first host key stays"
+  if ! sshd_comes_to_show "$key"; then
+    # Its configuration names other keys, so this adds one and takes none away.
+    put /etc/ssh/sshd_config.d/repool-host-key.conf 644 "HostKey $file"
+    sshd_comes_to_show "$key" || {
+      rm /etc/ssh/sshd_config.d/repool-host-key.conf
+      die "sshd does not use $file, and its first host key is one that pods can read; allow ECDSA host keys"
+    }
   fi
+  put "$STATE/own-host-key" 600 "$key"
 }
 
 find_disk() {

@@ -1,7 +1,10 @@
 #!/bin/bash
 # A task: starts a new cluster's control plane.
-: "${reboot_token?}" "${own_pod_range?}"
+: "${reboot_token?}" "${own_pod_range?}" "${encrypts?}"
+source component_logs.sh
+source encryption.sh
 source node.sh
+source pod_check.sh
 source wipe.sh
 
 require_claim "$machine"
@@ -12,12 +15,18 @@ put "$STATE/began-to-init" 600 yes
 write_configuration
 kubeadm init phase certs ca --config "$KUBEADM_CONFIG"
 issue_api_certificate
+if [[ -n $encrypts ]]; then
+  write_encryption "$(new_encryption_key)" write
+  put "$ENCRYPTED" 644 yes
+fi
 systemctl --quiet enable kubelet.service
-kubeadm init --config "$KUBEADM_CONFIG" --skip-token-print
+say 'running kubeadm init'
+with_component_errors kubeadm init --config "$KUBEADM_CONFIG" --skip-token-print
 finish_control_plane
 if [[ -n $own_pod_range ]]; then
   PAUSE=1 wait_for 60 "the Node to take its pod range" admin patch node "$(claimed name)" --type merge \
     --patch "{\"spec\": {\"podCIDR\": \"$own_pod_range\", \"podCIDRs\": [\"$own_pod_range\"]}}"
 fi
 PAUSE=1 wait_for 60 "the API to take the settings' digest" note_published "$settings"
+require_pod_to_start
 mark_set_up "$reboot_token"

@@ -1,7 +1,9 @@
 #!/bin/bash
 # A task: joins the cluster. A control node is given the cluster's `authorities`, as from authorities.sh.
 : "${reboot_token?}" "${discovery?}" "${authorities?}"
+source component_logs.sh
 source node.sh
+source pod_check.sh
 
 require_claim "$machine"
 [[ ! -e $STATE/set-up ]] || exit 0
@@ -16,6 +18,8 @@ if [[ $role == control ]]; then
 fi
 # Beforehand, since an etcd member that already votes has to come back after a reboot.
 systemctl --quiet enable kubelet.service
-kubeadm join --config "$KUBEADM_CONFIG"
+say 'running kubeadm join'
+with_component_errors kubeadm join --config "$KUBEADM_CONFIG"
 [[ $role != control ]] || finish_control_plane
+require_pod_to_start
 mark_set_up "$reboot_token"

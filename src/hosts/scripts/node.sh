@@ -1,16 +1,28 @@
 # shellcheck shell=bash
 # What init, join and upgrade share. `pod_patches` has lines of "NAME JSON".
 : "${machine?}" "${role?}" "${kubeadm_config?}" "${pod_patches?}" "${settings?}"
-: "${certificate_config?}" "${api_names?}" "${restore_tool?}"
+: "${certificate_config?}" "${api_names?}" "${restore_tool?}" "${kubelet_patch?}" "${sets_resolv_conf?}"
 source control_plane.sh
 
 KUBEADM_CONFIG=$TASK_AT_WORK/kubeadm.yaml
+
+# kubeadm may have stored the first host's for all. systemd-resolved's stub is out of a pod's reach.
+own_resolv_conf() {
+  if systemctl --quiet is-active systemd-resolved.service; then
+    echo /run/systemd/resolve/resolv.conf
+  else
+    echo /etc/resolv.conf
+  fi
+}
 
 write_configuration() {
   local name patch
   put "$KUBEADM_CONFIG" 600 "$kubeadm_config"
   rm -rf "$CONFIG/patches"
-  mkdir -p "$CONFIG/patches"
+  put "$CONFIG/patches/kubeletconfiguration0+merge.json" 600 "$kubelet_patch"
+  if [[ -n $sets_resolv_conf ]]; then
+    put "$CONFIG/patches/kubeletconfiguration1+merge.json" 600 "{\"resolvConf\": \"$(own_resolv_conf)\"}"
+  fi
   [[ $role == control ]] || return 0
   while read -r name patch; do
     [[ -z $name ]] || put "$CONFIG/patches/$name+strategic.json" 600 "$patch"

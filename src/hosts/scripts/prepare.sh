@@ -5,11 +5,15 @@ source system.sh
 
 require_claim "$machine"
 [[ ! -e $STATE/set-up ]] || exit 0
+require_supported_cgroups
 exempt_from_needrestart
+say 'installing packages'
+install_containerd
 install_tools
 configure_kernel
 disable_swap
-install_kubernetes kubeadm kubelet kubectl
+say "installing Kubernetes $version"
+install_kubernetes "$version" kubeadm kubelet kubectl
 configure_containerd
 sync -f /usr/bin
 put "$STATE/prepared" 600 "$preparation"

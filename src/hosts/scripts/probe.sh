@@ -1,5 +1,7 @@
 #!/bin/bash
 # Reports the host's state, as lines of "NAME VALUE". It changes nothing.
+source containerd_version.sh
+source encryption.sh
 source files.sh
 
 report() { [[ ! -e $2 ]] || echo "$1 $(<"$2")"; }
@@ -15,7 +17,9 @@ echo "kubernetes $(kubernetes_sign)"
 
 sed 's/^/claim-/' "$STATE/claim"
 for name in began-to-{init,join} set-up upgrading withdrawn off first-boot; do flag "$name" "$STATE/$name"; done
-for name in prepared settings mesh-key mesh-endpoint reboot-token own-host-key; do report "$name" "$STATE/$name"; done
+for name in {,upgrade-}prepared settings mesh-{key,endpoint} reboot-token own-host-key failed-change; do
+  report "$name" "$STATE/$name"
+done
 # A later line wins: the token of a reboot counts once the host has booted.
 if [[ -e $STATE/reboot ]] && read -r before token <"$STATE/reboot" && [[ $before != "$boot_id" ]]; then
   echo "reboot-token $token"
@@ -25,6 +29,10 @@ if [[ -e /sys/class/net/$MESH && -d /run/repool-proxy ]]; then report wiring "$S
 (flock -w 1 9 && echo "data-disk $(files_at 2 "$DATA")") 9<"$STATE/claim" || true
 
 [[ -e $STATE/set-up ]] || exit 0
+echo "containerd $(containerd_version)"
+if owns_containerd; then echo 'owns-containerd yes'; fi
+if grep -qsx 'serverTLSBootstrap: true' /var/lib/kubelet/config.yaml; then echo 'requests-serving-certificate yes'; fi
+flag serving-certificate /var/lib/kubelet/pki/kubelet-server-current.pem
 [[ ! -e $CONFIG/mesh.env ]] || sed -n 's/^declare -[^ ]* \([a-z_]*\)="\(.*\)"$/wired-\1 \2/p' "$CONFIG/mesh.env"
 [[ ! -e $PKI/ca.crt ]] || echo "authority $(base64 -w0 "$PKI/ca.crt")"
 [[ -e $PKI/ca.key ]] || exit 0
@@ -35,3 +43,8 @@ leaf_certificates | sed 's/^/certificate /'
 for manifest in {"$MANIFESTS","$STATE/withdrawn"}/kube-apiserver.yaml; do
   [[ ! -e $manifest ]] || sed -n 's/^[ -]*image: /api-server-image /p' "$manifest"
 done
+[[ ! -e $MANIFESTS/etcd.yaml ]] || sed -n 's/^[ -]*image: /etcd-image /p' "$MANIFESTS/etcd.yaml"
+[[ -e $ENCRYPTION ]] || exit 0
+if is_encrypting; then echo 'encryption-key writes'; else echo 'encryption-key reads'; fi
+if grep -qsF "=$ENCRYPTION" "$MANIFESTS/kube-apiserver.yaml"; then echo 'uses-encryption-key yes'; fi
+flag secrets-encrypted "$ENCRYPTED"

@@ -5,8 +5,6 @@ source certificates.sh
 source containers.sh
 source control_plane.sh
 
-runs() { [[ -n $(running_containers "$1") ]]; }
-
 require_claim "$machine"
 [[ -e $STATE/renewing ]] || put "$STATE/renewing" 600 "$(leaf_certificates)"
 put "$TASK_AT_WORK/kubeadm.yaml" 600 "$kubeadm_config"

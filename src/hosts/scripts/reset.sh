@@ -27,10 +27,11 @@ remove_settings() {
   local proxy_unit=/etc/systemd/system/containerd.service.d/repool-proxy.conf had_proxy=
   [[ ! -e $proxy_unit ]] || had_proxy=yes
   apt-mark unhold kubeadm kubelet kubectl >/dev/null 2>&1 || true
+  [[ ! -e /etc/apt/sources.list.d/repool-containerd.list ]] || apt-mark unhold containerd.io >/dev/null 2>&1 || true
   rm -rf "$CONFIG" "$SNAPSHOTS" "$proxy_unit" /usr/local/lib/repool /usr/local/sbin/repool-restore \
     /etc/modules-load.d/repool.conf /etc/sysctl.d/90-repool.conf /etc/needrestart/conf.d/repool.conf \
-    /etc/apt/auth.conf.d/repool.conf \
-    /etc/apt/sources.list.d/repool-kubernetes.list /etc/apt/keyrings/repool-kubernetes.asc
+    /etc/apt/auth.conf.d/repool{,-containerd}.conf "${proxy_unit%/*}/10-repool-limits.conf" \
+    /etc/apt/sources.list.d/repool-{kubernetes,containerd}.list /etc/apt/keyrings/repool-{kubernetes,containerd}.asc
   systemctl daemon-reload
   [[ -z $had_proxy ]] || systemctl try-restart containerd.service
 }

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # What a host needs besides Kubernetes' own packages.
-: "${image_repository?}" "${routed?}" "${keep_swap?}"
+: "${keep_swap?}" "${keep_cgroup_v1?}"
 source packages.sh
-source containerd_config.sh
+source containerd.sh
 
 in_container() { systemd-detect-virt --quiet --container; }
 
@@ -12,7 +12,7 @@ kernel_has_wireguard() {
 }
 
 install_tools() {
-  local wanted=(containerd:containerd ip:iproute2 iptables:iptables nft:nftables conntrack:conntrack
+  local wanted=(ip:iproute2 iptables:iptables nft:nftables conntrack:conntrack
     ethtool:ethtool wg:wireguard-tools haproxy:haproxy) had_haproxy=
   # Where AppArmor is on, containerd starts nothing without its parser.
   if ! in_container && [[ $(kept /sys/module/apparmor/parameters/enabled) == Y ]]; then
@@ -55,60 +55,7 @@ disable_swap() {
   swapoff -a
 }
 
-has_plugins() { [[ -x $1/bridge && -x $1/host-local && -x $1/portmap && -x $1/loopback ]]; }
-
-# Sets `plugins` to the folder that containerd is to use, given the one that it does.
-provide_plugins() {
-  plugins=$1
-  # Debian's containerd looks in /usr/lib/cni, but network add-ons install themselves in /opt/cni/bin.
-  if [[ $plugins == /usr/lib/cni ]] && { [[ -z $routed ]] || ! has_plugins "$plugins"; }; then
-    plugins=/opt/cni/bin
-  fi
-  if has_plugins "$plugins"; then return; fi
-  local source=/opt/cni/bin
-  if ! has_plugins "$source"; then
-    source=/usr/lib/cni
-    install_missing "$source/bridge:containernetworking-plugins"
-  fi
-  mkdir -p "$plugins"
-  cp -n "$source"/{bridge,host-local,portmap,loopback} "$plugins" || has_plugins "$plugins"
-}
-
-configure_containerd_proxy() {
-  local unit=/etc/systemd/system/containerd.service.d/repool-proxy.conf variables
-  variables=$(printf '%s=%s\n' HTTP_PROXY "$proxy" HTTPS_PROXY "$proxy" NO_PROXY "$no_proxy_list")
-  if [[ -z $proxy && -e $unit ]]; then
-    touch "$STATE/restart-containerd"
-    rm -f "$CONFIG/proxy.env" "$unit"
-  elif [[ -n $proxy ]] && differs "$CONFIG/proxy.env" "$variables"; then
-    touch "$STATE/restart-containerd"
-    put "$unit" 644 $'[Service]\n'"EnvironmentFile=-$CONFIG/proxy.env"
-    put "$CONFIG/proxy.env" 600 "$variables"
-  fi
-}
-
-# After kubeadm is installed, since it names the pause image. A restart leaves containers running.
-configure_containerd() {
-  local file=/etc/containerd/config.toml before after pause plugins
-  before=$(kept "$file")
-  pause=$(kubeadm config images list --kubernetes-version "v$version" \
-    ${image_repository:+--image-repository "$image_repository"} | grep /pause:)
-  provide_plugins "$(plugin_folder "$before")"
-  after=$(edited_config "$before" "$pause" "$plugins")
-  if [[ $after != "$before" ]]; then
-    put "$file.new" 600 "$after"
-    containerd --config "$file.new" config dump >/dev/null ||
-      die "cannot add to $file, which is unchanged: containerd does not accept $file.new"
-    [[ ! -e $file || -e $file.before-repool ]] || cp -p "$file" "$file.before-repool"
-    [[ ! -e $file ]] || chmod --reference="$file" "$file.new"
-    touch "$STATE/restart-containerd"
-    mv "$file.new" "$file"
-  fi
-  configure_containerd_proxy
-  if [[ -e $STATE/restart-containerd ]]; then
-    systemctl daemon-reload
-    systemctl restart containerd.service
-    rm "$STATE/restart-containerd"
-  fi
-  systemctl --quiet enable --now containerd.service
+require_supported_cgroups() {
+  [[ -e /sys/fs/cgroup/cgroup.controllers || -n $keep_cgroup_v1 ]] || (($(minor_of "$version") < 35)) ||
+    die "it has cgroup v1, on which Kubernetes $version does not start; boot it with systemd.unified_cgroup_hierarchy=1"
 }

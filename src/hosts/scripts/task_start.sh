@@ -13,6 +13,7 @@ if [[ ! -d $TASK_AT_WORK && $(kept "$RUN/task") != "$name $id $digest" ]]; then
   wait_for 30 "the last task's unit to go" unit_is_gone
   # The script may hold secrets, so it stays in memory, and only until it has been opened.
   (umask 077 && printf '%s\n' "$text" >"$RUN/task.sh")
+  : >"/var/log/repool/$name.log" # Or the last such task's progress could be taken for this one's.
   # shellcheck disable=SC2016
   put "$RUN/run-task" 700 'exec <"$1" && rm "$1" && bash -s >"$2" 2>&1; echo $? >"$3"'
   systemd-run --quiet --collect --unit=repool-task --description="repool: $name" --service-type=exec \

@@ -1,8 +1,21 @@
 #!/bin/bash
 # A task: brings a node to a version, and to the settings that the cluster's ConfigMaps hold.
-source containers.sh
+: "${commit?}"
+source component_logs.sh
 source node.sh
 source system.sh
+
+# kubeadm puts the former manifests back if the new ones fail, but the API may be down for minutes until then.
+replace_control_plane() {
+  local log=$TASK_AT_WORK/kubeadm.log cause
+  say 'upgrading the control plane'
+  touch "$TASK_AT_WORK/began"
+  if kubeadm upgrade "$@" --config "$KUBEADM_CONFIG" 2>&1 | tee "$log"; then return; fi
+  grep -qE 'Mov(ed|ing) new manifest' "$log" || exit 1
+  cause=$(component_errors "$TASK_AT_WORK/began")
+  note_failed_change "$commit" "${cause:-$(grep -i '^error' "$log" | tail -n 1)}"
+  die "the control plane did not come up, so kubeadm put the former one back${cause:+; $cause}"
+}
 
 upgrade_control_plane() {
   local configured
@@ -11,9 +24,9 @@ upgrade_control_plane() {
   configured=$(admin -n kube-system get configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}' |
     sed -n 's/^kubernetesVersion: v//p')
   if dpkg --compare-versions "$configured" lt "$version"; then
-    kubeadm upgrade apply "v$version" --config "$KUBEADM_CONFIG"
+    replace_control_plane apply "v$version"
   elif [[ $configured == "$version" ]]; then
-    kubeadm upgrade node --config "$KUBEADM_CONFIG"
+    replace_control_plane node
   else
     die "the control plane is on its way to v$configured, so no control node can be set up for v$version"
   fi
@@ -43,19 +56,33 @@ control_plane_has_settled() {
 
 kubelet_is_up() { : </dev/tcp/127.0.0.1/10250 || : <"/dev/tcp/$(claimed mesh-address)/10250"; }
 
+# kubeadm 1.34.0 and 1.34.1 take the host's name for the Node's.
+upgrade_compute_node() {
+  # shellcheck disable=SC2016
+  unshare --uts sh -c 'hostname "$1" && exec kubeadm upgrade node --config "$2"' - "$(claimed name)" "$KUBEADM_CONFIG"
+}
+
+# upgrade_to VERSION. The kubelet comes last, so it shows how far a task got that was cut short.
+upgrade_to() {
+  say "upgrading to $1"
+  install_kubernetes "$1" kubeadm
+  configure_containerd
+  if [[ $role == control ]]; then upgrade_control_plane; else upgrade_compute_node; fi
+  disable_swap
+  install_kubernetes "$1" kubelet kubectl
+  systemctl daemon-reload
+  systemctl restart kubelet.service
+  (wait_for 120 "the kubelet to start" kubelet_is_up) ||
+    die "the kubelet does not start: $(journalctl -q -u kubelet.service -n 5 -o cat)"
+}
+
 require_claim "$machine"
 [[ -e $STATE/set-up ]] || die "it is not a node yet"
 [[ -e $STATE/upgrading ]] || put "$STATE/upgrading" 600 yes
 write_configuration
-install_kubernetes kubeadm
-configure_containerd
-if [[ $role == control ]]; then upgrade_control_plane; else kubeadm upgrade node --config "$KUBEADM_CONFIG"; fi
-disable_swap
-install_kubernetes kubelet kubectl
-systemctl daemon-reload
-systemctl restart kubelet.service
-(wait_for 120 "the kubelet to start" kubelet_is_up) ||
-  die "the kubelet does not start: $(journalctl -q -u kubelet.service -n 5 -o cat)"
+install_containerd
+# Each minor's kubeadm migrates the node's files only from the one before. A control node never lags so far.
+for minor in $(minors_between) "$version"; do upgrade_to "$minor"; done
 if [[ $role == control ]]; then
   point_kubelet_at "$(own_api_server)"
   PAUSE=2 wait_for 300 "the control plane to run under the new kubelet" control_plane_has_settled
@@ -63,4 +90,4 @@ if [[ $role == control ]]; then
 fi
 sync -f /usr/bin "$KUBERNETES" /var/lib/kubelet
 put "$STATE/settings" 600 "$settings"
-rm "$STATE/upgrading"
+rm -f "$STATE"/{failed-change,upgrade-prepared,upgrading}

@@ -31,5 +31,5 @@ wipe_kubernetes() {
   fi
   # tmp has the copies of etcd's data that upgrades leave.
   rm -rf --one-file-system "$PKI" "$KUBERNETES/tmp" "${MANIFESTS:?}"/* /var/lib/kubelet/pki
-  rm -rf "${STATE:?}"/{withdrawn,stood-down,api-names,upgrading,renewing}
+  rm -rf "${STATE:?}"/{withdrawn,stood-down,api-names,upgrading,renewing,failed-change}
 }

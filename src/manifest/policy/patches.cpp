@@ -11,6 +11,7 @@
 #include "manifest/validation/free_form.hpp"
 #include "model/spelling.hpp"
 #include "model/text.hpp"
+#include "support/strings.hpp"
 
 namespace repool::manifest {
 namespace {
@@ -162,6 +163,18 @@ StringMap read_patches(const Field& field, const YamlNode& source, const PodNetw
     patches[target.key] = compact_json(json);
   }
   return patches;
+}
+
+void note_patched_parts(Settings& settings) {
+  const auto patch = [&](const char* target) {
+    return settings.patches.contains(target) ? settings.patches.at(target) : "{}";
+  };
+  const auto cluster = nlohmann::json::parse(patch("ClusterConfiguration"));
+  const nlohmann::json::json_pointer tag("/etcd/local/imageTag");
+  if (cluster.contains(tag) && cluster[tag].is_string()) settings.etcd_tag = cluster[tag];
+  if (mentions(patch("etcd"), {"\"image\":"})) settings.etcd_tag = "of the patch named etcd";
+  settings.has_own_encryption =
+      mentions(patch("ClusterConfiguration") + patch("kube-apiserver"), {"encryption-provider-config"});
 }
 
 }  // namespace repool::manifest

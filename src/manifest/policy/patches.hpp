@@ -13,4 +13,7 @@ namespace repool::manifest {
 StringMap read_patches(const Field& field, const YamlNode& source, const PodNetwork& network,
                        DiagnosticCollector& collector);
 
+// Sets `etcd_tag` and `has_own_encryption` by the patches.
+void note_patched_parts(Settings& settings);
+
 }  // namespace repool::manifest

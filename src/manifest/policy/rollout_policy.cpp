@@ -67,6 +67,32 @@ Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFile
   return policy;
 }
 
+// Those that are the same for all of the manifest's clusters.
+Settings read_settings(const Field& spec, const YamlNode& source, DiagnosticCollector& collector) {
+  const RepositoryKind kubernetes{PackageRepository().url, "{minor}",
+                                  "https://mirror.example.com/v{minor}/deb/"};
+  const RepositoryKind containerd{docker_repository, "{distribution}",
+                                  "https://mirror.example.com/docker/{distribution}/"};
+  const auto network = read_pod_network(spec, collector);
+  Settings settings{.packages = read_package_repository(spec["packageRepository"], kubernetes, collector),
+                    .image_repository = read_image_repository(spec["imageRepository"], collector),
+                    .network = network,
+                    .patches = read_patches(spec["patches"], source["patches"], network, collector)};
+  note_patched_parts(settings);
+  if (const auto& field = spec["containerdRepository"])
+    settings.containerd_packages = read_package_repository(field, containerd, collector);
+  if (const auto& field = spec["encryptSecrets"]) {
+    settings.encrypt_secrets = field.flag;
+    if (field.flag && settings.has_own_encryption) {
+      collector.error(
+          field.position,
+          "encryptSecrets is set, but a patch gives the API server its own encryption-provider-config",
+          "Keep only the patch, or its Secrets could not be read.");
+    }
+  }
+  return settings;
+}
+
 void claim_api_endpoint(const Field& field, const std::string& endpoint, const std::string& cluster,
                         ApiEndpoints& taken, DiagnosticCollector& collector) {
   if (endpoint.empty()) return;
@@ -110,13 +136,8 @@ Policy read_rollout_policy(const Field& document, const YamlNode& source, const 
   for (const auto& entry : modules) {
     if (entry.second != ModuleSettings()) desired.modules.insert(entry);
   }
-  const auto network = read_pod_network(spec, collector);
-  const Settings common{
-      .packages = read_package_repository(spec["packageRepository"], collector),
-      .image_repository = read_image_repository(spec["imageRepository"], collector),
-      .network = network,
-      .patches = read_patches(spec["patches"], source["spec"]["patches"], network, collector)};
-  // Faults show even where the manifest has no cluster. Findings keeps one of those that repeat.
+  const auto common = read_settings(spec, source["spec"], collector);
+  // Faults show even where the manifest has no cluster. The collector keeps one of those that repeat.
   read_api_names(spec, "cluster", collector);
   for (auto& cluster : desired.clusters) {
     if (cluster.manifest != document["metadata"]["name"].text) continue;

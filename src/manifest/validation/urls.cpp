@@ -118,10 +118,12 @@ InstallationProxy read_proxy(const Field& field, DiagnosticCollector& collector)
   return {url, read_no_proxy(field["noProxy"], collector)};
 }
 
-PackageRepository read_package_repository(const Field& field, DiagnosticCollector& collector) {
+PackageRepository read_package_repository(const Field& field, const RepositoryKind& kind,
+                                          DiagnosticCollector& collector) {
   const auto& url = field["url"];
   const auto& trusted = field["trusted"];
-  PackageRepository repository{.key = read_signing_key(field["key"], collector), .trusted = trusted.flag};
+  PackageRepository repository{
+      .url = kind.usual_url, .key = read_signing_key(field["key"], collector), .trusted = trusted.flag};
   if (repository.trusted && !repository.key.empty()) {
     collector.error(trusted.position, field.path + " has both key and trusted",
                     "With trusted no signature is checked. Keep one of them.");
@@ -129,14 +131,15 @@ PackageRepository read_package_repository(const Field& field, DiagnosticCollecto
   if (!url) return repository;
   mind_password(url, collector);
   repository.url = url.text.ends_with('/') ? url.text : url.text + "/";
-  const auto sample = replace_all(repository.url, "{minor}", "1.34");
+  const auto sample = replace_all(repository.url, kind.placeholder, "sample");
   const bool local =
       (sample.starts_with("file:///") || (sample.starts_with("file:/") && !sample.starts_with("file://"))) &&
       is_made_of(sample, url_signs);
   if (!local && !is_web_url(sample)) {
     collector.error(url.position, url.path + " is not an https, http or file URL",
-                    "Write it as https://mirror.example.com/v{minor}/deb/ or file:///srv/debs/. The only "
-                    "placeholder is {minor}; percent-encode spaces and other signs.");
+                    fmt::format("Write it as {} or file:///srv/debs/. The only placeholder is {}; "
+                                "percent-encode spaces and other signs.",
+                                kind.example, kind.placeholder));
   } else if (sample.starts_with("http://") && repository.key.empty() && !repository.trusted &&
              !trusted.faulty() && !field["key"].faulty()) {
     collector.error(url.position, url.path + " is plain http, over which its key cannot be fetched safely",

@@ -13,7 +13,13 @@
 namespace repool::manifest {
 
 InstallationProxy read_proxy(const Field& field, DiagnosticCollector& collector);
-PackageRepository read_package_repository(const Field& field, DiagnosticCollector& collector);
+struct RepositoryKind {
+  std::string usual_url;
+  const char* placeholder;
+  const char* example;
+};
+PackageRepository read_package_repository(const Field& field, const RepositoryKind& kind,
+                                          DiagnosticCollector& collector);
 // Warns if the repository's `url` names minor versions, but not the cluster's.
 void check_package_minor(const Field& url, const ClusterSpec& cluster, DiagnosticCollector& collector);
 std::string read_image_repository(const Field& field, DiagnosticCollector& collector);

@@ -33,10 +33,11 @@ double size_at(const Json& value, std::string_view path) {
   return size.is_number() ? size.get<double>() : 0;
 }
 
+std::optional<Time> end_of_sale(const Json& of) {
+  return parse_time(text_at(of, "deprecation/unavailable_after"));
+}
+
 ServerType parse_type(const Json& value) {
-  const auto end_of_sale = [](const Json& of) {
-    return parse_time(text_at(of, "deprecation/unavailable_after"));
-  };
   ServerType type{.id = number_at(value, "id").value_or(0),
                   .name = text_at(value, "name"),
                   .architecture = text_at(value, "architecture"),
@@ -55,14 +56,8 @@ ServerType parse_type(const Json& value) {
   return type;
 }
 
-Time three_months_after(Time time) {
-  const auto day = std::chrono::floor<std::chrono::days>(time);
-  return std::chrono::sys_days(std::chrono::year_month_day(day) + std::chrono::months(3)) + (time - day);
-}
-
 Image parse_image(const Json& value) {
   const auto status = text_at(value, "status");
-  const auto deprecated = parse_time(text_at(value, "deprecated"));
   return {.id = number_at(value, "id").value_or(0),
           .name = text_at(value, "name"),
           .architecture = text_at(value, "architecture"),
@@ -70,7 +65,7 @@ Image parse_image(const Json& value) {
           .version = text_at(value, "os_version"),
           .disk_gb = size_at(value, "disk_size"),
           .ready = (status.empty() || status == "available") && field(value, "deleted").is_null(),
-          .sold_until = deprecated ? std::optional(three_months_after(*deprecated)) : std::nullopt};
+          .sold_until = end_of_sale(value)};
 }
 
 Catalogue fetch_catalogue(Api& api) {

@@ -25,7 +25,16 @@ void read_details(const Json& value, Server& server) {
   server.volumes = ids_at(value, "volumes");
 }
 
-void read_details(const Json& value, Volume& volume) { volume.server = number_at(value, "server"); }
+// `assignee` is taking the place of `server`. To take what cannot be read for detached could delete a disk in
+// use.
+void read_details(const Json& value, Volume& volume) {
+  if (!value.contains("assignee") && !value.contains("server"))
+    throw_malformed("a volume does not say where it is attached");
+  if (field(value, "assignee").is_null() && field(value, "server").is_null()) return;
+  volume.server = text_at(value, "assignee/type") == "server" ? number_at(value, "assignee/id")
+                                                              : number_at(value, "server");
+  if (!volume.server) throw_malformed("a volume is attached to something that is no server");
+}
 
 void read_details(const Json& value, Firewall& firewall) {
   for (const auto& target : field(value, "applied_to")) {

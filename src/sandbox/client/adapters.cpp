@@ -117,6 +117,18 @@ class SandboxHosts : public apply::Hosts {
   }
   void update_mesh(const std::string& cluster) override { supervisor_.update_mesh(cluster); }
 
+  // A simulated host has no packages, serving certificate or encryption key, and reports no etcd version.
+  bool prepare_upgrade(const Machine& /*machine*/, const Version& /*version*/) override { return false; }
+  void upgrade_etcd(const Machine& /*machine*/, const Version& /*version*/) override {
+    throw Error("the sandbox has only one version of etcd");
+  }
+  void approve_certificate(const Machine& /*machine*/) override {
+    throw Error("the sandbox's kubelets serve nothing");
+  }
+  void encrypt_secrets(const std::string& /*cluster*/) override {
+    throw Error("the sandbox encrypts no Secrets");
+  }
+
   void upgrade(const Machine& machine, const Version& version) override {
     supervisor_.upgrade(machine, target_for(machine, version));
   }

@@ -32,6 +32,10 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   void prepare(const Machine& machine, const Version& version) override;
   void initialise(const Machine& machine, const Version& version) override;
   void join(const Machine& machine, const Version& version, const NodeMetadata& metadata) override;
+  bool prepare_upgrade(const Machine& machine, const Version& version) override;
+  void upgrade_etcd(const Machine& machine, const Version& version) override;
+  void approve_certificate(const Machine& machine) override;
+  void encrypt_secrets(const std::string& cluster) override;
   void update_mesh(const std::string& cluster) override;
   void upgrade(const Machine& machine, const Version& version) override;
   void renew_certificates(const Machine& machine) override;
@@ -67,9 +71,10 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   // What one reconciler has told its own adapter.
   struct KnownHosts {
     std::map<std::string, ClusterSpec> specs;  // None for a cluster that is to be destroyed.
-    StringMap addresses;                       // By node name.
-    std::set<std::string> endpoints;           // No provider lists static hosts: only these are found.
-    std::set<std::string> providers;           // Likewise, only their servers are found.
+    std::string commit;
+    StringMap addresses;              // By node name.
+    std::set<std::string> endpoints;  // No provider lists static hosts: only these are found.
+    std::set<std::string> providers;  // Likewise, only their servers are found.
   };
   KnownHosts context;
 
@@ -82,6 +87,11 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   std::optional<Duration> silent_for;
   Duration boot_time = 20s;
   int failing_joins = 0;      // How many of the next joins of a control node fail half way.
+  bool reports_etcd = false;  // Control hosts tell their etcd's version, which is kubeadm's usual one.
+  // A `ClusterConfiguration` patch that the check before an upgrade refuses, and one that fails only when it
+  // runs.
+  static constexpr const char* refused_patch = R"({"refused":true})";
+  static constexpr const char* crashing_patch = R"({"crashing":true})";
   bool pods_may_die = false;  // Whether deleting a machine under its pods is what the test asks for.
 
  private:
@@ -108,6 +118,9 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   void become_ready(const Machine& machine);
   void check_skew(const Machine& machine, const Version& kubelet);
   void take_down(const Machine& machine);
+  void take_member_down(const Machine& machine);
+  bool has_patch(const Machine& machine, const char* patch) const;
+  void update_etcd(const Machine& machine, const Version& kubernetes);
 
   Timeline& timeline_;
   std::map<std::string, Plane> planes_;
@@ -115,6 +128,7 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   std::map<std::string, HostState> hosts_;              // By machine ID.
   StringMap providers_;                                 // Likewise.
   std::map<std::string, std::set<std::string>> files_;  // Likewise.
+  StringMap upgrade_preparations_;                      // Likewise.
   std::set<std::string> broken_ids_;
   std::set<std::string> restart_fixes_;  // IDs too.
   int serial_ = 0;

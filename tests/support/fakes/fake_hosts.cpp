@@ -1,7 +1,8 @@
-// FakeCloud's side of the Hosts port.
+// FakeCloud's side of the hosts' ports.
 #include <algorithm>
 
 #include "model/error.hpp"
+#include "model/releases.hpp"
 #include "tests/support/fakes/fake_cloud.hpp"
 
 namespace repool::test {
@@ -26,6 +27,7 @@ void FakeCloud::set_context(const apply::ClusterContext& cluster_context) {
       context.endpoints.insert(pool.hosts.begin(), pool.hosts.end());
   }
   if (cluster_context.record == nullptr) return;
+  context.commit = cluster_context.record->applied_commit;
   for (const auto& entry : cluster_context.record->providers) context.providers.insert(entry.first);
   for (const auto& node : cluster_context.record->nodes) {
     context.addresses[node.identity.name] = node.host.mesh_address;
@@ -96,6 +98,7 @@ void FakeCloud::set_up(const Machine& machine, const Version& version) {
   state.network = network_fields(spec.network, spec.settings.network);
   if (!is_control(machine)) return;
   state.api_server = version;
+  update_etcd(machine, version);
   state.found.certificates_expire =
       std::chrono::floor<std::chrono::seconds>(timeline_.now()) + certificate_life;
   etcd(machine.identity.cluster).add(machine.identity.name);
@@ -164,12 +167,81 @@ void FakeCloud::take_down(const Machine& machine) {
   const auto& node = cluster(machine.identity.cluster).node(name);
   if (is_locked(node)) timeline_.violations.push_back("worked on the locked " + alias(name));
   if (!node.unschedulable) timeline_.violations.push_back("worked on the uncordoned " + alias(name));
+  if (is_control(machine)) take_member_down(machine);
+}
+
+void FakeCloud::take_member_down(const Machine& machine) {
+  const auto& name = machine.identity.name;
   auto& members = etcd(machine.identity.cluster);
-  if (!is_control(machine)) return;
   members.set_healthy(name, false);
   if (members.size() > 2 && !members.has_quorum())
     timeline_.violations.push_back("lost the quorum by working on " + alias(name));
   members.set_healthy(name, true);
+}
+
+bool FakeCloud::has_patch(const Machine& machine, const char* patch) const {
+  return is_control(machine) && spec_of(machine).settings.patches["ClusterConfiguration"] == patch;
+}
+
+// Like kubeadm, it never lowers the version.
+void FakeCloud::update_etcd(const Machine& machine, const Version& kubernetes) {
+  if (!reports_etcd) return;
+  auto& own = hosts_.at(machine.id).etcd;
+  const Version usual{3, release_of(kubernetes).etcd_minor, 4};
+  const auto needed = etcd_needed_for(usual.minor);
+  bool has_begun = false;
+  std::string lacking;
+  for (const auto& [name, other] : machines) {
+    const auto& theirs = hosts_.at(other.id).etcd;
+    if (!theirs || other.identity.cluster != machine.identity.cluster) continue;
+    has_begun |= theirs->minor >= usual.minor;
+    if (needed && *theirs < *needed) lacking = alias(name);
+  }
+  if (!has_begun && !lacking.empty())
+    timeline_.violations.push_back("upgraded etcd before " + lacking + " had its patch");
+  own = std::max(own.value_or(usual), usual);
+}
+
+bool FakeCloud::prepare_upgrade(const Machine& machine, const Version& version) {
+  const auto preparation =
+      to_string(version) + settings_digest(spec_of(machine).settings, machine.identity.role);
+  if (upgrade_preparations_[machine.id] == preparation) return false;
+  on_host("prepare-upgrade", machine, [&](HostState& /*state*/) {
+    if (has_patch(machine, refused_patch)) throw Error("unknown flag: --refused");
+    upgrade_preparations_[machine.id] = preparation;
+  });
+  return true;
+}
+
+void FakeCloud::upgrade_etcd(const Machine& machine, const Version& version) {
+  const auto& name = machine.identity.name;
+  on_host("upgrade-etcd", machine, [&](HostState& state) {
+    if (is_locked(cluster(machine.identity.cluster).node(name)))
+      timeline_.violations.push_back("worked on the locked " + alias(name));
+    take_member_down(machine);
+    timeline_.effects.push_back("upgrade-etcd " + alias(name));
+    state.etcd = version;
+  });
+}
+
+void FakeCloud::approve_certificate(const Machine& machine) {
+  timeline_.call("approve-certificate", machine.identity.name, [&] {
+    timeline_.effects.push_back("approve-certificate " + alias(machine.identity.name));
+    if (exists(machine)) hosts_.at(machine.id).awaits_certificate = false;
+  });
+}
+
+void FakeCloud::encrypt_secrets(const std::string& cluster) {
+  timeline_.call("encrypt-secrets " + cluster, [&] {
+    timeline_.effects.push_back("encrypt-secrets " + cluster);
+    for (const auto& [name, machine] : machines) {
+      if (!is_control(machine) || machine.identity.cluster != cluster) continue;
+      auto& encryption = hosts_.at(machine.id).encryption;
+      if (encryption < Encryption::Reads)
+        timeline_.violations.push_back(alias(name) + " cannot read Secrets");
+      encryption = Encryption::Complete;
+    }
+  });
 }
 
 void FakeCloud::upgrade(const Machine& machine, const Version& version) {
@@ -177,9 +249,23 @@ void FakeCloud::upgrade(const Machine& machine, const Version& version) {
   on_host("upgrade", machine, [&](HostState& state) {
     take_down(machine);
     timeline_.effects.push_back("upgrade " + alias(name));
+    if (has_patch(machine, crashing_patch)) {
+      if (state.failed_change && state.failed_change->commit == context.commit)
+        timeline_.violations.push_back("took the control plane of " + alias(name) +
+                                       " down twice for one commit");
+      state.upgrading = true;
+      state.failed_change = {context.commit, "kube-apiserver says: crashing"};
+      throw Error("the control plane did not come up");
+    }
     state.upgrading = false;
+    state.failed_change.reset();
     state.found.settings = settings_digest(spec_of(machine).settings, machine.identity.role);
-    if (is_control(machine)) state.api_server = version;
+    if (is_control(machine)) {
+      state.api_server = version;
+      update_etcd(machine, version);
+      if (spec_of(machine).settings.encrypt_secrets == true)
+        state.encryption = std::max(state.encryption, Encryption::Reads);
+    }
     check_skew(machine, version);
     timeline_.after(report_delay,
                     [this, api = planes_.at(machine.identity.cluster).api, machine, name, version] {

@@ -67,7 +67,8 @@ def image(number: int, name: str | None, architecture: str) -> Json:
     return {
         "id": number, "name": name, "description": name or "a snapshot", "architecture": architecture,
         "type": "system" if name else "snapshot", "status": "available", "created": LONG_AGO, "created_from": None,
-        "bound_to": None, "deleted": None, "deprecated": LONG_AGO if name == "ubuntu-20.04" else None,
+        "bound_to": None, "deleted": None,
+        "deprecation": {"announced": LONG_AGO, "unavailable_after": LONG_AGO} if name == "ubuntu-20.04" else None,
         "disk_size": 5, "image_size": None, "os_flavor": flavor, "os_version": version or None,
         "labels": {}, "protection": {"delete": False}, "rapid_deploy": True,
     }

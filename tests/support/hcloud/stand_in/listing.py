@@ -42,7 +42,7 @@ def selector(text: str) -> Callable[[Labels], bool]:
 
 def filtered(kind: str, items: list[Json], query: Query) -> list[Json]:
     if kind == "images" and query.get("include_deprecated") != ["true"]:
-        items = [item for item in items if not item["deprecated"]]
+        items = [item for item in items if not item["deprecation"]]
     for name, values in query.items():
         if name not in FILTERS[kind].split() + ["page", "per_page"]:
             raise invalid(name, "is not a known parameter")

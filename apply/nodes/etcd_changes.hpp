@@ -1,0 +1,12 @@
+// Changes to etcd that leave its membership as it is.
+#pragma once
+
+#include "apply/nodes/actions.hpp"
+
+namespace repool::apply {
+
+// Takes the node's member to its step's patch release.
+void upgrade_etcd(Pass& pass, const ActionContext& context, const NodeAction& action);
+void encrypt_secrets(Pass& pass, const ActionContext& context);
+
+}  // namespace repool::apply

@@ -1,0 +1,16 @@
+// etcd asks for a certain patch release on all members before any goes to its next minor release.
+#pragma once
+
+#include <optional>
+
+#include "diff/state/inventory.hpp"
+#include "model/step.hpp"
+
+namespace repool::diff {
+
+// That patch release, if this node's member lacks it and the manifest takes etcd to the next minor release.
+std::optional<Version> missing_etcd_patch(const Inventory& inventory, const NodeState& state);
+// For a wanted node. Nothing if the policy chooses etcd's image.
+std::optional<Step> etcd_upgrade_step(const Inventory& inventory, const NodeState& state);
+
+}  // namespace repool::diff

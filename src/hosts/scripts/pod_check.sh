@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# A Node is Ready even if its host cannot pull an image or start a pod, so a new one has to show that it can.
+: "${has_kube_proxy?}"
+source containerd.sh
+source containers.sh
+
+check_pod() {
+  local pull='' own_network=true
+  [[ -z $routed ]] || own_network=false
+  [[ -z $has_kube_proxy ]] ||
+    pull="{\"name\": \"pull\", \"image\": \"$(image_of kube-proxy)\", \"command\": [\"kube-proxy\", \"--version\"]}"
+  cat <<END
+{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "repool-check", "namespace": "kube-system"},
+ "spec": {"hostNetwork": $own_network, "terminationGracePeriodSeconds": 1, "initContainers": [$pull],
+          "containers": [{"name": "pause", "image": "$(image_of pause)"}]}}
+END
+}
+
+require_pod_to_start() {
+  local manifest=$MANIFESTS/repool-check.yaml cause status=0
+  say 'starting a first pod'
+  put "$manifest" 600 "$(check_pod)"
+  (wait_for 180 'a pod' runs repool-check) 2>/dev/null || status=$?
+  rm "$manifest"
+  ((status != 0)) || return 0
+  cause=$(journalctl -q -u kubelet.service -o cat --grep 'Error syncing pod.*repool-check' | tail -n 2 || true)
+  die "no pod starts on it; the kubelet says: ${cause:-$(journalctl -q -u kubelet.service -n 3 -o cat)}"
+}
