@@ -107,6 +107,19 @@ TEST_CASE("tidying deletes what no server uses, and nothing if the servers canno
   CHECK(rig.everything() == needed);
 }
 
+TEST_CASE("S26: a volume that has an assignee is attached, and one that cannot be read is not deleted") {
+  HetznerRig rig;
+  const auto other = rig.plant("servers", "other", {})["id"].dump();
+  const auto name = rig.order(1).identity.name;
+  rig.plant("volumes", name, rig.order(1).labels);
+  rig.change("volumes", name, R"({"assignee": {"type": "server", "id": )" + other + "}}");
+  rig.provider->tidy();
+  CHECK(rig.cloud.names("volumes") == Lines{name});
+  rig.change("volumes", name, R"({"assignee": {"type": "something_new", "id": 1}})");
+  CHECK(error_of([&] { rig.provider->tidy(); }) == Naming{"volume", "attached"});
+  CHECK(rig.cloud.names("volumes") == Lines{name});
+}
+
 TEST_CASE("S26: tidying keeps what somebody has put to another use, and warns") {
   HetznerRig rig;
   const auto labels = providers::cluster_labels("prod");

@@ -48,6 +48,42 @@ TEST_CASE("a node is known by its machine's name and its mesh address, and kubea
   CHECK_FALSE(of_kind(join_config(node), "JoinConfiguration").contains("controlPlane"));
 }
 
+TEST_CASE(
+    "a kubelet listens on its mesh address and asks for a serving certificate, unless a patch says "
+    "otherwise") {
+  auto node = control_setup();
+  auto values = node_values(node);
+  CHECK((json::parse(values["kubelet_patch"]) ==
+         json{{"address", "192.168.2.1"}, {"serverTLSBootstrap", true}}));
+  CHECK(values["sets_resolv_conf"] == "yes");
+  node.settings.patches["KubeletConfiguration"] =
+      R"({"address":"::","resolvConf":"/r","serverTLSBootstrap":false})";
+  values = node_values(node);
+  CHECK(values["kubelet_patch"] == "{}");
+  CHECK(values["sets_resolv_conf"].empty());
+}
+
+TEST_CASE("a site that has its own Kubernetes packages is sent neither to Docker nor to pkgs.k8s.io") {
+  auto node = control_setup();
+  CHECK(system_values(node)["containerd_url"] == docker_repository);
+  CHECK(system_values(node)["repository_key_url"] ==
+        "https://pkgs.k8s.io/core:/stable:/v1.38/deb/Release.key");
+  node.settings.packages.url = "https://mirror.example.com/v{minor}/";
+  CHECK(system_values(node)["containerd_url"].empty());
+  CHECK(system_values(node)["repository_key_url"].empty());
+  node.settings.containerd_packages = {.url = "https://me:secret@mirror.example.com/{distribution}/"};
+  CHECK(system_values(node)["containerd_url"] == "https://mirror.example.com/{distribution}/");
+  CHECK(system_values(node)["containerd_login"] ==
+        "machine https://mirror.example.com login me password secret");
+}
+
+TEST_CASE("each component's own extraArgs are handed to the check before an upgrade") {
+  auto node = control_setup();
+  node.settings.patches["ClusterConfiguration"] = R"({"apiServer":{"extraArgs":[{"name":"a","value":"1 2"}]},
+    "etcd":{"local":{"extraArgs":[{"name":"b"}]}},"scheduler":{"extraArgs":null}})";
+  CHECK(component_arguments(node) == "etcd --b=\nkube-apiserver --a=1 2\n");
+}
+
 TEST_CASE("a patch that replaces a list keeps what repool needs in it, and may set those arguments itself") {
   auto node = control_setup();
   node.settings.patches = {
