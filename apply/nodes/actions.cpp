@@ -36,6 +36,7 @@ void add_action(const NodeAction& action, Work& work) {
   if (prepares_host(step)) work.creations.push_back(action);
   if (host_tasks_of(step).approve_certificate) work.approvals.push_back(action);
   if (step.hold) return;
+  if (host_tasks_of(step).back_up) work.backups.push_back(action);
   work.encrypt_secrets |= host_tasks_of(step).encrypt_secrets;
   if (etcd_upgrade_of(step)) {
     work.etcd_upgrades.push_back(action);

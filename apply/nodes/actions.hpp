@@ -42,6 +42,7 @@ struct Work {
   std::vector<NodeAction> restarts;
   std::vector<NodeAction> etcd_upgrades;
   std::vector<NodeAction> approvals;
+  std::vector<NodeAction> backups;
   std::vector<std::string> unmarked;  // Nodes that are down, and whose data has yet to be noted on them.
   bool update_mesh = false;
   bool encrypt_secrets = false;
@@ -50,7 +51,7 @@ struct Work {
   bool empty() const {
     return edits.empty() && deletions.empty() && creations.empty() && drains.empty() && in_place.empty() &&
            reinstatements.empty() && restarts.empty() && etcd_upgrades.empty() && approvals.empty() &&
-           !encrypt_secrets && unmarked.empty() && !update_mesh && !gates;
+           backups.empty() && !encrypt_secrets && unmarked.empty() && !update_mesh && !gates;
   }
 };
 
@@ -60,7 +61,7 @@ Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation);
 std::set<std::string> paused_in_place(const ClusterPlan& plan);
 
 void make_edits(Pass& pass, const std::vector<NodeEdit>& edits);
-// The HostTasks of all steps.
+// Approves certificates, puts API servers back, and brings the mesh and the proxies up to date.
 void run_host_tasks(Pass& pass, const ActionContext& context, const Work& work);
 
 // Whether the commit at work, the risks that it accepts, and the machines about to be made, with their

@@ -17,6 +17,13 @@ void upgrade_etcd(Pass& pass, const ActionContext& context, const NodeAction& ac
   }});
 }
 
+void take_scheduled_backup(Pass& pass, const ActionContext& context, const NodeAction& action) {
+  pass.change({[&] {
+    context.hosts().backups.back_up(*action.machine, "scheduled");
+    pass.did(fmt::format("took the scheduled etcd snapshot on {}", action.name()));
+  }});
+}
+
 void encrypt_secrets(Pass& pass, const ActionContext& context) {
   pass.change({[&] {
     context.hosts().kubeadm.encrypt_secrets(context.plan.name);

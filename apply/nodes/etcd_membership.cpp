@@ -170,7 +170,7 @@ bool has_failed_before(Pass& pass, const ActionContext& context) {
         {name, wait_reasons::change_failed,
          fmt::format(
              "this commit took the control plane of {} down and was undone there, so it is not tried again; "
-             "push a fix or a revert. {}",
+             "push a fix or a revert, or any commit to retry. {}",
              name, host.failed_change->cause)});
     return true;
   }

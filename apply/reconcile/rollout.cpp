@@ -150,7 +150,10 @@ bool Rollout::take_actions(Pass& pass, const Work& work) {
     if (!pass.has_changed()) maintain_in_place(pass, context, action, policy_.drain, drain_memory_);
   }
   if (!pass.has_changed()) gates_.tend(pass);
-  // Last, so that a Secret which cannot be written again holds up nothing else.
+  // Last, so that a full backup disk, or a Secret that cannot be written again, holds up no repair.
+  for (const auto& action : work.backups) {
+    if (!pass.has_changed()) take_scheduled_backup(pass, context, action);
+  }
   if (!pass.has_changed() && work.encrypt_secrets && work.drains.empty() && work.in_place.empty())
     encrypt_secrets(pass, context);
   status_.set_gates(gates_.records(status_.current()->gates));

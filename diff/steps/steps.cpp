@@ -5,6 +5,7 @@
 #include "diff/guards/repairs.hpp"
 #include "diff/state/metadata.hpp"
 #include "diff/state/node_markers.hpp"
+#include "diff/steps/cluster_tasks.hpp"
 #include "diff/steps/etcd_upgrade.hpp"
 #include "diff/steps/maintenance.hpp"
 #include "diff/steps/reasons.hpp"
@@ -22,20 +23,6 @@ Removal removal_for(const Inventory& inventory, const NodeState& state) {
   return state.health == Health::Dead ? Removal::Fence : Removal::Drain;
 }
 
-// Only once every API server can read what another has encrypted. It is the first control node's task.
-bool encrypts_secrets(const Inventory& inventory, const NodeState& state) {
-  if (!state.is_control() || inventory.spec->settings.encrypt_secrets != true) return false;
-  const NodeState* first = nullptr;
-  for (const auto& other : inventory.node_states) {
-    if (!other.is_control()) continue;
-    if (!other.host_says(&HostState::set_up) || other.busy() || other.upgrading() || other.withdrawn() ||
-        other.wanted_by == nullptr || !other.ready() || other.host->encryption < Encryption::Reads)
-      return false;
-    if (first == nullptr && other.host->encryption != Encryption::Complete) first = &other;
-  }
-  return first == &state;
-}
-
 HostTasks host_tasks_for(const Inventory& inventory, const NodeState& state) {
   if (state.busy() || state.unfinished()) return {};
   // A new mesh would cut a stray node off.
@@ -43,7 +30,8 @@ HostTasks host_tasks_for(const Inventory& inventory, const NodeState& state) {
               state.host_says(&HostState::mesh_outdated) && state.machine->running && !inventory.has_stray,
           .reinstate = state.withdrawn() && state.etcd != nullptr && state.wanted_by != nullptr,
           .approve_certificate = state.host_says(&HostState::awaits_certificate),
-          .encrypt_secrets = encrypts_secrets(inventory, state)};
+          .encrypt_secrets = encrypts_secrets(inventory, state),
+          .back_up = inventory.input.target != Target::Sandbox && takes_scheduled_backup(inventory, state)};
 }
 
 Step removal_step(const Inventory& inventory, const NodeState& state, std::string reason) {
@@ -87,6 +75,7 @@ std::optional<Step> update_step(const Inventory& inventory, const NodeState& sta
   if (tasks.update_mesh) changes.emplace_back("bring its mesh peers and API proxy up to date");
   if (tasks.approve_certificate) changes.emplace_back("approve its kubelet's serving certificate");
   if (tasks.encrypt_secrets) changes.emplace_back("encrypt the cluster's Secrets in etcd");
+  if (tasks.back_up) changes.emplace_back("take the scheduled etcd snapshot");
   return Step{UpdateNode{wanted, tasks}, state.identity,
               changes.empty() ? "restore repool's own labels and annotations" : list_some(changes, 6)};
 }

@@ -161,12 +161,49 @@ void define_history(FlagSet& program, Options& options) {
 void define_kubeconfig(FlagSet& program, Options& options) {
   auto& kubeconfig =
       define(program, options, "kubeconfig", kubeconfig_command, "Print a cluster's kubeconfig");
-  kubeconfig.details("It holds an administrator's credential, so keep it where only you can read it.");
+  kubeconfig.details(
+      "It holds a credential, an administrator's unless --user is given, so keep it where only you can read "
+      "it.");
   kubeconfig.example("From a control host", "kubeconfig prod --repo . --secrets ~/secrets");
   kubeconfig.example("From a sandbox", "kubeconfig prod --sandbox /tmp/try");
   kubeconfig.text("CLUSTER", "", options.kubeconfig.cluster, "The cluster's name")->required();
+  kubeconfig.example("For a colleague",
+                     "kubeconfig prod --repo . --secrets ~/secrets --user ada --group dev");
+  // An empty name, as from an unset shell variable, must not give the administrator's login.
+  kubeconfig.read_even_if_empty(
+      kubeconfig.text("--user", "NAME", options.kubeconfig.user,
+                      "Issue a certificate for this user, who has only the rights that RBAC gives"));
+  kubeconfig.list("--group", "NAME", options.kubeconfig.groups, "A group of that user; may be repeated");
+  kubeconfig.duration("--ttl", options.kubeconfig.ttl, usual_login_ttl,
+                      "How long that certificate is valid, from 1m to 720h");
   add_source(kubeconfig, options.source);
   add_hosts(kubeconfig, options);
+}
+
+void define_ssh(FlagSet& program, Options& options) {
+  auto& ssh = define(program, options, "ssh", ssh_command, "Log in to a node's host, or run a command there");
+  ssh.details(
+      "It uses the address, user and host key in the status, and exits with the command's exit code.");
+  ssh.example("Open a shell", "ssh prod-web-a9521a-1 --repo . --secrets ~/secrets");
+  ssh.example("Read the kubelet's log",
+              "ssh prod-web-a9521a-1 --repo . --secrets ~/secrets -- journalctl -u kubelet");
+  ssh.text("NODE", "", options.ssh.node, "The node's name")->required();
+  ssh.arguments("COMMAND", options.ssh.command,
+                "After --: a program and its arguments (default: a login shell)");
+  add_source(ssh, options.source);
+  add_hosts(ssh, options);
+}
+
+void define_backup(FlagSet& program, Options& options) {
+  auto& backup =
+      define(program, options, "backup", backup_command, "Take a snapshot of a cluster's etcd now");
+  backup.details("It prints where the backup is. It is safe beside a running reconcile.");
+  backup.example("Keep an encrypted copy here",
+                 "backup prod --repo . --secrets ~/secrets --backup-dir ~/backups");
+  backup.text("CLUSTER", "", options.backup.cluster, "The cluster's name")->required();
+  add_source(backup, options.source);
+  add_hosts(backup, options);
+  add_backups(backup, options);
 }
 
 void define_drain(FlagSet& program, Options& options) {
@@ -269,8 +306,8 @@ void define_commands(FlagSet& program, Options& options) {
   program.example("See what its last commit would change", "plan --repo infra");
   program.example("Drain a node of any cluster", "drain worker-3");
   for (const auto definition : {define_init, define_validate, define_plan, define_preflight, define_reconcile,
-                                define_status, define_history, define_kubeconfig, define_drain,
-                                define_locking, define_sandbox, define_usage_commands}) {
+                                define_status, define_history, define_kubeconfig, define_ssh, define_backup,
+                                define_drain, define_locking, define_sandbox, define_usage_commands}) {
     definition(program, options);
   }
 }

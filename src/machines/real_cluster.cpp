@@ -11,6 +11,7 @@
 #include "hosts/kubeadm/maintenance.hpp"
 #include "hosts/mesh/config.hpp"
 #include "machines/cluster_machines.hpp"
+#include "model/text.hpp"
 #include "support/base64.hpp"
 #include "support/log.hpp"
 
@@ -179,6 +180,31 @@ std::string public_address(const HostSet& host_set, const ClaimedHost& control) 
   return host.find(':') == std::string::npos ? host + ":6443" : fmt::format("[{}]:6443", host);
 }
 
+std::pair<std::shared_ptr<HostSet>, std::shared_ptr<ApiTunnel>> reach(
+    Options options, const apply::ClusterContext& cluster_context) {
+  const auto host_set = std::make_shared<HostSet>(std::move(options));
+  host_set->set_context(cluster_context);
+  const auto access = std::make_shared<ApiTunnel>(host_set);
+  open_machines(host_set, access)->list(cluster_context.cluster);
+  return {host_set, access};
+}
+
+StringMap issue_login(Host& control, const UserLogin& user) {
+  StringMap login;
+  as_activity("issue a certificate for " + user.name, [&] {
+    const auto script = make_script(
+        "user_login",
+        {{"user", user.name}, {"groups", join(user.groups, ",")}, {"ttl", format_duration(user.ttl)}});
+    auto lines = named_lines(control.read(script));
+    for (const auto* field : {"client-certificate-data", "client-key-data"}) {
+      if (decode_base64(lines[field]).value_or("").empty())
+        throw Error(std::string("kubeadm gave no ") + field);
+      login[field] = lines[field];
+    }
+  });
+  return login;
+}
+
 }  // namespace
 
 Adapters open_hosts(Options options) {
@@ -187,17 +213,36 @@ Adapters open_hosts(Options options) {
   return {open_machines(host_set, access), std::make_unique<SshHosts>(host_set, access)};
 }
 
-std::string kubeconfig(Options options, const apply::ClusterContext& cluster_context) {
-  const auto host_set = std::make_shared<HostSet>(std::move(options));
-  host_set->set_context(cluster_context);
-  const auto access = std::make_shared<ApiTunnel>(host_set);
-  open_machines(host_set, access)->list(cluster_context.cluster);
-  const auto login = access->require()->api_login;
+std::string kubeconfig(Options options, const apply::ClusterContext& cluster_context,
+                       const std::optional<UserLogin>& user) {
+  const auto [host_set, access] = reach(std::move(options), cluster_context);
+  const auto admin = access->require()->api_login;
+  const auto control = access->gateway();
   auto address = cluster_context.spec != nullptr ? cluster_context.spec->settings.api_endpoint : "";
-  if (address.empty()) address = public_address(*host_set, access->gateway());
-  return kubeconfig_text(cluster_context.cluster, "https://" + address, login.ca_pem,
-                         {{"client-certificate-data", encode_base64(login.client_certificate_pem)},
-                          {"client-key-data", encode_base64(login.client_key_pem)}});
+  if (address.empty()) address = public_address(*host_set, control);
+  const StringMap login =
+      user ? issue_login(*host_set->host(control.endpoint), *user)
+           : StringMap{{"client-certificate-data", encode_base64(admin.client_certificate_pem)},
+                       {"client-key-data", encode_base64(admin.client_key_pem)}};
+  return kubeconfig_text(cluster_context.cluster, "https://" + address, admin.ca_pem, login,
+                         user ? user->name : "admin");
+}
+
+std::string take_backup(Options options, const apply::ClusterContext& cluster_context) {
+  const auto host_set = reach(std::move(options), cluster_context).first;
+  std::vector<std::string> problems;
+  for (const auto& member : host_set->classification().members) {
+    if (!member.is_control()) continue;
+    try {
+      if (!member.is_live_control())
+        throw Unavailable(member.answers() ? "it does not run" : member.state().problem);
+      return back_up(*host_set, member.machine, "by-hand");
+    } catch (const Error& error) {
+      problems.push_back(fmt::format("on {}: {}", member.endpoint, error.what()));
+    }
+  }
+  throw Error(fmt::format("cannot back up cluster {} {}", cluster_context.cluster,
+                          problems.empty() ? "before it has a control node" : join(problems, "; ")));
 }
 
 }  // namespace repool::hosts

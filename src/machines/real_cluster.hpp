@@ -19,7 +19,18 @@ struct Adapters {
 // Asks nobody.
 Adapters open_hosts(Options options);
 
-// An administrator's kubeconfig from a live control node. It needs no other file, and holds a credential.
-std::string kubeconfig(Options options, const apply::ClusterContext& cluster_context);
+struct UserLogin {
+  std::string name;
+  std::vector<std::string> groups;
+  Duration ttl;
+};
+
+// From a live control node, for an administrator unless there is a `user`. It needs no other file, and holds
+// a credential.
+std::string kubeconfig(Options options, const apply::ClusterContext& cluster_context,
+                       const std::optional<UserLogin>& user = {});
+
+// As Backups::back_up, on the first control node where that works. Returns where the backup is.
+std::string take_backup(Options options, const apply::ClusterContext& cluster_context);
 
 }  // namespace repool::hosts

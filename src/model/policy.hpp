@@ -46,6 +46,7 @@ struct Policy {
   bool suspended = false;
   Windows windows;  // None: a node may be disrupted at any time.
   Repairs repairs = Repairs::Replace;
+  std::optional<Duration> backup_interval;  // Unset: etcd is backed up only before it is changed.
   bool operator==(const Policy&) const = default;
 };
 

@@ -52,8 +52,9 @@ struct HostTasks {
   bool reinstate = false;            // Its API server is put back.
   bool approve_certificate = false;  // Its kubelet's request for a serving certificate.
   bool encrypt_secrets = false;      // Those of the whole cluster, which only one step has.
+  bool back_up = false;              // Likewise, its etcd.
 
-  bool any() const { return update_mesh || reinstate || approve_certificate || encrypt_secrets; }
+  bool any() const { return update_mesh || reinstate || approve_certificate || encrypt_secrets || back_up; }
 };
 
 struct CreateNode {

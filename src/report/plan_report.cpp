@@ -72,6 +72,7 @@ std::vector<std::string> host_tasks(const Step& step) {
   if (host_tasks_of(step).reinstate) tasks.emplace_back("reinstate");
   if (host_tasks_of(step).approve_certificate) tasks.emplace_back("approve-certificate");
   if (host_tasks_of(step).encrypt_secrets) tasks.emplace_back("encrypt-secrets");
+  if (host_tasks_of(step).back_up) tasks.emplace_back("back-up");
   if (etcd_upgrade_of(step)) tasks.emplace_back("upgrade-etcd");
   return tasks;
 }

@@ -76,14 +76,19 @@ std::string node_table(const ClusterRecord& record, Style style) {
   const bool in_cloud =
       std::ranges::any_of(record.nodes, [](const NodeRecord& node) { return node.host.is_server(); });
   const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
-  Row heading{"NODE", "ROLE", "POOL", "STATE"};
-  if (in_cloud) heading.insert(heading.end() - 1, {"ADDRESS", "SERVER"});
+  const bool has_addresses = std::ranges::any_of(
+      record.nodes, [](const NodeRecord& node) { return !node.host.login.endpoint.empty(); });
+  const auto row_of = [&](Row row, const std::string& address, const std::string& server) {
+    if (has_addresses || in_cloud) row.insert(row.end() - 1, or_dash(address));
+    if (in_cloud) row.insert(row.end() - 1, or_dash(server));
+    return row;
+  };
+  const auto heading = row_of({"NODE", "ROLE", "POOL", "STATE"}, "ADDRESS", "SERVER");
   Rows rows;
   for (const auto& node : record.nodes) {
-    Row row{node.identity.name, to_string(node.identity.role), node.identity.pool, node_state(node)};
-    if (in_cloud)
-      row.insert(row.end() - 1, {or_dash(node.host.login.endpoint), or_dash(node.host.server_id)});
-    rows.push_back(std::move(row));
+    rows.push_back(
+        row_of({node.identity.name, to_string(node.identity.role), node.identity.pool, node_state(node)},
+               node.host.login.endpoint, node.host.server_id));
   }
   return table("  ", heading, rows, style);
 }

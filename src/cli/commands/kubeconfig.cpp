@@ -1,65 +1,34 @@
-#include <fmt/format.h>
+#include <algorithm>
 
 #include "cli/commands/commands.hpp"
 #include "cli/common/terminal.hpp"
-#include "cli/source/host_access.hpp"
-#include "diff/diff.hpp"
-#include "diff/state/inventory.hpp"
+#include "cli/source/control_hosts.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "sandbox/client/sandbox.hpp"
-#include "secrets/needs.hpp"
-#include "support/log.hpp"
 
 namespace repool::cli {
 namespace {
 
-// Any one control node will do, so only a lack of all their keys is an error.
-void require_a_key(const secrets::Needs& needs, secrets::Resolver& resolver) {
-  const auto problems = secrets::unmet(needs, resolver);
-  if (!needs.empty() && problems.size() == needs.size()) throw Error(join(problems, " "));
-}
-
-// No other host is of use, so none has to be asked, or to have its key at hand.
-ClusterRecord with_control_hosts_only(ClusterRecord record) {
-  std::erase_if(record.nodes, [](const NodeRecord& node) {
-    return node.identity.role != Role::Control || node.host.login.endpoint.empty();
-  });
-  return record;
-}
-
-std::string real_kubeconfig(const Options& options) {
-  const auto& name = options.kubeconfig.cluster;
-  Source source(options, remote_of(options.source));
-  HostAccess access(options, source);
-  const auto commit = source.fetch();
-  const auto loaded = source.load(commit);
-  const auto records = source.status_store().read();
-  const auto* spec = loaded.desired ? diff::find_spec(*loaded.desired, name) : nullptr;
-  const auto* record = find_record(records, name);
-  if (!loaded.desired)
-    log::warning("the manifests are not valid, so only the status is used, without the policy's apiEndpoint");
-  if (spec == nullptr && record == nullptr) {
-    const auto names =
-        diff::cluster_names({.clusters = loaded.desired.value_or(Desired()).clusters}, records);
-    throw Error(fmt::format("there is no cluster {}; the manifests and the status have {}", name,
-                            names.empty() ? "none" : list_some({names.begin(), names.end()}, 10)));
+std::optional<hosts::UserLogin> login_of(const Options& options) {
+  const auto& given = options.kubeconfig;
+  if (!given.user) {
+    // Whoever forgets --user must not hand out the administrator's login.
+    if (!given.groups.empty() || given.ttl) throw Error("--group and --ttl go with --user");
+    return std::nullopt;
   }
-  access.use(commit, loaded);
-  if (const auto known = with_control_hosts_only(record_or_blank(record, name)); !known.nodes.empty()) {
-    if (const auto problem = access.lack_of_ssh_key(&known)) throw Error(*problem);
-    require_a_key(secrets::recorded_needs(&known), access.resolver());
-    auto recorded_hosts = access.host_options(HostScope::RecordedHosts);
-    recorded_hosts.clouds.open = [](const std::string&, const CloudProvider&) { return nullptr; };
-    return hosts::kubeconfig(std::move(recorded_hosts), {name, spec, &known});
+  if (!options.source.sandbox.empty())
+    throw Error("--user is for a real cluster; a sandbox has only its administrator");
+  const hosts::UserLogin login{*given.user, given.groups, given.ttl.value_or(usual_login_ttl)};
+  if (login.ttl < 1min || login.ttl > 24h * 30)
+    throw Error("--ttl must be 1m to 720h, since a certificate cannot be revoked");
+  const auto is_name = [](const std::string& name) { return !name.empty() && name == printable(name); };
+  if (!is_name(login.name)) throw Error("--user must be a name, in printable text");
+  for (const auto& group : login.groups) {
+    if (!is_name(group) || group.find_first_of(",\"") != std::string::npos)
+      throw Error("--group must be one name, with no comma or quote; repeat the flag for more");
   }
-  const auto needs = secrets::needs_of(spec, nullptr);
-  // A cluster that is only in a sandbox has providers too.
-  const bool may_have_servers = spec != nullptr && !spec->providers.empty() && !options.hosts.ssh_key.empty();
-  if (needs.empty() && !may_have_servers)
-    throw Error(fmt::format("cluster {} has no hosts; if it is in a sandbox, give --sandbox DIR", name));
-  require_a_key(needs, access.resolver());
-  return hosts::kubeconfig(access.host_options(HostScope::AllHosts), {name, spec, record});
+  return login;
 }
 
 }  // namespace
@@ -68,8 +37,15 @@ Exit kubeconfig_command(const Options& options) {
   const auto& source = options.source;
   if (source.sandbox.empty() && source.remote.url.empty())
     throw Error("kubeconfig needs --repo URL for a real cluster, or --sandbox DIR");
-  print_result(source.sandbox.empty() ? real_kubeconfig(options)
-                                      : sandbox::kubeconfig(source.sandbox, options.kubeconfig.cluster));
+  const auto login = login_of(options);
+  if (!source.sandbox.empty()) {
+    print_result(sandbox::kubeconfig(source.sandbox, options.kubeconfig.cluster));
+    return Exit::Fine;
+  }
+  with_control_hosts(options, options.kubeconfig.cluster,
+                     [&](hosts::Options hosts, const apply::ClusterContext& context) {
+                       print_result(hosts::kubeconfig(std::move(hosts), context, login));
+                     });
   return Exit::Fine;
 }
 

@@ -15,7 +15,8 @@
 
 namespace repool::cli {
 
-enum class Exit { Fine = 0, Failed = 1, WorkRemains = 2, Refused = 3 };
+// `ssh` passes on any other code too.
+enum class Exit : int { Fine = 0, Failed = 1, WorkRemains = 2, Refused = 3 };
 
 enum class Format { Text, Json, Markdown };
 
@@ -40,6 +41,7 @@ struct DrainOptions {
 };
 
 inline constexpr Duration usual_timeout = 30min;
+inline constexpr Duration usual_login_ttl = 8h;
 
 struct HostOptions {
   secrets::Options secrets;
@@ -109,7 +111,17 @@ struct Options {
   } validate;
   struct {
     std::string cluster;
+    std::optional<std::string> user;
+    std::vector<std::string> groups;
+    std::optional<Duration> ttl;
   } kubeconfig;
+  struct {
+    std::string node;
+    std::vector<std::string> command;
+  } ssh;
+  struct {
+    std::string cluster;
+  } backup;
   struct {
     std::string reason;
   } lock;

@@ -102,7 +102,8 @@ std::pair<forge::State, std::string> commit_status(apply::CommitState state, boo
     case apply::CommitState::CheckedOnly:
       return {forge::State::Success, "Preflight only; the status branch has the findings."};
     case apply::CommitState::Stopped:
-      return {forge::State::Failure, "Stopped on a broken workload. The status branch says why."};
+      return {forge::State::Failure,
+              "Stopped on a broken workload or a failed change. The status branch says why."};
     case apply::CommitState::Unfinished:
       return {forge::State::Pending, "Waiting; the status branch says for what."};
     case apply::CommitState::Converged:

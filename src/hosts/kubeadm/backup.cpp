@@ -67,12 +67,17 @@ void write_encrypted(const std::filesystem::path& file, const std::vector<std::s
   }
 }
 
-void back_up(HostSet& host_set, const Machine& machine, const std::string& occasion) {
+std::string back_up(HostSet& host_set, const Machine& machine, const std::string& occasion) {
   const auto host = host_set.host(host_set.member(machine).endpoint);
   const auto name = backup_name(machine.identity.cluster, system_now(), occasion);
   host->run_task(make_script("snapshot", {{"machine", machine.id}, {"name", name}}));
   const auto& options = host_set.options();
-  if (options.backup_dir.empty()) return;
+  // Only a backup that is where it should be counts for the schedule.
+  const auto note_done = [&] { host->change(make_script("backed_up", {{"machine", machine.id}})); };
+  if (options.backup_dir.empty()) {
+    note_done();
+    return fmt::format("{}:/var/backups/repool/{}.db", host->link().login().endpoint, name);
+  }
 
   auto recipients = options.backup_recipients;
   if (recipients.empty()) {
@@ -86,6 +91,8 @@ void back_up(HostSet& host_set, const Machine& machine, const std::string& occas
     host->read(make_script("archive", {{"name", name}}), sink);
   });
   log::info("wrote the backup " + file.string());
+  note_done();
+  return file.string();
 }
 
 }  // namespace repool::hosts

@@ -10,8 +10,8 @@
 
 namespace repool::hosts {
 
-// As Backups::back_up.
-void back_up(HostSet& host_set, const Machine& machine, const std::string& occasion);
+// As Backups::back_up. Returns the copy's path, or else HOST:PATH.
+std::string back_up(HostSet& host_set, const Machine& machine, const std::string& occasion);
 
 // "prod-20260301T101500Z-upgrade". It is safe as a file's name, whatever the occasion.
 std::string backup_name(const std::string& cluster, Time time, const std::string& occasion);

@@ -228,14 +228,14 @@ std::string certificate_config(const NodeSetup& node) {
 }
 
 std::string kubeconfig_text(const std::string& name, const std::string& server, const std::string& authority,
-                            const StringMap& user) {
+                            const StringMap& user, const std::string& user_name) {
   const auto quoted = [](const std::string& text) { return Json(text).dump(); };
   auto text = fmt::format(
       "apiVersion: v1\nkind: Config\ncurrent-context: {0}\n"
       "clusters:\n- name: {0}\n  cluster:\n    server: {1}\n    certificate-authority-data: {2}\n"
       "contexts:\n- name: {0}\n  context:\n    cluster: {0}\n    user: {3}\n"
       "users:\n- name: {3}\n  user:\n",
-      quoted(name), quoted(server), encode_base64(authority), quoted(name + "-admin"));
+      quoted(name), quoted(server), encode_base64(authority), quoted(name + "-" + user_name));
   for (const auto& [field, value] : user) text += fmt::format("    {}: {}\n", field, value);
   return text;
 }

@@ -32,7 +32,7 @@ std::string certificate_config(const NodeSetup& node);
 
 // A kubeconfig for one server. `user` has the fields of its user, such as "token".
 std::string kubeconfig_text(const std::string& name, const std::string& server, const std::string& authority,
-                            const StringMap& user);
+                            const StringMap& user, const std::string& user_name = "admin");
 
 // The values for system.sh, and for node.sh but for `machine` and `kubeadm_config`.
 StringMap system_values(const NodeSetup& node);

@@ -20,7 +20,7 @@ std::vector<Pod> replicas_on_one_node(const Session& session, const std::stop_to
       kube::with_query("/api/v1/namespaces/kube-system/pods", "labelSelector", "k8s-app=kube-dns"),
       [&](const nlohmann::json& pod) { pods.push_back(kube::pod_from(pod)); }, {.stop = stop});
   const bool together = pods.size() > 1 && std::ranges::all_of(pods, [&](const Pod& pod) {
-                          return pod.ready && !pod.terminates_at && pod.node == pods.front().node;
+                          return !pod.node.empty() && !pod.terminates_at && pod.node == pods.front().node;
                         });
   return together ? pods : std::vector<Pod>();
 }
@@ -49,9 +49,11 @@ void spread_coredns(const Session& session, const std::string& joined, const std
     const auto node = session.cluster->read_node(joined);
     if (!crowded || is_locked(*crowded) || !node || takes_coredns(*node) == false) return;
     if (!takes_coredns(*node).has_value()) continue;
-    if (session.cluster->evict(replicas.back()).outcome == apply::Eviction::Outcome::Accepted)
-      log::info(fmt::format("evicted pod {}, since all of CoreDNS ran on {}", full_name(replicas.back()),
-                            crowded->name));
+    // One that is not Ready, if there is any.
+    const auto& chosen = *std::ranges::min_element(replicas, {}, &Pod::ready);
+    if (session.cluster->evict(chosen).outcome == apply::Eviction::Outcome::Accepted)
+      log::info(
+          fmt::format("evicted pod {}, since all of CoreDNS ran on {}", full_name(chosen), crowded->name));
     return;
   } while (std::chrono::steady_clock::now() < deadline && pause_unless_stopped(500ms, stop));
 }

@@ -8,7 +8,7 @@
 
 namespace repool::hosts {
 
-// If all replicas are Ready on one other node that is not locked, evicts one, once `joined` takes pods.
+// If all replicas are on one other node that is not locked, evicts one, once `joined` takes pods.
 void spread_coredns(const Session& session, const std::string& joined, const std::stop_token& stop);
 
 }  // namespace repool::hosts

@@ -2,10 +2,10 @@
 # kubeadm reports only that the control plane does not answer. The cause is in a component's own log.
 source containers.sh
 
-# component_errors SINCE_FILE: the last words of the components that have ended over and over since that was written.
+# component_errors SINCE_FILE [COMPONENT]: the error of the first that has been restarted since that was written.
 component_errors() {
   local pod log
-  for pod in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+  for pod in ${2:-etcd kube-apiserver kube-controller-manager kube-scheduler}; do
     # The kubelet numbers a container's logs by its restarts.
     log=$(find /var/log/pods/"kube-system_$pod-$(claimed name)"_* -name '[1-9]*.log' -newer "$1" -printf '%T@ %p\n' \
       2>/dev/null | sort -n | tail -n 1 | cut -d ' ' -f 2- || true)

@@ -23,6 +23,7 @@ require_pod_to_start() {
   (wait_for 180 'a pod' runs repool-check) 2>/dev/null || status=$?
   rm "$manifest"
   ((status != 0)) || return 0
-  cause=$(journalctl -q -u kubelet.service -o cat --grep 'Error syncing pod.*repool-check' | tail -n 2 || true)
+  cause=$(journalctl -q -u kubelet.service -o cat | grep 'Error syncing pod.*repool-check' | tail -n 1 |
+    sed -E 's/.*( err="|desc = )//; s/"* pod=".*//; s/\\//g' || true)
   die "no pod starts on it; the kubelet says: ${cause:-$(journalctl -q -u kubelet.service -n 3 -o cat)}"
 }

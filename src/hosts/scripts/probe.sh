@@ -17,7 +17,7 @@ echo "kubernetes $(kubernetes_sign)"
 
 sed 's/^/claim-/' "$STATE/claim"
 for name in began-to-{init,join} set-up upgrading withdrawn off first-boot; do flag "$name" "$STATE/$name"; done
-for name in {,upgrade-}prepared settings mesh-{key,endpoint} reboot-token own-host-key failed-change; do
+for name in {,upgrade-}prepared settings mesh-{key,endpoint} reboot-token own-host-key failed-change backed-up; do
   report "$name" "$STATE/$name"
 done
 # A later line wins: the token of a reboot counts once the host has booted.

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Waits a few seconds for a task. Prints "running", "lost", or its exit status; and then the end of its output
-# if it has failed, or else its progress lines and warnings.
+# Waits a few seconds for a task. Prints "running", "lost", or its exit status; and then what it has
+# written since its last progress line if it has failed, or else its progress lines and warnings.
 : "${name?}" "${id?}"
 source common.sh
 
@@ -11,6 +11,6 @@ echo "${status:-lost}"
 case ${status:-lost} in
   lost) ;;
   running | 0) grep -sE '^(progress|warning): ' "/var/log/repool/$name.log" || true ;;
-  *) grep -v '^progress: ' "/var/log/repool/$name.log" | tail -n 40 || true ;;
+  *) tail -n 40 "/var/log/repool/$name.log" | tac | sed '/^progress: /,$d' | tac ;;
   # The caller may not be the one who made the task's bootstrap token, and so could not hide it.
 esac | sed -E 's/\b[a-z0-9]{6}\.[a-z0-9]{16}\b/[redacted]/g'

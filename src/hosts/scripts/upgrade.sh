@@ -7,14 +7,15 @@ source system.sh
 
 # kubeadm puts the former manifests back if the new ones fail, but the API may be down for minutes until then.
 replace_control_plane() {
-  local log=$TASK_AT_WORK/kubeadm.log cause
+  local log=$TASK_AT_WORK/kubeadm.log pod cause
   say 'upgrading the control plane'
   touch "$TASK_AT_WORK/began"
   if kubeadm upgrade "$@" --config "$KUBEADM_CONFIG" 2>&1 | tee "$log"; then return; fi
-  grep -qE 'Mov(ed|ing) new manifest' "$log" || exit 1
-  cause=$(component_errors "$TASK_AT_WORK/began")
+  pod=$(sed -nE 's#.*Mov(ed|ing) new manifest to "[^"]*/([a-z-]+)\.yaml".*#\2#p' "$log" | tail -n 1)
+  [[ -n $pod ]] || exit 1
+  cause=$(component_errors "$TASK_AT_WORK/began" "$pod")
   note_failed_change "$commit" "${cause:-$(grep -i '^error' "$log" | tail -n 1)}"
-  die "the control plane did not come up, so kubeadm put the former one back${cause:+; $cause}"
+  die "the new $pod did not come up, so kubeadm put the former one back${cause:+; $cause}"
 }
 
 upgrade_control_plane() {

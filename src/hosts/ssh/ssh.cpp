@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 
 #include "hosts/ssh/script.hpp"
 #include "model/text.hpp"
 #include "support/log.hpp"
+#include "support/process/attached.hpp"
 #include "support/strings.hpp"
 
 namespace repool::hosts {
@@ -228,6 +230,21 @@ ProcessResult SshLink::run(const std::string& script, Duration limit,
         fmt::format("{} cannot {}: {}", printable(login_.username), what, telling_end(result.errors)));
   }
   return result;
+}
+
+int SshLink::attach(const std::vector<std::string>& words) {
+  const auto master = connect();
+  auto command = through_master(master->socket, {"host"});
+  if (words.empty()) {
+    std::erase(command.arguments, "-T");
+  } else {
+    std::vector<std::string> quoted;
+    std::ranges::transform(words, std::back_inserter(quoted),
+                           [](const std::string& word) { return shell_word(word); });
+    command.arguments.insert(command.arguments.end() - 1, "--");
+    command.arguments.push_back(join(quoted, " "));
+  }
+  return run_attached(command.arguments);
 }
 
 std::string SshLink::forward(int port) {

@@ -47,6 +47,10 @@ class SshLink {
   ProcessResult run(const std::string& script, Duration limit,
                     const std::function<void(std::string_view)>& on_output = {});
 
+  // Runs a program, or else a login shell, as the login's user and on this process's terminal. Returns its
+  // exit code.
+  int attach(const std::vector<std::string>& words);
+
   // A local socket that leads to this port on the host's loopback, for as long as the connection lasts.
   // It makes no new connection.
   std::string forward(int port);

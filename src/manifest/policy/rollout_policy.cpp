@@ -53,6 +53,12 @@ Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFile
   }
   if (spec["repairs"].text == "Restart") policy.repairs = Repairs::Restart;
   if (spec["repairs"].text == "None") policy.repairs = Repairs::None;
+  if (const auto& interval = spec["backupInterval"]) {
+    policy.backup_interval = read_duration(interval, 24h, collector);
+    if (*policy.backup_interval < 10min)
+      collector.error(interval.position, "backupInterval must be 10m or more",
+                      "Give a longer time, such as 24h.");
+  }
   policy.upgrade_in_place = spec["upgrade"].text == "InPlace";
   policy.reboot_token = spec["rebootToken"].text;
   policy.force = spec["force"].flag;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "tests/support/fakes/fake_cloud.hpp"
 #include "tests/support/fakes/fake_gates.hpp"
 
 namespace repool::test {
@@ -18,6 +19,14 @@ Author::Author(Dice& dice) : dice_(dice) {
   policy.drain = {.timeout = 30s, .unreachable_timeout = 10s};
   if (dice_.one_in(3)) policy.gates = {gate_on("db")};
   for (int edits = dice_.between(0, 3); edits > 0; --edits) edit_policy();
+}
+
+Desired Author::manifest() const {
+  auto desired = at(draft_.version, draft_.pools, draft_.policy);
+  auto& settings = desired.clusters[0].settings;
+  if (draft_.has_bad_setting) settings.patches["ClusterConfiguration"] = FakeCloud::crashing_patch;
+  if (draft_.encrypts_secrets) settings.encrypt_secrets = true;
+  return desired;
 }
 
 Pool Author::new_pool(Role role, int count, bool on_hosts) {
@@ -59,7 +68,7 @@ void Author::edit_policy() {
 const char* Author::try_edit() {
   auto& pools = draft_.pools;
   auto& pool = compute_pool();
-  switch (dice_.between(1, 13)) {
+  switch (dice_.between(1, 14)) {
     case 1:
       resize(pool, dice_.between(is_static(pool) ? 2 : 1, 3));
       return "push: count";
@@ -102,6 +111,13 @@ const char* Author::try_edit() {
     case 12:
       draft_.policy.reboot_token = "patch" + std::to_string(++names_);
       return "push: reboot token";
+    case 13:
+      if (dice_.one_in(2)) {
+        draft_.encrypts_secrets = true;
+        return "push: encryptSecrets";
+      }
+      draft_.has_bad_setting = true;
+      return "push: a setting that fails";
     default:
       edit_policy();
       return "push: policy";
@@ -146,6 +162,8 @@ std::string summary(const Desired& desired) {
   parts.push_back("maxUnavailable " + std::to_string(policy.max_unavailable));
   if (policy.min_ready > 0s) parts.emplace_back("minReadySeconds");
   if (policy.upgrade_in_place) parts.emplace_back("InPlace");
+  if (spec.settings.encrypt_secrets) parts.emplace_back("encryptSecrets");
+  if (!spec.settings.patches.empty()) parts.emplace_back("bad setting");
   if (policy.force) parts.emplace_back("force");
   if (!policy.gates.empty()) parts.emplace_back("gate");
   if (policy.drain.on_timeout == OnDrainTimeout::DeleteNode) parts.emplace_back("DeleteNode");

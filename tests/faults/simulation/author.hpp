@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "tests/faults/simulation/dice.hpp"
 #include "tests/support/fakes/manifests.hpp"
@@ -12,7 +13,7 @@ class Author {
  public:
   explicit Author(Dice& dice);
 
-  Desired manifest() const { return at(draft_.version, draft_.pools, draft_.policy); }
+  Desired manifest() const;
   // The same cluster with one compute pool of its own, as a copy that somebody has edited.
   Desired rival_manifest() const {
     return at(draft_.version, {draft_.pools.front(), compute("rival", 1)}, draft_.policy);
@@ -25,6 +26,8 @@ class Author {
 
   // What the docs tell a person to do.
   void restore_newest_version() { draft_.version = newest_version_; }
+  // Returns whether there was one.
+  bool drop_bad_setting() { return std::exchange(draft_.has_bad_setting, false); }
   void replace_host(const std::string& endpoint);
 
   bool has_had_hosts() const { return hosts_named_ > 0; }
@@ -34,6 +37,8 @@ class Author {
     Version version = older;
     std::vector<Pool> pools;  // The control pool, a compute pool, and perhaps another.
     Policy policy;
+    bool has_bad_setting = false;
+    bool encrypts_secrets = false;
   };
 
   Pool new_pool(Role role, int count, bool on_hosts);

@@ -72,12 +72,12 @@ void Oracle::before_effect(const Suspect& run, const PortCall& call) {
     if (node != nullptr) judge_node_deletion(*node, machine);
   } else if (call.is({"upgrade", "reboot", "renew"})) {
     object_unless(node != nullptr && node->unschedulable, "S12: a node is worked on with no cordon");
-    // To repeat an upgrade that has ended replaces no static pod.
+    // Only a kubelet of a new version replaces static pods after the call has returned.
     repeats_upgrade_ = call.verb == "upgrade" && machine != nullptr && run.spec() != nullptr &&
-                       !world_.cloud.host(call.subject).upgrading &&
                        world_.cloud.host(call.subject).api_server == run.spec()->version &&
-                       world_.cloud.host(call.subject).found.settings ==
-                           settings_digest(run.spec()->settings, machine->identity.role);
+                       (!world_.cloud.host(call.subject).upgrading ||
+                        (node != nullptr && parse_version(node->kubelet_version) == run.spec()->version));
+    if (call.verb == "upgrade" && machine != nullptr) judge_upgrade(run, *machine);
   }
   judge_lock(run, call);
   judge_repair(run, call);
@@ -86,8 +86,8 @@ void Oracle::before_effect(const Suspect& run, const PortCall& call) {
 
 void Oracle::judge_lock(const Suspect& run, const PortCall& call) {
   if (!has_api() ||
-      !call.is({"evict", "power-off", "destroy", "delete-node", "upgrade", "reboot", "renew", "withdraw",
-                "remove-member", "restart-kubelet", "request-reboot", "power-cycle"}))
+      !call.is({"evict", "power-off", "destroy", "delete-node", "upgrade", "upgrade-etcd", "reboot", "renew",
+                "withdraw", "remove-member", "restart-kubelet", "request-reboot", "power-cycle"}))
     return;
   const auto& name = pod_before_ ? pod_before_->node : call.subject;
   const auto* node = find_node(name);

@@ -100,6 +100,7 @@ class Oracle {
   void judge_lost_data(const Suspect& run, const Machine& machine);
 
   void judge_control_step(const Suspect& run, const PortCall& call);
+  void judge_upgrade(const Suspect& run, const Machine& machine);
 
   bool has_long_worked(const Suspect& run, const std::string& name) const;
   void judge_schedule(const Suspect& run, const PortCall& call);

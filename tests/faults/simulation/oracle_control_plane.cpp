@@ -5,13 +5,29 @@
 
 namespace repool::test {
 
+void Oracle::judge_upgrade(const Suspect& run, const Machine& machine) {
+  std::vector<Version> members;
+  for (const auto& entry : world_.cloud.machines) {
+    const auto& host = world_.cloud.host(entry.first);
+    if (host.contact != Contact::Answers) continue;
+    object_unless(!host.failed_change || host.failed_change->commit != world_.cloud.context.commit,
+                  "S41: a change that has failed is tried again for the same commit");
+    if (host.etcd && world_.cloud.etcd().find(entry.first) != nullptr) members.push_back(*host.etcd);
+  }
+  if (machine.identity.role != Role::Control || members.empty() || run.spec()->version < newer) return;
+  object_unless(std::ranges::max(members).minor == 6 || std::ranges::min(members) >= Version{3, 5, 32},
+                "S44: etcd is upgraded while a member lacks its patch release");
+}
+
 void Oracle::judge_control_step(const Suspect& run, const PortCall& call) {
   const auto& name = call.subject;
   if (!has_api() || !made_.contains(name) || made_.at(name).identity.role != Role::Control) return;
   const auto& etcd = world_.cloud.etcd();
   const bool joins = call.verb == "join" && find_machine(name) != nullptr && !world_.cloud.host(name).set_up;
   const bool leaves = call.is({"withdraw", "remove-member"});
-  if (!joins && !leaves && !call.is({"upgrade", "reboot", "renew", "request-reboot", "power-cycle"})) return;
+  if (!joins && !leaves &&
+      !call.is({"upgrade", "upgrade-etcd", "reboot", "renew", "request-reboot", "power-cycle"}))
+    return;
   if (!run.measured) return object_unless(false, "S19: etcd was not measured just before");
 
   int voters = 0;

@@ -54,7 +54,9 @@ void Oracle::judge_schedule(const Suspect& run, const PortCall& call) {
     return object_unless(call.verb != "destroy" || (record != nullptr && record->dismantled),
                          "S31: a cluster is destroyed outside a window");
   }
-  if (!has_api() || !call.is({"evict", "upgrade", "reboot", "withdraw", "remove-member", "destroy"})) return;
+  if (!has_api() ||
+      !call.is({"evict", "upgrade", "upgrade-etcd", "reboot", "withdraw", "remove-member", "destroy"}))
+    return;
   const auto& pods = world_.api().pods;
   const auto& name = pods.contains(call.subject) ? pods.at(call.subject).node : call.subject;
   if (!has_long_worked(run, name) || world_.cloud.host(name).upgrading) return;

@@ -18,6 +18,9 @@ Lines Schedule::kinds() {
               "push: labels",
               "push: reboot token",
               "push: policy",
+              "push: encryptSecrets",
+              "push: a setting that fails",
+              "person: takes a bad setting out",
               "push: cluster left out",
               "push: allowDestroy",
               "faults from the first machine on",
@@ -82,6 +85,7 @@ void Schedule::push_something() {
 }
 
 void Schedule::play() {
+  world_.cloud.reports_etcd = true;
   if (dice_.one_in(5)) {
     note("cloud servers");
     simulation.real_servers = true;
@@ -236,6 +240,8 @@ void Schedule::calm() {
   simulation.tell("the faults stop");
   lift_obstacles();
   if (ends_in_revert_ && author_.revert()) push("person: reverts a bad pool", author_.manifest());
+  if (author_.drop_bad_setting() && !simulation.newest().clusters.empty())
+    push("person: takes a bad setting out", author_.manifest());
   see_to_dead_host();
   // Until Kubernetes has noticed a death, all seems well; and until a lease has ended, no refusal is
   // recorded.

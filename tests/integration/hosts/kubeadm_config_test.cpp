@@ -148,7 +148,7 @@ TEST_CASE("packages come from the version's own repository, and the cluster's ra
   node.settings.proxy = {"http://proxy.example.com:3128", "a.example.com, b.example.com"};
   auto values = system_values(node);
   CHECK(values["version"] == "1.34.3");
-  CHECK(values["repository_url"] == "https://pkgs.k8s.io/core:/stable:/v1.34/deb/");
+  CHECK(values["repository_url"] == "https://pkgs.k8s.io/core:/stable:/v{minor}/deb/");
   CHECK(values["no_proxy_list"] ==
         Containing{",192.168.2.0/24,10.244.0.0/16,10.96.0.0/12,a.example.com,b.example.com"});
 

@@ -36,6 +36,9 @@ disabled_plugins = []
 [plugins."io.containerd.grpc.v1.cri"]
   sandbox_image = "mirror/pause:3.10"
 
+[plugins."io.containerd.grpc.v1.cri".cni]
+  bin_dir = "/opt/cni/bin"
+
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
   runtime_type = "io.containerd.runc.v2"
 
@@ -114,7 +117,7 @@ TEST_CASE("a file with CRLF line ends gets no table twice") {
       edited("version = 2\r\n[plugins.\"io.containerd.grpc.v1.cri\"]\r\n  sandbox_image = \"old\"\r");
   CHECK(after.starts_with(
       "version = 2\r\n[plugins.\"io.containerd.grpc.v1.cri\"]\r\n"
-      "  sandbox_image = \"mirror/pause:3.10\"\n\n[plugins.\"io.containerd.grpc.v1.cri\".containerd"));
+      "  sandbox_image = \"mirror/pause:3.10\"\n\n[plugins.\"io.containerd.grpc.v1.cri\".cni"));
 }
 
 TEST_CASE("a host is refused if it reaches anything in the cluster's ranges, but not for a wider route") {

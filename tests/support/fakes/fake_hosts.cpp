@@ -251,7 +251,7 @@ void FakeCloud::upgrade(const Machine& machine, const Version& version) {
     timeline_.effects.push_back("upgrade " + alias(name));
     if (has_patch(machine, crashing_patch)) {
       if (state.failed_change && state.failed_change->commit == context.commit)
-        timeline_.violations.push_back("took the control plane of " + alias(name) +
+        timeline_.violations.push_back("S41: took the control plane of " + alias(name) +
                                        " down twice for one commit");
       state.upgrading = true;
       state.failed_change = {context.commit, "kube-apiserver says: crashing"};
@@ -303,7 +303,8 @@ void FakeCloud::update_mesh(const std::string& cluster) {
 }
 
 void FakeCloud::back_up(const Machine& machine, const std::string& /*occasion*/) {
-  on_host("back-up", machine, [&](HostState& /*state*/) {
+  on_host("back-up", machine, [&](HostState& state) {
+    state.backed_up = timeline_.now();
     timeline_.effects.push_back("back-up " + alias(machine.identity.name));
   });
 }

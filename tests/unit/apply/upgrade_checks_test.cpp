@@ -68,8 +68,8 @@ TEST_CASE("S41: a change that took a control plane down is tried once for a comm
   }
 }
 
-TEST_CASE_FIXTURE(OldEtcd,
-                  "every etcd member gets its patch release, after a snapshot, before the first upgrade") {
+TEST_CASE_FIXTURE(
+    OldEtcd, "S44: every etcd member gets its patch release, after a snapshot, before the first upgrade") {
   CHECK(apply(cluster_at(newer)) == "Converged");
   const auto steps = did({"upgrade-etcd", "upgrade"});
   CHECK(Lines(steps.begin(), steps.begin() + 4) ==

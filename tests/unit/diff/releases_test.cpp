@@ -17,7 +17,7 @@ Observed seen_on(const char* time) { return {Target::Real, {{"prod", {.at = pars
 }  // namespace
 
 TEST_CASE("a plan warns of a version that has ended, or that is newer than the table") {
-  CHECK(risk_names({1, 30, 0}) == Lines{"VersionEnded"});
+  CHECK(risk_names({1, 30, 0}) == Lines{"Unsupported", "VersionEnded"});
   CHECK(risk_names({1, 34, 3}) == Lines{"VersionEnded"});
   CHECK(risk_names({1, 35, 0}).empty());
   CHECK(risk_names({1, 38, 99}).empty());
