@@ -48,7 +48,8 @@ for minor in $(minors_between) "$version"; do download_kubernetes "$minor" kubea
 download_containerd
 unpack_kubeadm
 put "$CONFIG_FILE" 600 "$kubeadm_config"
-"$kubeadm" config validate --config "$CONFIG_FILE"
+say 'checking the settings'
+"$kubeadm" config validate --config "$CONFIG_FILE" >/dev/null
 if [[ $role == control ]]; then
   pull_images "$kubeadm" "$CONFIG_FILE"
   for pod in "${CONTROL_PLANE[@]}"; do check_arguments "$pod"; done

@@ -14,8 +14,10 @@ replace_control_plane() {
   pod=$(sed -nE 's#.*Mov(ed|ing) new manifest to "[^"]*/([a-z-]+)\.yaml".*#\2#p' "$log" | tail -n 1)
   [[ -n $pod ]] || exit 1
   cause=$(component_errors "$TASK_AT_WORK/began" "$pod")
-  note_failed_change "$commit" "${cause:-$(grep -i '^error' "$log" | tail -n 1)}"
-  die "the new $pod did not come up, so kubeadm put the former one back${cause:+; $cause}"
+  cause=${cause:-$(grep -i '^error' "$log" | tail -n 1 || true)}
+  note_failed_change "$commit" "$cause"
+  say "the new $pod has failed"
+  die "the new $pod did not come up, so kubeadm put the former one back; $cause"
 }
 
 upgrade_control_plane() {

@@ -5,7 +5,12 @@ source component_logs.sh
 source control_plane.sh
 source images.sh
 
-is_healthy() { ctr containers info "$(running_containers etcd | tail -n 1)" | grep -F "etcd:$tag" && etcdctl endpoint health; }
+# With the API server running, the kubelet would wait on it for up to a minute before it starts etcd again.
+restart_with() {
+  end_control_plane
+  put "$MANIFESTS/etcd.yaml" 600 "$1"
+  systemctl start kubelet.service
+}
 
 require_claim "$machine"
 put "$TASK_AT_WORK/kubeadm.yaml" 600 "$kubeadm_config"
@@ -13,11 +18,12 @@ pull_images kubeadm "$TASK_AT_WORK/kubeadm.yaml"
 before=$(<"$MANIFESTS/etcd.yaml")
 say "restarting etcd at $tag"
 touch "$TASK_AT_WORK/began"
-put "$MANIFESTS/etcd.yaml" 600 "$(sed -E "s|^([ -]*image: .*/etcd):.*|\1:$tag|" <<<"$before")"
-if ! (PAUSE=0.5 wait_for 180 etcd is_healthy) 2>/dev/null; then
-  cause="etcd $tag did not become healthy; $(component_errors "$TASK_AT_WORK/began")"
+trap 'systemctl start kubelet.service' EXIT
+restart_with "$(sed -E "s|^([ -]*image: .*/etcd):.*|\1:$tag|" <<<"$before")"
+if ! (PAUSE=0.5 wait_for 180 etcd etcdctl endpoint health) 2>/dev/null; then
+  cause="etcd $tag did not become healthy; $(component_errors "$TASK_AT_WORK/began" etcd)"
   # Patch releases share the format of their data.
-  put "$MANIFESTS/etcd.yaml" 600 "$before"
+  restart_with "$before"
   note_failed_change "$commit" "$cause"
   die "$cause"
 fi

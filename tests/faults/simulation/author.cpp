@@ -17,6 +17,7 @@ Author::Author(Dice& dice) : dice_(dice) {
   policy.min_ready = 0s;
   policy.dead_after = 15s;
   policy.drain = {.timeout = 30s, .unreachable_timeout = 10s};
+  if (dice_.one_in(4)) policy.backup_interval = 24h;
   if (dice_.one_in(3)) policy.gates = {gate_on("db")};
   for (int edits = dice_.between(0, 3); edits > 0; --edits) edit_policy();
 }

@@ -129,6 +129,21 @@ TEST_CASE("a kubelet's new serving certificate is approved without a drain, but 
   CHECK(changes(world) == Lines{"approve-certificate rack/1"});
 }
 
+TEST_CASE("a run takes one snapshot if the last is older than backupInterval, on a healthy member") {
+  World world;
+  world.use_real_servers();
+  const auto desired = at(newer, {hosts("cp", {"h1", "h2", "h3"}, Role::Control)}, {.backup_interval = 6h});
+  world.begin_with(desired);
+  world.pass(5h);
+  CHECK(world.rerun() == "Converged");
+  CHECK(changes(world).empty());
+  world.pass(1h);
+  world.cloud.etcd().set_healthy(world.api().node("cp/1").name, false);
+  world.rerun(1min);
+  world.rerun(1min);
+  CHECK(changes(world) == Lines{"back-up cp/2"});
+}
+
 TEST_CASE(
     "a containerd under which the new kubelet cannot start refuses the upgrade, unless repool upgrades it") {
   World world(cluster_at({1, 37, 4}));
