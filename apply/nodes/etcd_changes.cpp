@@ -7,7 +7,7 @@
 namespace repool::apply {
 
 void upgrade_etcd(Pass& pass, const ActionContext& context, const NodeAction& action) {
-  if (has_failed_before(pass, context)) return;
+  if (has_failed_before(pass, context, action)) return;
   const auto version = etcd_upgrade_of(*action.step).value_or(Version());
   pass.change({[&] {
     if (!may_take_down(pass, context, action) || !pass.read_unlocked(*action.node)) return;

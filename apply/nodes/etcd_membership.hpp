@@ -14,7 +14,7 @@ bool leave_control_plane(Pass& pass, const ActionContext& context, const NodeAct
 // Whether it may be down for a while. An upgrade is backed up first.
 bool may_take_down(Pass& pass, const ActionContext& context, const NodeAction& action);
 // Whether this commit has taken a control plane down on some host, which is then recorded as a wait.
-bool has_failed_before(Pass& pass, const ActionContext& context);
+bool has_failed_before(Pass& pass, const ActionContext& context, const NodeAction& action);
 
 // Whether it may join. The member that a failed join left is removed first.
 bool may_join(Pass& pass, const ActionContext& context, const NodeAction& action);

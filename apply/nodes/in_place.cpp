@@ -26,7 +26,7 @@ class InPlace {
 
   void advance() {
     if (!maintenance_of(step_).any()) return put_back();
-    if (maintenance_of(step_).upgrade && has_failed_before(pass_, context_)) return;
+    if (maintenance_of(step_).upgrade && has_failed_before(pass_, context_, action_)) return;
     if (!node_.unschedulable || !diff::drain_started(node_) || !diff::is_in_maintenance(node_)) {
       if (maintenance_of(step_).upgrade) prepare_hosts();
       if (pass_.has_changed()) return;

@@ -95,8 +95,9 @@ TEST_CASE("type, image, location, zone and disk must fit together") {
 TEST_CASE("deprecation and an empty stock are warnings, and retirement is a problem") {
   HetznerRig rig;
   rig.tell("stock", R"({"server_type": "cpx22", "location": "hel1", "available": false})");
-  rig.cloud.control("change",
-                    {{"kind", "images"}, {"name", 1008}, {"set", {{"deprecated", "2098-11-15T00:00:00Z"}}}});
+  rig.cloud.control("change", {{"kind", "images"},
+                               {"name", 1008},
+                               {"set", {{"deprecation", {{"unavailable_after", "2099-02-15T00:00:00Z"}}}}}});
   const auto of = [&](const MachineSpec& spec) { return verdict(*rig.provider, spec); };
   CHECK(of(pool_of("cpx22", "debian-12", "hel1")) == Naming{"warning", "cpx22", "hel1", "stock"});
   CHECK(of(pool_of("cpx31", "debian-12", "hel1")) == "");

@@ -61,6 +61,7 @@ TEST_CASE("S41: a change that took a control plane down is tried once for a comm
     world.api().lock("cp/3");
     world.rerun(5min);
     CHECK(world.did({"upgrade", "cordon"}) == Lines{"cordon cp/3", "upgrade cp/3"});
+    CHECK(has_wait(world, wait_reasons::change_failed, "cp/2"));
   }
   SUBCASE("a revert puts the node back in service") {
     CHECK(world.apply(cluster_at(newer)) == "Converged");
@@ -88,10 +89,9 @@ TEST_CASE_FIXTURE(OldEtcd, "S6: a locked member that lacks the patch holds back 
 
 TEST_CASE_FIXTURE(OldEtcd, "S19: no member is restarted for its patch while another is down") {
   cloud.etcd().set_healthy(api().node("cp/3").name, false);
-  apply(cluster_at(newer), 5min);
-  CHECK(std::ranges::count(effects, "upgrade-etcd cp/1") + std::ranges::count(effects, "upgrade-etcd cp/2") ==
-        0);
-  CHECK(did({"upgrade"}).empty());
+  apply(cluster_at(newer));
+  // Its own restart costs nothing more, and brings it back.
+  CHECK(did({"upgrade-etcd"}) == Lines{"upgrade-etcd cp/3", "upgrade-etcd cp/1", "upgrade-etcd cp/2"});
 }
 
 TEST_CASE_FIXTURE(OldEtcd, "etcd is left alone while Kubernetes keeps its minor release of etcd") {

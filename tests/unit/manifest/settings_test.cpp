@@ -176,6 +176,34 @@ TEST_CASE("packages come from https or a file, and over plain http only with a k
        {"imageRepository: 'r.example/k8s:v1'", "not a registry"}});
 }
 
+TEST_CASE("containerd's repository has its own placeholder, and the same rules") {
+  CHECK_FALSE(settings_from("").containerd_packages);
+  CHECK(settings_from("containerdRepository: {url: 'https://m.example.com/{distribution}'}")
+            .containerd_packages == PackageRepository{.url = "https://m.example.com/{distribution}/"});
+  check_policy_errors({{"containerdRepository: {url: 'https://m.example.com/{minor}'}", "{distribution}"},
+                       {"containerdRepository: {url: 'http://m.example.com/'}", "plain http"},
+                       {"backupInterval: 1m", "10m or more"}});
+}
+
+TEST_CASE("S3: only encryptSecrets: true reconfigures anything, and only control nodes") {
+  CHECK(settings_digest(settings_from("encryptSecrets: false"), Role::Control).empty());
+  CHECK(settings_digest(settings_from("encryptSecrets: true"), Role::Compute).empty());
+  CHECK_FALSE(settings_digest(settings_from("encryptSecrets: true"), Role::Control).empty());
+}
+
+TEST_CASE("a patch can take encryption and etcd's version out of repool's hands") {
+  const std::string own =
+      "patches: {ClusterConfiguration: {apiServer: {extraArgs: [{name: encryption-provider-config, value: "
+      "/e}]}}}";
+  CHECK(settings_from(own).has_own_encryption);
+  CHECK_FALSE(settings_from("").has_own_encryption);
+  check_policy_errors({{own + ", encryptSecrets: true", "its own encryption-provider-config"}});
+  CHECK(settings_from("patches: {ClusterConfiguration: {etcd: {local: {imageTag: 3.5.32-0}}}}").etcd_tag ==
+        "3.5.32-0");
+  CHECK_FALSE(
+      settings_from("patches: {etcd: {spec: {containers: [{name: etcd, image: mine}]}}}").etcd_tag.empty());
+}
+
 TEST_CASE("the mesh has to be clear of the policy's ranges, not of the default ones") {
   const auto moved = with_policy("podRange: 172.16.0.0/16, serviceRange: 172.17.0.0/20, podNetwork: None");
   CHECK(accepted(edited(moved, "192.0.2.0/24", "10.244.0.0/24")).clusters.at(0).settings.network ==
