@@ -19,7 +19,7 @@ std::optional<hosts::UserLogin> login_of(const Options& options) {
   }
   if (!options.source.sandbox.empty())
     throw Error("--user is for a real cluster; a sandbox has only its administrator");
-  const hosts::UserLogin login{*given.user, given.groups, given.ttl.value_or(usual_login_ttl)};
+  hosts::UserLogin login{*given.user, given.groups, given.ttl.value_or(usual_login_ttl)};
   if (login.ttl < 1min || login.ttl > 24h * 30)
     throw Error("--ttl must be 1m to 720h, since a certificate cannot be revoked");
   const auto is_name = [](const std::string& name) { return !name.empty() && name == printable(name); };

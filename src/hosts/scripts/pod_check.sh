@@ -16,14 +16,21 @@ check_pod() {
 END
 }
 
+has_room() {
+  kubectl --kubeconfig "$KUBERNETES/kubelet.conf" --cache-dir "$RUN/kubectl" --request-timeout 15s \
+    get node "$(claimed name)" -o "jsonpath={.status.allocatable.pods}" | grep '^[1-9]'
+}
+
 require_pod_to_start() {
   local manifest=$MANIFESTS/repool-check.yaml cause status=0
   say 'starting a first pod'
+  # Until its Node shows room for pods, the kubelet would reject this one for good.
+  PAUSE=0.5 wait_for 120 'the kubelet to report its capacity' has_room
   put "$manifest" 600 "$(check_pod)"
   (wait_for 180 'a pod' runs repool-check) 2>/dev/null || status=$?
   rm "$manifest"
   ((status != 0)) || return 0
-  cause=$(journalctl -q -u kubelet.service -o cat | grep 'Error syncing pod.*repool-check' | tail -n 1 |
+  cause=$(journalctl -q -u kubelet.service -o cat | grep -E '(Error syncing|Failed to admit) pod.*repool-check' | tail -n 1 |
     sed -E 's/.*( err="|desc = )//; s/"* pod=".*//; s/\\//g' || true)
   die "no pod starts on it; the kubelet says: ${cause:-$(journalctl -q -u kubelet.service -n 3 -o cat)}"
 }
