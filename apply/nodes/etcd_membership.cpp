@@ -166,12 +166,10 @@ bool may_take_down(Pass& pass, const ActionContext& context, const NodeAction& a
 bool has_failed_before(Pass& pass, const ActionContext& context, const NodeAction& action) {
   for (const auto& [name, host] : context.seen().hosts.states) {
     if (!host.failed_change || host.failed_change->commit != context.commit) continue;
-    pass.wait(
-        {action.name(), wait_reasons::change_failed,
-         fmt::format(
-             "this commit took the control plane of {} down and was undone there, so it is not tried again; "
-             "push a fix or a revert, or any commit to retry. {}",
-             name, host.failed_change->cause)});
+    pass.wait({action.name(), wait_reasons::change_failed,
+               fmt::format("this commit took the control plane of {} down, so it is not tried again; "
+                           "push a fix or a revert, or any commit to retry. {}",
+                           name, host.failed_change->cause)});
     return true;
   }
   return false;

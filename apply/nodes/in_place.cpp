@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "apply/nodes/etcd_membership.hpp"
 #include "diff/state/node_markers.hpp"
@@ -44,10 +45,14 @@ class InPlace {
   void prepare_hosts() {
     const auto& seen = context_.seen();
     std::map<std::string_view, const Step*> steps;
+    std::set<std::string_view> ready;
+    for (const auto& node : seen.nodes) {
+      if (node.readiness == Readiness::Ready && !is_locked(node)) ready.insert(node.name);
+    }
     for (const auto& step : context_.plan.steps) {
-      // Certificates must not wait for another host.
+      // Certificates wait for no other host, and an upgrade waits for none that is down.
       const bool counts =
-          &step == &step_ || (!is_held_by_lock(step) && !maintenance_of(step_).renew_certificates);
+          &step == &step_ || (ready.contains(step.node.name) && !maintenance_of(step_).renew_certificates);
       if (counts && maintenance_of(step).upgrade) steps[step.node.name] = &step;
     }
     Tasks tasks;

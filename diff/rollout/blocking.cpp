@@ -47,7 +47,6 @@ class StepScheduler {
     if (step.action() == Action::UpdateNode) {
       step.hold = update_hold(step, *state);
       schedule_limits_.defer(step);
-      etcd_first_.note(step);
       return one_control_node_.note(step);
     }
     step.hold = step.action() == Action::CreateNode    ? creation_hold(step, state)
@@ -134,7 +133,7 @@ class StepScheduler {
     if (!maintenance_of(step).any())
       return state->health == Health::Healthy ? std::nullopt : std::optional(not_ready(inventory_, *state));
     if (auto wait = skew_hold(step)) return wait;
-    if (auto wait = etcd_first_.hold(step, *state)) return wait;
+    if (auto wait = etcd_first_.hold(step)) return wait;
     if (!begun && !urgent && !max_unavailable_.allows_another())
       return queued(step, "maxUnavailable allows its drain");
     if (auto wait = one_open_node_.hold(step, *state); wait && !begun) return wait;
@@ -170,6 +169,12 @@ class StepScheduler {
   std::optional<Wait> etcd_upgrade_hold(const Step& step, const NodeState& state) const {
     if (state.locked()) return lock_wait(*state.node);
     if (auto wait = host_guard(state)) return wait;
+    // Its API server restarts too.
+    const auto is_lacking = [&](const NodeState& other) {
+      return &other != &state && other.is_control() && other.wanted_by != nullptr && other.joined &&
+             other.health != Health::Healthy && !other.locked();
+    };
+    if (any_node(is_lacking)) return queued(step, "the other control nodes are Ready");
     if (auto wait = outage_guard(inventory_, state, may_stop_api(step))) return wait;
     return one_control_node_.hold(step, false);
   }
@@ -259,7 +264,7 @@ class StepScheduler {
   OneNodeStaysOpen one_open_node_{inventory_};
   OneControlNodeAtATime one_control_node_{inventory_};
   OneUpgradeAtATime one_upgrade_{inventory_};
-  EtcdPatchesFirst etcd_first_;
+  EtcdPatchesFirst etcd_first_{inventory_};
   OneRepairAtATime one_repair_;
   OneNewPoolAtATime one_new_pool_{inventory_};
   UrgentDrains urgent_drains_{inventory_};

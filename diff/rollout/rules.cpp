@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "diff/guards/hosts.hpp"
 #include "diff/guards/queued.hpp"
 #include "diff/state/node_markers.hpp"
+#include "diff/steps/etcd_upgrade.hpp"
 #include "model/identity.hpp"
 
 namespace repool::diff {
@@ -94,9 +96,11 @@ void OneUpgradeAtATime::note(const Step& step, const NodeState* state) {
   is_taken_ |= !is_held_by_lock(step) && (state == nullptr || !only_waits_for_jobs(*state));
 }
 
-std::optional<Wait> EtcdPatchesFirst::hold(const Step& step, const NodeState& state) const {
-  if (!is_pending_ || !state.is_control() || !maintenance_of(step).upgrade) return std::nullopt;
-  return queued(step, "every etcd member has its patch release");
+std::optional<Wait> EtcdPatchesFirst::hold(const Step& step) const {
+  if (step.node.role != Role::Control || !maintenance_of(step).upgrade || !awaits_etcd_patches(inventory_))
+    return std::nullopt;
+  const auto* silent = unknown_etcd_patch(inventory_);
+  return silent != nullptr ? host_guard(*silent) : queued(step, "every etcd member has its patch release");
 }
 
 const NodeState* OneRepairAtATime::predecessor(const Step& step) const {

@@ -82,11 +82,11 @@ class OneUpgradeAtATime {
 // No control node gets a newer Kubernetes, and with it a newer etcd, until every member has its patch.
 class EtcdPatchesFirst {
  public:
-  std::optional<Wait> hold(const Step& step, const NodeState& state) const;
-  void note(const Step& step) { is_pending_ |= etcd_upgrade_of(step).has_value(); }
+  explicit EtcdPatchesFirst(const Inventory& inventory) : inventory_(inventory) {}
+  std::optional<Wait> hold(const Step& step) const;
 
  private:
-  bool is_pending_ = false;
+  const Inventory& inventory_;
 };
 
 // Wanted nodes are replaced one at a time, and each goes before its successor is made.

@@ -5,6 +5,7 @@
 #include "diff/guards/control_plane.hpp"
 #include "diff/state/metadata.hpp"
 #include "diff/state/node_markers.hpp"
+#include "diff/steps/etcd_upgrade.hpp"
 #include "diff/steps/reasons.hpp"
 #include "model/text.hpp"
 
@@ -60,8 +61,13 @@ std::optional<Step> maintenance_step(const Inventory& inventory, const NodeState
   const auto serviced = last_service(*state.node);
   const Version has = std::max(*state.version, serviced ? serviced->version : Version{});
   // One that has begun ends before the control plane's next upgrade, so it cannot go past that.
-  const Version wanted = begun && !state.is_control() ? std::min(inventory.target_version, inventory.version)
-                                                      : inventory.target_version;
+  Version wanted = begun && !state.is_control() ? std::min(inventory.target_version, inventory.version)
+                                                : inventory.target_version;
+  // A lock can hold etcd's patches for months. Neither a renewal nor the uncordon after it waits for them.
+  const bool puts_upgrade_off = state.is_control() && !state.upgrading() &&
+                                (begun || certificates_are_due(inventory, state)) &&
+                                awaits_etcd_patches(inventory);
+  if (puts_upgrade_off) wanted = has;
   UpgradeNode upgrade{.version = std::max(has, wanted)};
   std::vector<std::string> causes;
   const auto due = [&](bool& task, bool is_due, const std::string& cause) {
@@ -72,7 +78,8 @@ std::optional<Step> maintenance_step(const Inventory& inventory, const NodeState
   const auto& token = inventory.policy.reboot_token;
   due(upgrade.maintenance.upgrade, has < wanted, has < wanted ? version_change(has, wanted) : "");
   due(upgrade.maintenance.upgrade, causes.empty() && state.upgrading(), "an upgrade was cut short");
-  due(upgrade.maintenance.upgrade, known.settings != inventory.settings_for(state.identity.role),
+  due(upgrade.maintenance.upgrade,
+      !puts_upgrade_off && known.settings != inventory.settings_for(state.identity.role),
       "its settings changed");
   if (certificates_are_due(inventory, state)) {
     due(upgrade.maintenance.renew_certificates, true,

@@ -110,11 +110,19 @@ std::string BootstrapApi::published_settings() {
   return kube::text_at(client_.body_of(call, response), {"data", "digest"});
 }
 
-Version BootstrapApi::published_version() {
-  constexpr std::string_view field = "kubernetesVersion: ";
+std::string BootstrapApi::cluster_configuration() {
   const auto object =
       client_.expect({.path = fmt::format("{}/configmaps/kubeadm-config", system_namespace), .stop = stop_});
-  for (const auto& line : split(kube::text_at(object, {"data", "ClusterConfiguration"}), '\n')) {
+  return kube::text_at(object, {"data", "ClusterConfiguration"});
+}
+
+bool BootstrapApi::publishes_encryption() {
+  return cluster_configuration().find("encryption-provider-config") != std::string::npos;
+}
+
+Version BootstrapApi::published_version() {
+  constexpr std::string_view field = "kubernetesVersion: ";
+  for (const auto& line : split(cluster_configuration(), '\n')) {
     const auto version = line.starts_with(field) ? parse_version(line.substr(field.size())) : std::nullopt;
     if (version) return *version;
   }

@@ -28,8 +28,11 @@ class BootstrapApi {
   // The digest of the settings that kubeadm's ConfigMaps hold, and the version that they name.
   std::string published_settings();
   Version published_version();
+  bool publishes_encryption();
 
  private:
+  std::string cluster_configuration();
+
   kube::Client& client_;
   std::stop_token stop_;
 };

@@ -157,7 +157,8 @@ void Bootstrapper::publish_settings() {
   if ((has_key || context->wanted().settings.encrypt_secrets == true) &&
       std::ranges::any_of(members, lacks_key))
     share_encryption_key(host_set_);
-  if (objects.published_settings() == digest) return;
+  // A restored snapshot may be from before the key, and yet have these very settings.
+  if (objects.published_settings() == digest && (!has_key || objects.publishes_encryption())) return;
   // Its kubeadm must not be older than the cluster.
   auto control = host_set_.member(access_.gateway().machine);
   for (const auto& other : host_set_.classification().members) {
@@ -328,11 +329,12 @@ void Bootstrapper::upgrade_etcd(const Machine& machine, const Version& version) 
   auto patch = text.empty() ? nlohmann::json() : nlohmann::json::parse(text);
   patch["etcd"]["local"]["imageTag"] = tag;
   text = patch.dump();
-  host_set_.host(member.endpoint)
-      ->run_task(make_script("upgrade_etcd", {{"machine", machine.id},
-                                              {"tag", tag},
-                                              {"kubeadm_config", init_config(node)},
-                                              {"commit", context->record.applied_commit}}));
+  auto values = system_values(node);
+  values.insert({{"machine", machine.id},
+                 {"tag", tag},
+                 {"kubeadm_config", init_config(node)},
+                 {"commit", context->record.applied_commit}});
+  host_set_.host(member.endpoint)->run_task(make_script("upgrade_etcd", values));
 }
 
 }  // namespace repool::hosts

@@ -51,7 +51,15 @@ configure_file_limit() {
   put "$unit" 644 "$text"
 }
 
-# After kubeadm is installed, since it names the pause image. A restart leaves containers running.
+# A restart leaves containers running.
+restart_containerd_if_due() {
+  [[ -e $STATE/restart-containerd ]] || return 0
+  systemctl daemon-reload
+  systemctl restart containerd.service
+  rm "$STATE/restart-containerd"
+}
+
+# After kubeadm is installed, since it names the pause image.
 configure_containerd() {
   local file=/etc/containerd/config.toml before after pause plugins
   before=$(kept "$file")
@@ -69,10 +77,6 @@ configure_containerd() {
   fi
   configure_containerd_proxy
   configure_file_limit
-  if [[ -e $STATE/restart-containerd ]]; then
-    systemctl daemon-reload
-    systemctl restart containerd.service
-    rm "$STATE/restart-containerd"
-  fi
+  restart_containerd_if_due
   systemctl --quiet enable --now containerd.service
 }

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+source containerd.sh
 source containers.sh
 
 # pull_images KUBEADM CONFIG: a control node's. kubeadm pulls even those that are there, which fails at a site
@@ -8,5 +9,8 @@ pull_images() {
   wanted=$("$1" config images list --config "$2" | sort)
   [[ -n $(comm -23 - <(ctr images list --quiet | sort) <<<"$wanted") ]] || return 0
   say 'pulling images'
+  # The former proxy may be gone.
+  configure_containerd_proxy
+  restart_containerd_if_due
   "$1" config images pull --config "$2"
 }

@@ -47,6 +47,7 @@ install_kubernetes() {
 # The minor releases after the installed kubelet's and before `version`, such as 1.33.
 minors_between() {
   local has minor
-  has=$(minor_of "$(installed_version kubelet)")
+  # Also one whose installation was cut short.
+  has=$(minor_of "$(dpkg-query -W -f '${Version}' kubelet 2>/dev/null || true)")
   for ((minor = ${has:-999} + 1; minor < $(minor_of "$version"); ++minor)); do echo "1.$minor"; done
 }

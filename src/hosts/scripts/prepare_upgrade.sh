@@ -1,5 +1,5 @@
 #!/bin/bash
-# A task: fetches and checks all that an upgrade needs, and changes nothing that runs. `arguments` has lines of
+# A task: fetches and checks all that an upgrade needs, and stops no container. `arguments` has lines of
 # "COMPONENT ARGUMENT".
 : "${machine?}" "${role?}" "${preparation?}" "${kubeadm_config?}" "${arguments?}"
 source images.sh

@@ -5,6 +5,7 @@
 # repool then resets the other control hosts, and joins them again.
 source containers.sh
 source control_plane.sh
+source encryption.sh
 
 stop_control_plane() {
   local pod
@@ -91,6 +92,7 @@ restore() {
   rebuild
   stop_control_plane
   set_data_aside
+  rm -f "$ENCRYPTED" # The snapshot may be from before that.
   mv "$work/data/member" "$data/member"
   mv "$STATE"/stood-down/*.yaml "$MANIFESTS"
   rmdir "$STATE/stood-down"

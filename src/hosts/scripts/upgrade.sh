@@ -12,7 +12,8 @@ replace_control_plane() {
   touch "$TASK_AT_WORK/began"
   if kubeadm upgrade "$@" --config "$KUBEADM_CONFIG" 2>&1 | tee "$log"; then return; fi
   pod=$(sed -nE 's#.*Mov(ed|ing) new manifest to "[^"]*/([a-z-]+)\.yaml".*#\2#p' "$log" | tail -n 1)
-  [[ -n $pod ]] || exit 1
+  # Any other failure has taken nothing down, and may well pass.
+  [[ -n $pod ]] && grep -qE 'tried to recover everything|Failed to upgrade etcd' "$log" || exit 1
   cause=$(component_errors "$TASK_AT_WORK/began" "$pod")
   cause=${cause:-$(grep -i '^error' "$log" | tail -n 1 || true)}
   note_failed_change "$commit" "$cause"

@@ -27,5 +27,9 @@ if ! (PAUSE=0.5 wait_for 180 etcd etcdctl endpoint health) 2>/dev/null; then
   note_failed_change "$commit" "$cause"
   die "$cause"
 fi
+if ! (await_own_api_server); then
+  cause="the API server did not come back; $(component_errors "$TASK_AT_WORK/began" kube-apiserver)"
+  note_failed_change "$commit" "$cause"
+  die "$cause"
+fi
 rm -f "$STATE/failed-change"
-await_own_api_server

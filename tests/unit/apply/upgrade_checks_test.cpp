@@ -109,6 +109,36 @@ TEST_CASE_FIXTURE(OldEtcd, "a policy that takes etcd past a patch that it lacks 
   CHECK(apply(desired) == "Converged");
 }
 
+TEST_CASE_FIXTURE(OldEtcd,
+                  "S44: a control host that does not tell its etcd's version holds back the upgrade") {
+  cloud.host("cp/1").contact = Contact::Silent;
+  CHECK(apply(cluster_at(newer), 5min) == "Waiting");
+  CHECK(has_wait(*this, wait_reasons::host_unreachable, "cp/1"));
+  CHECK(did({"upgrade"}).empty());
+  cloud.host("cp/1").contact = Contact::Answers;
+  CHECK(rerun() == "Converged");
+}
+
+TEST_CASE_FIXTURE(OldEtcd, "certificates are renewed while a lock holds etcd's patches") {
+  api().lock("cp/2");
+  for (const auto* node : {"cp/1", "cp/3"}) cloud.host(node).found.certificates_expire = now() + 24h * 10;
+  CHECK(apply(cluster_at(newer)) == "Waiting");
+  CHECK(did({"renew", "uncordon", "upgrade"}) ==
+        Lines{"renew cp/3", "uncordon cp/3", "renew cp/1", "uncordon cp/1"});
+}
+
+TEST_CASE("a compute host that is down is not prepared, and so cannot hold the control plane's upgrade") {
+  const Policy unrepaired{.repairs = Repairs::None};
+  World world(cluster_at(older, unrepaired));
+  world.cloud.stop_kubelet("rack/1");
+  world.pass(1min);
+  world.before_call = [](const std::string& call) {
+    if (call == "prepare-upgrade rack/1") throw Error("its disk is full");
+  };
+  world.apply(cluster_at(newer, unrepaired), 5min);
+  CHECK(world.status().version == newer);
+}
+
 TEST_CASE("Secrets are encrypted only once every API server can read them") {
   World world(cluster_at(newer));
   world.api().lock("cp/1");
