@@ -1,5 +1,7 @@
 #include "diff/steps/cluster_tasks.hpp"
 
+#include "diff/state/node_markers.hpp"
+
 namespace repool::diff {
 
 bool encrypts_secrets(const Inventory& inventory, const NodeState& state) {
@@ -8,7 +10,8 @@ bool encrypts_secrets(const Inventory& inventory, const NodeState& state) {
   for (const auto& other : inventory.node_states) {
     if (!other.is_control()) continue;
     if (!other.host_says(&HostState::set_up) || other.busy() || other.upgrading() || other.withdrawn() ||
-        other.wanted_by == nullptr || !other.ready() || other.host->encryption < Encryption::Reads)
+        other.wanted_by == nullptr || !other.ready() || is_in_maintenance(*other.node) ||
+        other.host->encryption < Encryption::Reads)
       return false;
     if (first == nullptr && other.host->encryption != Encryption::Complete) first = &other;
   }

@@ -148,6 +148,7 @@ TEST_CASE("Secrets are encrypted only once every API server can read them") {
   CHECK(world.rerun() == "Converged");
   CHECK(world.did({"upgrade", "encrypt-secrets"}) ==
         Lines{"upgrade cp/3", "upgrade cp/2", "upgrade cp/1", "encrypt-secrets prod"});
+  CHECK(when(world, "uncordon cp/1") < when(world, "encrypt-secrets prod"));
 }
 
 TEST_CASE("a kubelet's new serving certificate is approved without a drain, but not under suspend") {
