@@ -35,6 +35,8 @@ rules:
     resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
     verbs: [list]
   - {apiGroups: [storage.k8s.io], resources: [volumeattributesclasses], verbs: [list]}
+  - {apiGroups: [certificates.k8s.io], resources: [clustertrustbundles, podcertificaterequests], verbs: [list]}
+  - {apiGroups: [storagemigration.k8s.io], resources: [storageversionmigrations], verbs: [list]}
 
   # Likewise, and only on a cluster older than 1.30.
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}

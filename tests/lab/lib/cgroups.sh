@@ -45,6 +45,10 @@ enter_cgroup() {
 try_to_remove_cgroup() {
   local folder
   while read -r folder; do
+    # runc may have been killed while it had a container frozen, and a frozen process does not end.
+    [[ ! -e $folder/$1/freezer.state ]] || find "$folder/$1" -name freezer.state -exec sh -c 'echo THAWED >"$0"' {} \;
+  done <"$lab/cgroups"
+  while read -r folder; do
     [[ -d $folder/$1 ]] || continue
     find "$folder/$1" -name cgroup.procs -print0 | xargs -0 cat | xargs -r kill -KILL || true
     find "$folder/$1" -depth -type d -exec rmdir {} + || return 1 # In a trap, a bare return may give 0.
