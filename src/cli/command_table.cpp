@@ -185,8 +185,8 @@ void define_ssh(FlagSet& program, Options& options) {
   ssh.details(
       "It uses the address, user and host key in the status, and exits with the command's exit code.");
   ssh.example("Open a shell", "ssh prod-web-a9521a-1 --repo . --secrets ~/secrets");
-  ssh.example("Read the kubelet's log",
-              "ssh prod-web-a9521a-1 --repo . --secrets ~/secrets -- journalctl -u kubelet");
+  ssh.example("Read the log since the last boot",
+              "ssh prod-web-a9521a-1 --repo . --secrets ~/secrets -- journalctl -b");
   ssh.text("NODE", "", options.ssh.node, "The node's name")->required();
   ssh.arguments("COMMAND", options.ssh.command,
                 "After --: a program and its arguments (default: a login shell)");

@@ -119,13 +119,14 @@ TEST_CASE(
     request.propose("notes.txt", "unrelated");
     request.project.push({{"web", 5}});
     CHECK(request.comment().exit_code == 0);
-    CHECK(request.body() == Containing{"### No changes."});
+    // The sandbox's Kubernetes has ended, which is a warning.
+    CHECK(request.body() == Containing{"### No machine changes"});
     CHECK(request.state() == "success");
 
     const auto head = request.forge.content().head_commit;
     const auto by_flags =
         request.project.run({"plan", "--ref", head, "--merge-into", "main", "-o", "markdown"});
-    CHECK(by_flags.output.starts_with("### No changes."));
+    CHECK(by_flags.output.starts_with("### No machine changes"));
   }
 }
 
