@@ -44,7 +44,11 @@ class Cluster:
         self._pods, self._nodes = {}, {}
         self._lock = threading.RLock()
         for path, store in (("/api/v1/pods", self._pods), (NODES, self._nodes)):
-            threading.Thread(target=self._follow, args=(path, store), daemon=True).start()
+            # Listed before any shape is deployed, since some count the nodes.
+            listed = self.call("GET", path)
+            store.update((item["metadata"]["uid"], item) for item in listed["items"])
+            version = listed["metadata"]["resourceVersion"]
+            threading.Thread(target=self._follow, args=(path, store, version), daemon=True).start()
 
     def call(self, method, path, body=None):
         """None if the object is not there."""
@@ -82,12 +86,8 @@ class Cluster:
         node = self.node_of(pod)
         return node is not None and node["spec"].get("unschedulable", False)
 
-    def _follow(self, path, store):
+    def _follow(self, path, store, version):
         try:
-            listed = self.call("GET", path)
-            with self._lock:
-                store.update((item["metadata"]["uid"], item) for item in listed["items"])
-            version = listed["metadata"]["resourceVersion"]
             while True:
                 with self._api.open("GET", f"{path}?watch=true&timeoutSeconds=120&resourceVersion={version}") as events:
                     for event in map(json.loads, events):

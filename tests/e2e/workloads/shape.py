@@ -67,6 +67,7 @@ class Shape:
                          "containers": [{"name": "main", "image": "none", "resources": resources}]} | spec}
 
     def controller(self, kind, name, replicas, template=None, owners=(), **spec):
+        require(replicas > 0, f"{kind} {name} would be up with no pod")
         self.wanted += replicas
         template = template or self.template(name)
         spec |= {"selector": {"matchLabels": template["metadata"]["labels"]}, "template": template}
