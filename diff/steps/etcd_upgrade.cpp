@@ -49,7 +49,8 @@ const NodeState* unknown_etcd_patch(const Inventory& inventory) {
 
 bool awaits_etcd_patches(const Inventory& inventory) {
   const auto lacks_it = [&](const NodeState& state) {
-    return stays_in_etcd(state) && missing_etcd_patch(inventory, state);
+    // One that leaves gets no patch, so the upgrade waits until it has left.
+    return (stays_in_etcd(state) || state.etcd != nullptr) && missing_etcd_patch(inventory, state);
   };
   return inventory.spec->settings.etcd_tag.empty() &&
          (unknown_etcd_patch(inventory) != nullptr || std::ranges::any_of(inventory.node_states, lacks_it));
