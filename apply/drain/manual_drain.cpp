@@ -131,7 +131,7 @@ class ManualDrain {
     for (const auto& target : targets) {
       const auto& name = target.node.name;
       const auto& drain = drains.at(name);
-      auto wait = drain.empty() ? gates_.wait_after(name, [](const Pod&) { return true; })
+      auto wait = drain.empty() ? gates_.wait_after(name, &Pod::unschedulable)
                                 : drain_wait(name, drain, std::nullopt);
       if (!wait && !round.is_in_the_way(target.node))
         wait = round.recovery_wait(

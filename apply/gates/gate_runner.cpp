@@ -271,7 +271,7 @@ Wait GateRunner::wait_of(const Open& open) const {
 std::optional<Wait> GateRunner::wait_after(const std::string& node,
                                            const std::function<bool(const Pod&)>& needs_it_done) const {
   for (const auto& [name, open] : open_) {
-    if (open.gate_state.node == node && !(open.move.subject_fits_nowhere && needs_it_done(open.move.subject)))
+    if (open.gate_state.node == node && !(open.move.subject_is_down && needs_it_done(open.move.subject)))
       return wait_of(open);
   }
   return std::nullopt;

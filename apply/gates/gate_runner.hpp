@@ -48,8 +48,8 @@ class GateRunner {
   // Takes on the gate states whose pod has gone, or is no longer to go.
   void tend(Pass& pass);
 
-  // Why a node that is empty is not done with. `needs_it_done` is asked about a replacement that fits
-  // nowhere, which may be waiting for just that.
+  // Why a node that is empty is not done with. `needs_it_done` is asked about a replacement that is
+  // down, which may be waiting for just that.
   std::optional<Wait> wait_after(const std::string& node,
                                  const std::function<bool(const Pod&)>& needs_it_done) const;
   // Of the gate states that no drain speaks for.

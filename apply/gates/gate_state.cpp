@@ -99,7 +99,7 @@ NextMove after_eviction(const GateState& gate_state, const Gate* gate, const Gat
   } else if (replacement != nullptr &&
              !(finish == nullptr ? replacement->ready : replacement->phase == PodPhase::Running)) {
     // `finish` may be what makes it Ready.
-    move.subject_fits_nowhere = replacement->unschedulable;
+    move.subject_is_down = true;
     move.awaited =
         fmt::format("pod {} is {}{}", full_name(*replacement), finish == nullptr ? "Ready" : "running",
                     replacement->unschedulable ? " (it fits on no node)" : "");

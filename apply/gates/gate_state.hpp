@@ -24,7 +24,7 @@ struct NextMove {
   Pod subject;                         // Whom a call goes to.
   const GateCall* call = nullptr;
   std::string awaited;  // For Time: "pod db/pg-0 is Ready".
-  bool subject_fits_nowhere = false;
+  bool subject_is_down = false;
 };
 
 struct GateStateView {

@@ -131,8 +131,7 @@ Decision decision_without_node(Pass& pass, const ActionContext& context, const N
   if (can_register && !std::ranges::all_of(pods, stays_on_node)) return Decision::RegisterAgain;
   auto wait = check_local_data(pass.api(), context.inspector(), context.seen().nodes, action, policy, pods);
   if (!wait) wait = attachment_wait(pass.api(), action.name(), pods, false);
-  if (!wait && action.machine->running)
-    wait = context.gates.wait_after(action.name(), [](const Pod&) { return true; });
+  if (!wait && action.machine->running) wait = context.gates.wait_after(action.name(), &Pod::unschedulable);
   if (wait) pass.wait(*wait);
   return wait ? Decision::Wait : Decision::Delete;
 }

@@ -229,8 +229,16 @@ class Remover {
   std::optional<Wait> gate_wait(const NodeAction& action) const {
     if (!action.machine->running) return std::nullopt;
     return context_.gates.wait_after(action.name(), [&](const Pod& replacement) {
+      if (!replacement.unschedulable) return host_returns(action) && is_broken_by_reverted_pool(replacement);
       return host_returns(action) || is_tied_to_lost_data(action, replacement);
     });
+  }
+
+  bool is_broken_by_reverted_pool(const Pod& pod) const {
+    return is_broken(pod, policy_.drain.broken_after, pass_.now()) &&
+           std::ranges::any_of(context_.plan.steps, [&](const Step& step) {
+             return step.node.name == pod.node && is_superseded(step);
+           });
   }
 
   bool host_returns(const NodeAction& action) const {
