@@ -189,7 +189,7 @@ class StepScheduler {
     return std::ranges::any_of(inventory_.node_states, predicate);
   }
 
-  std::optional<Wait> creation_hold(Step& step, const NodeState* state) const {
+  std::optional<Wait> creation_hold(Step& step, const NodeState* state) {
     if (one_repair_.predecessor(step) != nullptr || (state != nullptr && state->wanted_by == nullptr))
       return queued(step, "the old node in its place is gone");
     if (inventory_.holder_of_host(step.node.spec_hash) != nullptr)
@@ -201,7 +201,8 @@ class StepScheduler {
       // It only has to register its Node.
       if (state->joined || state->host_says(&HostState::set_up)) return std::nullopt;
     }
-    if (is_later_phase()) return queued(step, "the steps before it are done");
+    if (is_later_phase() && !pool_keeps_pod_pending(step))
+      return queued(step, "the steps before it are done");
     if (auto wait = skew_hold(step)) return wait;
     if (auto wait = candidate_guard(inventory_, step.node.name, machine_of(step).endpoint)) return wait;
     if (auto wait = one_new_pool_.hold(step)) return wait;
@@ -251,6 +252,13 @@ class StepScheduler {
   // One such node at a time goes beyond `maxUnavailable`.
   bool keeps_pod_pending(const NodeState& state) {
     return !max_unavailable_.is_exceeded() && urgent_drains_.skews_spread_of_pending_pod(state);
+  }
+
+  // The old node that is in the pod's way goes only once its pool's new nodes are Ready.
+  bool pool_keeps_pod_pending(const Step& creation) {
+    return phase_.kind == PhaseKind::Rolling && any_node([&](const NodeState& state) {
+             return pool_key(state.identity) == pool_key(creation.node) && keeps_pod_pending(state);
+           });
   }
 
   const Inventory& inventory_;
