@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 
 # Huge pages save the compilers a little time.
 huge_pages := GLIBC_TUNABLES=glibc.malloc.hugetlb=1
-with_tools := scripts/setup-kubernetes scripts/setup-sshd scripts/setup-ci-tools scripts/setup-opentofu scripts/setup-promtool
+with_tools := scripts/setup-kubernetes scripts/setup-sshd scripts/setup-ci-tools scripts/setup-opentofu scripts/setup-promtool scripts/setup-helm
 quick_scenarios := $(addprefix tests/lab/scenarios/,replace upgrade)
 long_scenarios := $(filter-out $(quick_scenarios),$(wildcard tests/lab/scenarios/*))
 # One after the other, since six control planes alone need two cores.

@@ -110,7 +110,7 @@ ClusterPlan plan_cluster(const ClusterInput& input, const PreflightOptions& pref
   const bool exists = input.record != nullptr || !result.steps.empty();
   result.checks_only =
       wanted ? inventory.policy.checks_only : input.desired.any_checks_only && exists && !has_blocker(result);
-  if (result.checks_only && (!wanted || !result.steps.empty() || has_blocker(result))) {
+  if (result.checks_only && (!wanted || has_steps(result) || has_blocker(result))) {
     result.waits.push_back({.reason = wait_reasons::checks_only,
                             .message = "nothing is changed while a RolloutPolicy has the mode Preflight"});
   }

@@ -24,7 +24,7 @@ CommitAdmission::CommitAdmission(const Revision& revision, Time now)
   for (const auto& entry : revision.unchanged) unchanged_.insert(entry.first);
   if (unasked_.size() < 2) return;
   for (const auto& plan : diff::plan(desired_, recorded_, observed_).clusters) {
-    if (!plan.steps.empty() || is_refused(plan)) awaited_.at(plan.name).retry = retry_if_changed;
+    if (has_steps(plan) || is_refused(plan)) awaited_.at(plan.name).retry = retry_if_changed;
   }
 }
 

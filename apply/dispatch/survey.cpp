@@ -94,7 +94,7 @@ AdmissionResult rule_on(const Desired& desired, const SourceRevision& source_rev
       continue;
     } else if (unchanged.contains(cluster.name)) {
       admission_result.staying.insert(cluster.name);
-    } else if (!cluster.steps.empty() && !cluster.checks_only) {
+    } else if (has_steps(cluster) && !cluster.checks_only) {
       admission_result.refusals[cluster.name] = {diff::refused_by_other_cluster(culprit->name)};
     }
   }

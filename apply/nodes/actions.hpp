@@ -44,6 +44,7 @@ struct Work {
   std::vector<NodeAction> approvals;
   std::vector<NodeAction> backups;
   std::vector<std::string> unmarked;  // Nodes that are down, and whose data has yet to be noted on them.
+  std::vector<const ClusterStep*> addons;
   bool update_mesh = false;
   bool encrypt_secrets = false;
   bool gates = false;  // Some gate state has to be ended or undone.
@@ -51,7 +52,8 @@ struct Work {
   bool empty() const {
     return edits.empty() && deletions.empty() && creations.empty() && drains.empty() && in_place.empty() &&
            reinstatements.empty() && restarts.empty() && etcd_upgrades.empty() && approvals.empty() &&
-           backups.empty() && !encrypt_secrets && unmarked.empty() && !update_mesh && !gates;
+           backups.empty() && !encrypt_secrets && unmarked.empty() && !update_mesh && !gates &&
+           addons.empty();
   }
 };
 

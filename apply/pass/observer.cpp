@@ -20,6 +20,11 @@ bool api_went_with_us(const ClusterRecord& record, const std::vector<Machine>& m
   return record.dismantled && one_is_gone;
 }
 
+bool has_addons(const ClusterContext& context) {
+  return context.spec != nullptr &&
+         (!context.spec->addons.empty() || (context.record != nullptr && !context.record->addons.empty()));
+}
+
 }  // namespace
 
 ObservedCluster Observer::observe(const ClusterContext& cluster_context) {
@@ -33,6 +38,7 @@ ObservedCluster Observer::observe(const ClusterContext& cluster_context) {
     hosts_ = host_ports_->inspector.inspect(cluster, machines_);
     etcd_.reset();
     etcd_view_.reset();
+    addons_.reset();
   }
   ObservedCluster observed{{.machines = machines_, .hosts = hosts_, .cloud = cloud_}};
   try {
@@ -40,6 +46,10 @@ ObservedCluster Observer::observe(const ClusterContext& cluster_context) {
     // A cluster that is being destroyed needs no quorum.
     if (ask && observed.api && cluster_context.spec != nullptr) measure_etcd(cluster);
     if (observed.api) observed.observation.nodes = observed.api->nodes();
+    if (observed.api && has_addons(cluster_context)) {
+      if (!addons_) addons_ = observed.api->addons().survey();
+      observed.observation.addons = *addons_;
+    }
   } catch (const Unavailable& error) {
     forget();
     if (ports_.clock.stop_requested()) throw;

@@ -48,6 +48,7 @@ class Observer {
   HostSurvey hosts_;
   std::shared_ptr<Etcd> etcd_;
   std::optional<EtcdView> etcd_view_;
+  std::optional<AddonSurvey> addons_;
   Time expires_;
   std::atomic<bool> fresh_ = false;
 };

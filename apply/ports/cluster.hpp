@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "apply/ports/addons.hpp"
 #include "apply/ports/gates.hpp"
 #include "model/contents.hpp"
 #include "model/event.hpp"
@@ -70,6 +71,7 @@ class Cluster {
   virtual void post_event(const NodeEvent& event) = 0;
 
   virtual Gates& gates() = 0;
+  virtual Addons& addons() = 0;
 };
 
 }  // namespace repool::apply

@@ -12,6 +12,7 @@
 #include "apply/pass/wait_log.hpp"
 #include "apply/status/acceptances.hpp"
 #include "apply/status/conditions.hpp"
+#include "apply/status/network_policies.hpp"
 #include "diff/diff.hpp"
 #include "diff/state/node_markers.hpp"
 #include "diff/state/records.hpp"
@@ -58,6 +59,8 @@ void Rollout::observe() {
     record.acceptances = acceptances_for(record, input.record, request_.source_revision);
     record.gates = gates_.records(record.gates);
   }
+  if (spec_ != nullptr && observed_.api && input.target == Target::Real)
+    note_network_policies(*spec_, observation(), record);
   follow_moved_workloads(record);
   status_.set(std::move(record));
 }
@@ -89,6 +92,7 @@ bool Rollout::only_status_left() const {
 Work Rollout::ready_work() const {
   auto work = apply::ready_work(plan_, observation());
   work.gates = gates_.has_work();
+  work.addons = addons_.ready_steps(plan_, observation());
   if (observed_.api && spec_ != nullptr && !plan_.schedule.suspended)
     work.unmarked = data_recorder_.unmarked(observation().nodes);
   return work;
@@ -130,6 +134,11 @@ bool Rollout::take_actions(Pass& pass, const Work& work) {
   if (!pass.has_changed()) restart_nodes(pass, context, work.restarts);
   if (pass.has_changed()) return false;
   ports_.reporter.show(name_, progress());
+  // Before nodes are made, which may need a CNI, and before drains, whose pods may need a newer driver.
+  if (!work.addons.empty()) {
+    addons_.take(pass, *work.addons.front(), observation().addons, observer_);
+    return false;
+  }
   auto joining = delete_undrained(pass, context, work.deletions, policy_, [&] {
     status_.mark_dismantled();
     status_.store();

@@ -11,6 +11,7 @@
 #include "apply/nodes/data_check.hpp"
 #include "apply/nodes/data_recorder.hpp"
 #include "apply/pass/observer.hpp"
+#include "apply/reconcile/addon_runner.hpp"
 #include "apply/reconcile/preflight_reader.hpp"
 #include "apply/status/status_writer.hpp"
 
@@ -57,6 +58,7 @@ class Rollout {
   DataRecorder data_recorder_;
   DrainMemory drain_memory_;
   BackupMemory backups_;
+  AddonRunner addons_{request_.source_revision};
 
   ObservedCluster observed_;
   ClusterPlan plan_;

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "apply/status/network_policies.hpp"
 #include "model/text.hpp"
 
 namespace repool::apply {
@@ -99,6 +100,9 @@ void complete_record(ClusterRecord& record, const SourceRevision& source_revisio
     condition.last_transition =
         unchanged ? old->last_transition : std::chrono::floor<std::chrono::seconds>(now);
   }
+  // It comes from an observation, and stands until the next.
+  const auto policies = std::ranges::find(record.conditions, network_policies_condition, &Condition::type);
+  if (policies != record.conditions.end()) conditions.push_back(*policies);
   record.conditions = std::move(conditions);
 }
 
@@ -110,6 +114,7 @@ std::string remaining_steps(const ClusterPlan& plan) {
     const auto count = count_steps(plan, action);
     if (count > 0) parts.push_back(fmt::format("{} to {}", counted(count, "node"), verb));
   }
+  for (auto& part : count_cluster_steps(plan.cluster_steps)) parts.push_back(std::move(part));
   return parts.empty() ? "no step is left" : join(parts, ", ");
 }
 

@@ -17,6 +17,7 @@
 #include "diff/rollout/windows.hpp"
 #include "diff/state/metadata.hpp"
 #include "diff/state/node_markers.hpp"
+#include "diff/steps/addons.hpp"
 #include "model/identity.hpp"
 #include "model/text.hpp"
 
@@ -327,6 +328,8 @@ void set_holds(const Inventory& inventory, const RolloutPhases& phases, RiskHold
   if (auto wait = held_upgrade(inventory, phases, plan.steps)) plan.waits.push_back(std::move(*wait));
   for (auto& wait : risks.waits()) plan.waits.push_back(std::move(wait));
   for (auto& wait : health_waits(inventory, plan)) plan.waits.push_back(std::move(wait));
+  add_addon_steps(inventory, plan);
+  for (auto& step : plan.cluster_steps) schedule_limits.defer(step);
   schedule_limits.conclude(plan);
 }
 

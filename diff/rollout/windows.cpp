@@ -57,9 +57,18 @@ bool ScheduleLimits::defer(Step& step) {
   if (step.hold) return true;
   schedule_.holds = true;
   // One wait speaks for them all.
-  step.hold =
-      queued(step, schedule_.suspended ? "the policy is no longer suspended" : "a maintenance window opens");
+  step.hold = queued(step, awaited());
   return true;
+}
+
+void ScheduleLimits::defer(ClusterStep& step) {
+  if (!in_force_ || !(schedule_.suspended || step.needs_window) || step.hold) return;
+  schedule_.holds = true;
+  step.hold = queued_until(step, awaited());
+}
+
+const char* ScheduleLimits::awaited() const {
+  return schedule_.suspended ? "the policy is no longer suspended" : "a maintenance window opens";
 }
 
 bool ScheduleLimits::needs_window(const Step& step) const {

@@ -16,10 +16,12 @@ class ScheduleLimits {
 
   // Whether the schedule forbids the step now. If so it is held, unless something else holds it already.
   bool defer(Step& step);
+  void defer(ClusterStep& step);
   // After all steps: gives the plan its schedule and the waits for it, and stops what is left under way.
   void conclude(ClusterPlan& plan) const;
 
  private:
+  const char* awaited() const;
   bool needs_window(const Step& step) const;
   bool is_surplus(const MachineIdentity& node) const;
   bool may_go_on(const NodeState& state) const;

@@ -214,6 +214,9 @@ ClusterRecord updated_record(const ClusterInput& input, const ClusterPlan& plan)
     record.network = inventory.spec->network;
     record.pod_network = inventory.spec->settings.network;
     record.dismantled = false;
+    record.addons.clear();
+    for (const auto& [name, state] : input.observation.addons.states)
+      record.addons[name] = state.unfinished ? "" : state.digest;
     for (const auto& [name, provider] : providers_to_record(*inventory.spec, input.target))
       record.providers[name] = provider;
   }
@@ -225,6 +228,8 @@ ClusterObservation assumed_observation(const ClusterRecord* record) {
   ClusterObservation observation{.at = Time{} + 24h * 365 * 100, .assumed = true};
   if (record == nullptr) return observation;
   observation.has_api = record->initialised;
+  for (const auto& [name, digest] : record->addons) observation.addons.states[name].digest = digest;
+  if (record->addons.contains(network_policy_addon)) observation.addons.agent = Agent::Ours;
   const PoolMetadata metadata(record->pools);
   for (const auto& node : record->nodes) {
     if (node.exists) observation.machines.push_back({.identity = node.identity});
@@ -245,6 +250,7 @@ Recorded converged_records(const Desired& desired) {
                          .initialised = true,
                          .load_balancers = describe(cluster.load_balancers),
                          .pod_network = cluster.settings.network};
+    for (const auto& addon : cluster.addons) record.addons[addon.name] = addon.digest;
     for (const auto& pool : cluster.pools) {
       record.pools.push_back(pool_record(cluster, pool));
       const auto first = identity_of(cluster.name, pool, 1, cluster.version);

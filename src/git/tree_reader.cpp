@@ -17,8 +17,6 @@ namespace {
 constexpr std::size_t most_tree_entries = 1'000'000;
 constexpr std::size_t most_source_bytes = std::size_t{256} * 1024 * 1024;
 constexpr std::size_t longest_tree_path = 4096;
-constexpr std::size_t most_folder_entries = 10'000;
-constexpr std::size_t most_folder_bytes = std::size_t{64} * 1024 * 1024;
 constexpr int most_link_hops = 40;
 
 struct TreeEntry {
@@ -79,8 +77,12 @@ class TreeReader {
     const auto start = follow({.trail = {{.oid = root}}}, folder);
     if (!start.problem.empty()) throw Error(start.problem);
     if (!start.is_folder()) throw Error("it is a file, not a folder");
+    return read_below(start.entry().oid);
+  }
+
+  std::vector<SourceFile> read_below(const git_oid& folder) {
     entries_ = 0;
-    std::deque<TreeEntry> folders{{.oid = start.entry().oid}};  // Each is named by its path and a slash.
+    std::deque<TreeEntry> folders{{.oid = folder}};  // Each is named by its path and a slash.
     for (; !folders.empty(); folders.pop_front()) {
       const auto tree = store_.tree(folders.front().oid);
       for (std::size_t index = 0; index < git_tree_entrycount(tree.get()); ++index)
@@ -99,7 +101,7 @@ class TreeReader {
       return {.problem = "it leads out of the repository"};
     place = follow(std::move(place), name);
     if (!place.problem.empty()) return {.problem = place.problem};
-    if (place.is_folder()) return {.problem = "it is a folder"};
+    if (place.is_folder()) return read_named_folder(place.entry().oid);
     const auto path = place.real_path();
     return load(path.substr(1, path.size() - 2), place.entry().oid);
   }
@@ -125,6 +127,17 @@ class TreeReader {
     std::string shown;
     TreePlace place;
   };
+
+  SourceFile read_named_folder(const git_oid& folder) {
+    try {
+      auto files = read_below(folder);
+      return {.problem = "it is a folder", .folder_files = std::move(files)};
+    } catch (const CacheDamaged&) {
+      throw;
+    } catch (const Error& error) {
+      return {.problem = error.what()};
+    }
+  }
 
   TreePlace follow(TreePlace place, const std::string& path) {
     std::vector<std::string> rest;  // The next step is last.

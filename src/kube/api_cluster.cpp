@@ -7,6 +7,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "kube/addons/addons.hpp"
 #include "kube/client/api_status.hpp"
 #include "kube/cluster_objects.hpp"
 #include "kube/events.hpp"
@@ -44,7 +45,10 @@ class ApiCluster final : public apply::Cluster {
  public:
   ApiCluster(Connection connection, std::function<void()> on_change, const Limits& limits,
              std::stop_token stop)
-      : client_(std::move(connection), limits), on_change_(std::move(on_change)), stop_(std::move(stop)) {}
+      : client_(connection, limits),
+        on_change_(std::move(on_change)),
+        stop_(std::move(stop)),
+        addons_(open_addons(client_, std::move(connection), stop_)) {}
 
   Time now() override { return client_.server_time(); }
 
@@ -146,6 +150,7 @@ class ApiCluster final : public apply::Cluster {
   void post_event(const NodeEvent& event) override { events_.post(event); }
 
   apply::Gates& gates() override { return *gates_; }
+  apply::Addons& addons() override { return *addons_; }
 
  private:
   std::vector<Pod> list_pods(const std::string& path, bool (*is_wanted)(const Pod&)) {
@@ -190,6 +195,7 @@ class ApiCluster final : public apply::Cluster {
   std::function<void()> on_change_;
   std::stop_token stop_;
   std::unique_ptr<apply::Gates> gates_ = open_gates(client_, stop_);
+  std::unique_ptr<apply::Addons> addons_;
   NodeStore store_{on_change_};
   std::once_flag nodes_started_;
   std::once_flag workloads_started_;

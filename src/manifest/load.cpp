@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "manifest/input/sections.hpp"
+#include "manifest/policy/addons.hpp"
 #include "manifest/policy/known_risks.hpp"
 #include "manifest/policy/rollout_policy.hpp"
 #include "manifest/validation/documents.hpp"
@@ -100,6 +101,9 @@ Loaded load(const std::vector<SourceFile>& files, const std::string& where,
   Desired desired;
   Shared shared{collector, documents.secrets};
   const bool manifests_known = read_manifests(documents, shared, desired);
+  // Where there is no policy to say otherwise.
+  const auto agent = network_policy_agent_from("");
+  for (auto& cluster : desired.clusters) cluster.addons = {agent};
   KnownRiskFiles risk_files(files, read_named);
   read_policies(documents, manifests_known, risk_files, shared, desired);
   risk_files.check_unnamed(documents, collector);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/addon.hpp"
 #include "model/cloud.hpp"
 #include "model/host.hpp"
 #include "model/load_balancer.hpp"
@@ -49,7 +50,8 @@ struct ClusterSpec {
   std::map<std::string, LoadBalancer> load_balancers;
   Policy policy;
   Settings settings;
-  CloudProviders providers;  // Those of its control and compute pools.
+  CloudProviders providers;   // Those of its control and compute pools.
+  std::vector<Addon> addons;  // In the order in which they are applied.
   bool operator==(const ClusterSpec&) const = default;
 };
 

@@ -89,7 +89,8 @@ struct HostState {
   bool awaits_certificate = false;  // Its kubelet has asked for a serving certificate that it may have.
   Encryption encryption = Encryption::None;
   std::optional<FailedChange> failed_change;
-  std::optional<Time> backed_up;  // When the last backup that was taken on it was complete.
+  std::optional<Time> backed_up;   // When the last backup that was taken on it was complete.
+  bool enforces_policies = false;  // The NetworkPolicy agent is given its packets.
   // Whether it answers, and this is so.
   bool says(bool HostState::*fact) const { return contact == Contact::Answers && this->*fact; }
   bool operator==(const HostState&) const = default;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/addon.hpp"
 #include "model/cloud.hpp"
 #include "model/contents.hpp"
 #include "model/etcd.hpp"
@@ -27,6 +28,7 @@ struct ClusterObservation {
   CloudSurvey cloud;
   std::optional<Contents> contents;  // Nothing if they were not read, so no preflight is made.
   bool assumed = false;              // It only repeats a record, so `at` is not the time.
+  AddonSurvey addons;                // Empty unless the policy or the record has one.
 };
 
 // Where the machines of a plan would be.

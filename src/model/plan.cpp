@@ -1,6 +1,9 @@
 #include "model/plan.hpp"
 
 #include <algorithm>
+#include <map>
+
+#include "model/text.hpp"
 
 namespace repool {
 
@@ -11,12 +14,25 @@ std::vector<Wait> all_waits(const ClusterPlan& plan) {
   for (const auto& step : plan.steps) {
     if (step.hold) waits.push_back(*step.hold);
   }
+  for (const auto& step : plan.cluster_steps) {
+    if (step.hold) waits.push_back(*step.hold);
+  }
   waits.insert(waits.end(), plan.waits.begin(), plan.waits.end());
   return waits;
 }
 
 std::size_t count_steps(const ClusterPlan& plan, Action action) {
   return static_cast<std::size_t>(std::ranges::count(plan.steps, action, &Step::action));
+}
+
+std::vector<std::string> count_cluster_steps(const std::vector<ClusterStep>& steps) {
+  std::map<const ClusterStepWords*, std::size_t> counts;
+  for (const auto& step : steps) ++counts[&words_of(step)];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [words, count] : counts)
+    parts.push_back(counted(count, words->noun) + " to " + words->verb);
+  return parts;
 }
 
 bool has_blocker(const ClusterPlan& plan) {

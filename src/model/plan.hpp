@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/cloud.hpp"
+#include "model/cluster_step.hpp"
 #include "model/risk.hpp"
 #include "model/step.hpp"
 #include "model/wait.hpp"
@@ -32,6 +33,7 @@ struct ClusterPlan {
   Schedule schedule;
   bool creates_only = false;  // It is refused for data on old nodes, but creates the nodes to move that to.
   std::vector<std::string> changed_settings;  // For people, where an earlier commit is known.
+  std::vector<ClusterStep> cluster_steps;     // Taken beside `steps`, in this order.
 };
 
 struct Plan {
@@ -49,6 +51,9 @@ bool is_refused(const ClusterPlan& plan);
 bool is_refused(const Plan& plan);
 // Whether it is refused, but only by clusters that still create their new nodes.
 bool creates_only(const Plan& plan);
-inline bool has_work(const ClusterPlan& plan) { return !plan.steps.empty() || !plan.waits.empty(); }
+inline bool has_steps(const ClusterPlan& plan) { return !plan.steps.empty() || !plan.cluster_steps.empty(); }
+inline bool has_work(const ClusterPlan& plan) { return has_steps(plan) || !plan.waits.empty(); }
+// "2 add-ons to apply", and so on for each kind that there is.
+std::vector<std::string> count_cluster_steps(const std::vector<ClusterStep>& steps);
 
 }  // namespace repool

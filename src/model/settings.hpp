@@ -37,6 +37,17 @@ struct InstallationProxy {
   bool operator==(const InstallationProxy&) const = default;
 };
 
+struct HostFile {
+  std::string path;
+  std::string content;
+  std::string mode = "0644";
+  bool on_control = true;
+  bool on_compute = true;
+
+  bool is_for(Role role) const { return role == Role::Control ? on_control : on_compute; }
+  bool operator==(const HostFile&) const = default;
+};
+
 struct Settings {
   PackageRepository packages;
   std::string image_repository;  // Empty: kubeadm's.
@@ -53,6 +64,9 @@ struct Settings {
   // What the patches take out of repool's hands.
   std::string etcd_tag;
   bool has_own_encryption = false;
+  std::vector<HostFile> files;              // By path.
+  std::vector<std::string> extra_packages;  // Sorted.
+  std::string os_upgrade_token;             // When it changes, each host's packages are upgraded.
   bool operator==(const Settings&) const = default;
 };
 

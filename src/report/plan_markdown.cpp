@@ -129,6 +129,17 @@ Section settings_section(const Plan& plan) {
   return section;
 }
 
+Section cluster_steps_section(const Plan& plan) {
+  Section section{"cluster step", "\n**For the whole cluster**\n\n"};
+  for (const auto& cluster : plan.clusters) {
+    for (const auto& step : cluster.cluster_steps) {
+      section.lines.push_back(fmt::format("- {}: {} {} {}: {}", code_span(cluster.name), words_of(step).verb,
+                                          words_of(step).noun, code_span(step.name), code_span(step.reason)));
+    }
+  }
+  return section;
+}
+
 Section modes_section(const Plan& plan) {
   Section section{"mode", "\n"};
   for (const auto& cluster : plan.clusters) {
@@ -208,17 +219,19 @@ std::string plan_markdown(const Plan& plan, const MarkdownOptions& options) {
   const auto updates = groups_section(plan, Action::UpdateNode, "update", "Updates");
   const auto removals = groups_section(plan, Action::RemoveNode, "removal", "Removals");
   const auto in_place = groups_section(plan, Action::UpgradeNode, "in-place change", "In place");
+  const auto whole = cluster_steps_section(plan);
   const auto modes = modes_section(plan);
   const auto upgrade_edges = upgrade_edges_section(plan);
   const auto [losses, lifted, blockers, waits, accepted, warnings] = risk_sections(plan, true);
   const auto notes = diagnostics_section("In the manifest", options.warnings, manifest::Diagnostic::Warning);
   const auto steps = steps_section(plan);
-  return assemble(heading(plan_verdict(plan), options),
-                  {&losses, &modes, &blockers, &waits, &lifted, &totals, &cost, &settings, &creations,
-                   &removals, &in_place, &updates, &upgrade_edges, &accepted, &warnings, &notes, &steps},
-                  {&losses, &blockers, &lifted, &modes, &waits, &accepted, &cost, &removals, &creations,
-                   &settings, &totals, &upgrade_edges, &warnings, &in_place, &updates, &notes, &steps},
-                  options.limit);
+  return assemble(
+      heading(plan_verdict(plan), options),
+      {&losses, &modes, &blockers, &waits, &lifted, &totals, &cost, &settings, &creations, &removals,
+       &in_place, &updates, &whole, &upgrade_edges, &accepted, &warnings, &notes, &steps},
+      {&losses, &blockers, &lifted, &modes, &waits, &accepted, &cost, &removals, &creations, &whole,
+       &settings, &totals, &upgrade_edges, &warnings, &in_place, &updates, &notes, &steps},
+      options.limit);
 }
 
 std::string preflight_markdown(const Plan& plan, const MarkdownOptions& options) {

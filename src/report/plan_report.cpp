@@ -32,6 +32,15 @@ std::string group_text(const StepGroup& group, Style style) {
   return text;
 }
 
+std::string cluster_step_line(const ClusterStep& step, Style style) {
+  const auto* apply = step.as<ApplyAddon>();
+  const auto sign = step.as<RemoveAddon>() != nullptr   ? Action::RemoveNode
+                    : apply != nullptr && apply->is_new ? Action::CreateNode
+                                                        : Action::UpdateNode;
+  return fmt::format("  {} ({}): {}\n", signed_name(sign, step.name, style), words_of(step).noun,
+                     style(Tone::Plain, step.reason));
+}
+
 std::string cluster_title(const ClusterPlan& cluster, Style style) {
   return "\n" + style(Tone::Strong, "Cluster " + cluster.name) + "\n";
 }
@@ -43,6 +52,7 @@ std::string cluster_text(const Plan& plan, const ClusterPlan& cluster, Style sty
   if (has_schedule(cluster)) text += "  " + style(Tone::Notice, schedule_note(cluster)) + "\n";
   for (const auto& change : cluster.changed_settings) text += "  " + style(Tone::Plain, change) + "\n";
   for (const auto& group : group_steps(cluster.steps)) text += group_text(group, style);
+  for (const auto& step : cluster.cluster_steps) text += cluster_step_line(step, style);
   auto risks = cluster.risks;
   std::erase_if(risks, is_capacity_loss);
   return text + upgrade_edge_lines(cluster.updates, style) +
@@ -91,6 +101,12 @@ Json step_json(const Step& step) {
   return json;
 }
 
+Json cluster_step_json(const ClusterStep& step) {
+  Json json{{"action", words_of(step).action}, {"name", step.name}, {"reason", step.reason}};
+  if (step.hold && step.hold->reason != wait_reasons::queued) json["waitingFor"] = wait_json(*step.hold);
+  return json;
+}
+
 Json cluster_json(const ClusterPlan& cluster) {
   Json json{{"name", cluster.name},
             {"steps", Json::array()},
@@ -103,6 +119,7 @@ Json cluster_json(const ClusterPlan& cluster) {
   if (!cluster.changed_settings.empty()) json["changedSettings"] = cluster.changed_settings;
   if (cluster.cost) json["cost"] = cost_json(*cluster.cost);
   add_schedule(json, cluster.schedule);
+  for (const auto& step : cluster.cluster_steps) json["clusterSteps"].push_back(cluster_step_json(step));
   // Last, since an ordered object copies its fields as it grows.
   auto& steps = json["steps"];
   for (const auto& step : cluster.steps) steps.push_back(step_json(step));

@@ -45,12 +45,22 @@ std::string in_place_counts(const Clusters& clusters) {
 // "3 to create, 0 to update, 3 to remove"; empty if there is no step.
 std::string step_counts(const Clusters& clusters) {
   std::map<Action, std::size_t> steps;
+  std::vector<ClusterStep> cluster_steps;
   for (const auto* cluster : clusters) {
     for (const auto& step : cluster->steps) ++steps[step.action()];
+    std::ranges::copy_if(cluster->cluster_steps, std::back_inserter(cluster_steps),
+                         [&](const ClusterStep& step) {
+                           // It comes with every new cluster, as kube-proxy does.
+                           return step.name != network_policy_addon || cluster->machines.now > 0;
+                         });
   }
-  if (steps.empty()) return {};
-  return fmt::format("{} to create, {}{} to update, {} to remove", steps[Action::CreateNode],
-                     in_place_counts(clusters), steps[Action::UpdateNode], steps[Action::RemoveNode]);
+  auto parts = count_cluster_steps(cluster_steps);
+  if (!steps.empty()) {
+    parts.insert(parts.begin(), fmt::format("{} to create, {}{} to update, {} to remove",
+                                            steps[Action::CreateNode], in_place_counts(clusters),
+                                            steps[Action::UpdateNode], steps[Action::RemoveNode]));
+  }
+  return join(parts, ", ");
 }
 
 std::size_t count_blockers(const Clusters& clusters) {

@@ -161,7 +161,8 @@ ClusterRecord read_record(const Json& json) {
                        .next_window = time_in(json, "nextWindowTime"),
                        .source_branch = json.value("sourceBranch", ""),
                        .applied_commit = json.value("appliedCommit", ""),
-                       .moved_workloads = json.value("movedWorkloads", std::vector<std::string>())};
+                       .moved_workloads = json.value("movedWorkloads", std::vector<std::string>()),
+                       .addons = json.value("addons", StringMap())};
   record.version = version_in(json);
   record.last_change = time_in(json, "lastChangeTime");
   record.nodes = list_at(json, "nodes", [&](const Json& node) { return read_node(node, record.name); });

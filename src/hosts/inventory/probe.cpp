@@ -132,6 +132,7 @@ Probe parse_probe(const std::string& output) {
   probe.state.etcd = version_of_image(lines["etcd-image"]);
   probe.state.containerd = parse_version(lines["containerd"]);
   probe.state.owns_containerd = lines.contains("owns-containerd");
+  probe.state.enforces_policies = lines.contains("enforces-policies");
   probe.state.backed_up = parse_time(lines["backed-up"]);
   probe.state.encryption = encryption_from(lines);
   probe.state.failed_change = failed_change_from(lines["failed-change"]);

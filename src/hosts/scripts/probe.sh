@@ -33,6 +33,11 @@ echo "containerd $(containerd_version)"
 if owns_containerd; then echo 'owns-containerd yes'; fi
 if grep -qsx 'serverTLSBootstrap: true' /var/lib/kubelet/config.yaml; then echo 'requests-serving-certificate yes'; fi
 flag serving-certificate /var/lib/kubelet/pki/kubelet-server-current.pem
+# kube-network-policies reads queue 100, which its rules can feed only on a kernel with nft_queue.
+if grep -qs '^ *100 ' /proc/net/netfilter/nfnetlink_queue &&
+  { [[ -e /sys/module/nft_queue ]] || grep -qs /nft_queue "/lib/modules/$(uname -r)/modules.builtin"; }; then
+  echo 'enforces-policies yes'
+fi
 [[ ! -e $CONFIG/mesh.env ]] || sed -n 's/^declare -[^ ]* \([a-z_]*\)="\(.*\)"$/wired-\1 \2/p' "$CONFIG/mesh.env"
 [[ ! -e $PKI/ca.crt ]] || echo "authority $(base64 -w0 "$PKI/ca.crt")"
 [[ -e $PKI/ca.key ]] || exit 0

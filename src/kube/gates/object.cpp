@@ -2,9 +2,11 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <map>
 
 #include "kube/client/api_status.hpp"
+#include "kube/client/discovery.hpp"
 #include "kube/gates/call.hpp"
 #include "kube/gates/field.hpp"
 #include "kube/objects/fields.hpp"
@@ -20,31 +22,18 @@ struct Collection {
   std::string path;
 };
 
-std::string api_version_path(const std::string& api_version) {
-  const auto slash = api_version.find('/');
-  if (slash == std::string::npos) return "/api/" + path_segment(api_version);
-  return fmt::format("/apis/{}/{}", path_segment(api_version.substr(0, slash)),
-                     path_segment(api_version.substr(slash + 1)));
-}
-
 // Asked again each time, since a kind may come or go while a gate waits.
 Collection discover_collection(const ObjectCall& call, const CallContext& context) {
-  const Call discovery{.path = api_version_path(call.api_version), .stop = context.stop};
-  const auto response = context.client.send(discovery);
-  if (response.status == 404) throw Error("the cluster does not serve " + call.api_version);
-  const auto served = context.client.body_of(discovery, response);
-  for (const auto& entry : array_at(served, {"resources"})) {
-    const auto resource = text_at(entry, {"name"});
-    if (text_at(entry, {"kind"}) != call.kind || resource.find('/') != std::string::npos) continue;
-    Collection collection{.resource = resource, .path = discovery.path};
-    if (flag_at(entry, {"namespaced"})) {
-      collection.ns = call.ns.empty() ? context.pod.ns : fill_placeholders(call.ns, context.values);
-      collection.path += "/namespaces/" + path_segment(collection.ns);
-    }
-    collection.path += "/" + path_segment(resource);
-    return collection;
-  }
-  throw Error(fmt::format("the cluster has no kind {} in {}", call.kind, call.api_version));
+  const auto kinds = discover_kinds(context.client, call.api_version, context.stop);
+  if (!kinds) throw Error("the cluster does not serve " + call.api_version);
+  const auto served = std::ranges::find(*kinds, call.kind, &ServedKind::kind);
+  if (served == kinds->end())
+    throw Error(fmt::format("the cluster has no kind {} in {}", call.kind, call.api_version));
+  Collection collection{.resource = served->resource};
+  if (served->namespaced)
+    collection.ns = call.ns.empty() ? context.pod.ns : fill_placeholders(call.ns, context.values);
+  collection.path = served->collection_path(collection.ns);
+  return collection;
 }
 
 void require_sound(const ObjectCall& call) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "manifest/policy/named_files.hpp"
 #include "manifest/policy/risk_names.hpp"
 #include "manifest/policy/version_range.hpp"
 #include "manifest/validation/credentials.hpp"
@@ -17,9 +18,6 @@
 
 namespace repool::manifest {
 namespace {
-
-constexpr const char* named_file_hint =
-    "Name a file of this repository, from the policy's own folder, as in known-risks.yaml or ../risks.yaml.";
 
 // On one line, however the file wraps it.
 std::string read_risk_text(const Field& field, DiagnosticCollector& collector) {
@@ -74,16 +72,6 @@ KnownRisk read_known_risk(const Field& entry, Claims& names, DiagnosticCollector
   return risk;
 }
 
-// Empty if there is nothing wrong with how it is written.
-std::string_view fault_of_file_name(std::string_view name) {
-  if (UrlParts(name).scheme) return "is a URL, and nothing is downloaded";
-  if (name.starts_with('/') || name.starts_with('~') || name.substr(1).starts_with(":/") ||
-      name.substr(1).starts_with(":\\")) {
-    return "is an absolute path";
-  }
-  return name.find('\\') == std::string_view::npos ? "" : "has a backslash";
-}
-
 std::filesystem::path plain_path(const std::string& path) {
   return std::filesystem::path(path).lexically_normal();
 }
@@ -109,33 +97,19 @@ KnownRiskList read_known_risks(const std::vector<const YamlNode*>& documents,
 
 KnownRiskList KnownRiskFiles::read(const Field& field, DiagnosticCollector& collector) {
   if (field.absent()) return std::vector<KnownRisk>();
-  if (field.faulty()) {
+  auto file =
+      read_named_path(field, Named::File, read_named_, "known-risks.yaml or ../risks.yaml", collector);
+  if (!file) {
     all_found_ = false;
-  } else if (const auto fault = fault_of_file_name(field.text); !fault.empty()) {
-    all_found_ = false;
-    collector.error(field.position, fmt::format("{} {}", field.path, fault), named_file_hint);
-  } else if (const auto file = fetch(field); !file.problem.empty()) {
-    all_found_ = false;
-    collector.error(
-        field.position,
-        fmt::format("{} names {}, which cannot be read: {}", field.path, in_quotes(field.text), file.problem),
-        named_file_hint);
-  } else {
-    if (!by_path_.contains(file.path)) by_path_[file.path] = parse(file, field, collector);
-    return by_path_.at(file.path);
+    return std::nullopt;
   }
-  return std::nullopt;
-}
-
-SourceFile KnownRiskFiles::fetch(const Field& field) const {
-  if (!read_named_) return {.problem = "the policy came from no folder"};
-  auto file = read_named_(field.position.source->path, field.text);
   // Under the name that it has among the inputs, a fault that both readings find is reported once.
   for (const auto& input : inputs_) {
-    if (input.content == file.content && plain_path(input.path) == plain_path(file.path))
-      file.path = input.path;
+    if (input.content == file->content && plain_path(input.path) == plain_path(file->path))
+      file->path = input.path;
   }
-  return file;
+  if (!by_path_.contains(file->path)) by_path_[file->path] = parse(*file, field, collector);
+  return by_path_.at(file->path);
 }
 
 KnownRiskList KnownRiskFiles::parse(const SourceFile& file, const Field& field,

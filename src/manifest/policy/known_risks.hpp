@@ -32,9 +32,9 @@ class KnownRiskFiles {
   KnownRiskList read(const Field& field, DiagnosticCollector& collector);
   // Checks the documents among the inputs that no policy has named, and warns that they have no effect.
   void check_unnamed(const Documents& documents, DiagnosticCollector& collector) const;
+  const NamedFileReader& reader() const { return read_named_; }
 
  private:
-  SourceFile fetch(const Field& field) const;
   KnownRiskList parse(const SourceFile& file, const Field& field, DiagnosticCollector& collector);
 
   const std::vector<SourceFile>& inputs_;

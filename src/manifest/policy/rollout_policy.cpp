@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "manifest/policy/addons.hpp"
 #include "manifest/policy/gates.hpp"
 #include "manifest/policy/modules.hpp"
 #include "manifest/policy/patches.hpp"
@@ -143,11 +144,13 @@ Policy read_rollout_policy(const Field& document, const YamlNode& source, const 
     if (entry.second != ModuleSettings()) desired.modules.insert(entry);
   }
   const auto common = read_settings(spec, source["spec"], collector);
+  const auto addons = read_addons(spec, source["spec"], common, risk_files.reader(), collector);
   // Faults show even where the manifest has no cluster. The collector keeps one of those that repeat.
   read_api_names(spec, "cluster", collector);
   for (auto& cluster : desired.clusters) {
     if (cluster.manifest != document["metadata"]["name"].text) continue;
     cluster.policy = policy;
+    cluster.addons = addons;
     auto settings = common;
     settings.proxy = cluster.settings.proxy;
     std::tie(settings.api_endpoint, settings.cert_sans) = read_api_names(spec, cluster.name, collector);

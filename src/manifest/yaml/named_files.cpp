@@ -32,6 +32,34 @@ Bounds bounds_around(const fs::path& folder, const std::vector<fs::path>& given)
   return {widest, fmt::format("{}, which is in no Git repository", widest.string())};
 }
 
+// As a commit would give it, so that a plan of files agrees with a plan of their commit.
+SourceFile read_named_folder(const fs::path& path) {
+  SourceFile folder{.problem = "it is a folder"};
+  std::size_t entries = 0;
+  std::size_t bytes = 0;
+  std::error_code failure;
+  for (fs::recursive_directory_iterator entry(path, failure); !failure && entry != end(entry);
+       entry.increment(failure)) {
+    if (++entries > most_folder_entries) return {.problem = "it holds more than 10,000 files and folders"};
+    const auto status = entry->symlink_status(failure);
+    if (entry->path().filename() == ".git") {
+      entry.disable_recursion_pending();
+    } else if (!fs::is_directory(status)) {
+      auto file = fs::is_regular_file(status)
+                      ? read_path(entry->path()).front()
+                      : SourceFile{.problem = "it is a symbolic link; commit the file itself"};
+      file.path = entry->path().lexically_relative(path).string();
+      bytes += file.content.size();
+      if (bytes > most_folder_bytes) return {.problem = "it holds more than 64 MiB"};
+      folder.folder_files.push_back(std::move(file));
+    }
+  }
+  if (failure) return {.problem = failure.message()};
+  if (folder.folder_files.empty()) return {.problem = "it is an empty folder"};
+  std::ranges::sort(folder.folder_files, {}, &SourceFile::path);
+  return folder;
+}
+
 SourceFile read_named_file(const fs::path& from, const std::string& name,
                            const std::vector<fs::path>& given) {
   std::error_code failure;
@@ -44,7 +72,7 @@ SourceFile read_named_file(const fs::path& from, const std::string& name,
   if (failure) return {.problem = failure.message()};
   if (!is_within(real, bounds.folder)) return {.problem = "a symbolic link leads out of " + bounds.name};
   if (is_within(real, bounds.folder / ".git")) return {.problem = "it is one of Git's own files"};
-  if (fs::is_directory(real, failure)) return {.problem = "it is a folder"};
+  if (fs::is_directory(real, failure)) return read_named_folder(real);
   if (!fs::is_regular_file(real, failure)) return {.problem = "it is not a regular file"};
 
   auto file = read_path(real).front();

@@ -128,7 +128,8 @@ std::set<std::string> Tofu::workspaces() {
 
 // Workspaces in different backends may have one name.
 std::filesystem::path Tofu::rescued_state(const std::string& workspace) const {
-  return work_area() / fmt::format("{}.{:.12}.tfstate", workspace, sha256(backend_file(options_.provider)));
+  return work_area("tofu") /
+         fmt::format("{}.{:.12}.tfstate", workspace, sha256(backend_file(options_.provider)));
 }
 
 // tofu leaves this file when the backend fails it, and the folder will not last.

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "providers/opentofu/opentofu.hpp"
-#include "providers/opentofu/work_folder.hpp"
 #include "support/memory_file.hpp"
 #include "support/process/process.hpp"
+#include "support/work_folder.hpp"
 
 namespace repool::opentofu {
 
@@ -49,7 +49,7 @@ class Tofu {
   void rescue_state(const std::string& workspace);
 
   const Options& options_;
-  WorkFolder folder_;
+  WorkFolder folder_{"tofu"};
 };
 
 }  // namespace repool::opentofu

@@ -1,4 +1,4 @@
-// A private folder in the cache, for one root module. No secret is written to it.
+// A private folder in the cache, for one run of another program. No secret is written to it.
 #pragma once
 
 #include <filesystem>
@@ -7,15 +7,15 @@
 
 #include "support/system.hpp"
 
-namespace repool::opentofu {
+namespace repool {
 
-// Holds the work folders, and state that could not be saved. Only its owner can enter it.
-std::filesystem::path work_area();
+// Holds that program's work folders. Only its owner can enter it.
+std::filesystem::path work_area(const std::string& program);
 
 class WorkFolder {
  public:
   // Also removes those that killed runs left long ago.
-  WorkFolder();
+  explicit WorkFolder(const std::string& program);
   ~WorkFolder();
   WorkFolder(const WorkFolder&) = delete;
   WorkFolder& operator=(const WorkFolder&) = delete;
@@ -29,4 +29,4 @@ class WorkFolder {
   Descriptor lock_;
 };
 
-}  // namespace repool::opentofu
+}  // namespace repool

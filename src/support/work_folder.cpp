@@ -1,4 +1,4 @@
-#include "providers/opentofu/work_folder.hpp"
+#include "support/work_folder.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -9,7 +9,7 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 
-namespace repool::opentofu {
+namespace repool {
 namespace {
 
 namespace fs = std::filesystem;
@@ -21,7 +21,7 @@ Descriptor locked_folder(const fs::path& folder) {
   return lock;
 }
 
-// Not at once, since a tofu may outlive the repool that started it.
+// Not at once, since a program may outlive the repool that started it.
 void remove_abandoned_folders(const fs::path& area) {
   std::error_code failure;
   for (const auto& entry : fs::directory_iterator(area, failure)) {
@@ -33,15 +33,15 @@ void remove_abandoned_folders(const fs::path& area) {
 
 }  // namespace
 
-fs::path work_area() {
-  auto area = fs::absolute(cache_directory()) / "tofu";
+fs::path work_area(const std::string& program) {
+  auto area = fs::absolute(cache_directory()) / program;
   std::error_code ignored;
   fs::create_directories(area.parent_path(), ignored);
   if (mkdir(area.c_str(), 0700) != 0 && errno != EEXIST) throw_system_error("make " + area.string());
   return area;
 }
 
-WorkFolder::WorkFolder() : path_(work_area() / ("run-" + random_hex(8))) {
+WorkFolder::WorkFolder(const std::string& program) : path_(work_area(program) / ("run-" + random_hex(8))) {
   remove_abandoned_folders(path_.parent_path());
   if (mkdir(path_.c_str(), 0700) != 0) throw_system_error("make " + path_.string());
   lock_ = locked_folder(path_);
@@ -55,10 +55,10 @@ WorkFolder::~WorkFolder() {
 void WorkFolder::write(const std::string& name, std::string_view content) const {
   const auto relative = fs::path(name).lexically_normal();
   if (relative.empty() || relative.is_absolute() || *relative.begin() == "..")
-    throw Error("cannot use the module's file " + printable(name) + ": it lies outside the module's folder");
+    throw Error("cannot use the file " + printable(name) + ": it lies outside its folder");
   std::error_code ignored;
   fs::create_directories((path_ / relative).parent_path(), ignored);
   write_file(path_ / relative, content);
 }
 
-}  // namespace repool::opentofu
+}  // namespace repool

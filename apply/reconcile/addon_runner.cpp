@@ -1,0 +1,84 @@
+#include "apply/reconcile/addon_runner.hpp"
+
+#include <fmt/format.h>
+
+namespace repool::apply {
+namespace {
+
+constexpr Duration addon_retry = 1min;
+
+AddonState state_in(const AddonSurvey& seen, const std::string& name) {
+  const auto found = seen.states.find(name);
+  return found == seen.states.end() ? AddonState() : found->second;
+}
+
+std::string failure_message(const Addon& addon, const AddonOutcome& outcome, bool is_half_applied) {
+  const auto* opt_out = addon.is_built_in() ? ". To do without it, set enforceNetworkPolicies: false" : "";
+  if (outcome.result == AddonOutcome::Result::Refused)
+    return fmt::format("add-on {} cannot be applied, and nothing was changed: {}{}", addon.name,
+                       outcome.cause, opt_out);
+  return fmt::format("add-on {} failed, and {}: {}. Push a fix or a revert; any new commit is tried again{}",
+                     addon.name, is_half_applied ? "is left half applied" : "was undone", outcome.cause,
+                     opt_out);
+}
+
+}  // namespace
+
+std::vector<const ClusterStep*> AddonRunner::ready_steps(const ClusterPlan& plan,
+                                                         const ClusterObservation& seen) const {
+  const auto is_due = [&](const Addon& addon) {
+    const auto failure = state_in(seen.addons, addon.name).failure;
+    if (!failure || failure->digest != addon.digest || failure->commit != source_revision_.commit)
+      return true;
+    // Each try would take the same pods down again.
+    if (failure->changed_cluster) return false;
+    return !retries_.contains(addon.name) || seen.at >= retries_.at(addon.name);
+  };
+  std::vector<const ClusterStep*> steps;
+  for (const auto& step : plan.cluster_steps) {
+    const auto* change = step.as<ApplyAddon>();
+    if (!step.hold && (change == nullptr ? step.as<RemoveAddon>() != nullptr : is_due(change->addon)))
+      steps.push_back(&step);
+  }
+  return steps;
+}
+
+void AddonRunner::take(Pass& pass, const ClusterStep& step, const AddonSurvey& seen, Observer& observer) {
+  pass.change({[&] {
+    observer.forget();
+    if (const auto* change = step.as<ApplyAddon>()) return apply(pass, *change, state_in(seen, step.name));
+    if (step.as<RemoveAddon>()->deletes_objects) pass.api().addons().delete_agent();
+    pass.api().addons().store(step.name, std::nullopt);
+    pass.did(fmt::format("removed add-on {}: {}", step.name, step.reason));
+  }});
+}
+
+void AddonRunner::apply(Pass& pass, const ApplyAddon& change, const AddonState& before) {
+  auto& addons = pass.api().addons();
+  const Addon& addon = change.addon;
+  auto state = before;
+  // First, or a revert after a killed run would find nothing to do.
+  state.unfinished = true;
+  addons.store(addon.name, state);
+  if (change.awaits_pods && !retries_.contains(addon.name))
+    pass.note(fmt::format("applying add-on {} ({})", addon.name, addon.summary));
+  const auto outcome = addons.apply({.addon = addon,
+                                     .awaits_pods = change.awaits_pods,
+                                     .runs_hooks = target_of(source_revision_) != Target::Sandbox,
+                                     .was_unfinished = before.unfinished,
+                                     .may_go_on = [&] { return pass.may_go_on(); }});
+  if (outcome.result == AddonOutcome::Result::Applied) {
+    addons.store(addon.name, AddonState{.digest = addon.digest});
+    return pass.did(fmt::format("applied add-on {} ({})", addon.name, addon.summary));
+  }
+  const bool has_changed = outcome.result != AddonOutcome::Result::Refused;
+  state.unfinished = before.unfinished || outcome.result == AddonOutcome::Result::Stuck;
+  state.failure = {addon.digest, source_revision_.commit, failure_message(addon, outcome, state.unfinished),
+                   has_changed};
+  addons.store(addon.name, state);
+  retries_[addon.name] = pass.now() + addon_retry;
+  has_changed ? pass.did(fmt::format("tried add-on {} ({}), which failed", addon.name, addon.summary))
+              : pass.observe_again();
+}
+
+}  // namespace repool::apply

@@ -1,0 +1,28 @@
+// Takes a plan's add-on steps, and decides when one that has failed is tried again.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "apply/pass/observer.hpp"
+#include "apply/pass/pass.hpp"
+
+namespace repool::apply {
+
+class AddonRunner {
+ public:
+  explicit AddonRunner(const SourceRevision& source_revision) : source_revision_(source_revision) {}
+
+  // They point into the plan.
+  std::vector<const ClusterStep*> ready_steps(const ClusterPlan& plan, const ClusterObservation& seen) const;
+  void take(Pass& pass, const ClusterStep& step, const AddonSurvey& seen, Observer& observer);
+
+ private:
+  void apply(Pass& pass, const ApplyAddon& change, const AddonState& before);
+
+  const SourceRevision& source_revision_;
+  std::map<std::string, Time> retries_;  // By name, for those that failed in this run and changed nothing.
+};
+
+}  // namespace repool::apply

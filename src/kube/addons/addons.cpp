@@ -1,0 +1,73 @@
+#include "kube/addons/addons.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "kube/addons/attempt.hpp"
+#include "kube/addons/helm.hpp"
+#include "kube/addons/manifests.hpp"
+#include "kube/addons/state.hpp"
+#include "kube/objects/fields.hpp"
+#include "model/text.hpp"
+#include "support/log.hpp"
+
+namespace repool::kube {
+namespace {
+
+constexpr const char* daemon_sets_path = "/apis/apps/v1/namespaces/kube-system/daemonsets";
+
+class ApiAddons final : public apply::Addons {
+ public:
+  ApiAddons(Client& client, Connection connection, std::stop_token stop)
+      : client_(client), connection_(std::move(connection)), stop_(std::move(stop)) {}
+
+  AddonSurvey survey() override {
+    AddonSurvey survey{.states = read_addon_states(client_, stop_)};
+    const auto agent =
+        read_object(client_, fmt::format("{}/{}", daemon_sets_path, network_policy_agent), stop_);
+    if (agent.is_null()) {
+      const auto some =
+          client_.expect({.path = "/apis/networking.k8s.io/v1/networkpolicies?limit=1", .stop = stop_});
+      survey.has_network_policies = !array_at(some, {"items"}).empty();
+    } else {
+      survey.agent =
+          text_at(agent, {"metadata", "labels", addon_label}).empty() ? Agent::Foreign : Agent::Ours;
+    }
+    return survey;
+  }
+
+  void store(const std::string& name, const std::optional<AddonState>& state) override {
+    store_addon_state(client_, name, state, stop_);
+  }
+
+  apply::AddonOutcome apply(const apply::AddonRequest& request) override {
+    constexpr std::size_t longest_cause = 1000;
+    const AddonAttempt attempt{client_, request, stop_};
+    auto outcome =
+        request.addon.content->helm ? install_chart(attempt, connection_) : apply_manifests(attempt);
+    outcome.cause = printable(log::redact(outcome.cause).substr(0, longest_cause));
+    return outcome;
+  }
+
+  void delete_agent() override {
+    const auto selector = fmt::format("{}={}", addon_label, network_policy_addon);
+    for (const auto* path : {daemon_sets_path, "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
+                             "/apis/rbac.authorization.k8s.io/v1/clusterroles",
+                             "/api/v1/namespaces/kube-system/serviceaccounts"})
+      client_.expect(
+          {.method = "DELETE", .path = with_query(path, "labelSelector", selector), .stop = stop_});
+  }
+
+ private:
+  Client& client_;
+  Connection connection_;
+  std::stop_token stop_;
+};
+
+}  // namespace
+
+std::unique_ptr<apply::Addons> open_addons(Client& client, Connection connection, std::stop_token stop) {
+  return std::make_unique<ApiAddons>(client, std::move(connection), std::move(stop));
+}
+
+}  // namespace repool::kube

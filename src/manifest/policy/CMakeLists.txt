@@ -1,0 +1,1 @@
+repool_embed(repool_manifest_policy network_policies network_policies.yaml)
