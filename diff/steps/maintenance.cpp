@@ -86,7 +86,8 @@ std::optional<Step> maintenance_step(const Inventory& inventory, const NodeState
         "renew certificates that expire on " + format_time(*known.certificates_expire).substr(0, 10));
   }
   due(upgrade.maintenance.reboot, !token.empty() && token != known.reboot_token,
-      "reboot for a new rebootToken");
+      inventory.spec->settings.os_upgrade_token.empty() ? "reboot for a new rebootToken"
+                                                        : "reboot for a new osUpgradeToken or rebootToken");
   if (causes.empty() && !begun) return std::nullopt;
   upgrade.skip_drain = upgrade.maintenance.any() &&
                        !has_other_schedulable_node(inventory, state.identity, state.node->metadata);

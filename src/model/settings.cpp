@@ -37,6 +37,11 @@ std::string settings_digest(const Settings& settings, Role role) {
     const bool lasts = std::ranges::count(passing_patches, target) == 0;
     if (role == Role::Control ? lasts : target == "KubeletConfiguration") add(target, patch);
   }
+  for (const auto& file : settings.files) {
+    if (file.is_for(role)) add("file " + file.path, file.mode + file.content);
+  }
+  add("packages", join(settings.extra_packages, ","));
+  add("osUpgradeToken", settings.os_upgrade_token);
   if (role == Role::Control) {
     add("apiHost", settings.api_endpoint.substr(0, settings.api_endpoint.rfind(':')));
     add("certSANs", join(settings.cert_sans, ","));

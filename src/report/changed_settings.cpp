@@ -27,7 +27,15 @@ StringMap fields_of(const Settings& settings) {
       {"installationProxy.endpoint", settings.proxy.endpoint},
       {"installationProxy.noProxy", settings.proxy.no_proxy},
       {"apiEndpoint", settings.api_endpoint},
-      {"certSANs", join(settings.cert_sans, ", ")}};
+      {"certSANs", join(settings.cert_sans, ", ")},
+      {"packages", join(settings.extra_packages, ", ")},
+      {"osUpgradeToken", settings.os_upgrade_token}};
+  for (const auto& file : settings.files) {
+    const auto* roles = file.on_control == file.on_compute ? ""
+                        : file.on_control                  ? " (control)"
+                                                           : " (compute)";
+    fields["file " + file.path + roles] = fmt::format("{} sha256:{:.12}", file.mode, sha256(file.content));
+  }
   if (settings.containerd_packages) fields["containerdRepository.url"] = settings.containerd_packages->url;
   if (settings.encrypt_secrets) fields["encryptSecrets"] = *settings.encrypt_secrets ? "true" : "false";
   for (const auto& [target, patch] : settings.patches)

@@ -185,6 +185,15 @@ std::string as_one_word(std::string text, const char* what) {
   return text;
 }
 
+std::string host_file_lines(const NodeSetup& node) {
+  std::string lines;
+  for (const auto& file : node.settings.files) {
+    if (file.is_for(node.role))
+      lines += fmt::format("{} {} {}\n", file.mode, file.path, encode_base64(file.content));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string init_config(const NodeSetup& node) {
@@ -265,6 +274,9 @@ StringMap system_values(const NodeSetup& node) {
       {"proxy", as_one_word(settings.proxy.endpoint, "the proxy's address")},
       {"no_proxy_list", as_one_word(no_proxy_list(node), "a name in noProxy")},
       {"image_repository", as_one_word(settings.image_repository, "the image repository")},
+      {"host_files", host_file_lines(node)},
+      {"extra_packages", join(settings.extra_packages, " ")},
+      {"os_upgrade_token", encode_base64(settings.os_upgrade_token)},
       {"routed", shell_flag(settings.network.routed)},
       {"keep_swap", shell_flag(kubelet.contains("failSwapOn") && kubelet["failSwapOn"] == false)}};
 }

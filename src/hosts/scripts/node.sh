@@ -3,6 +3,7 @@
 : "${machine?}" "${role?}" "${kubeadm_config?}" "${pod_patches?}" "${settings?}"
 : "${certificate_config?}" "${api_names?}" "${restore_tool?}" "${kubelet_patch?}" "${sets_resolv_conf?}"
 source control_plane.sh
+source host_files.sh
 
 KUBEADM_CONFIG=$TASK_AT_WORK/kubeadm.yaml
 
@@ -17,6 +18,8 @@ own_resolv_conf() {
 
 write_configuration() {
   local name patch
+  write_files
+  load_files
   put "$KUBEADM_CONFIG" 600 "$kubeadm_config"
   rm -rf "$CONFIG/patches"
   put "$CONFIG/patches/kubeletconfiguration0+merge.json" 600 "$kubelet_patch"
@@ -54,6 +57,8 @@ finish_control_plane() {
 mark_set_up() {
   sync -f "$KUBERNETES" /var/lib/kubelet
   put "$STATE/settings" 600 "$settings"
-  put "$STATE/reboot-token" 600 "$1"
+  keep_files
+  # Without the token, the node gets its turn to reboot.
+  [[ -e $RUN/new-kernel ]] || put "$STATE/reboot-token" 600 "$1"
   put "$STATE/set-up" 600 yes
 }

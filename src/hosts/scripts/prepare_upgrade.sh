@@ -2,6 +2,8 @@
 # A task: fetches and checks all that an upgrade needs, and stops no container. `arguments` has lines of
 # "COMPONENT ARGUMENT".
 : "${machine?}" "${role?}" "${preparation?}" "${kubeadm_config?}" "${arguments?}"
+source extra_packages.sh
+source host_files.sh
 source images.sh
 source system.sh
 
@@ -9,6 +11,8 @@ CONFIG_FILE=$TASK_AT_WORK/kubeadm.yaml
 WORK=$STATE/preparing
 
 tidy() {
+  undo_files /etc/apt
+  undo_files /etc/containerd/certs.d
   if mountpoint -q "$WORK/image"; then ctr images unmount --rm "$WORK/image" >/dev/null; fi
   rm -rf --one-file-system "$WORK"
 }
@@ -43,6 +47,11 @@ require_supported_cgroups
 tidy
 trap tidy EXIT
 mkdir "$WORK"
+# Only for the downloads, since the commit may yet be reverted.
+write_files /etc/apt
+write_files /etc/containerd/certs.d
+install_packages --download-only
+upgrade_os --download-only
 say "downloading Kubernetes $version"
 for minor in $(minors_between) "$version"; do download_kubernetes "$minor" kubeadm kubelet kubectl; done
 download_containerd

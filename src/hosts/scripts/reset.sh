@@ -1,6 +1,7 @@
 #!/bin/bash
 # Takes this host out of repool's hands: repool-reset --yes. As a task, it is given `machine` instead.
 # Packages, container images, logs and the data of volumes stay.
+source host_files.sh
 source wipe.sh
 
 remove_network() {
@@ -57,6 +58,7 @@ put "$STATE/off" 600 yes
 wipe_kubernetes
 remove_network
 remove_settings
+host_files='' keep_files
 sync -f "$KUBERNETES" 2>/dev/null || true
 rm "$STATE/claim"
 rm -rf "$STATE" /usr/local/sbin/repool-reset

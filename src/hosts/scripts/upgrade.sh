@@ -3,6 +3,8 @@
 : "${commit?}"
 source component_logs.sh
 source node.sh
+source extra_packages.sh
+source reload_control_plane.sh
 source system.sh
 
 # kubeadm puts the former manifests back if the new ones fail, but the API may be down for minutes until then.
@@ -18,15 +20,17 @@ replace_control_plane() {
   cause=${cause:-$(grep -i '^error' "$log" | tail -n 1 || true)}
   note_failed_change "$commit" "$cause"
   say "the new $pod has failed"
+  undo_files_of_control_plane
   die "the new $pod did not come up, so kubeadm put the former one back; $cause"
 }
 
 upgrade_control_plane() {
-  local configured
+  local configured containers
   issue_api_certificate
   PAUSE=1 wait_for 120 "the API" admin get --raw /readyz
   configured=$(admin -n kube-system get configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}' |
     sed -n 's/^kubernetesVersion: v//p')
+  containers=$(ctr tasks list --quiet)
   if dpkg --compare-versions "$configured" lt "$version"; then
     replace_control_plane apply "v$version"
   elif [[ $configured == "$version" ]]; then
@@ -34,6 +38,7 @@ upgrade_control_plane() {
   else
     die "the control plane is on its way to v$configured, so no control node can be set up for v$version"
   fi
+  reload_control_plane "$commit" "$containers"
   # Each upgrade leaves a copy of etcd's data, and kubeadm needs it only to roll back.
   rm -rf "$KUBERNETES"/tmp/kubeadm-backup-etcd-*
 }
@@ -84,6 +89,8 @@ require_claim "$machine"
 [[ -e $STATE/set-up ]] || die "it is not a node yet"
 [[ -e $STATE/upgrading ]] || put "$STATE/upgrading" 600 yes
 write_configuration
+install_packages
+upgrade_os
 install_containerd
 # Each minor's kubeadm migrates the node's files only from the one before. A control node never lags so far.
 for minor in $(minors_between) "$version"; do upgrade_to "$minor"; done
@@ -92,6 +99,7 @@ if [[ $role == control ]]; then
   PAUSE=2 wait_for 300 "the control plane to run under the new kubelet" control_plane_has_settled
   await_own_api_server
 fi
+keep_files
 sync -f /usr/bin "$KUBERNETES" /var/lib/kubelet
 put "$STATE/settings" 600 "$settings"
 rm -f "$STATE"/{failed-change,upgrade-prepared,upgrading}

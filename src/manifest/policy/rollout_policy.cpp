@@ -6,6 +6,7 @@
 
 #include "manifest/policy/addons.hpp"
 #include "manifest/policy/gates.hpp"
+#include "manifest/policy/host_files.hpp"
 #include "manifest/policy/modules.hpp"
 #include "manifest/policy/patches.hpp"
 #include "manifest/policy/risk_names.hpp"
@@ -13,6 +14,7 @@
 #include "manifest/validation/ranges.hpp"
 #include "manifest/validation/urls.hpp"
 #include "model/spelling.hpp"
+#include "model/text.hpp"
 
 namespace repool::manifest {
 namespace {
@@ -62,6 +64,9 @@ Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFile
   }
   policy.upgrade_in_place = spec["upgrade"].text == "InPlace";
   policy.reboot_token = spec["rebootToken"].text;
+  // A new kernel or C library takes effect only so.
+  if (const auto& token = spec["osUpgradeToken"].text; !token.empty())
+    policy.reboot_token += "+os-" + sha256(token).substr(0, 8);
   policy.force = spec["force"].flag;
   policy.checks_only = spec["mode"].text == "Preflight";
   auto known = risk_files.read(spec["knownRisks"], collector);
@@ -75,7 +80,8 @@ Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFile
 }
 
 // Those that are the same for all of the manifest's clusters.
-Settings read_settings(const Field& spec, const YamlNode& source, DiagnosticCollector& collector) {
+Settings read_settings(const Field& spec, const YamlNode& source, const NamedFileReader& read_named,
+                       DiagnosticCollector& collector) {
   const RepositoryKind kubernetes{PackageRepository().url, "{minor}",
                                   "https://mirror.example.com/v{minor}/deb/"};
   const RepositoryKind containerd{docker_repository, "{distribution}",
@@ -86,6 +92,9 @@ Settings read_settings(const Field& spec, const YamlNode& source, DiagnosticColl
                     .network = network,
                     .patches = read_patches(spec["patches"], source["patches"], network, collector)};
   note_patched_parts(settings);
+  settings.files = read_host_files(spec["files"], read_named, collector);
+  settings.extra_packages = read_extra_packages(spec["packages"], collector);
+  settings.os_upgrade_token = spec["osUpgradeToken"].text;
   if (const auto& field = spec["containerdRepository"])
     settings.containerd_packages = read_package_repository(field, containerd, collector);
   if (const auto& field = spec["encryptSecrets"]) {
@@ -143,7 +152,7 @@ Policy read_rollout_policy(const Field& document, const YamlNode& source, const 
   for (const auto& entry : modules) {
     if (entry.second != ModuleSettings()) desired.modules.insert(entry);
   }
-  const auto common = read_settings(spec, source["spec"], collector);
+  const auto common = read_settings(spec, source["spec"], risk_files.reader(), collector);
   const auto addons = read_addons(spec, source["spec"], common, risk_files.reader(), collector);
   // Faults show even where the manifest has no cluster. The collector keeps one of those that repeat.
   read_api_names(spec, "cluster", collector);

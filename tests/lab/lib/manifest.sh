@@ -31,6 +31,8 @@ policy() {
        minReadySeconds: 2,
        packageRepository: {url: "http://\($server)/kubernetes/v{minor}/deb/", $key},
        imageRepository: $registry,
+       # The lab has no image of the agent.
+       enforceNetworkPolicies: false,
        patches: {
          # On a busy host, etcd must not take a slow leader for a dead one.
          ClusterConfiguration: {etcd: {local: {imageTag: $etcd, extraArgs: [
