@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace repool::apply {
 namespace {
 
@@ -23,6 +25,13 @@ std::string failure_message(const Addon& addon, const AddonOutcome& outcome, boo
 }
 
 }  // namespace
+
+bool only_failed_addon_left(const ClusterPlan& plan, const std::vector<Wait>& waits) {
+  return plan.steps.empty() && find_stop(waits) != nullptr &&
+         std::ranges::all_of(waits, [](const Wait& wait) {
+           return wait.reason == wait_reasons::change_failed || wait.reason == wait_reasons::queued;
+         });
+}
 
 std::vector<const ClusterStep*> AddonRunner::ready_steps(const ClusterPlan& plan,
                                                          const ClusterObservation& seen) const {

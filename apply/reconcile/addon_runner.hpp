@@ -10,6 +10,9 @@
 
 namespace repool::apply {
 
+// Whether all that is left of the plan is an add-on that has failed, and the steps behind it.
+bool only_failed_addon_left(const ClusterPlan& plan, const std::vector<Wait>& waits);
+
 class AddonRunner {
  public:
   explicit AddonRunner(const SourceRevision& source_revision) : source_revision_(source_revision) {}

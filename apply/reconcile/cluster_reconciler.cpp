@@ -141,15 +141,18 @@ class ClusterReconciler {
         [&](const std::string& what) { status_.add_action(what); }, &event_recorder_);
     rollout_.act(pass, work);
     const bool awaits_operator = describe(work.empty(), status_.changed_within(status_interval));
-    if (!status_.is_stored() && (awaits_operator || now() >= status_.due_at())) {
+    const bool gives_up =
+        work.empty() && !request_.resident && only_failed_addon_left(plan(), rollout_.waits());
+    if (!status_.is_stored() && (awaits_operator || gives_up || now() >= status_.due_at())) {
       if (status_.lease() == nullptr) return std::nullopt;
       status_.store();
     }
     if (status_.is_stored() &&
         (waits_for_window_ || (request_.resident && source_.has_rested() && event_recorder_.has_told_all())))
       status_.free_lease();
-    finished_ = waits_for_window_ && !request_.resident &&
-                pass.on_runner_clock(awaited_window(plan()).value_or(Time::max())) >= request_.deadline;
+    finished_ =
+        gives_up || (waits_for_window_ && !request_.resident &&
+                     pass.on_runner_clock(awaited_window(plan()).value_or(Time::max())) >= request_.deadline);
     return std::min({pass.next_observation(), pass.on_runner_clock(plan().changes_at.value_or(Time::max())),
                      log_.next_due(), rollout_.observer().expires(),
                      status_.is_stored() ? Time::max() : status_.due_at()});

@@ -37,7 +37,10 @@ std::string addon_config(const std::string& name, const std::string& value) {
 }
 
 std::string addon_failure(const Project& project) {
-  return wait_with(project.waits_at(Naming{"warning", "add-on"}), "ChangeFailed").at("message");
+  const auto run = project.run({"reconcile"});
+  INFO(run.errors);
+  CHECK(run.exit_code == 1);
+  return wait_with(project.status().at("waitingFor"), "ChangeFailed").at("message");
 }
 
 std::string config_value(ClusterApi& api, const std::string& name, const std::string& ns = "default") {
@@ -52,7 +55,7 @@ void write_chart(const Project& project) {
                     addon_config("app", "{{ required \"give a word\" .Values.word | quote }}"));
 }
 
-TEST_CASE("S46: manifests are applied in order, and bad ones change nothing or are undone") {
+TEST_CASE("S47: manifests are applied in order, and bad ones change nothing or are undone") {
   Project project("manifests");
   const auto push = [&](const std::string& objects, const std::string& timeout = "2m") {
     project.write("addons/app.yaml", objects);
@@ -92,9 +95,7 @@ spec:
        "5s");
   CHECK(project.run({"plan"}).output == Naming{"1 add-on to apply", "~ app"});
   CHECK(config_value(api, "app") == "good");
-  CHECK(wait_with(project.waits_at(Naming{"warning", "add-on app failed"}), "ChangeFailed")
-            .at("message")
-            .get<std::string>() == Naming{"Deployment default/web", "not Ready"});
+  CHECK(addon_failure(project) == Naming{"Deployment default/web", "not Ready"});
   CHECK(config_value(api, "app") == "good");
   CHECK_FALSE(api.exists("/api/v1/namespaces/default/configmaps/extra"));
   api.wait_ready("db", 1);
@@ -112,14 +113,12 @@ webhooks:
     admissionReviewVersions: [v1]
 )",
        "5s");
-  CHECK(wait_with(project.waits_at(Naming{"warning", "dead.example.com"}), "ChangeFailed")
-            .at("message")
-            .get<std::string>() == Naming{"undone"});
+  CHECK(addon_failure(project) == Naming{"undone", "dead.example.com"});
   push(good);
   project.reconcile();
 }
 
-TEST_CASE("S46: Helm installs a chart, and a bad or killed upgrade ends with the former release serving") {
+TEST_CASE("S47: Helm installs a chart, and a bad or killed upgrade ends with the former release serving") {
   Project project("charts");
   write_chart(project);
   const auto push = [&](const std::string& values, const std::string& timeout = "2m") {
@@ -153,7 +152,7 @@ TEST_CASE("S46: Helm installs a chart, and a bad or killed upgrade ends with the
   CHECK(api.count_ready("db") == 1);
 
   push("word: later");
-  auto command = project.command({"reconcile", "--timeout", "1s"});
+  auto command = project.command({"reconcile"});
   const TempDir empty;
   command.environment["PATH"] = empty.path();
   const auto without_helm = run_process(command, hang_limit);

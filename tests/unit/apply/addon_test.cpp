@@ -69,7 +69,7 @@ TEST_CASE("an add-on goes before the drains of its commit, and waits while a nod
 }
 
 TEST_CASE(
-    "S46: an add-on that was undone stops later ones, is not tried again for its commit, and holds no "
+    "S47: an add-on that was undone stops later ones, is not tried again for its commit, and holds no "
     "repair") {
   World world(with_addons({fake_addon("a"), fake_addon("b")}));
   world.api().added.broken = {"a2"};
@@ -78,6 +78,7 @@ TEST_CASE(
   CHECK(wait_of(world, wait_reasons::change_failed, "").message ==
         Naming{"add-on a", "undone", "its pod crashes"});
   world.cloud.cut_power("old/1");
+  world.pass(1min);
   CHECK(world.rerun(2h) == "Waiting");
   CHECK(std::ranges::all_of(world.status().nodes, &NodeRecord::ready));
   CHECK(addon_effects(world) == Lines{"apply-addon a2", "undo-addon a2"});
@@ -95,23 +96,26 @@ TEST_CASE(
 }
 
 TEST_CASE(
-    "an add-on that changed nothing is tried each minute and by each run, with no further status commit") {
+    "an add-on that changed nothing ends the run, and each run tries it with no further status commit") {
   World world(old_pool(1));
   world.api().added.refused = {"a1"};
+  const Time began = world.now();
   int tries = 0;
   world.before_call = [&](const std::string& call) { tries += call == "check-addon a" ? 1 : 0; };
   CHECK(world.apply(with_addons({fake_addon("a")}, old_pool(1)), 150s) == "Waiting");
-  CHECK(tries == 3);
+  CHECK(tries == 1);
+  CHECK(world.now() < began + 10s);
   CHECK(wait_of(world, wait_reasons::change_failed, "").message == Naming{"add-on a", "unknown field"});
   const auto commits = world.store.commits.size();
   CHECK(world.rerun(150s) == "Waiting");
+  CHECK(tries == 2);
   CHECK(world.store.commits.size() == commits);
   world.api().added.refused.clear();
   CHECK(world.rerun(10s) == "Converged");
 }
 
 TEST_CASE(
-    "S46: a revert after a run that was killed in mid-apply puts the former add-on back, outside a window "
+    "S47: a revert after a run that was killed in mid-apply puts the former add-on back, outside a window "
     "too") {
   World world(with_addons({fake_addon("a")}));
   world.once_after("apply-addon a", [&] { world.killed = true; });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "manifest/policy/addons.hpp"
 #include "model/text.hpp"
 #include "tests/unit/manifest/samples.hpp"
 
@@ -52,6 +53,7 @@ TEST_CASE("a manifest becomes clusters with resolved pools, control first and th
                 pool("web", Role::Compute, "fsn1", "cpx32", "ubuntu-22.04", 12)};
   prod.pools[2].metadata.labels = {{"tier", "front"}};
   prod.providers = {{"cloud", {"cloud", "hetzner", {"login", "infra"}}}};
+  prod.addons = {manifest::network_policy_agent_from("")};
   CHECK(accepted(loaded) == Desired{{"shop"}, {prod}, {"control", "db", "web"}});
 }
 
