@@ -43,7 +43,8 @@ class ChartInstall {
     }
     auto cause = upgrade();
     if (cause.empty()) {
-      cause = await_rollout(attempt_, {}, attempt_.new_deadline());
+      // Helm 3 ends its wait with `maxUnavailable` pods still down, which may be all of them.
+      cause = await_rollout(attempt_, workloads(), attempt_.new_deadline());
       if (cause.empty()) return {};
     } else if (read_revisions() == before) {
       return {Result::Refused, cause};
