@@ -48,7 +48,7 @@ struct FakeVolume {
 
 class FakeCluster : public apply::Cluster {
  public:
-  explicit FakeCluster(Timeline& timeline) : gated(timeline), added(timeline), timeline_(timeline) {}
+  explicit FakeCluster(Timeline& timeline) : gated(timeline), addon_port(timeline), timeline_(timeline) {}
 
   Time now() override { return timeline_.now(); }
   std::vector<Node> nodes() override;
@@ -68,7 +68,7 @@ class FakeCluster : public apply::Cluster {
   ClusterObjects read_cluster_objects(bool with_api_uses) override;
   void post_event(const NodeEvent& event) override { events.push_back(event); }
   apply::Gates& gates() override { return gated; }
-  apply::Addons& addons() override { return added; }
+  apply::Addons& addons() override { return addon_port; }
 
   // What kubelets, operators and users do. A node is named by its name or its alias.
   void register_node(const std::string& name, const NodeMetadata& metadata, const std::string& version);
@@ -106,7 +106,7 @@ class FakeCluster : public apply::Cluster {
   void settle();
 
   FakeGates gated;
-  FakeAddons added;
+  FakeAddons addon_port;
   std::vector<NodeEvent> events;
   std::vector<ApiUse> api_uses;
   std::map<std::string, Pod> pods;

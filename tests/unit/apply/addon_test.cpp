@@ -36,7 +36,7 @@ Condition enforcement_in(const World& world) {
 TEST_CASE("add-ons go in order: a CNI before the compute nodes are made, the others once those are Ready") {
   World world;
   std::map<std::string, bool> awaited;
-  world.api().added.on_apply = [&](const apply::AddonRequest& request) {
+  world.api().addon_port.on_apply = [&](const apply::AddonRequest& request) {
     awaited[request.addon.name] = request.awaits_pods;
     CHECK(world.api().has_node("old/2") == (request.addon.name != "cni"));
   };
@@ -48,7 +48,7 @@ TEST_CASE("add-ons go in order: a CNI before the compute nodes are made, the oth
   world.effects.clear();
   CHECK(world.rerun() == "Converged");
   CHECK(world.effects == Lines{});
-  world.api().added.on_apply = [](const apply::AddonRequest& request) { CHECK(request.awaits_pods); };
+  world.api().addon_port.on_apply = [](const apply::AddonRequest& request) { CHECK(request.awaits_pods); };
   CHECK(world.apply(with_addons({cni_addon("2"), fake_addon("b"), fake_addon("a")})) == "Converged");
   CHECK(addon_effects(world) == Lines{"apply-addon cni2"});
 }
@@ -72,7 +72,7 @@ TEST_CASE(
     "S47: an add-on that was undone stops later ones, is not tried again for its commit, and holds no "
     "repair") {
   World world(with_addons({fake_addon("a"), fake_addon("b")}));
-  world.api().added.broken = {"a2"};
+  world.api().addon_port.broken = {"a2"};
   const auto bad = with_addons({fake_addon("a", "2"), fake_addon("b", "2")});
   CHECK(world.apply(bad, 5min) == "Waiting");
   CHECK(wait_of(world, wait_reasons::change_failed, "").message ==
@@ -89,7 +89,7 @@ TEST_CASE(
     CHECK(addon_effects(world) == Lines{});
   }
   SUBCASE("any new commit tries again") {
-    world.api().added.broken.clear();
+    world.api().addon_port.broken.clear();
     CHECK(world.apply(bad) == "Converged");
     CHECK(addon_effects(world) == Lines{"apply-addon a2", "apply-addon b2"});
   }
@@ -98,7 +98,7 @@ TEST_CASE(
 TEST_CASE(
     "an add-on that changed nothing ends the run, and each run tries it with no further status commit") {
   World world(old_pool(1));
-  world.api().added.refused = {"a1"};
+  world.api().addon_port.refused = {"a1"};
   const Time began = world.now();
   int tries = 0;
   world.before_call = [&](const std::string& call) { tries += call == "check-addon a" ? 1 : 0; };
@@ -110,7 +110,7 @@ TEST_CASE(
   CHECK(world.rerun(150s) == "Waiting");
   CHECK(tries == 2);
   CHECK(world.store.commits.size() == commits);
-  world.api().added.refused.clear();
+  world.api().addon_port.refused.clear();
   CHECK(world.rerun(10s) == "Converged");
 }
 
@@ -122,7 +122,7 @@ TEST_CASE(
   CHECK_THROWS_AS(world.apply(with_addons({fake_addon("a", "2")})), Killed);
   world.killed = false;
   CHECK(world.apply(with_addons({fake_addon("a")}, old_pool(2, closed_window()))) == "Converged");
-  CHECK(world.api().added.installed.at("a") == "a1");
+  CHECK(world.api().addon_port.installed.at("a") == "a1");
 }
 
 TEST_CASE(
@@ -142,7 +142,7 @@ TEST_CASE(
 TEST_CASE("an add-on that leaves the policy keeps its objects, and is applied anew if it comes back") {
   World world(with_addons({fake_addon("a")}));
   CHECK(world.apply(old_pool(2)) == "Converged");
-  CHECK(world.api().added.installed.contains("a"));
+  CHECK(world.api().addon_port.installed.contains("a"));
   CHECK(world.status().addons.empty());
   CHECK(world.apply(with_addons({fake_addon("a")})) == "Converged");
   CHECK(addon_effects(world) == Lines{"apply-addon a1"});
@@ -163,7 +163,7 @@ TEST_CASE(
   World world;
   world.use_real_servers();
   world.begin_with(old_pool(1));
-  auto& added = world.api().added;
+  auto& added = world.api().addon_port;
   const auto agent = fake_addon(network_policy_addon);
   const auto wanted = with_addons({agent}, old_pool(1));
   added.seen.has_network_policies = true;
