@@ -83,7 +83,8 @@ bool says_the_same(const ClusterRecord& stored, const ClusterRecord& current) {
   return current.updates.empty() && without_pod_warnings(stored) == without_pod_warnings(current);
 }
 
-void complete_record(ClusterRecord& record, const SourceRevision& source_revision, Time now) {
+void complete_record(ClusterRecord& record, const ClusterRecord* stored,
+                     const SourceRevision& source_revision, Time now) {
   record.observed_commit = source_revision.commit;
   // Otherwise only an accepted commit changes whose it is.
   if (record.source_path.empty() || !diff::has_owner(record)) {
@@ -94,15 +95,16 @@ void complete_record(ClusterRecord& record, const SourceRevision& source_revisio
   if (std::ranges::count(record.waits, wait_reasons::outside_window, &Wait::reason) == 0)
     record.next_window.reset();
   std::vector conditions{accepted(record), converged(record), nodes_ready(record), locked(record)};
-  for (auto& condition : conditions) {
-    const auto old = std::ranges::find(record.conditions, condition.type, &Condition::type);
-    const bool unchanged = old != record.conditions.end() && old->status == condition.status;
-    condition.last_transition =
-        unchanged ? old->last_transition : std::chrono::floor<std::chrono::seconds>(now);
-  }
   // It comes from an observation, and stands until the next.
   const auto policies = std::ranges::find(record.conditions, network_policies_condition, &Condition::type);
   if (policies != record.conditions.end()) conditions.push_back(*policies);
+  const auto earlier = stored == nullptr ? std::vector<Condition>() : stored->conditions;
+  for (auto& condition : conditions) {
+    const auto old = std::ranges::find(earlier, condition.type, &Condition::type);
+    const bool unchanged = old != earlier.end() && old->status == condition.status;
+    condition.last_transition =
+        unchanged ? old->last_transition : std::chrono::floor<std::chrono::seconds>(now);
+  }
   record.conditions = std::move(conditions);
 }
 
@@ -173,7 +175,7 @@ ClusterRecord record_outcome(const Ports& ports, const SourceRevision& source_re
     auto record = record_or_blank(base, cluster);
     record.applied_commit = diff::applied_commit_of(record);
     amend(record);
-    complete_record(record, source_revision, ports.clock.now());
+    complete_record(record, base, source_revision, ports.clock.now());
     return record;
   };
   auto record = amended(stored);

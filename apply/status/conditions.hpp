@@ -13,7 +13,8 @@ inline constexpr const char* refusal_message = "the commit is not applied";
 
 // Sets the source and the conditions. A condition whose status is unchanged keeps its time, so that an
 // unchanged cluster gives an equal record.
-void complete_record(ClusterRecord& record, const SourceRevision& source_revision, Time now);
+void complete_record(ClusterRecord& record, const ClusterRecord* stored,
+                     const SourceRevision& source_revision, Time now);
 
 // Sets `since`: that of the same node and reason in one of the records, or else `now`.
 void date_waits(std::vector<Wait>& waits, const ClusterRecord* stored, const ClusterRecord& current,

@@ -31,12 +31,9 @@ Condition network_policies_enforced(const ClusterSpec& spec, const ClusterObserv
 
 void note_network_policies(const ClusterSpec& spec, const ClusterObservation& seen, ClusterRecord& record) {
   if (!spec.settings.network.routed) return;
-  auto condition = network_policies_enforced(spec, seen);
-  condition.last_transition = std::chrono::floor<std::chrono::seconds>(seen.at);
-  const auto old = std::ranges::find(record.conditions, condition.type, &Condition::type);
-  if (old == record.conditions.end()) return record.conditions.push_back(std::move(condition));
-  if (old->status == condition.status) condition.last_transition = old->last_transition;
-  *old = std::move(condition);
+  std::erase_if(record.conditions,
+                [](const Condition& old) { return old.type == network_policies_condition; });
+  record.conditions.push_back(network_policies_enforced(spec, seen));
 }
 
 }  // namespace repool::apply

@@ -23,8 +23,7 @@ void StatusWriter::set_phase(Phase phase, std::string message, std::vector<Wait>
   date_waits(waits, stored(), *current_, ports_.clock.now());
   current_->waits = std::move(waits);
   // A transition is one between stored records, not between passes that nobody saw.
-  current_->conditions = stored_ ? stored_->conditions : std::vector<Condition>();
-  complete_record(*current_, source_revision_, ports_.clock.now());
+  complete_record(*current_, stored(), source_revision_, ports_.clock.now());
 }
 
 void StatusWriter::add_action(const std::string& what) {

@@ -7,7 +7,7 @@ component_errors() {
   local pod log
   for pod in ${2:-etcd kube-apiserver kube-controller-manager kube-scheduler}; do
     # The kubelet numbers a container's logs by its restarts.
-    log=$(find /var/log/pods/"kube-system_$pod-$(claimed name)"_* -name '[1-9]*.log' -newer "$1" -printf '%T@ %p\n' \
+    log=$(find /var/log/pods/"kube-system_$pod-$(claimed name)"_* -name '[1-9]*.log' -size +0 -newer "$1" -printf '%T@ %p\n' \
       2>/dev/null | sort -n | tail -n 1 | cut -d ' ' -f 2- || true)
     [[ -n $log ]] || continue
     echo "$pod says: $(cut -d ' ' -f 4- "$log" | grep -E '^(Error|[EF][0-9]{4} |\{"level":"(fatal|panic)|flag )' | tail -n 1 |

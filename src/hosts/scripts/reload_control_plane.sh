@@ -35,7 +35,9 @@ restart_component() {
   say "restarting $1 for its files"
   end_containers "$1"
   until component_works "$1"; do
-    (($(restarts_of "$1") <= restarts + 1 && SECONDS < end)) || return 1
+    ((SECONDS < end)) || return 1
+    # Not while it runs once more, since its newest log has the error only at its end.
+    (($(restarts_of "$1") <= restarts + 1)) || { sleep 1 && runs "$1"; } || return 1
     sleep 0.5
   done
 }

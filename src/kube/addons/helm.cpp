@@ -102,7 +102,8 @@ class ChartInstall {
         "--install", "--create-namespace", "--reset-values"};
     if (!chart.repository.empty()) arguments.push_back("--repo=" + chart.repository);
     if (!chart.version.empty()) arguments.push_back("--version=" + chart.version);
-    if (attempt_.request.awaits_pods) arguments.emplace_back("--wait");
+    // Helm would wait in vain for a StatefulSet that still has a broken pod of the unfinished try.
+    if (attempt_.request.awaits_pods && !attempt_.request.was_unfinished) arguments.emplace_back("--wait");
     std::deque<MemoryFile> values;
     for (const auto& text : chart.values) arguments.push_back("--values=" + values.emplace_back(text).path());
     return helm_.run(std::move(arguments));

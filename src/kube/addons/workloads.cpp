@@ -64,13 +64,28 @@ std::vector<Pod> unready_pods_of(const AddonAttempt& attempt, const nlohmann::js
   return pods;
 }
 
+// The kubelet's own words, as on an image that it cannot pull. The undo deletes the pod, and them with it.
+std::string waiting_message(const AddonAttempt& attempt, const std::string& pod_path) {
+  const auto pod = read_object(attempt.client, pod_path, attempt.stop);
+  for (const auto* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const auto& container : array_at(pod, {"status", list})) {
+      if (const auto message = text_at(container, {"state", "waiting", "message"}); !message.empty())
+        return ": " + message;
+    }
+  }
+  return "";
+}
+
 std::string trouble_of(const AddonAttempt& attempt, const nlohmann::json& workload) {
   auto text =
       fmt::format("{} {}/{} is not ready", text_at(workload, {"kind"}),
                   text_at(workload, {"metadata", "namespace"}), text_at(workload, {"metadata", "name"}));
   const auto pods = unready_pods_of(attempt, workload);
   const auto telling = std::ranges::max_element(pods, {}, [](const Pod& pod) { return !pod.fault.empty(); });
-  if (telling != pods.end()) return fmt::format("{}: {}", text, why_down(*telling));
+  if (telling != pods.end()) {
+    return fmt::format("{}: {}{}", text, why_down(*telling),
+                       waiting_message(attempt, pods_path_of(workload) + "/" + path_segment(telling->name)));
+  }
   for (const auto& condition : array_at(workload, {"status", "conditions"})) {
     if (text_at(condition, {"type"}) == "ReplicaFailure")
       return fmt::format("{}: {}", text, cause_of_refusal(text_at(condition, {"message"})));
@@ -111,7 +126,10 @@ std::string why_not_rolled_out(const AddonAttempt& attempt, const WorkloadPaths&
 
 std::string await_rollout(const AddonAttempt& attempt, const WorkloadPaths& workloads,
                           AddonAttempt::Deadline deadline) {
-  while (attempt.request.awaits_pods && !first_unfinished(attempt, workloads).is_null()) {
+  while (attempt.request.awaits_pods) {
+    const auto workload = first_unfinished(attempt, workloads);
+    if (workload.is_null()) break;
+    if (attempt.request.was_unfinished) delete_stuck_pods(attempt, workload);
     if (attempt.pause_before(deadline)) continue;
     if (const auto why = why_not_rolled_out(attempt, workloads); !why.empty())
       return fmt::format("after {}, {}", format_duration(attempt.addon().timeout), why);

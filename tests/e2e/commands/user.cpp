@@ -11,11 +11,6 @@
 #include "tests/e2e/commands/schemas.hpp"
 
 namespace repool::test {
-namespace {
-
-constexpr Duration hang_limit = 5min;
-
-}  // namespace
 
 std::string run_git(const std::filesystem::path& folder, Lines arguments) {
   arguments.insert(arguments.begin(),

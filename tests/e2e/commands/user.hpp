@@ -8,6 +8,9 @@
 
 namespace repool::test {
 
+// It ends a hung test, and measures nothing.
+inline constexpr Duration hang_limit = 5min;
+
 std::string run_git(const std::filesystem::path& folder, Lines arguments);
 Command repool_command(const Lines& arguments);
 ProcessResult repool(const Lines& arguments);

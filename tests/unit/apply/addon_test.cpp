@@ -36,10 +36,12 @@ Condition enforcement_in(const World& world) {
 TEST_CASE("add-ons go in order: a CNI before the compute nodes are made, the others once those are Ready") {
   World world;
   std::map<std::string, bool> awaited;
-  world.api().addon_port.on_apply = [&](const apply::AddonRequest& request) {
-    awaited[request.addon.name] = request.awaits_pods;
-    CHECK(world.api().has_node("old/2") == (request.addon.name != "cni"));
-  };
+  world.once_after("store-addon", [&] {
+    world.api().addon_port.on_apply = [&](const apply::AddonRequest& request) {
+      awaited[request.addon.name] = request.awaits_pods;
+      CHECK(world.api().has_node("old/2") == (request.addon.name != "cni"));
+    };
+  });
   CHECK(world.apply(with_addons({cni_addon(), fake_addon("b"), fake_addon("a")})) == "Converged");
   CHECK(addon_effects(world) == Lines{"apply-addon cni1", "apply-addon b1", "apply-addon a1"});
   CHECK(awaited == std::map<std::string, bool>{{"cni", false}, {"a", true}, {"b", true}});
