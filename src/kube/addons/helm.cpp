@@ -112,7 +112,7 @@ class ChartInstall {
   std::string undo(const Revisions& before, bool is_new, std::string& cause) const {
     try {
       if (const auto why = attempt_.request.awaits_pods ? why_not_rolled_out(attempt_, workloads()) : "";
-          !why.empty())
+          !cause.ends_with(why))
         cause = fmt::format("{} ({})", why, cause);
       const auto good = std::find_if(before.rbegin(), before.rend(),
                                      [](const auto& one) { return one.second == "deployed"; });
