@@ -136,7 +136,8 @@ class InPlace {
     return diff::marked_serviced(node, {version_of(step_), pass_.now()});
   }
 
-  // The plan holds this until the node has been Ready for long enough since its stamp.
+  // The plan holds this until the node has been Ready for long enough since its stamp. If a pod
+  // waits for the node, the plan lets the uncordon alone through earlier.
   void put_back() {
     const auto serviced = diff::last_service(node_);
     if (!serviced) return edit(stamped(node_), "");

@@ -27,7 +27,8 @@ bool PreflightReader::extend(Cluster& api, const ClusterPlan& plan, ClusterObser
     return std::ranges::count(observation.machines, step.node, &Machine::identity) > 0;
   };
   const auto needs_contents = [&](const Step& step) {
-    return is_disruption(step) || drains_node(step) ||
+    // A pod may be waiting for a node that is held before its uncordon.
+    return is_disruption(step) || drains_node(step) || (step.action() == Action::UpgradeNode && step.hold) ||
            (step.action() == Action::RemoveNode && removal_of(step) == Removal::Leftover &&
             has_machine(step));
   };

@@ -12,6 +12,7 @@
 #include "diff/guards/queued.hpp"
 #include "diff/guards/repairs.hpp"
 #include "diff/rollout/capacity.hpp"
+#include "diff/rollout/new_node_readiness.hpp"
 #include "diff/rollout/rules.hpp"
 #include "diff/rollout/urgent_drains.hpp"
 #include "diff/rollout/windows.hpp"
@@ -130,8 +131,10 @@ class StepScheduler {
     if (!begun && (is_later_phase() || !one_upgrade_.allows_another(urgent)))
       return queued(step, "the steps before it are done");
     if (auto wait = host_guard(*state)) return wait;
-    if (!maintenance_of(step).any())
-      return state->health == Health::Healthy ? std::nullopt : std::optional(not_ready(inventory_, *state));
+    if (!maintenance_of(step).any()) {
+      const bool is_back = state->health == Health::Healthy || reopens_early(inventory_, *state);
+      return is_back ? std::nullopt : std::optional(not_ready(inventory_, *state));
+    }
     if (auto wait = skew_hold(step)) return wait;
     if (auto wait = etcd_first_.hold(step)) return wait;
     if (!begun && !urgent && !max_unavailable_.allows_another())

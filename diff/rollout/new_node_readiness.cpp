@@ -7,6 +7,7 @@
 #include "diff/index/lookup.hpp"
 #include "diff/scheduling/daemonset_overhead.hpp"
 #include "diff/state/metadata.hpp"
+#include "diff/state/node_markers.hpp"
 
 namespace repool::diff {
 
@@ -85,6 +86,19 @@ std::set<std::string_view> nodes_with_broken_pods(const Inventory& inventory) {
       nodes.insert(pod.node);
   }
   return nodes;
+}
+
+bool reopens_early(const Inventory& inventory, const NodeState& state) {
+  const auto& contents = inventory.input.observation.contents;
+  if (!contents || !state.ready() || !state.has_reported()) return false;
+  const Node& node = *state.node;
+  const auto began = drain_started(node);
+  if (!began || !last_service(node) || marked_reopened(node) == node) return false;
+  // Two clocks made these times, and each is rounded down.
+  constexpr Duration tolerance = 5s;
+  return std::ranges::any_of(contents->workloads.pods, [&](const Pod& pod) {
+    return pod.unschedulable && is_replica(pod) && pod.ready_changed + tolerance >= *began;
+  });
 }
 
 }  // namespace repool::diff

@@ -1,4 +1,4 @@
-// Whether a new node that is Ready can also run pods.
+// Whether a new or restarted node that is Ready can also run pods.
 #pragma once
 
 #include <map>
@@ -33,5 +33,10 @@ class NodeFitness {
 
 // Those on which a replica is broken. Empty if the cluster's contents were not read.
 std::set<std::string_view> nodes_with_broken_pods(const Inventory& inventory);
+
+// Whether a node that was worked on in place is uncordoned before `minReadySeconds` are over: it is Ready,
+// and a replica that was made since its drain began fits nowhere else. The next node still waits for that
+// time.
+bool reopens_early(const Inventory& inventory, const NodeState& state);
 
 }  // namespace repool::diff

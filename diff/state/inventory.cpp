@@ -145,6 +145,18 @@ void Inventory::find_vacancies() {
   }
 }
 
+bool NodeState::has_reported() const {
+  // Until Kubernetes has taken these off, evicted pods could not go there.
+  const auto is_stale = [](const Taint& taint) {
+    return taint.key == "node.kubernetes.io/not-ready" || taint.key == "node.kubernetes.io/unreachable";
+  };
+  if (std::ranges::any_of(node->metadata.taints, is_stale)) return false;
+  const auto serviced = last_service(*node);
+  // For a while after a restart, the Node says what the kubelet before it said.
+  const bool rebooted = host != nullptr && answers() && host->boot_id != node->boot_id;
+  return !serviced || (version >= serviced->version && !rebooted);
+}
+
 Health Inventory::judge(const NodeState& state) {
   if (state.machine == nullptr) return Health::MachineMissing;
   if (state.node == nullptr) return Health::NodeMissing;
@@ -155,15 +167,8 @@ Health Inventory::judge(const NodeState& state) {
   if (node.readiness != Readiness::Ready) {
     return has_passed(node.readiness_since + policy.dead_after) ? Health::Dead : Health::Down;
   }
-  // Until Kubernetes has taken these off, evicted pods could not go there.
-  const auto is_stale = [](const Taint& taint) {
-    return taint.key == "node.kubernetes.io/not-ready" || taint.key == "node.kubernetes.io/unreachable";
-  };
-  if (std::ranges::any_of(node.metadata.taints, is_stale)) return Health::Settling;
+  if (!state.has_reported()) return Health::Settling;
   const auto serviced = last_service(node);
-  // For a while after a restart, the Node says what the kubelet before it said.
-  const bool rebooted = state.host != nullptr && state.answers() && state.host->boot_id != node.boot_id;
-  if (serviced && (state.version < serviced->version || rebooted)) return Health::Settling;
   const Time since = std::max(node.readiness_since, serviced ? serviced->at : Time{});
   // Kubernetes rounds the transition down to a second.
   return min_ready == 0s || has_passed(since + min_ready + 1s) ? Health::Healthy : Health::Settling;

@@ -69,6 +69,8 @@ struct NodeState {
   }
   bool locked() const { return node != nullptr && is_locked(*node); }
   bool ready() const { return health == Health::Healthy || health == Health::Settling; }
+  // For one that is Ready: whether that is its present kubelet's word, and Kubernetes has acted on it.
+  bool has_reported() const;
   // Whether it may have pods.
   bool has_worked() const { return joined || ready(); }
 };

@@ -43,6 +43,38 @@ TEST_CASE("a node stays cordoned until it has been Ready at the new version for 
   CHECK(when(world, "settled") < when(world, "uncordon cp/1"));
 }
 
+TEST_CASE(
+    "a pod that can only return to its node does not wait for minReadySeconds, but the next node does") {
+  World world(racked(older));
+  std::string node;
+  std::string next;
+  SUBCASE("the first node") { node = "rack/3", next = "cordon rack/2"; }
+  SUBCASE("the last node") { node = "rack/1"; }
+  world.api().add_app({.name = "db", .kind = "StatefulSet", .first_nodes = {node}, .local_data = true});
+  world.once_after("upgrade " + node, [&] {
+    world.after(1min, [&] { world.effects.emplace_back("a minute"); });
+    world.after(5min, [&] { world.effects.emplace_back("settled"); });
+  });
+  std::optional<Version> version_at_uncordon;
+  world.once_after("uncordon " + node,
+                   [&] { version_at_uncordon = parse_version(world.api().node(node).kubelet_version); });
+  CHECK(world.apply(racked(newer, 1, {.min_ready = 5min})) == "Converged");
+  CHECK(version_at_uncordon == newer);
+  CHECK(when(world, "uncordon " + node) < when(world, "a minute"));
+  // The run does not end sooner either.
+  const auto settled = when(world, "settled");
+  if (!next.empty()) CHECK(settled < when(world, next));
+}
+
+TEST_CASE("a pod that fitted nowhere before a node's drain does not shorten its minReadySeconds") {
+  World world(racked(older));
+  world.api().add_app({.name = "huge", .fits_nowhere = true});
+  world.once_after("upgrade rack/3",
+                   [&] { world.after(5min, [&] { world.effects.emplace_back("settled"); }); });
+  CHECK(world.apply(racked(newer, 1, {.min_ready = 5min})) == "Converged");
+  CHECK(when(world, "settled") < when(world, "uncordon rack/3"));
+}
+
 TEST_CASE("S24: a bump with a new control pool joins at the old version, and upgrades only the survivors") {
   World world(at(older, {control("a", 1), compute("web", 1)}));
   CHECK(world.apply(at(newer, {control("b", 1), compute("web", 1)})) == "Converged");
