@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# apt, through the installation proxy.
+# apt, through the installation proxy. A script that sets `keeps_apt_lists` leaves its sources and lists as they are.
 : "${proxy?}" "${no_proxy_list?}"
 source common.sh
 
@@ -28,6 +28,7 @@ patiently() {
 
 # A source that is not ours may be broken, so only what is then missing is a failure.
 update_lists() {
+  [[ -z ${keeps_apt_lists:-} ]] || return 0
   list_errors=$(patiently apt-get -q -o Acquire::Retries=2 update 2>&1 | grep -E '^[EW]: ' | head -n 3 || true)
 }
 
@@ -49,6 +50,7 @@ install_missing() {
 add_source() {
   local name=repool-$1 url=$2 suites=$3 login=$4 key=$5 key_urls=$6 trusted=$7 key_url
   local key_file=/etc/apt/keyrings/$name.asc login_file=/etc/apt/auth.conf.d/${name%-kubernetes}.conf
+  [[ -z ${keeps_apt_lists:-} ]] || return 0
   rm -f "$login_file" "$RUN/apt.key"
   [[ -z $login ]] || put "$login_file" 600 "$login"
   [[ $url != https:* ]] || install_missing update-ca-certificates:ca-certificates

@@ -53,5 +53,8 @@ say 'checking the settings'
 if [[ $role == control ]]; then
   pull_images "$kubeadm" "$CONFIG_FILE"
   for pod in "${CONTROL_PLANE[@]}"; do check_arguments "$pod"; done
+else
+  # No pod starts without the first. Only kubeadm pulls with containerd's mirrors and logins, and it takes all or none.
+  pull_images "$kubeadm" "$CONFIG_FILE" '/(pause|kube-proxy):'
 fi
 put "$STATE/upgrade-prepared" 600 "$preparation"
