@@ -221,6 +221,13 @@ void Bootstrapper::register_again(const ClaimedHost& member, const NodeMetadata&
   // A kubelet registers, and so fills in its Node's own labels, only when it starts.
   if (!node || !node->metadata.labels.contains("kubernetes.io/hostname"))
     host_set_.host(member.endpoint)->change(make_script("restart_kubelet", {{"machine", member.machine.id}}));
+  // A new cluster's controller manager signs nothing for seconds, in which the next node can begin to join. A
+  // request that is not there yet is approved by a later step of the plan.
+  const auto has_yet_to_join = [](const ClaimedHost& other) {
+    return other.answers() && !other.state().set_up;
+  };
+  if (std::ranges::any_of(host_set_.classification().members, has_yet_to_join))
+    return approve_certificate(member.machine);
   await_serving_certificate(member.machine);
 }
 

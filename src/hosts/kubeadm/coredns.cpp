@@ -55,7 +55,7 @@ void spread_coredns(const Session& session, const std::string& joined, const std
       log::info(
           fmt::format("evicted pod {}, since all of CoreDNS ran on {}", full_name(chosen), crowded->name));
     return;
-  } while (std::chrono::steady_clock::now() < deadline && pause_unless_stopped(500ms, stop));
+  } while (std::chrono::steady_clock::now() < deadline && pause_unless_stopped(200ms, stop));
 }
 
 }  // namespace repool::hosts

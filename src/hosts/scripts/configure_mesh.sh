@@ -9,14 +9,17 @@ TOOL=/usr/local/lib/repool/mesh
 
 # install_unit NAME TEXT
 install_unit() {
-  differs "/etc/systemd/system/$1" "$2" || return 0
-  put "/etc/systemd/system/$1" 644 "$2"
-  systemctl daemon-reload
+  local file=/etc/systemd/system/$1 former
+  differs "$file" "$2" || return 0
+  former=$(kept "$file")
+  put "$file" 644 "$2"
+  # A reload is slow, and systemd finds a new unit without one.
+  [[ -z $former ]] || systemctl daemon-reload
 }
 
 # start_or_reload UNIT
 start_or_reload() {
-  [[ -L /etc/systemd/system/multi-user.target.wants/$1 ]] || systemctl --quiet enable "$1"
+  [[ -L /etc/systemd/system/multi-user.target.wants/$1 ]] || systemctl --quiet --no-reload enable "$1"
   systemctl reload-or-restart "$1" || die "cannot start $1: $(journalctl -q -u "$1" -n 8 -o cat)"
 }
 

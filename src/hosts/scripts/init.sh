@@ -19,7 +19,7 @@ if [[ -n $encrypts ]]; then
   write_encryption "$(new_encryption_key)" write
   put "$ENCRYPTED" 644 yes
 fi
-systemctl --quiet enable kubelet.service
+systemctl --quiet --no-reload enable kubelet.service
 say 'running kubeadm init'
 with_component_errors kubeadm init --config "$KUBEADM_CONFIG" --skip-token-print
 finish_control_plane

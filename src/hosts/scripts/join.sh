@@ -17,7 +17,7 @@ if [[ $role == control ]]; then
   issue_api_certificate
 fi
 # Beforehand, since an etcd member that already votes has to come back after a reboot.
-systemctl --quiet enable kubelet.service
+systemctl --quiet --no-reload enable kubelet.service
 say 'running kubeadm join'
 with_component_errors kubeadm join --config "$KUBEADM_CONFIG"
 [[ $role != control ]] || finish_control_plane

@@ -25,7 +25,7 @@ require_pod_to_start() {
   local manifest=$MANIFESTS/repool-check.yaml cause status=0
   say 'starting a first pod'
   # Until its Node shows room for pods, the kubelet would reject this one for good.
-  PAUSE=0.5 wait_for 120 'the kubelet to report its capacity' has_room
+  wait_for 120 'the kubelet to report its capacity' has_room
   put "$manifest" 600 "$(check_pod)"
   (wait_for 180 'a pod' runs repool-check) 2>/dev/null || status=$?
   rm "$manifest"
