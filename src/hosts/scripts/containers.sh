@@ -26,16 +26,19 @@ end_containers() {
     until has_ended "$1" "$id"; do
       ((SECONDS < end)) || ctr tasks kill --signal KILL "$id" || true
       ((SECONDS < end + 60)) || die "the container of $1 does not end"
-      sleep 0.5
+      sleep 0.1
     done
   done
 }
 
-# Until the kubelet is started again. In this order, none waits without success for one that has gone or stays.
+# end_control_plane [POD...]: until the kubelet is started again. In the order of CONTROL_PLANE, none waits without
+# success for one that has gone or stays.
+# shellcheck disable=SC2120
 end_control_plane() {
   local pod
+  (($#)) || set -- "${CONTROL_PLANE[@]}"
   systemctl stop kubelet.service
-  for pod in "${CONTROL_PLANE[@]}"; do end_containers "$pod"; done
+  for pod; do end_containers "$pod"; done
 }
 
 # Succeeds if there was none left to kill.

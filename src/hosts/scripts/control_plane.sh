@@ -6,9 +6,9 @@ admin() { kubectl --kubeconfig "$KUBERNETES/admin.conf" --cache-dir "$RUN/kubect
 
 own_api_server() { echo "https://$(claimed mesh-address):6443"; }
 
-await_own_api_server() {
-  PAUSE=1 wait_for 300 "the API server to be ready" admin --server "$(own_api_server)" get --raw /readyz
-}
+own_api_server_is_ready() { admin --server "$(own_api_server)" get --raw /readyz; }
+
+await_own_api_server() { PAUSE=0.5 wait_for 300 "the API server to be ready" own_api_server_is_ready; }
 
 # point_kubelet_at URL
 point_kubelet_at() {

@@ -1,21 +1,20 @@
 #!/bin/bash
 # A task: brings a node to a version, and to the settings that the cluster's ConfigMaps hold.
 : "${commit?}"
-source component_logs.sh
+source kubeadm_upgrade.sh
 source node.sh
 source system.sh
 
 # kubeadm puts the former manifests back if the new ones fail, but the API may be down for minutes until then.
 replace_control_plane() {
-  local log=$TASK_AT_WORK/kubeadm.log pod cause
+  local pod cause
   say 'upgrading the control plane'
-  touch "$TASK_AT_WORK/began"
-  if kubeadm upgrade "$@" --config "$KUBEADM_CONFIG" 2>&1 | tee "$log"; then return; fi
-  pod=$(sed -nE 's#.*Mov(ed|ing) new manifest to "[^"]*/([a-z-]+)\.yaml".*#\2#p' "$log" | tail -n 1)
+  if kubeadm_upgrade "$@" --config "$KUBEADM_CONFIG"; then return; fi
+  pod=$(last_replaced_pod)
   # Any other failure has taken nothing down, and may well pass.
-  [[ -n $pod ]] && grep -qE 'tried to recover everything|Failed to upgrade etcd' "$log" || exit 1
-  cause=$(component_errors "$TASK_AT_WORK/began" "$pod")
-  cause=${cause:-$(grep -i '^error' "$log" | tail -n 1 || true)}
+  [[ -n $pod ]] && grep -qE 'tried to recover everything|Failed to upgrade etcd' "$KUBEADM_LOG" || exit 1
+  cause=$(replacement_errors "$pod")
+  cause=${cause:-$(grep -i '^error' "$KUBEADM_LOG" | tail -n 1 || true)}
   note_failed_change "$commit" "$cause"
   say "the new $pod has failed"
   die "the new $pod did not come up, so kubeadm put the former one back; $cause"
@@ -55,7 +54,8 @@ wanted_containers() {
 # over by then, the next control node could go down at the same time.
 control_plane_has_settled() {
   local before
-  before=$(wanted_containers) && sleep 3 && [[ $(wanted_containers) == "$before" ]]
+  before=$(wanted_containers) || return
+  [[ -n $restarts_control_plane ]] || { sleep 3 && [[ $(wanted_containers) == "$before" ]]; }
 }
 
 kubelet_is_up() { : </dev/tcp/127.0.0.1/10250 || : <"/dev/tcp/$(claimed mesh-address)/10250"; }
@@ -75,21 +75,34 @@ upgrade_to() {
   disable_swap
   install_kubernetes "$1" kubelet kubectl
   systemctl daemon-reload
-  systemctl restart kubelet.service
+  if [[ -n $restarts_control_plane ]]; then
+    end_control_plane
+    start_control_plane
+  else
+    systemctl restart kubelet.service
+  fi
   (wait_for 120 "the kubelet to start" kubelet_is_up) ||
     die "the kubelet does not start: $(journalctl -q -u kubelet.service -n 5 -o cat)"
 }
 
 require_claim "$machine"
 [[ -e $STATE/set-up ]] || die "it is not a node yet"
+# prepare_upgrade.sh has left apt with all that one minor release takes. A second try asks the repositories again.
+[[ -e $STATE/upgrading || ! -e $STATE/upgrade-prepared || -n $(minors_between) ]] || keeps_apt_lists=yes
 [[ -e $STATE/upgrading ]] || put "$STATE/upgrading" 600 yes
+restarts_control_plane=''
+if [[ $role == control ]]; then
+  trap finish_restarts EXIT
+  # A kubelet of another minor release hashes the manifests in another way, and would replace all four pods at once.
+  [[ $(minor_of "$(installed_version kubelet)") == "$(minor_of "$version")" ]] || restarts_control_plane=yes
+fi
 write_configuration
 install_containerd
 # Each minor's kubeadm migrates the node's files only from the one before. A control node never lags so far.
 for minor in $(minors_between) "$version"; do upgrade_to "$minor"; done
 if [[ $role == control ]]; then
   point_kubelet_at "$(own_api_server)"
-  PAUSE=2 wait_for 300 "the control plane to run under the new kubelet" control_plane_has_settled
+  PAUSE=1 wait_for 300 "the control plane to run under the new kubelet" control_plane_has_settled
   await_own_api_server
 fi
 sync -f /usr/bin "$KUBERNETES" /var/lib/kubelet

@@ -12,8 +12,13 @@ create_machines() {
 }
 
 fetch_kubeconfig() {
-  local field
   outside repool kubeconfig lab >"$KUBECONFIG" 2>>"$work/repool.log"
+  unpack_kubeconfig
+}
+
+# For curl.
+unpack_kubeconfig() {
+  local field
   kubectl config view --raw -o json >"$work/kubeconfig.json"
   for field in certificate-authority client-certificate client-key; do
     jq -r ".clusters[0].cluster + .users[0].user | .[\"$field-data\"]" "$work/kubeconfig.json" | base64 -d >"$work/$field"

@@ -13,6 +13,8 @@ export LC_ALL=C
 . "$lab_source/lib/cluster.sh"
 # shellcheck source=tests/lab/lib/writer.sh
 . "$lab_source/lib/writer.sh"
+# shellcheck source=tests/lab/lib/api_calls.sh
+. "$lab_source/lib/api_calls.sh"
 # shellcheck source=tests/lab/lib/cloud.sh
 . "$lab_source/lib/cloud.sh"
 # shellcheck source=tests/lab/lib/postgresql.sh
