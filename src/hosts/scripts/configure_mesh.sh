@@ -84,7 +84,8 @@ END
 
 # A server that is not ready gets nothing: until it has read its RBAC rules, it forbids all that it is asked.
 # One that allows no anonymous calls answers the check with 401. The keep-alives are for the connections from
-# before a reload, whose servers are no longer checked.
+# before a reload, whose servers are no longer checked. A failed connection only speeds up the checks: if it marked the
+# server down, it would be shut down with that server's sessions, and not be tried on another.
 proxy_config() {
   local server
   cat <<END
@@ -114,7 +115,8 @@ listen api
   default-server check check-ssl verify none inter 5s fastinter 1s downinter 1s rise 1 fall 3
 END
   for server in $api_servers; do
-    echo "  server $server $server:6443 tcp-ut 20s observe layer4 error-limit 1 on-marked-down shutdown-sessions"
+    echo "  server $server $server:6443 tcp-ut 20s observe layer4 error-limit 1 on-error fastinter" \
+      'on-marked-down shutdown-sessions'
   done
 }
 

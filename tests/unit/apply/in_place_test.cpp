@@ -55,11 +55,11 @@ TEST_CASE(
     world.after(1min, [&] { world.effects.emplace_back("a minute"); });
     world.after(5min, [&] { world.effects.emplace_back("settled"); });
   });
-  std::optional<Version> version_at_uncordon;
-  world.once_after("uncordon " + node,
-                   [&] { version_at_uncordon = parse_version(world.api().node(node).kubelet_version); });
+  world.before_call = [&](const std::string&) {
+    if (std::ranges::count(world.effects, "uncordon " + node) > 0)
+      REQUIRE(parse_version(world.api().node(node).kubelet_version) == newer);
+  };
   CHECK(world.apply(racked(newer, 1, {.min_ready = 5min})) == "Converged");
-  CHECK(version_at_uncordon == newer);
   CHECK(when(world, "uncordon " + node) < when(world, "a minute"));
   // The run does not end sooner either.
   const auto settled = when(world, "settled");
