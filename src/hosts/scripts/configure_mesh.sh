@@ -9,14 +9,17 @@ TOOL=/usr/local/lib/repool/mesh
 
 # install_unit NAME TEXT
 install_unit() {
-  differs "/etc/systemd/system/$1" "$2" || return 0
-  put "/etc/systemd/system/$1" 644 "$2"
-  systemctl daemon-reload
+  local file=/etc/systemd/system/$1 former
+  differs "$file" "$2" || return 0
+  former=$(kept "$file")
+  put "$file" 644 "$2"
+  # A reload is slow, and systemd finds a new unit without one.
+  [[ -z $former ]] || systemctl daemon-reload
 }
 
 # start_or_reload UNIT
 start_or_reload() {
-  [[ -L /etc/systemd/system/multi-user.target.wants/$1 ]] || systemctl --quiet enable "$1"
+  [[ -L /etc/systemd/system/multi-user.target.wants/$1 ]] || systemctl --quiet --no-reload enable "$1"
   systemctl reload-or-restart "$1" || die "cannot start $1: $(journalctl -q -u "$1" -n 8 -o cat)"
 }
 
@@ -81,7 +84,8 @@ END
 
 # A server that is not ready gets nothing: until it has read its RBAC rules, it forbids all that it is asked.
 # One that allows no anonymous calls answers the check with 401. The keep-alives are for the connections from
-# before a reload, whose servers are no longer checked.
+# before a reload, whose servers are no longer checked. A failed connection only speeds up the checks: if it marked the
+# server down, it would be shut down with that server's sessions, and not be tried on another.
 proxy_config() {
   local server
   cat <<END
@@ -111,7 +115,8 @@ listen api
   default-server check check-ssl verify none inter 5s fastinter 1s downinter 1s rise 1 fall 3
 END
   for server in $api_servers; do
-    echo "  server $server $server:6443 tcp-ut 20s observe layer4 error-limit 1 on-marked-down shutdown-sessions"
+    echo "  server $server $server:6443 tcp-ut 20s observe layer4 error-limit 1 on-error fastinter" \
+      'on-marked-down shutdown-sessions'
   done
 }
 
