@@ -49,6 +49,13 @@ Risk not_observed(const std::string& cause) {
           "this is planned from the recorded status alone: " + cause};
 }
 
+Risk silent_host(const std::string& endpoint, const std::string& cause) {
+  return {risk_name("NotObserved"), Severity::Warning,
+          fmt::format("host {} does not answer: {}", endpoint, cause),
+          "Its node's steps will wait. Check the host's address, its sshd and its key, or take it out of the "
+          "manifest."};
+}
+
 Risk no_control_plane_to_check() {
   return {risk_name("NotChecked"), Severity::Warning,
           "repool runs no control plane of this cluster, so no workload was checked.",

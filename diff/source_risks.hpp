@@ -16,6 +16,7 @@ Risk run_in_clone(const std::string& remote, const std::string& url);
 Risk missing_module(std::string problem);
 Risk missing_secret(std::string problem);
 Risk not_observed(const std::string& cause);
+Risk silent_host(const std::string& endpoint, const std::string& cause);
 Risk no_control_plane_to_check();
 
 }  // namespace repool::diff

@@ -56,6 +56,8 @@ void define_plan(FlagSet& program, Options& options) {
   plan.text("--base", "PATH", options.plan.base, "What PATH is compared with (default: nothing)");
   plan.flag("--offline", options.plan.offline,
             "With --repo: use only the recorded status, and contact no cluster");
+  plan.flag("--check-hosts", options.plan.check_hosts,
+            "Log in to the commit's new static hosts even if it is on another branch or in a clone");
   plan.flag("--comment", options.plan.comment,
             "Plan the pull request, comment on it and set a commit status");
   plan.add("--pull-request", "NUMBER", "Plan this pull request, as merged with its base",
@@ -100,6 +102,18 @@ void define_preflight(FlagSet& program, Options& options) {
   add_hosts(preflight, options);
 }
 
+void add_lease_and_signers(FlagSet& flags, Options& options) {
+  flags.duration("--lease-ttl", options.reconcile.lease_ttl, "How long the lease of a killed run lasts");
+  // An empty name, as from an unset shell variable, must not switch the check off.
+  const auto* signers =
+      flags.add("--allowed-signers", "FILE", "Apply only commits that one of these keys has signed",
+                [&options](const std::string& given) {
+                  if (given.empty()) throw Error("is not the name of a file");
+                  options.reconcile.allowed_signers = given;
+                });
+  flags.read_even_if_empty(signers);
+}
+
 void define_reconcile(FlagSet& program, Options& options) {
   auto& reconcile = define(program, options, "reconcile", reconcile_command,
                            "Make the clusters equal to the manifests in Git");
@@ -112,15 +126,7 @@ void define_reconcile(FlagSet& program, Options& options) {
                     "reconcile --repo URL --watch --listen 127.0.0.1:9464");
   reconcile.duration("--timeout", options.reconcile.timeout, usual_timeout,
                      "The longest run time; with --watch, unlimited unless given");
-  reconcile.duration("--lease-ttl", options.reconcile.lease_ttl, "How long the lease of a killed run lasts");
-  // An empty name, as from an unset shell variable, must not switch the check off.
-  const auto* signers =
-      reconcile.add("--allowed-signers", "FILE", "Apply only commits that one of these keys has signed",
-                    [&options](const std::string& given) {
-                      if (given.empty()) throw Error("is not the name of a file");
-                      options.reconcile.allowed_signers = given;
-                    });
-  reconcile.read_even_if_empty(signers);
+  add_lease_and_signers(reconcile, options);
   reconcile.flag("--commit-status", options.reconcile.commit_status,
                  "Set the outcome as a status of the commit on the forge");
   add_output(reconcile, options);
@@ -204,6 +210,30 @@ void define_backup(FlagSet& program, Options& options) {
   add_source(backup, options.source);
   add_hosts(backup, options);
   add_backups(backup, options);
+}
+
+void define_restore(FlagSet& program, Options& options) {
+  auto& restore = define(program, options, "restore", restore_command,
+                         "Restore a backup on a new host, after all control hosts are lost");
+  restore.details(
+      "It starts the control plane on one control host of the manifest; run reconcile afterwards. It refuses "
+      "while a former control host may still run. If it is interrupted, run it again.");
+  restore.example("From a backup for an age key",
+                  "restore prod prod.tar.age --repo URL --secrets ~/secrets --backup-identity backup.key");
+  auto& given = options.restore;
+  restore.text("CLUSTER", "", given.cluster, "The cluster's name")->required();
+  restore.text("ARCHIVE", "", given.archive, "A file from --backup-dir, encrypted or not")->required();
+  restore.text("--backup-identity", "FILE", given.identity,
+               "The key that decrypts it (default: the control hosts' SSH login keys)");
+  restore.list("--reinstalled", "HOST", given.reinstalled,
+               "Accept this control host's new SSH host key; may be repeated");
+  restore.text("--taken-on", "NODE", given.taken_on,
+               "Confirm that this node, on which the backup was taken, was one of the cluster's");
+  restore.duration("--timeout", options.reconcile.timeout, usual_timeout,
+                   "How long to wait for the lease, and for a new server");
+  add_lease_and_signers(restore, options);
+  add_source(restore, options.source);
+  add_hosts(restore, options);
 }
 
 void define_drain(FlagSet& program, Options& options) {
@@ -305,9 +335,10 @@ void define_commands(FlagSet& program, Options& options) {
   program.example("Start a repository; it prints the next steps", "init infra");
   program.example("See what its last commit would change", "plan --repo infra");
   program.example("Drain a node of any cluster", "drain worker-3");
-  for (const auto definition : {define_init, define_validate, define_plan, define_preflight, define_reconcile,
-                                define_status, define_history, define_kubeconfig, define_ssh, define_backup,
-                                define_drain, define_locking, define_sandbox, define_usage_commands}) {
+  for (const auto definition :
+       {define_init, define_validate, define_plan, define_preflight, define_reconcile, define_status,
+        define_history, define_kubeconfig, define_ssh, define_backup, define_restore, define_drain,
+        define_locking, define_sandbox, define_usage_commands}) {
     definition(program, options);
   }
 }

@@ -209,7 +209,10 @@ StringMap issue_login(Host& control, const UserLogin& user) {
 
 Adapters open_hosts(Options options) {
   const auto host_set = std::make_shared<HostSet>(std::move(options));
-  const auto access = std::make_shared<ApiTunnel>(host_set);
+  return open_hosts(host_set, std::make_shared<ApiTunnel>(host_set));
+}
+
+Adapters open_hosts(const std::shared_ptr<HostSet>& host_set, const std::shared_ptr<ApiTunnel>& access) {
   return {open_machines(host_set, access), std::make_unique<SshHosts>(host_set, access)};
 }
 

@@ -18,6 +18,9 @@ struct Adapters {
 
 // Asks nobody.
 Adapters open_hosts(Options options);
+class HostSet;
+class ApiTunnel;
+Adapters open_hosts(const std::shared_ptr<HostSet>& host_set, const std::shared_ptr<ApiTunnel>& access);
 
 struct UserLogin {
   std::string name;

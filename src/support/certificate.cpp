@@ -17,6 +17,14 @@ std::string bytes_of(const ASN1_STRING* string) {
   return {ASN1_STRING_get0_data(string), ASN1_STRING_get0_data(string) + ASN1_STRING_length(string)};
 }
 
+std::unique_ptr<BIO, decltype(&BIO_free)> reader_of(const std::string& text) {
+  return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
+}
+
+std::unique_ptr<X509, decltype(&X509_free)> next_certificate(BIO* input) {
+  return {PEM_read_bio_X509(input, nullptr, nullptr, nullptr), X509_free};
+}
+
 void add_name(const GENERAL_NAME& name, CertificateRequest& request) {
   int type = 0;
   const auto* value = static_cast<const ASN1_STRING*>(GENERAL_NAME_get0_value(&name, &type));
@@ -57,8 +65,7 @@ CertificateRequest contents_of(X509_REQ* parsed) {
 }  // namespace
 
 std::optional<CertificateRequest> parse_certificate_request(const std::string& pem) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
-      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  const auto input = reader_of(pem);
   const std::unique_ptr<X509_REQ, decltype(&X509_REQ_free)> parsed(
       PEM_read_bio_X509_REQ(input.get(), nullptr, nullptr, nullptr), X509_REQ_free);
   std::optional<CertificateRequest> request;
@@ -68,12 +75,30 @@ std::optional<CertificateRequest> parse_certificate_request(const std::string& p
   return request;
 }
 
+std::string common_name_of(const std::string& pem) {
+  const auto certificate = next_certificate(reader_of(pem).get());
+  ERR_clear_error();
+  if (!certificate) return "";
+  const auto* subject = X509_get_subject_name(certificate.get());
+  const int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
+  return index < 0 ? "" : bytes_of(X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index)));
+}
+
+bool is_key_of(const std::string& key_pem, const std::string& certificate_pem) {
+  const auto certificate = next_certificate(reader_of(certificate_pem).get());
+  // Or OpenSSL would ask on the terminal.
+  const auto no_passphrase = [](char*, int, int, void*) { return -1; };
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+      PEM_read_bio_PrivateKey(reader_of(key_pem).get(), nullptr, no_passphrase, nullptr), EVP_PKEY_free);
+  const bool fits = certificate && key && X509_check_private_key(certificate.get(), key.get()) == 1;
+  ERR_clear_error();
+  return fits;
+}
+
 std::optional<Time> earliest_expiry(const std::string& pem) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
-      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  const auto input = reader_of(pem);
   std::optional<Time> earliest;
-  while (const std::unique_ptr<X509, decltype(&X509_free)> certificate{
-      PEM_read_bio_X509(input.get(), nullptr, nullptr, nullptr), X509_free}) {
+  while (const auto certificate = next_certificate(input.get())) {
     std::tm parts{};
     if (ASN1_TIME_to_tm(X509_get0_notAfter(certificate.get()), &parts) != 1) continue;
     const Time expiry{std::chrono::seconds(timegm(&parts))};

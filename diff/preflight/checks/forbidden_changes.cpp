@@ -193,8 +193,9 @@ std::vector<Risk> forbidden_changes(const Inventory& inventory) {
     return {
         blocker(risk_name("ClusterLost"),
                 "the cluster has existed, but no machine holds its control plane now, and repool will not "
-                "put an empty one in its place. Restore the control machines; or take the cluster out of "
-                "the manifest under allowDestroy, and then add it again.")};
+                "put an empty one in its place. Bring the control machines back; or restore a backup on new "
+                "ones with `repool restore`; or take the cluster out of the manifest under allowDestroy, and "
+                "then add it again.")};
   }
   auto risks = refused_hosts(inventory);
   for (const auto& pool : inventory.spec->pools) {

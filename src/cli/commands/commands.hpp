@@ -17,6 +17,7 @@ Exit history_command(const Options& options);
 Exit kubeconfig_command(const Options& options);
 Exit ssh_command(const Options& options);
 Exit backup_command(const Options& options);
+Exit restore_command(const Options& options);
 Exit drain_command(const Options& options);
 Exit lock_command(const Options& options);
 Exit unlock_command(const Options& options);

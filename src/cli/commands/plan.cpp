@@ -87,6 +87,10 @@ Exit plan_command(const Options& options) {
   }
   if (for_forge && !options.plan.path.empty())
     throw Error("a pull request is planned from --repo; name its folder with --path");
+  if (options.plan.check_hosts &&
+      (for_forge || options.plan.offline || !options.plan.merge_into.empty() || !options.plan.path.empty()))
+    throw Error(
+        "--check-hosts goes with the live plan of one commit; for a pull request's branch, give --ref");
   if (for_forge) return plan_for_forge(options);
   if (!options.plan.path.empty()) return print_planned(options, plan_files(options));
   if (options.source.remote.url.empty())

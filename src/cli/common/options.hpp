@@ -67,6 +67,7 @@ struct PlanOptions {
   std::string path;
   std::string base;
   bool offline = false;
+  bool check_hosts = false;
   bool comment = false;
   std::string merge_into;
 };
@@ -87,6 +88,14 @@ struct ReconcileOptions {
   std::optional<std::filesystem::path> allowed_signers;
 };
 
+struct RestoreOptions {
+  std::string cluster;
+  std::filesystem::path archive;
+  std::filesystem::path identity;
+  std::vector<std::string> reinstalled;
+  std::string taken_on;
+};
+
 struct Options {
   std::string program = "repool";  // As the user calls it.
   Format format = Format::Text;
@@ -105,6 +114,7 @@ struct Options {
   PlanOptions plan;
   PreflightOptions preflight;
   ReconcileOptions reconcile;
+  RestoreOptions restore;
   DrainOptions drain;
   struct {
     std::vector<std::string> paths;

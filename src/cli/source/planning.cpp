@@ -8,6 +8,7 @@
 #include "cli/common/progress.hpp"
 #include "cli/source/adapters.hpp"
 #include "cli/source/host_access.hpp"
+#include "cli/source/new_hosts.hpp"
 #include "cli/source/plan_notices.hpp"
 #include "cli/source/source.hpp"
 #include "diff/capacity_loss.hpp"
@@ -76,7 +77,7 @@ std::map<std::string, CloudSurvey> survey_clouds(const Options& options, HostAcc
 }
 
 apply::Survey survey_clusters(const Options& options, Source& source, HostAccess& access,
-                              const Checkout& checkout, apply::Depth depth) {
+                              const Checkout& checkout, apply::Depth depth, NewHosts new_hosts) {
   const auto target = apply::target_of(checkout.origin);
   auto desired = *checkout.loaded.desired;
   auto recorded = checkout.recorded;
@@ -91,8 +92,9 @@ apply::Survey survey_clusters(const Options& options, Source& source, HostAccess
   diff::keep_clusters([&](const std::string& name) { return !unreachable.contains(name); }, desired,
                       recorded);
   Progress progress;
-  AdapterFactory adapter_factory(options.source, access.host_options(HostScope::RecordedHosts),
-                                 source.status_store(), progress);
+  auto hosts = access.host_options(HostScope::RecordedHosts);
+  if (target == Target::Real) allow_new_hosts(hosts, new_hosts, options, source, access, checkout);
+  AdapterFactory adapter_factory(options.source, std::move(hosts), source.status_store(), progress);
   survey = apply::survey(adapter_factory.access(), desired, recorded, target, depth);
   survey.failures.merge(unreachable);
   survey.observed.clouds =
@@ -132,14 +134,15 @@ void note_absent_clusters(Plan& plan, const Observed& observed) {
 }
 
 Plan plan_from_status(const Options& options, Source& source, HostAccess& access, const Checkout& checkout,
-                      const std::vector<git::Commit>& commits) {
-  const auto survey = survey_clusters(options, source, access, checkout, apply::Depth::AsPlanned);
+                      const std::vector<git::Commit>& commits, NewHosts new_hosts) {
+  const auto survey = survey_clusters(options, source, access, checkout, apply::Depth::AsPlanned, new_hosts);
   auto plan = diff::plan(*checkout.loaded.desired, checkout.recorded, survey.observed);
   add_missing_modules(plan, source, *checkout.loaded.desired, commits);
   for (auto& cluster : plan.clusters) {
     if (!survey.failures.contains(cluster.name)) continue;
     cluster.risks.push_back(diff::not_observed(survey.failures.at(cluster.name)));
   }
+  note_silent_hosts(plan, *checkout.loaded.desired, survey.observed);
   add_source_risks(plan, checkout);
   compare_with_applied(plan, checkout);
   diff::add_capacity_losses(plan, *checkout.loaded.desired, checkout.recorded, survey.observed);
@@ -203,7 +206,8 @@ Planned plan_merge(const Options& options, Source& source, const git::Commit& he
   planned.subject += checkout.recorded.empty() ? ", against the manifests there"
                      : clusters.empty()        ? ", against the recorded status"
                                         : ", against each cluster's status, or else the manifests there";
-  for (auto& cluster : plan_from_status(options, source, access, checkout, {head, base}).clusters)
+  for (auto& cluster :
+       plan_from_status(options, source, access, checkout, {head, base}, NewHosts::None).clusters)
     clusters.push_back(std::move(cluster));
   if (clusters.empty() && !only.empty()) throw Error("neither the merge nor its base has a cluster " + only);
   std::ranges::sort(clusters, {}, &ClusterPlan::name);
@@ -247,7 +251,8 @@ Planned plan_commit(const Options& options) {
   if (!checkout.loaded.desired) return planned;
   HostAccess access(options, source);
   access.use(checkout.commit, checkout.loaded);
-  planned.plan = plan_from_status(options, source, access, checkout, {checkout.commit});
+  planned.plan = plan_from_status(options, source, access, checkout, {checkout.commit},
+                                  options.plan.check_hosts ? NewHosts::All : NewHosts::IfApplicable);
   return planned;
 }
 
@@ -260,12 +265,14 @@ Planned preflight_commit(const Options& options) {
   if (!checkout.loaded.desired) return planned;
   HostAccess access(options, source);
   access.use(checkout.commit, checkout.loaded);
-  const auto survey = survey_clusters(options, source, access, checkout, apply::Depth::Thorough);
+  const auto survey =
+      survey_clusters(options, source, access, checkout, apply::Depth::Thorough, NewHosts::IfApplicable);
   require_all_observed(survey, checkout.recorded);
   planned.plan =
       diff::preflight(*checkout.loaded.desired, checkout.recorded, survey.observed, options.preflight.to);
   add_missing_modules(*planned.plan, source, *checkout.loaded.desired, {checkout.commit});
   note_absent_clusters(*planned.plan, survey.observed);
+  note_silent_hosts(*planned.plan, *checkout.loaded.desired, survey.observed);
   add_source_risks(*planned.plan, checkout);
   return planned;
 }

@@ -24,6 +24,9 @@ class GitRevisions : public apply::Revisions {
 
   // The last that was fetched, even if its reading then failed. Empty until there is one.
   const std::string& commit() const { return commit_; }
+  // Those of the last reading.
+  Source& source() const { return *source_; }
+  HostAccess& access() const { return *access_; }
 
  private:
   void renew_login();

@@ -173,8 +173,10 @@ std::shared_ptr<const Session> ApiTunnel::connect() {
   }
   if (live.empty() && out_of_reach.empty()) return session_ = nullptr;
   if (live.empty()) {
-    throw Unavailable(fmt::format("cannot reach the API of cluster {}, since no control host can be used: {}",
-                                  context->cluster, list_some(out_of_reach)));
+    throw Unavailable(
+        fmt::format("cannot reach the API of cluster {}, since no control host can be used: {}"
+                    ". If all are lost for good, see `repool restore`",
+                    context->cluster, list_some(out_of_reach)));
   }
   const auto is_gateway = [&](const ClaimedHost& one) {
     return gateway_ && gateway_->machine.id == one.machine.id;

@@ -18,7 +18,7 @@ constexpr Duration probes_last = 15s;
 // By endpoint; only the login, the host key and the server's ID are set.
 using Logins = std::map<std::string, HostRecord>;
 
-Logins logins_of_static_hosts(const HostContext& context, bool recorded_only) {
+Logins logins_of_static_hosts(const HostContext& context, const Options& options) {
   Logins logins;
   for (const auto& node : context.record.nodes) {
     const auto& host = node.host;
@@ -27,22 +27,28 @@ Logins logins_of_static_hosts(const HostContext& context, bool recorded_only) {
     way.login = host.login;
     if (!host.host_key.empty()) way.host_key = host.host_key;
   }
-  if (recorded_only || !context.spec) return logins;
+  if (!context.spec) return logins;
   for (const auto& pool : context.spec->pools) {
     if (pool.role == Role::LoadBalancer) continue;
-    for (const auto& [endpoint, login] : pool.logins) logins[endpoint].login = login;
+    for (const auto& [endpoint, login] : pool.logins) {
+      if (!options.recorded_hosts_only || (!logins.contains(endpoint) && options.may_ask_new_host &&
+                                           options.may_ask_new_host(context.cluster, login)))
+        logins[endpoint].login = login;
+    }
   }
   return logins;
 }
 
 // No cloud server is ever trusted at first probe result.
-Logins ways_in(const HostContext& context, bool recorded_only) {
-  auto logins = logins_of_static_hosts(context, recorded_only);
+Logins ways_in(const HostContext& context, const Options& options) {
+  auto logins = logins_of_static_hosts(context, options);
   for (const auto& listed : context.servers) {
     const auto& address = listed.server.address;
     const auto key = context.host_key_of(listed);
     logins.erase(address);
-    if (address.empty() || key.empty() || (recorded_only && context.record_of(listed) == nullptr)) continue;
+    if (address.empty() || key.empty() ||
+        (options.recorded_hosts_only && context.record_of(listed) == nullptr))
+      continue;
     logins[address] = {.login = cloud_login(address), .host_key = key, .server_id = listed.machine.id};
   }
   return logins;
@@ -100,7 +106,7 @@ void HostSet::revise(const std::function<HostContext(const HostContext&)>& next)
   const std::lock_guard lock(mutex_);
   auto context = std::make_shared<HostContext>(context_ ? next(*context_) : next(HostContext()));
   StringMap server_ids;
-  for (auto& [endpoint, way] : ways_in(*context, options_.recorded_hosts_only)) {
+  for (auto& [endpoint, way] : ways_in(*context, options_)) {
     server_ids[endpoint] = way.server_id;
     const auto known = hosts_.find(endpoint);
     if (known != hosts_.end() && server_ids_[endpoint] == way.server_id) {

@@ -19,6 +19,8 @@ struct Options {
   // For a plan, whose manifest anyone may have written: only the hosts in the record are asked, with the
   // logins and keys that are there, and nothing is changed.
   bool recorded_hosts_only = false;
+  // The exceptions to that: whether a cluster's host that is only in the manifest may be asked too.
+  std::function<bool(const std::string& cluster, const HostLogin&)> may_ask_new_host;
   std::filesystem::path backup_dir;            // Empty: snapshots stay on their hosts.
   std::vector<std::string> backup_recipients;  // age's. None: the SSH key of the host that is backed up.
   providers::CloudOptions clouds;

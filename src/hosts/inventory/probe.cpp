@@ -123,6 +123,7 @@ Probe parse_probe(const std::string& output) {
   probe.claim = claim_from(lines);
   probe.began_to_init = lines.contains("began-to-init");
   probe.began_to_join = lines.contains("began-to-join");
+  probe.restored_from = lines["restored-from"];
   probe.past_first_boot = lines.contains("first-boot");
   probe.own_host_key = plain_host_key(lines["own-host-key"]);
   probe.preparation = lines["prepared"];

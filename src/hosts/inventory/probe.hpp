@@ -24,6 +24,7 @@ struct Probe {
   HostState state;              // But for `mesh_outdated`, the login and the host key.
   bool began_to_init = false;
   bool began_to_join = false;
+  std::string restored_from;     // The SHA-256 of the archive from which its init began.
   bool past_first_boot = false;  // Only of a cloud's server, like the next.
   std::string own_host_key;      // The one that it made itself.
   std::string preparation;       // What it was prepared for.

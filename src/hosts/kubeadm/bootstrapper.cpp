@@ -36,6 +36,16 @@ void adopt_node(apply::Cluster& cluster, const std::string& name, const NodeMeta
   throw Unavailable("its Node keeps changing");
 }
 
+void send_archive(Host& host, const Machine& machine, const Archive& archive) {
+  constexpr std::size_t piece = std::size_t{16} * 1024 * 1024;
+  log::info(fmt::format("{}: sending the archive", host.link().login().endpoint));
+  for (std::size_t offset = 0; offset < archive.tar.size(); offset += piece) {
+    host.read(with_input(
+        make_script("receive_archive", {{"machine", machine.id}, {"offset", std::to_string(offset)}}),
+        std::string_view(archive.tar).substr(offset, piece)));
+  }
+}
+
 }  // namespace
 
 NodeSetup setup_of(const ClaimedHost& member, const HostContext& context, const Version& version) {
@@ -127,17 +137,39 @@ void Bootstrapper::initialise(const Machine& machine, const Version& version) {
     require_new_cluster();
     prepare(machine, version);
     enter_mesh(machine);
-    const auto member = host_set_.member(machine);
-    const auto context = host_set_.context();
-    auto node = setup_of(member, *context, version);
-    node.encrypts_secrets = node.settings.encrypt_secrets.value_or(!node.settings.has_own_encryption);
-    host_set_.host(member.endpoint)
-        ->run_task(node_script("init", member, version,
-                               {{"kubeadm_config", init_config(node)},
-                                {"encrypts", shell_flag(node.encrypts_secrets)},
-                                {"own_pod_range", own_pod_range(member, *context)}}));
+    run_init(machine, version, nullptr);
   }
   access_.require();
+}
+
+void Bootstrapper::run_init(const Machine& machine, const Version& version, const Archive* archive) {
+  const auto member = host_set_.member(machine);
+  const auto context = host_set_.context();
+  auto node = setup_of(member, *context, version);
+  const auto& settings = node.settings;
+  node.encrypts_secrets = archive == nullptr
+                              ? settings.encrypt_secrets.value_or(!settings.has_own_encryption)
+                              : archive->has_encryption_key || settings.encrypt_secrets == true;
+  host_set_.host(member.endpoint)
+      ->run_task(node_script("init", member, version,
+                             {{"kubeadm_config", init_config(node)},
+                              {"encrypts", shell_flag(node.encrypts_secrets)},
+                              {"archive", archive == nullptr ? "" : archive->digest},
+                              {"own_pod_range", own_pod_range(member, *context)}}));
+}
+
+void Bootstrapper::restore(const Machine& machine, const Version& version, const Archive& archive,
+                           const Recheck& recheck) {
+  const auto member = settled(machine);
+  if (member.state().set_up) {
+    if (member.probe.restored_from != archive.digest) throw Error("it runs a control plane already");
+    return;
+  }
+  prepare(machine, version);
+  send_archive(*host_set_.host(member.endpoint), machine, archive);
+  recheck();
+  enter_mesh(machine);
+  run_init(machine, version, &archive);
 }
 
 // kubeadm configures a node from the cluster's ConfigMaps, and not from what it is given.

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "hosts/connection/api_tunnel.hpp"
+#include "hosts/kubeadm/archive.hpp"
 #include "hosts/kubeadm/config.hpp"
 #include "hosts/kubeadm/serving_certificates.hpp"
 
@@ -15,6 +16,9 @@ class Bootstrapper {
 
   void prepare(const Machine& machine, const Version& version);
   void initialise(const Machine& machine, const Version& version);
+  // As `initialise`, for a cluster whose other control hosts the caller knows to be lost.
+  void restore(const Machine& machine, const Version& version, const Archive& archive,
+               const Recheck& recheck);
   void join(const Machine& machine, const Version& version, const NodeMetadata& metadata);
   bool prepare_upgrade(const Machine& machine, const Version& version);
   void upgrade(const Machine& machine, const Version& version);
@@ -29,6 +33,8 @@ class Bootstrapper {
                      StringMap values);
   void require_new_cluster();
   void enter_mesh(const Machine& machine);
+  // `archive` is null for a new cluster.
+  void run_init(const Machine& machine, const Version& version, const Archive* archive);
   void publish_settings();
   void undo_failed_join(const ClaimedHost& member);
   void run_join(const ClaimedHost& member, const Version& version);

@@ -16,6 +16,7 @@ echo "kubernetes $(kubernetes_sign)"
 [[ -e $STATE/claim ]] || exit 0
 
 sed 's/^/claim-/' "$STATE/claim"
+report restored-from "$STATE/restored-from"
 for name in began-to-{init,join} set-up upgrading withdrawn off first-boot; do flag "$name" "$STATE/$name"; done
 for name in {,upgrade-}prepared settings mesh-{key,endpoint} reboot-token own-host-key failed-change backed-up; do
   report "$name" "$STATE/$name"

@@ -3,9 +3,9 @@
 #   repool-restore --stand-down    on every other control host that still runs
 #   repool-restore FILE            on this one. FILE is a snapshot or a decrypted archive; - is stdin.
 # repool then resets the other control hosts, and joins them again.
-source containers.sh
 source control_plane.sh
 source encryption.sh
+source etcd_data.sh
 
 stop_control_plane() {
   local pod
@@ -48,46 +48,8 @@ unpack() {
   fi
 }
 
-# Sets `tool`. etcd's image has it or not, by its version and by who built it.
-find_tool() {
-  local image
-  image=$(cat {"$MANIFESTS","$STATE/stood-down"}/etcd.yaml 2>/dev/null | sed -n 's/^[ -]*image: //p' || true)
-  mkdir "$tools"
-  ctr images mount "$image" "$tools" >/dev/null || true
-  for tool in "$tools/usr/local/bin/etcdutl" etcdutl "$tools/usr/local/bin/etcdctl"; do
-    [[ $("$tool" snapshot restore --help 2>/dev/null || true) != *--initial-cluster* ]] || return 0
-  done
-  die "nothing was changed, since $image has no program that restores. Take etcdutl from that version's" \
-    "archive at https://github.com/etcd-io/etcd/releases, and put it in /usr/local/bin"
-}
-
-# Makes $work/data of the snapshot.
-rebuild() {
-  local peer options=()
-  # Clients that have seen later revisions would otherwise trust their caches.
-  if [[ $("$tool" snapshot restore --help) == *--bump-revision* ]]; then
-    options=(--bump-revision 1000000000 --mark-compacted)
-  else
-    echo "warning: this etcd cannot raise its revision, so restart the kubelet and all controllers on every node"
-  fi
-  peer=$(etcd_flag initial-advertise-peer-urls)
-  "$tool" snapshot restore "$work/snapshot.db" --data-dir "$work/data" --name "$(claimed name)" \
-    --initial-cluster "$(claimed name)=$peer" --initial-advertise-peer-urls "$peer" \
-    --initial-cluster-token "restored-$(date +%s)" "${options[@]}" >"$work/log" 2>&1 ||
-    die "nothing was changed, since the snapshot cannot be restored: $(tail -n 1 "$work/log")"
-}
-
-tidy() {
-  if [[ -d $tools ]]; then
-    ctr images unmount --rm "$tools" >/dev/null 2>&1 || true
-    rmdir "$tools" 2>/dev/null || true
-  fi
-  rm -rf "$work"
-}
-
 restore() {
-  rm -rf "$work"
-  install -d -m 700 "$work"
+  empty_work_folder
   unpack "$1"
   rebuild
   stop_control_plane
@@ -105,10 +67,7 @@ restore() {
 [[ $# == 1 && ($1 != -?* || $1 == --stand-down) ]] || die "usage: repool-restore --stand-down | FILE | -"
 ((EUID == 0)) || die "only root can restore"
 [[ ! -d $TASK_AT_WORK ]] || die "repool is at work on this host: $(kept "$RUN/task" | cut -d' ' -f1)"
-data=$(etcd_flag data-dir)
-[[ -n $data ]] || die "this host is not a control node"
-work=$data/restoring tools=$RUN/etcd-image-$$
-install -d -m 700 "$RUN"
+find_etcd_folders
 trap tidy EXIT
 # Also to stand down: it must not come to light only once the other control hosts have stopped.
 find_tool

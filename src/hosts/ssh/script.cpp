@@ -51,6 +51,13 @@ Script make_script(const std::string& name, const StringMap& values) {
   return {name, text + make_tool(name) + "} </dev/null\n"};
 }
 
+Script with_input(Script script, std::string_view input) {
+  // bash reads no further than the line that it runs, and that line ends it.
+  script.text = "script() " + script.text + "script \"$@\" 3<&0; exit\n";
+  script.text += input;
+  return script;
+}
+
 std::string telling_end(const std::string& output) {
   constexpr std::size_t most_lines = 5;
   constexpr std::size_t longest_line = 400;

@@ -14,6 +14,8 @@ struct Script {
 };
 
 Script make_script(const std::string& name, const StringMap& values = {});
+// The script reads `input`, which may be any bytes, from descriptor 3.
+Script with_input(Script script, std::string_view input);
 // As a file that stays on the host.
 std::string make_tool(const std::string& name);
 

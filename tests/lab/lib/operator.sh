@@ -109,3 +109,20 @@ enable_backups() {
 }
 
 newest_backup() { find "$work/backups" -type f -name '*.age' -printf '%T@ %p\n' | sort -n | tail -n 1 | cut -d ' ' -f 2- | grep .; }
+
+# start_restore ARGUMENT...: as start_repool, for a `restore`.
+start_restore() {
+  log_offset=$(stat -c %s "$work/repool.log")
+  exec_outside repool restore lab -v --lease-ttl 15s "$@" </dev/null &>>"$work/repool.log" &
+  repool_pid=$!
+}
+
+# expect_no_restore EXIT_CODE PATTERN ARGUMENT...: it says so, and leaves the status as it is.
+expect_no_restore() {
+  local before
+  before=$(status_commit)
+  start_restore "${@:3}"
+  expect_exit "$1"
+  expect "the restore says '$2'" grep -E -- "$2" <(last_log)
+  expect_equal 'the status branch' "$(status_commit)" "$before"
+}
