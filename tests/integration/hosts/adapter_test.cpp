@@ -11,7 +11,10 @@ struct Site {
   explicit Site(bool recorded_only = false) {
     const auto setup = server.setup();
     adapters = hosts::open_hosts(
-        {.private_key = setup.private_key, .ssh_config = setup.config, .recorded_hosts_only = recorded_only});
+        {.private_key = setup.private_key,
+         .ssh_config = setup.config,
+         .recorded_hosts_only = recorded_only,
+         .may_ask_new_host = [this](const std::string&, const HostLogin&) { return asks_new_hosts; }});
     spec.pools = {{.name = "control", .role = Role::Control}};
   }
 
@@ -32,6 +35,7 @@ struct Site {
 
   HostSurvey inspect() { return adapters.hosts->inspect("prod", list()); }
 
+  bool asks_new_hosts = false;
   Sshd server;
   ClosedPort closed;
   MachineIdentity identity{"prod-control-1", "prod", Role::Control, "control", 1, host_hash("127.0.0.1")};
@@ -137,6 +141,21 @@ TEST_CASE("S30: a plan goes only where the record says, and changes nothing") {
   CHECK(error_of([&] { site.adapters.hosts->restart_kubelet(machine); }) == refusal);
   CHECK(error_of([&] { site.adapters.hosts->request_reboot(machine); }) == refusal);
   CHECK(error_of([&] { site.adapters.hosts->update_mesh("prod"); }) == refusal);
+}
+
+TEST_CASE("a plan that may ask new hosts keeps the recorded logins, and still changes nothing") {
+  Site site(true);
+  site.asks_new_hosts = true;
+  site.remember(site.dead_login());
+  site.want(site.server.login());
+  auto redirected = site.dead_login();
+  redirected.secret.name = "another";
+  site.want(redirected);
+  const auto survey = site.inspect();
+  CHECK(survey.candidates.at("server").contact == Contact::Answers);
+  CHECK(survey.states.at("prod-control-1").found.login == site.dead_login());
+  CHECK(error_of([&] { site.adapters.machines->create(site.identity, {.endpoint = "server"}); }) ==
+        Naming{"may not change"});
 }
 
 }  // namespace

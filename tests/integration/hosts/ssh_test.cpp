@@ -31,6 +31,18 @@ void cut_connection(SshLink& link) {
   REQUIRE(eventually([&] { return !link.connected(); }));
 }
 
+TEST_CASE("a script's input arrives byte for byte, and is never run, even if the script leaves it unread") {
+  const Sshd server;
+  SshLink link(server.setup(), server.login(), "");
+  std::string input = "echo was run\n";
+  for (int byte = 0; byte < 1'000'000; ++byte) input += static_cast<char>(byte % 251);
+  const auto with = [&](const std::string& body) {
+    return output_on(link, hosts::with_input({.text = "{\n" + body + "\n} </dev/null\n"}, input).text);
+  };
+  CHECK((with("cat <&3") == input));
+  CHECK(with("echo done") == "done\n");
+}
+
 // The command lines and environments of the processes that name this file.
 std::string processes_naming(const std::filesystem::path& file) {
   const auto text_of = [](const std::filesystem::path& path) {
