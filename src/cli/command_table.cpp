@@ -218,8 +218,8 @@ void define_restore(FlagSet& program, Options& options) {
   restore.details(
       "It starts the control plane on one control host of the manifest; run reconcile afterwards. It refuses "
       "while a former control host may still run. If it is interrupted, run it again.");
-  restore.example("From a backup for an age key",
-                  "restore prod prod.tar.age --repo URL --secrets ~/secrets --backup-identity backup.key");
+  restore.example("From a backup for the hosts' SSH key",
+                  "restore prod prod.tar.age --repo URL --secrets ~/secrets");
   auto& given = options.restore;
   restore.text("CLUSTER", "", given.cluster, "The cluster's name")->required();
   restore.text("ARCHIVE", "", given.archive, "A file from --backup-dir, encrypted or not")->required();

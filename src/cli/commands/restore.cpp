@@ -53,7 +53,7 @@ Exit restore_command(const Options& options) {
   const auto stop = stop_on_signals();
   Progress progress;
   // The cluster's keys go to a host that the commit names, so it has to be one that reconcile would apply.
-  GitRevisions revisions(narrowed, progress, stop);
+  GitRevisions revisions(narrowed, progress, stop, "restoring with");
   const auto revision = revisions.read();
   if (!revision.desired) return refuse(given.cluster, {"the commit cannot be applied."});
   const auto* spec = diff::find_spec(*revision.desired, given.cluster);

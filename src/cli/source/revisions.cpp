@@ -114,8 +114,9 @@ std::pair<forge::State, std::string> commit_status(apply::CommitState state, boo
 
 }  // namespace
 
-GitRevisions::GitRevisions(const Options& options, apply::Reporter& reporter, std::stop_token stop)
-    : pipes_(options), reporter_(reporter), stop_(std::move(stop)) {
+GitRevisions::GitRevisions(const Options& options, apply::Reporter& reporter, std::stop_token stop,
+                           const char* activity)
+    : pipes_(options), reporter_(reporter), stop_(std::move(stop)), activity_(activity) {
   renew_login();
   const HostAccess checks_its_flags(options_, *source_);
   if (options_.source.sandbox.empty()) check_backup_options(options_);
@@ -148,7 +149,7 @@ apply::Revision GitRevisions::read_newest() {
   const bool is_new = std::exchange(commit_, commit.id) != commit.id;
   if (is_new) {
     log::write(log::Level::Info,
-               fmt::format("reconciling commit {:.7} of {} by {}: {}", commit.id, source_->url(),
+               fmt::format("{} commit {:.7} of {} by {}: {}", activity_, commit.id, source_->url(),
                            commit.author, commit.subject),
                {{"commit", commit.id}});
     logged_causes_.clear();

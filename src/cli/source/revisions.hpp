@@ -17,7 +17,8 @@ namespace repool::cli {
 class GitRevisions : public apply::Revisions {
  public:
   // Throws for a flag that no retry would fix. It asks nobody.
-  GitRevisions(const Options& options, apply::Reporter& reporter, std::stop_token stop);
+  GitRevisions(const Options& options, apply::Reporter& reporter, std::stop_token stop,
+               const char* activity = "reconciling");
 
   apply::Revision read() override;
   void announce(const std::string& commit, apply::CommitState state) override;
@@ -43,6 +44,7 @@ class GitRevisions : public apply::Revisions {
   const Options& options_ = pipes_.options();
   apply::Reporter& reporter_;
   std::stop_token stop_;
+  const char* activity_;  // For the log.
   std::shared_ptr<Source> source_;
   std::shared_ptr<HostAccess> access_;
   std::string token_;

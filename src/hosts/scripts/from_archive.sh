@@ -16,14 +16,14 @@ unpack_keys() {
 }
 
 unpack_snapshot() (
-  kubeadm init phase etcd local --config "$KUBEADM_CONFIG"
+  kubeadm init phase etcd local --config "$KUBEADM_CONFIG" >/dev/null
   find_etcd_folders
   trap tidy EXIT
   find_tool
-  rm "$MANIFESTS/etcd.yaml"
   empty_work_folder
   tar -xf "$RECEIVED" -C "$work" snapshot.db
   rebuild
+  rm "$MANIFESTS/etcd.yaml"
   mv -T "$work/data/member" "$data/member"
   # kubeadm takes no other name beside "all".
   grep -qF '"ignorePreflightErrors":["all"]' "$KUBEADM_CONFIG" ||
