@@ -17,13 +17,17 @@ namespace repool::cli {
 class GitRevisions : public apply::Revisions {
  public:
   // Throws for a flag that no retry would fix. It asks nobody.
-  GitRevisions(const Options& options, apply::Reporter& reporter, std::stop_token stop);
+  GitRevisions(const Options& options, apply::Reporter& reporter, std::stop_token stop,
+               const char* activity = "reconciling");
 
   apply::Revision read() override;
   void announce(const std::string& commit, apply::CommitState state) override;
 
   // The last that was fetched, even if its reading then failed. Empty until there is one.
   const std::string& commit() const { return commit_; }
+  // Those of the last reading.
+  Source& source() const { return *source_; }
+  HostAccess& access() const { return *access_; }
 
  private:
   void renew_login();
@@ -40,6 +44,7 @@ class GitRevisions : public apply::Revisions {
   const Options& options_ = pipes_.options();
   apply::Reporter& reporter_;
   std::stop_token stop_;
+  const char* activity_;  // For the log.
   std::shared_ptr<Source> source_;
   std::shared_ptr<HostAccess> access_;
   std::string token_;
