@@ -6,6 +6,7 @@
 #include "diff/preflight/admission.hpp"
 #include "diff/preflight/checks/plan.hpp"
 #include "diff/rollout/blocking.hpp"
+#include "diff/rollout/node_age.hpp"
 #include "diff/rollout/windows.hpp"
 #include "diff/state/records.hpp"
 #include "diff/state/risk_acceptance.hpp"
@@ -106,7 +107,9 @@ ClusterPlan plan_cluster(const ClusterInput& input, const PreflightOptions& pref
   const Inventory inventory(input);
   const bool wanted = inventory.spec != nullptr;
   const bool looks_ahead = wanted && (preflight_options.thorough || inventory.policy.checks_only);
-  auto result = looks_ahead ? plan_ahead(inventory, preflight_options) : plan_steps(inventory, {});
+  auto result = looks_ahead
+                    ? plan_ahead(inventory, preflight_options)
+                    : plan_with_node_age(inventory, [](const Inventory& one) { return plan_steps(one, {}); });
   const bool exists = input.record != nullptr || !result.steps.empty();
   result.checks_only =
       wanted ? inventory.policy.checks_only : input.desired.any_checks_only && exists && !has_blocker(result);

@@ -274,7 +274,7 @@ void ClusterWorker::schedule(const ClusterOutcome& outcome) {
     return;
   }
   backoff_.reset();
-  due_ = outcome.superseded ? now : now + options_.interval;
+  due_ = outcome.superseded ? now : std::min(now + options_.interval, outcome.changes_at);
 }
 
 void ClusterWorker::tell(const ClusterRecord& record) {

@@ -7,6 +7,7 @@
 
 #include "diff/state/node_markers.hpp"
 #include "diff/steps/steps.hpp"
+#include "model/identity.hpp"
 
 namespace repool::apply {
 namespace {
@@ -57,13 +58,18 @@ void add_action(const NodeAction& action, Work& work) {
   }
 }
 
-}  // namespace
-
-Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation) {
+std::map<std::string, NodeAction> subjects_of(const ClusterObservation& observation) {
   std::map<std::string, NodeAction> by_name;
   for (const auto& machine : observation.machines) by_name[machine.identity.name].machine = &machine;
   for (const auto& node : observation.nodes) by_name[node.name].node = &node;
   for (const auto& [name, host] : observation.hosts.states) by_name[name].host = &host;
+  return by_name;
+}
+
+}  // namespace
+
+Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation) {
+  auto by_name = subjects_of(observation);
   Work work;
   for (const auto& step : plan.steps) {
     NodeAction action = by_name[step.node.name];
@@ -75,6 +81,21 @@ Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation) 
     work.approvals.clear();
   }
   return work;
+}
+
+std::vector<NodeAction> imminent_age_removals(const ClusterPlan& plan,
+                                              const ClusterObservation& observation) {
+  std::vector<NodeAction> removals;
+  for (const auto& step : plan.steps) {
+    if (removal_of(step) != Removal::Drain || !step.get<RemoveNode>().for_age) continue;
+    const auto creation = std::ranges::find(plan.steps, successor_of(step.node), &Step::node);
+    if (creation == plan.steps.end() || creation->hold) continue;
+    auto by_name = subjects_of(observation);
+    if (by_name.contains(creation->node.name)) continue;
+    removals.push_back(by_name[step.node.name]);
+    removals.back().step = &step;
+  }
+  return removals;
 }
 
 std::set<std::string> paused_in_place(const ClusterPlan& plan) {

@@ -57,6 +57,9 @@ struct Work {
 
 Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation);
 
+// The removals of old nodes whose successors are about to be made.
+std::vector<NodeAction> imminent_age_removals(const ClusterPlan& plan, const ClusterObservation& observation);
+
 // The nodes whose work in place is held, or is over but for putting them back.
 std::set<std::string> paused_in_place(const ClusterPlan& plan);
 

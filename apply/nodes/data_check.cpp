@@ -50,10 +50,12 @@ std::optional<Wait> check_local_data(Cluster& api, HostInspector& hosts, const s
 
 bool LocalDataSurvey::extend(Cluster& api, HostInspector& hosts, const ClusterPlan& plan,
                              const Policy& policy, ClusterObservation& observation) {
-  if (std::ranges::none_of(plan.steps, [](const Step& step) { return drains_node(step) && !step.hold; }))
-    return false;
+  // No successor is paid for while the old node cannot go.
+  auto actions = imminent_age_removals(plan, observation);
+  if (std::ranges::any_of(plan.steps, [](const Step& step) { return drains_node(step) && !step.hold; }))
+    std::ranges::copy(ready_work(plan, observation).drains, std::back_inserter(actions));
   bool added = false;
-  for (const auto& action : ready_work(plan, observation).drains) {
+  for (const auto& action : actions) {
     auto& answer = answers_[action.name()];
     if (observation.at >= answer.expires)
       answer = {check_local_data(api, hosts, observation.nodes, action, policy), observation.at + 10s};

@@ -35,6 +35,9 @@ class Machines {
   virtual void forget() {}
   // What the providers of the cluster, which has just been listed, have and offer.
   virtual CloudSurvey survey(const std::string& /*cluster*/) { return {}; }
+  // Gives the cluster's firewalls at this provider these sources, and undoes their drift. It needs no host.
+  virtual void update_firewalls(const std::string& /*cluster*/, const std::string& /*provider*/,
+                                const FirewallSources& /*sources*/, const Recheck& /*recheck*/) {}
   // Deletes what was made for the cluster's machines, such as disks and firewalls, and is no longer used.
   virtual void tidy(const std::string& /*cluster*/) {}
 };

@@ -56,7 +56,7 @@ class ClusterReconciler {
     const auto* record = status_.current();
     return {record == nullptr ? std::nullopt : std::optional(*record), source_.has_moved() || is_not_ours_,
             finished_ && !is_not_ours_ && (record == nullptr || record->phase != Phase::Waiting),
-            finished_ && destroyed_};
+            finished_ && destroyed_, changes_at_};
   }
 
  private:
@@ -117,6 +117,8 @@ class ClusterReconciler {
   void observe() {
     rollout_.observe();
     record_is_observed_ = true;
+    const auto& moment = plan().changes_at;
+    changes_at_ = moment ? now() + (*moment - rollout_.observed().observation.at) : Time::max();
   }
 
   // Nothing if it needs the lease.
@@ -256,6 +258,7 @@ class ClusterReconciler {
 
   std::optional<LeaseHolder> lease_holder_;
   Time lease_retry_at_;
+  Time changes_at_ = Time::max();
   bool record_is_observed_ = false;
   bool waits_for_window_ = false;  // All that is left waits for the schedule.
   bool finished_ = false;

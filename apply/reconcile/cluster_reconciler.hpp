@@ -13,6 +13,7 @@ struct ClusterOutcome {
   bool superseded = false;              // It stopped because a newer commit has come.
   bool finished = false;                // It converged, or was refused, and that is on record.
   bool destroyed = false;
+  Time changes_at = Time::max();  // When the same facts will give another plan, by the runner's clock.
 };
 
 // Works until the cluster has converged, the deadline has passed, a stop is requested, or the policy's

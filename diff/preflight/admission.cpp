@@ -59,7 +59,7 @@ std::set<std::string> newly_drained(const Inventory& inventory, const std::vecto
     const bool marked = is_marked_outgoing(*state->node) || removal_has_begun(*state->node);
     // One that seems lost is about to count as dead, and taking it out of the manifest is how that is fixed.
     const bool works = state->ready() && state->answers();
-    if (!admitted && !marked && works && !state->locked()) nodes.insert(step.node.name);
+    if (!admitted && !marked && works && !state->locked() && !state->too_old) nodes.insert(step.node.name);
   }
   return nodes;
 }
@@ -78,11 +78,11 @@ bool strands_pods(const Risk& risk) {
   return risk.name == risk_name("NowhereToGo") || risk.name == risk_name("ArchitectureChange");
 }
 
+}  // namespace
+
 std::string with_remedy(const Risk& risk) {
   return fmt::format("{}: {}{}{}", risk.name, risk.message, risk.remedy.empty() ? "" : " ", risk.remedy);
 }
-
-}  // namespace
 
 void await_risks(const Inventory& inventory, const std::vector<Step>& steps, std::vector<Risk>& risks) {
   const auto fresh = newly_drained(inventory, steps);

@@ -11,6 +11,9 @@
 
 namespace repool::diff {
 
+// For the wait that it causes.
+std::string with_remedy(const Risk& risk);
+
 // Makes warnings of those that a refusal would not help: their rollout has begun, or their nodes are locked.
 void await_risks(const Inventory& inventory, const std::vector<Step>& steps, std::vector<Risk>& risks);
 

@@ -19,7 +19,8 @@ bool takes_pods(const NodeState& state) {
 std::set<const Pool*> replacement_pools(const Inventory& inventory) {
   std::optional<Time> youngest_outgoing;
   for (const auto& state : inventory.node_states) {
-    if (state.wanted_by != nullptr || state.machine == nullptr || state.identity.role != Role::Compute)
+    if (state.wanted_by != nullptr || state.machine == nullptr || state.identity.role != Role::Compute ||
+        state.too_old)
       continue;
     youngest_outgoing = std::max(youngest_outgoing.value_or(Time{}), state.machine->created);
   }
@@ -55,7 +56,8 @@ Capacity capacity_for(const Inventory& inventory, const RolloutPhases& phases, c
     const bool counts_anyway = state != nullptr && state->joined && phase.kind > PhaseKind::ControlUpgrade;
     if (awaits_host || (phases.of_creation(pool_key(*desired_node.pool)) > phase && !counts_anyway)) continue;
     const bool needed =
-        desired_node.pool->role == Role::Compute && (!has_room || replacements.contains(desired_node.pool));
+        desired_node.pool->role == Role::Compute &&
+        (!has_room || desired_node.predecessor != nullptr || replacements.contains(desired_node.pool));
     if (const auto unfit = state == nullptr ? std::nullopt : fitness.wait_for(*state)) {
       capacity.waits.push_back(*unfit);
     } else if (state != nullptr && state->health == Health::Healthy) {

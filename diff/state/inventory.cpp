@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "diff/index/lookup.hpp"
 #include "diff/state/etcd_quorum.hpp"
@@ -37,7 +38,9 @@ std::optional<MachineIdentity> identify(const Node& node, const NodeRecord* reco
 
 }  // namespace
 
-Inventory::Inventory(const ClusterInput& given, const ClusterSpec* wanted) : input(given), spec(wanted) {
+Inventory::Inventory(const ClusterInput& given, const ClusterSpec* wanted,
+                     std::set<std::string> replaced_for_age)
+    : input(given), spec(wanted), replaced_for_age_(std::move(replaced_for_age)) {
   if (spec != nullptr) policy = spec->policy;
   min_ready = policy.min_ready.value_or(input.target == Target::Sandbox ? 0s : 10s);
   if (input.record != nullptr) {
@@ -63,6 +66,7 @@ Inventory::Inventory(const ClusterInput& given, const ClusterSpec* wanted) : inp
     compute_settings_ = settings_digest(spec->settings, Role::Compute);
     for (const auto& pool : spec->pools) add_pool(pool);
   }
+  std::ranges::stable_sort(overdue, {}, [](const NodeState* state) { return state->machine->created; });
   find_superseded();
   take_stock();
 }
@@ -199,19 +203,54 @@ std::set<int> Inventory::wanted_ordinals(const Pool& pool) const {
 }
 
 void Inventory::fill_desired_nodes(const Pool& pool) {
-  const auto first = desired_nodes.size();
-  for (const int ordinal : wanted_ordinals(pool)) desired_nodes.push_back({&pool, ordinal});
-  const auto wanted = std::span(desired_nodes).subspan(first);
-
-  const auto& hash = hash_of(pool);
-  for (auto& state : in_pool(node_states, pool_key(pool))) {
-    const auto place = std::ranges::lower_bound(wanted, state.identity.ordinal, {}, &DesiredNode::ordinal);
-    if (state.identity.spec_hash != hash || place == wanted.end() || place->ordinal != state.identity.ordinal)
-      continue;
-    if (place->state != nullptr || is_replaced_by_upgrade(state, pool)) continue;
-    place->state = &state;
-    state.wanted_by = &pool;
+  const auto own = in_pool(node_states, pool_key(pool));
+  const auto ordinal_of = [](const NodeState& state) { return state.identity.ordinal; };
+  for (const int ordinal : wanted_ordinals(pool)) {
+    desired_nodes.push_back({&pool, ordinal});
+    const auto states = std::ranges::equal_range(own, ordinal, {}, ordinal_of);
+    fill_place(desired_nodes.back(), {states.begin(), states.end()});
   }
+}
+
+void Inventory::fill_place(DesiredNode& place, std::span<NodeState> states) {
+  std::vector<NodeState*> fitting;
+  for (auto& state : states) {
+    if (state.identity.spec_hash == hash_of(*place.pool) && !is_replaced_by_upgrade(state, *place.pool))
+      fitting.push_back(&state);
+  }
+  if (fitting.empty()) return;
+  NodeState* wanted = fitting.front();
+  NodeState* old = nullptr;
+  if (fitting.size() > 1) {
+    for (auto* state : fitting) {
+      const auto successor = std::ranges::find(fitting, successor_of(state->identity), &NodeState::identity);
+      if (successor == fitting.end()) continue;
+      old = yields_to_successor(*state) ? state : nullptr;
+      wanted = old != nullptr ? *successor : state;
+    }
+  } else if (replaced_for_age_.contains(wanted->identity.name)) {
+    old = std::exchange(wanted, nullptr);
+  } else if (states.size() == 1 && is_overdue(*wanted)) {
+    overdue.push_back(wanted);
+  }
+  place.state = wanted;
+  place.predecessor = old;
+  if (wanted != nullptr) wanted->wanted_by = place.pool;
+  if (old != nullptr) old->too_old = true;
+}
+
+// A commit that raises or removes `maxNodeAge` calls the replacement off, unless that has gone too far.
+bool Inventory::yields_to_successor(const NodeState& state) const {
+  if (state.machine == nullptr || !state.machine->running || state.node == nullptr || state.lost_etcd)
+    return true;
+  return policy.max_node_age && state.machine->created + *policy.max_node_age <= input.observation.at;
+}
+
+bool Inventory::is_overdue(const NodeState& state) {
+  if (!policy.max_node_age || input.observation.assumed || state.health != Health::Healthy || state.locked())
+    return false;
+  // A runner's clock may have dated the machine. Only the cluster's dates the Node.
+  return has_passed(std::max(state.machine->created, state.node->created) + *policy.max_node_age);
 }
 
 // A host keeps its ordinal whatever happens to the others. New ones take the lowest that are free.
@@ -241,21 +280,27 @@ void Inventory::fill_static_desired_nodes(const Pool& pool) {
 void Inventory::find_superseded() {
   // Of the machines that the last commit was replacing.
   std::optional<Time> oldest;
+  std::set<std::string> successors;  // Of those that were replaced for their age instead.
   for (const auto& state : node_states) {
     const auto* record = recorded_node(state.identity.name);
-    if (record != nullptr && record->outgoing && state.machine != nullptr)
+    if (record == nullptr || !record->outgoing || state.machine == nullptr) continue;
+    if (auto successor = successor_of(state.identity).name; recorded_node(successor) != nullptr) {
+      successors.insert(std::move(successor));
+    } else {
       oldest = std::min(oldest.value_or(Time::max()), state.machine->created);
+    }
   }
   for (auto& state : node_states) {
     const auto* record = recorded_node(state.identity.name);
-    if (record == nullptr || state.wanted_by != nullptr || state.machine == nullptr) continue;
+    if (record == nullptr || state.wanted_by != nullptr || state.machine == nullptr || state.too_old)
+      continue;
     const bool is_reverted = std::ranges::any_of(pools_, [&](const auto& entry) {
       const WantedPool& wanted = entry.second;
       return wanted.pool->role == state.identity.role &&
              record->replaces.contains(wanted.pool->name == state.identity.pool ? wanted.spec_hash
                                                                                 : wanted.pool->name);
     });
-    state.superseded = record->superseded || is_reverted ||
+    state.superseded = record->superseded || is_reverted || successors.contains(state.identity.name) ||
                        (!record->outgoing && oldest && *oldest < state.machine->created);
   }
 }

@@ -53,6 +53,7 @@ struct NodeState {
   std::optional<Restart> tried;  // If it is dead: the last thing that its repair has tried,
   bool restarting = false;       // and whether that may yet bring it back.
   bool superseded = false;       // As in its NodeRecord.
+  bool too_old = false;          // It is outgoing, because a machine of the same spec takes its place.
 
   bool is_control() const { return identity.role == Role::Control; }
   bool answers() const { return host == nullptr || host->contact == Contact::Answers; }
@@ -78,7 +79,8 @@ struct DesiredNode {
   const Pool* pool = nullptr;
   int ordinal = 0;
   const NodeState* state = nullptr;
-  std::string host;  // In a static pool.
+  std::string host;                        // In a static pool.
+  const NodeState* predecessor = nullptr;  // The one that is too old.
 };
 
 const ClusterSpec* find_spec(const Desired& desired, const std::string& cluster);
@@ -87,8 +89,9 @@ const ClusterSpec* find_spec(const Desired& desired, const std::string& cluster)
 class Inventory {
  public:
   explicit Inventory(const ClusterInput& given) : Inventory(given, find_spec(given.desired, given.name)) {}
-  // As if the manifest had this for the cluster.
-  Inventory(const ClusterInput& given, const ClusterSpec* wanted);
+  // As if the manifest had this for the cluster, and the replacement of these `overdue` nodes had begun.
+  Inventory(const ClusterInput& given, const ClusterSpec* wanted,
+            std::set<std::string> replaced_for_age = {});
   Inventory(const Inventory&) = delete;
   Inventory& operator=(const Inventory&) = delete;
 
@@ -131,6 +134,8 @@ class Inventory {
   Version target_version;                  // The manifest's.
   std::vector<NodeState> node_states;      // By role, pool and ordinal.
   std::vector<DesiredNode> desired_nodes;  // Likewise.
+  // The unlocked nodes that have reached `maxNodeAge`, and stay wanted until their turn. Oldest first.
+  std::vector<const NodeState*> overdue;
   const NodeState* cut_off = nullptr;  // One that is Ready, though its host does not answer or is unknown.
   bool has_stray = false;
   FailureDomains failures;
@@ -154,6 +159,9 @@ class Inventory {
   void add_pool(const Pool& pool);
   std::set<int> wanted_ordinals(const Pool& pool) const;
   void fill_desired_nodes(const Pool& pool);
+  void fill_place(DesiredNode& place, std::span<NodeState> states);
+  bool yields_to_successor(const NodeState& state) const;
+  bool is_overdue(const NodeState& state);
   void fill_static_desired_nodes(const Pool& pool);
   void find_superseded();
   void take_stock();
@@ -166,6 +174,7 @@ class Inventory {
   std::set<std::string> wanted_hosts_;                         // Their hashes.
   std::map<std::string_view, const NodeState*> host_holders_;  // By the host's hash.
   std::set<std::pair<PoolKey, int>> vacancies_;                // By pool and ordinal.
+  std::set<std::string> replaced_for_age_;
   std::string control_settings_;
   std::string compute_settings_;
 };

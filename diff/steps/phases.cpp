@@ -13,7 +13,7 @@ RolloutPhases::RolloutPhases(const Inventory& inventory)
     }
     const Pool* pool = state.wanted_by == nullptr && state.has_worked() ? inventory.pool_of(state) : nullptr;
     if (pool == nullptr || is_static(*pool)) continue;
-    if (state.identity.spec_hash != inventory.hash_of(*pool) ||
+    if (state.too_old || state.identity.spec_hash != inventory.hash_of(*pool) ||
         inventory.is_replaced_by_upgrade(state, *pool)) {
       rolling_.insert(pool_key(*pool));
     }

@@ -64,6 +64,8 @@ std::string Reasons::for_creation(const DesiredNode& desired_node, const Machine
     return fmt::format("host {} comes from pool {}", desired_node.host, holder->identity.pool);
   }
   if (!desired_node.host.empty()) return fmt::format("host {} is added", desired_node.host);
+  if (desired_node.predecessor != nullptr)
+    return fmt::format("replaces {}, which has reached maxNodeAge", desired_node.predecessor->identity.name);
   if (!inventory_.established()) return "new cluster";
   const auto* record = inventory_.recorded_node(identity.name);
   if (record != nullptr && record->joined) return "in place of a node that is gone";
@@ -73,12 +75,16 @@ std::string Reasons::for_creation(const DesiredNode& desired_node, const Machine
 std::string Reasons::for_outgoing(const NodeState& state) const {
   if (inventory_.spec == nullptr) return "the cluster left the manifest";
   if (state.machine == nullptr) return "its machine is gone";
+  if (const auto& age = inventory_.policy.max_node_age; state.too_old)
+    return age ? "older than maxNodeAge, " + format_duration(*age) : "its successor has taken its place";
   const auto& balancer = state.identity.balancer;
   if (!balancer.empty() && !inventory_.spec->load_balancers.contains(balancer))
     return "its load balancer left the manifest";
   if (is_on_static_host(state.identity)) return host_of(state) + " left the pool";
   if (const auto* pool = inventory_.pool_of(state)) {
     if (is_outdated(inventory_, state, *pool)) return spec_change(inventory_, state, *pool);
+    if (state.identity.ordinal >= 1 && state.identity.ordinal <= inventory_.size_of(pool_key(*pool)))
+      return "the node that it was to replace stays";
     return state.joined ? count_change(*pool) : "it is past the pool's count";
   }
   const auto& [departure, arrival] = successions_.at(state.identity.role);

@@ -40,7 +40,8 @@ Step removal_step(const Inventory& inventory, const NodeState& state, std::strin
                     .joined = state.joined,
                     .superseded = state.superseded,
                     .written_paths = inventory.written_paths(state),
-                    .drain_marks = inventory.drain_marks(state)};
+                    .drain_marks = inventory.drain_marks(state),
+                    .for_age = state.too_old};
   const auto* pool = inventory.recorded_pool(state.identity);
   if (state.node == nullptr && pool != nullptr) remove.registration.metadata = pool->metadata;
   if (inventory.spec != nullptr && state.wanted_by == nullptr)
@@ -89,6 +90,7 @@ struct NodeTemplate {
         first(identity_of(inventory.input.name, given, 1, version)) {}
 
   MachineIdentity identity_for(const DesiredNode& desired_node) const {
+    if (desired_node.predecessor != nullptr) return successor_of(desired_node.predecessor->identity);
     return desired_node.host.empty()
                ? renumbered(first, desired_node.ordinal)
                : identity_of(first.cluster, *pool, desired_node.ordinal, version, desired_node.host);

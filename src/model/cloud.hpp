@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "model/firewall.hpp"
 #include "model/host.hpp"
 #include "model/machine.hpp"
 #include "model/provider_types.hpp"
@@ -85,6 +86,7 @@ struct CloudSurvey {
   std::vector<ForeignServers> foreign;
   std::map<std::string, InstanceTypeInfo> offers;  // By spec hash. One that is missing was not asked for.
   std::string key_problem;  // Why there is no SSH key for the machines, though one is needed.
+  std::vector<FirewallState> firewalls;
 };
 
 // Of a cluster's cloud machines whose price is known.

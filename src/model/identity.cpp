@@ -75,6 +75,12 @@ MachineIdentity renumbered(MachineIdentity node, int ordinal) {
   return node;
 }
 
+MachineIdentity successor_of(MachineIdentity node) {
+  node.name = fmt::format("{}-{}-{}-{}", node.cluster, node.pool,
+                          sha256(node.name).substr(0, name_hash_length), node.ordinal);
+  return node;
+}
+
 bool describes(const PoolRecord& pool, const MachineIdentity& node) {
   return pool_key(pool) == pool_key(node) &&
          (is_on_static_host(node) ? !pool.hosts.empty() : pool.spec_hash == node.spec_hash);

@@ -27,6 +27,9 @@ MachineIdentity identity_of(const std::string& cluster, const Pool& pool, int or
 // That of another node of the same dynamic pool and version. It saves the hashing.
 MachineIdentity renumbered(MachineIdentity node, int ordinal);
 
+// That of the machine which replaces this one for its age. Both exist for a while, so it needs another name.
+MachineIdentity successor_of(MachineIdentity node);
+
 // Whether this is the form in which the node's pool was applied to it.
 bool describes(const PoolRecord& pool, const MachineIdentity& node);
 

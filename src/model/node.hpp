@@ -27,6 +27,7 @@ struct Node {
   std::optional<Resources> allocatable;  // Nothing until its kubelet reports.
   std::vector<std::string> pressures;  // The conditions that should be false and are true, as "DiskPressure".
   std::vector<std::string> finalizers;
+  Time created;
   bool operator==(const Node&) const = default;
 };
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/firewall.hpp"
 #include "model/gate.hpp"
 #include "model/risk.hpp"
 #include "model/time.hpp"
@@ -47,6 +48,8 @@ struct Policy {
   Windows windows;  // None: a node may be disrupted at any time.
   Repairs repairs = Repairs::Replace;
   std::optional<Duration> backup_interval;  // Unset: etcd is backed up only before it is changed.
+  std::optional<Duration> max_node_age;     // Unset: no machine is replaced for its age.
+  FirewallSources firewall;
   bool operator==(const Policy&) const = default;
 };
 

@@ -107,6 +107,7 @@ struct ClusterRecord {
   std::string source_branch;   // The branch that it follows. Empty until one has been applied by its name.
   std::string applied_commit;  // The last that was accepted. `observed_commit` may be one that was refused.
   std::vector<std::string> moved_workloads;  // By the present rollout: their UIDs, the latest last.
+  FirewallSources firewall;                  // As its firewalls last had them, for an offline plan.
   bool operator==(const ClusterRecord&) const = default;
 };
 

@@ -89,6 +89,7 @@ struct RemoveNode {
   bool superseded = false;
   StringMap written_paths;
   StringMap drain_marks;
+  bool for_age = false;  // `maxNodeAge` asks for it, and no commit.
 };
 
 // In the order of Action.

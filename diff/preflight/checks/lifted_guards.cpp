@@ -72,6 +72,10 @@ void compare_policies(const Policy& before, const Policy& after, LiftedGuards& l
       fmt::format("maxUnavailable goes up from {} to {}.", before.max_unavailable, after.max_unavailable));
   lifted.add_if_shorter("minReadySeconds", before.min_ready.value_or(10s), after.min_ready.value_or(10s));
   lifted.add_if_shorter("deadAfter", before.dead_after, after.dead_after);
+  if (after.max_node_age) {
+    lifted.add_if(!before.max_node_age, "maxNodeAge is set, so old machines are replaced with no commit.");
+    lifted.add_if_shorter("maxNodeAge", before.max_node_age.value_or(0s), *after.max_node_age);
+  }
   lifted.add_if(after.repairs < before.repairs,
                 after.repairs == Repairs::Replace
                     ? "repairs becomes Replace, so dead machines are deleted."

@@ -150,7 +150,8 @@ Node node_from(const json& object) {
             .kubelet_version = text_at(object, {"status", "nodeInfo", "kubeletVersion"}),
             .boot_id = text_at(object, {"status", "nodeInfo", "bootID"}),
             .pressures = pressures_from(object),
-            .finalizers = texts_at(metadata, {"finalizers"})};
+            .finalizers = texts_at(metadata, {"finalizers"}),
+            .created = created};
   if (const auto& room = value_at(object, {"status", "allocatable"}); room.is_object() && !room.empty())
     node.allocatable = resources_from(room);
   node.metadata.labels = text_map_at(metadata, {"labels"});

@@ -59,6 +59,11 @@ Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFile
       collector.error(interval.position, "backupInterval must be 10m or more",
                       "Give a longer time, such as 24h.");
   }
+  if (const auto& age = spec["maxNodeAge"]) {
+    policy.max_node_age = read_duration(age, 24h, collector);
+    if (*policy.max_node_age < 1h)
+      collector.error(age.position, "maxNodeAge must be 1h or more", "Give a longer time, such as 720h.");
+  }
   policy.upgrade_in_place = spec["upgrade"].text == "InPlace";
   policy.reboot_token = spec["rebootToken"].text;
   policy.force = spec["force"].flag;

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "model/identity.hpp"
+
 namespace repool::test {
 namespace {
 
@@ -175,7 +177,16 @@ void Oracle::judge_creation(const Suspect& run, const std::string& name) {
     const auto* node = find_node(other_name);
     const bool is_outdated = identity.role == Role::Compute && node != nullptr &&
                              parse_version(node->kubelet_version) < run.spec()->version;
-    require(is_outdated, "S25: a machine is made twice", name);
+    if (is_outdated) continue;
+    require(is_too_old(run, other), "S25, S34: a machine is made twice", name);
+    ++successors;
+    const auto in_turn = std::ranges::count_if(world_.cloud.machines, [&](const auto& entry) {
+      const auto* old = find_node(entry.first);
+      return find_machine(successor_of(entry.second.identity).name) != nullptr &&
+             (old == nullptr || !locked_by_hand.contains(old->name));
+    });
+    require(in_turn <= (identity.role == Role::Control ? 1 : run.spec()->policy.max_unavailable),
+            "S45: more old machines are replaced at once than maxUnavailable allows", name);
   }
 }
 

@@ -67,9 +67,11 @@ class Oracle {
 
   Lines violations;
   std::set<std::string> cordoned_by_hand;  // Node UIDs.
+  std::set<std::string> locked_by_hand;    // Node names, also once they are unlocked.
   int late_locks = 0;                      // Those that came in the instant between a read and its step.
   int overruns = 0;                        // Disruptions that went on after their window had closed.
   int nodes_deleted_first = 0;
+  int successors = 0;  // Machines that were made for the age of another.
   Time refused_since;  // Since when admission refuses an app's pods, if it does.
   int pauses = 0;      // Drains whose clock was stopped outside a window or under suspend.
 
@@ -93,6 +95,8 @@ class Oracle {
   bool is_gated(const Suspect& run, const Pod& pod) const;
 
   bool is_wanted(const Suspect& run, const Machine& machine) const;
+  bool is_too_old(const Suspect& run, const Machine& machine) const;
+  bool has_twin(const Machine& machine) const;
   bool has_pool_failed(const MachineIdentity& identity) const;
   void note_repair_request(const PortCall& call);
   void judge_repair(const Suspect& run, const PortCall& call);

@@ -10,12 +10,27 @@ namespace repool::test {
 bool Oracle::is_wanted(const Suspect& run, const Machine& machine) const {
   const auto& identity = machine.identity;
   const auto* node = find_node(identity.name);
-  if (run.spec() == nullptr || node == nullptr) return false;
+  if (run.spec() == nullptr || node == nullptr || has_twin(machine)) return false;
   const bool is_outdated = identity.role == Role::Compute && !run.spec()->policy.upgrade_in_place &&
                            parse_version(node->kubelet_version) < run.spec()->version;
   return !is_outdated && std::ranges::any_of(run.spec()->pools, [&](const Pool& pool) {
     return pool_key(pool) == pool_key(identity) && identity.ordinal <= pool.min_count &&
            identity.spec_hash == spec_hash(pool);
+  });
+}
+
+bool Oracle::is_too_old(const Suspect& run, const Machine& machine) const {
+  const auto* node = find_node(machine.identity.name);
+  const auto& age = run.spec()->policy.max_node_age;
+  return age && node != nullptr && !is_on_static_host(machine.identity) &&
+         node->created + *age <= world_.now();
+}
+
+// Of a machine and its successor, either may be the one that goes.
+bool Oracle::has_twin(const Machine& machine) const {
+  return std::ranges::any_of(world_.cloud.machines, [&](const auto& entry) {
+    const auto& other = entry.second.identity;
+    return other == successor_of(machine.identity) || machine.identity == successor_of(other);
   });
 }
 

@@ -131,6 +131,7 @@ bool Schedule::lock() {
   const auto node = pick_node();
   if (node.empty()) return false;
   world_.api().lock(node, dice_.pick<std::string>({"true", "false", ""}));
+  simulation.oracle.locked_by_hand.insert(node);
   undo_later("unlock " + node, [node](FakeCluster& api) {
     if (api.has_node(node)) api.unlock(node);
   });

@@ -168,6 +168,7 @@ void FakeCluster::register_node(const std::string& name, const NodeMetadata& met
   const auto serial = std::to_string(++serial_);
   nodes_[name] = {name,  "node-" + serial,    serial,          metadata,
                   false, Readiness::NotReady, timeline_.now(), version};
+  nodes_[name].created = timeline_.now();
   nodes_[name].metadata.labels.emplace(keys::hostname, name);
   settle();
 }

@@ -42,6 +42,14 @@ TEST_CASE("S27: an idle watch reads once in an interval, takes no lease, commits
   CHECK(fixture.logins_opened.size() <= 3);
 }
 
+TEST_CASE("a watch wakes when a machine comes of age, however long its interval") {
+  DispatcherFixture fixture(old_pool(1, {.max_node_age = 2h}));
+  fixture.watch({.interval = 24h});
+  fixture.pass(110min);
+  CHECK(fixture.world.did({"create"}) == Lines{});
+  CHECK(fixture.comes_to([&] { return fixture.world.did({"destroy"}).size() == 2; }, 20min));
+}
+
 TEST_CASE("S27: a call that fails for a moment, or only with an idle watch's old adapters, is not recorded") {
   DispatcherFixture fixture(old_pool(1));
   fixture.watch();

@@ -185,6 +185,15 @@ TEST_CASE("containerd's repository has its own placeholder, and the same rules")
                        {"backupInterval: 1m", "10m or more"}});
 }
 
+TEST_CASE("maxNodeAge is off unless it is given, and is an hour or more") {
+  CHECK_FALSE(accepted(with_policy("")).clusters.at(0).policy.max_node_age);
+  CHECK(accepted(with_policy("maxNodeAge: 1h")).clusters.at(0).policy.max_node_age == 1h);
+  check_policy_errors({{"maxNodeAge: 59m", "1h or more"},
+                       {"maxNodeAge: '0'", "1h or more"},
+                       {"maxNodeAge: 30d", "maxNodeAge"},
+                       {"maxNodeAge: 99999h", "ten years"}});
+}
+
 TEST_CASE("S3: only encryptSecrets: true reconfigures anything, and only control nodes") {
   CHECK(settings_digest(settings_from("encryptSecrets: false"), Role::Control).empty());
   CHECK(settings_digest(settings_from("encryptSecrets: true"), Role::Compute).empty());
