@@ -45,8 +45,10 @@ Capacity capacity_for(const Inventory& inventory, const RolloutPhases& phases, c
   const auto replacements = replacement_pools(inventory);
   const NodeFitness fitness(inventory);
   const bool has_room = std::ranges::any_of(inventory.desired_nodes, [](const DesiredNode& desired_node) {
-    return desired_node.pool->role == Role::Compute && desired_node.state != nullptr &&
-           takes_pods(*desired_node.state);
+    // A successor is waited for in any case.
+    return desired_node.pool->role == Role::Compute &&
+           (desired_node.predecessor != nullptr ||
+            (desired_node.state != nullptr && takes_pods(*desired_node.state)));
   });
   for (const auto& desired_node : inventory.desired_nodes) {
     const NodeState* state = desired_node.state;

@@ -13,11 +13,15 @@ locals {
   subnet       = one(concat(aws_subnet.pool[*].id, data.aws_subnet.given[*].id))
   vpc          = one(concat(aws_vpc.pool[*].id, data.aws_subnet.given[*].vpc_id))
 
+  # The policy's firewall comes before this module's own settings.
+  ssh_sources = length(var.firewall.ssh_sources) > 0 ? var.firewall.ssh_sources : local.settings.sshSources
+  api_sources = length(var.firewall.api_sources) > 0 ? var.firewall.api_sources : local.settings.apiSources
+
   openings = [for opening in [
-    { name = "SSH", protocol = "tcp", port = 22, sources = local.settings.sshSources },
+    { name = "SSH", protocol = "tcp", port = 22, sources = local.ssh_sources },
     # Other pools, at any provider, come from addresses that this one cannot know.
     { name = "WireGuard", protocol = "udp", port = 51820, sources = ["0.0.0.0/0"] },
-    { name = "Kubernetes API", protocol = "tcp", port = 6443, sources = var.pool.role == "control" ? local.settings.apiSources : [] },
+    { name = "Kubernetes API", protocol = "tcp", port = 6443, sources = var.pool.role == "control" ? local.api_sources : [] },
   ] : opening if length(opening.sources) > 0]
 }
 

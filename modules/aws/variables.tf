@@ -32,6 +32,13 @@ variable "public_key" {
   type = string
 }
 
+variable "firewall" {
+  type = object({
+    ssh_sources = list(string)
+    api_sources = list(string)
+  })
+}
+
 variable "credentials" {
   type      = map(string)
   sensitive = true

@@ -82,6 +82,13 @@ class ClusterMachines final : public apply::Machines {
     return survey;
   }
 
+  void update_firewalls(const std::string& cluster, const std::string& provider,
+                        const FirewallSources& sources, const Recheck& recheck) override {
+    host_set_->require_changes_allowed();
+    host_set_->require_cluster(cluster);
+    clouds_.update_firewalls(provider, sources, recheck);
+  }
+
   void tidy(const std::string& cluster) override {
     host_set_->require_changes_allowed();
     host_set_->require_cluster(cluster);

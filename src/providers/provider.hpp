@@ -13,10 +13,11 @@ namespace repool::providers {
 struct CreateRequest {
   MachineIdentity identity;
   MachineSpec spec;
-  StringMap labels;         // See ownership.hpp.
-  std::string public_key;   // "TYPE BASE64", for root. The user data has it too.
-  std::string user_data;    // For cloud-init. It is secret, and differs from one order to the next.
-  Recheck recheck = [] {};  // Called just before the server is ordered.
+  StringMap labels;          // See ownership.hpp.
+  std::string public_key;    // "TYPE BASE64", for root. The user data has it too.
+  std::string user_data;     // For cloud-init. It is secret, and differs from one order to the next.
+  Recheck recheck = [] {};   // Called just before the server is ordered.
+  FirewallSources firewall;  // For a firewall that has to be made for it.
 };
 
 struct Server {
@@ -34,6 +35,7 @@ struct Listing {
   std::vector<Server> servers;            // Those that `identity_in` finds to be this cluster's, by name.
   std::vector<std::string> claudie_made;  // The names of those that Claudie made for a cluster of this name.
   std::size_t read = 0;                   // How many servers, ours or not, had to be read for it.
+  std::vector<FirewallState> firewalls;   // Their `provider` is left empty.
 };
 
 class Provider {
@@ -56,6 +58,8 @@ class Provider {
   // nothing changed, if it is gone or would lose a disk. It throws as those two do.
   virtual bool power_cycle(
       const Server& server, const Recheck& recheck = [] {}) = 0;
+  // Gives each firewall in the list what `sources_for` its role, and undoes its drift. It reaches no server.
+  virtual void update_firewalls(const FirewallSources& sources, const Recheck& recheck) = 0;
   // Deletes all else that was made for this cluster and that none of its servers uses. No order is under way.
   virtual void tidy() = 0;
   // Whether anything that outlasts this cluster's servers, until `tidy`, is there. If not, none was ever made

@@ -152,6 +152,7 @@ std::size_t ServerCache::list_anew(const apply::ClusterContext& cluster_context)
   // Two providers can be one project, and then list the same servers.
   std::map<std::string, CloudServer> servers;
   std::vector<ForeignServers> foreign;
+  std::vector<FirewallState> firewalls;
   for (const auto& entry : accounts_) {
     const auto& name = entry.first;
     if (!entry.second.provider) {
@@ -173,8 +174,17 @@ std::size_t ServerCache::list_anew(const apply::ClusterContext& cluster_context)
       }
     }
     if (!listing.claudie_made.empty()) foreign.push_back({name, "Claudie", listing.claudie_made});
-    if (!others.names.empty()) foreign.push_back(std::move(others));
+    // A firewall does not say whose it is.
+    if (!others.names.empty()) {
+      foreign.push_back(std::move(others));
+      continue;
+    }
+    for (auto& firewall : listing.firewalls) {
+      firewall.provider = name;
+      firewalls.push_back(std::move(firewall));
+    }
   }
+  firewalls_ = std::move(firewalls);
   servers_ = std::move(servers);
   foreign_ = std::move(foreign);
   return read;
@@ -183,6 +193,8 @@ std::size_t ServerCache::list_anew(const apply::ClusterContext& cluster_context)
 std::vector<CloudServer> ServerCache::list(const apply::ClusterContext& cluster_context) {
   {
     const std::lock_guard lock(mutex_);
+    wanted_sources_ =
+        cluster_context.spec == nullptr ? FirewallSources() : cluster_context.spec->policy.firewall;
     const auto now = options_.now ? options_.now : system_now;
     const auto fresh_until = std::exchange(fresh_until_, std::nullopt);
     if (open_accounts(cluster_context) || !fresh_until || now() >= *fresh_until) {
@@ -210,7 +222,7 @@ std::vector<CloudServer> ServerCache::known() const {
 
 CloudSurvey ServerCache::survey(const apply::ClusterContext& cluster_context) {
   const std::lock_guard lock(mutex_);
-  CloudSurvey survey{.foreign = foreign_};
+  CloudSurvey survey{.foreign = foreign_, .firewalls = firewalls_};
   for (const auto& [hash, spec] : specs_of(cluster_context)) {
     const auto account = accounts_.find(spec.provider);
     if (account == accounts_.end() || account->second.settings.type != spec.provider_type) continue;
@@ -257,6 +269,10 @@ CloudServer ServerCache::create(const MachineIdentity& identity, const MachineSp
   CreateRequest order{identity, spec, machine_labels(identity), public_key, std::move(login.user_data),
                       recheck};
   order.labels.merge(login.labels);
+  {
+    const std::lock_guard lock(mutex_);
+    order.firewall = sources_for(identity.role, wanted_sources_);
+  }
   // One from before the repository was renamed has the old owner.
   const auto owner = listed ? label_value(listed->server, owner_label) : owner_;
   order.labels.insert({{owner_label, owner}, {mesh_address_label, mesh_address}});
@@ -297,6 +313,13 @@ bool ServerCache::power_cycle(const Machine& machine, const Recheck& recheck) {
   // It may have another address now, or have turned out to be gone.
   forget();
   return done;
+}
+
+void ServerCache::update_firewalls(const std::string& provider, const FirewallSources& sources,
+                                   const Recheck& recheck) {
+  at_provider(provider,
+              [&] { change(provider, [&](Provider& own) { own.update_firewalls(sources, recheck); }); });
+  forget();
 }
 
 void ServerCache::tidy() {

@@ -52,6 +52,7 @@ class ServerCache {
   // False for a machine that is not known.
   bool power_cycle(
       const Machine& machine, const Recheck& recheck = [] {});
+  void update_firewalls(const std::string& provider, const FirewallSources& sources, const Recheck& recheck);
   void tidy();
 
  private:
@@ -75,6 +76,8 @@ class ServerCache {
   std::map<std::string, CloudServer> servers_;  // By the machine's ID, and so by name.
   std::set<std::string> finished_;              // The IDs of those that `create` has returned.
   std::vector<ForeignServers> foreign_;
+  std::vector<FirewallState> firewalls_;
+  FirewallSources wanted_sources_;  // Of the last list's manifest.
   std::map<std::string, InstanceTypeInfo> offers_;
   std::optional<Time> fresh_until_;
 };

@@ -164,6 +164,8 @@ Json record_json(const ClusterRecord& record) {
   if (!record.source_branch.empty()) json["sourceBranch"] = record.source_branch;
   if (!record.applied_commit.empty()) json["appliedCommit"] = record.applied_commit;
   if (!record.moved_workloads.empty()) json["movedWorkloads"] = record.moved_workloads;
+  if (record.firewall.any())
+    json["firewall"] = {{"sshSources", record.firewall.ssh}, {"apiSources", record.firewall.api}};
   if (record.version) json["version"] = to_string(*record.version);
   if (record.target_version) json["targetVersion"] = to_string(*record.target_version);
   json["network"] = record.network;

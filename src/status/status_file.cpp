@@ -165,6 +165,10 @@ ClusterRecord read_record(const Json& json) {
   record.version = version_in(json);
   record.last_change = time_in(json, "lastChangeTime");
   record.nodes = list_at(json, "nodes", [&](const Json& node) { return read_node(node, record.name); });
+  if (json.contains("firewall")) {
+    json.at("firewall").at("sshSources").get_to(record.firewall.ssh);
+    json.at("firewall").at("apiSources").get_to(record.firewall.api);
+  }
   if (json.contains("podNetwork")) record.pod_network = read_pod_network(json.at("podNetwork"));
   if (json.contains("providers")) {
     for (const auto& provider : list_at(json, "providers", read_provider))

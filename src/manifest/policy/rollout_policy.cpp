@@ -64,6 +64,7 @@ Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFile
     if (*policy.max_node_age < 1h)
       collector.error(age.position, "maxNodeAge must be 1h or more", "Give a longer time, such as 720h.");
   }
+  policy.firewall = read_firewall(spec["firewall"], collector);
   policy.upgrade_in_place = spec["upgrade"].text == "InPlace";
   policy.reboot_token = spec["rebootToken"].text;
   policy.force = spec["force"].flag;

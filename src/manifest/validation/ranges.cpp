@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "model/spelling.hpp"
 #include "model/text.hpp"
 
@@ -81,6 +83,17 @@ std::optional<Ipv4Range> read_range(const Field& field, DiagnosticCollector& col
                   range ? fmt::format("Did you mean \"{}\"?", format_range(*range))
                         : "Write its first address and its prefix length, such as 192.168.2.0/24.");
   return std::nullopt;
+}
+
+FirewallSources read_firewall(const Field& field, DiagnosticCollector& collector) {
+  const auto read_list = [&](const Field& list) {
+    std::set<std::string> ranges;
+    for (const auto& item : list.children) {
+      if (read_range(item, collector)) ranges.insert(item.text);
+    }
+    return std::vector(ranges.begin(), ranges.end());
+  };
+  return {read_list(field["sshSources"]), read_list(field["apiSources"])};
 }
 
 PodNetwork read_pod_network(const Field& spec, DiagnosticCollector& collector) {

@@ -30,6 +30,8 @@ struct ClusterNetwork {
 std::optional<Ipv4Range> read_range(const Field& field, DiagnosticCollector& collector);
 // From a policy's `spec`. A range that is faulty comes back empty.
 PodNetwork read_pod_network(const Field& spec, DiagnosticCollector& collector);
+// From a policy's `firewall`.
+FirewallSources read_firewall(const Field& field, DiagnosticCollector& collector);
 void check_ranges(const ClusterSpec& cluster, const ClusterNetwork& mesh, DiagnosticCollector& collector);
 
 }  // namespace repool::manifest

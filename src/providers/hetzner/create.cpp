@@ -164,7 +164,8 @@ class Creation {
   };
 
   SharedParts shared_parts() {
-    return {shared_resources_.key(order_.public_key), shared_resources_.firewall(order_.identity.role)};
+    return {shared_resources_.key(order_.public_key),
+            shared_resources_.firewall(order_.identity.role, order_.firewall)};
   }
 
   Id provide_volume() {

@@ -7,6 +7,7 @@
 #include "providers/hetzner/api_error.hpp"
 #include "providers/hetzner/create.hpp"
 #include "providers/hetzner/delete.hpp"
+#include "providers/hetzner/firewalls.hpp"
 #include "providers/hetzner/power_cycle.hpp"
 #include "providers/hetzner/server_types.hpp"
 #include "support/system.hpp"
@@ -52,13 +53,17 @@ class HetznerProvider : public providers::Provider {
 
   providers::Listing list() override {
     providers::Listing listing;
+    std::vector<Server> servers;
     as_activity("list the Hetzner project's servers", [&] {
-      for (const auto& server : project_.servers.all()) {
+      servers = project_.servers.all();
+      for (const auto& server : servers) {
         ++listing.read;
         if (project_.owns_machine_part(server)) listing.servers.push_back(to_provider_server(server));
         if (is_claudie_made(server, project_.cluster)) listing.claudie_made.push_back(server.name);
       }
     });
+    as_activity("list the firewalls of " + project_.cluster,
+                [&] { listing.firewalls = read_firewalls(project_, servers); });
     std::ranges::sort(listing.servers, {}, &providers::Server::name);
     std::ranges::sort(listing.claudie_made);
     return listing;
@@ -89,6 +94,11 @@ class HetznerProvider : public providers::Provider {
     as_activity("power-cycle the server " + server.name,
                 [&] { done = power_cycle_server(project_, id_of(server), recheck); });
     return done;
+  }
+
+  void update_firewalls(const FirewallSources& sources, const Recheck& recheck) override {
+    as_activity("update the firewalls of " + project_.cluster,
+                [&] { hetzner::update_firewalls(project_, shared_resources_, sources, recheck); });
   }
 
   void tidy() override {

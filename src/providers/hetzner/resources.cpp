@@ -16,6 +16,15 @@ std::vector<Id> ids_at(const Json& value, std::string_view path) {
   return ids;
 }
 
+std::vector<std::string> texts_at(const Json& value, std::string_view path) {
+  std::vector<std::string> texts;
+  for (const auto& text : field(value, path)) {
+    if (!text.is_string()) throw_malformed("an address is no text");
+    texts.push_back(text.get<std::string>());
+  }
+  return texts;
+}
+
 void read_details(const Json& value, Server& server) {
   // To take these for empty would disown a server of ours.
   if (!field(value, "labels").is_object()) throw_malformed("a server's labels are missing");
@@ -23,6 +32,8 @@ void read_details(const Json& value, Server& server) {
   server.address = text_at(value, "public_net/ipv4/ip");
   server.created = parse_time(text_at(value, "created")).value_or(Time{});
   server.volumes = ids_at(value, "volumes");
+  for (const auto& firewall : field(value, "public_net/firewalls"))
+    server.firewalls.push_back(number_at(firewall, "id").value_or(0));
 }
 
 // `assignee` is taking the place of `server`. To take what cannot be read for detached could delete a disk in
@@ -43,6 +54,11 @@ void read_details(const Json& value, Firewall& firewall) {
     } else {
       firewall.has_selector = true;
     }
+  }
+  for (const auto& rule : field(value, "rules")) {
+    firewall.rules.push_back({text_at(rule, "direction"), text_at(rule, "protocol"), text_at(rule, "port"),
+                              texts_at(rule, "source_ips"), texts_at(rule, "destination_ips"),
+                              text_at(rule, "description")});
   }
 }
 

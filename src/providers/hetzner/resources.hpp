@@ -24,7 +24,8 @@ struct Server : Resource {
   std::string status;
   std::string address;
   Time created;
-  std::vector<Id> volumes;  // Whoever attached them.
+  std::vector<Id> volumes;    // Whoever attached them.
+  std::vector<Id> firewalls;  // Also those that reach it by a label selector.
 };
 
 struct Volume : Resource {
@@ -32,10 +33,21 @@ struct Volume : Resource {
   std::optional<Id> server;
 };
 
+struct FirewallRule {
+  std::string direction;
+  std::string protocol;
+  std::string port;  // "22", "20-30" or "any". Empty for a protocol that has none.
+  std::vector<std::string> source_ips;
+  std::vector<std::string> destination_ips;
+  std::string description;
+  bool operator==(const FirewallRule&) const = default;
+};
+
 struct Firewall : Resource {
   static constexpr const char* kind = "firewall";
   std::vector<Id> servers;
   bool has_selector = false;  // repool never gives it one.
+  std::vector<FirewallRule> rules;
 };
 
 struct PlacementGroup : Resource {

@@ -4,6 +4,7 @@
 
 #include "model/text.hpp"
 #include "providers/hetzner/api_error.hpp"
+#include "providers/hetzner/firewall_rules.hpp"
 #include "providers/ownership.hpp"
 
 namespace repool::hetzner {
@@ -17,20 +18,6 @@ std::string bare_key(std::string_view public_key) {
   auto words = split(trim(public_key), ' ');
   words.resize(2);
   return join(words, " ");
-}
-
-Json open_port(const char* protocol, const char* port, const char* description) {
-  return {{"direction", "in"},
-          {"protocol", protocol},
-          {"port", port},
-          {"source_ips", Json::array({"0.0.0.0/0", "::/0"})},
-          {"description", description}};
-}
-
-Json rules_for(Role role) {
-  auto rules = Json::array({open_port("tcp", "22", "SSH"), open_port("udp", "51820", "WireGuard")});
-  if (role == Role::Control) rules.push_back(open_port("tcp", "6443", "Kubernetes API"));
-  return rules;
 }
 
 template <class Item>
@@ -82,10 +69,10 @@ Id SharedResources::key(const std::string& public_key) {
   });
 }
 
-Id SharedResources::firewall(Role role) {
+Id SharedResources::firewall(Role role, const FirewallSources& sources) {
   return remembered("firewall " + to_string(role), [&] {
     return find_or_make(project_, project_.firewalls, "firewall", to_string(role),
-                        {{"rules", rules_for(role)}})
+                        {{"rules", rules_json(first_rules(role, sources))}})
         .id;
   });
 }

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <string>
 
-#include "model/machine.hpp"
+#include "model/firewall.hpp"
 #include "providers/hetzner/project.hpp"
 
 namespace repool::hetzner {
@@ -18,7 +18,8 @@ class SharedResources {
 
   // Hetzner holds a key only once, so this may be anybody's copy.
   Id key(const std::string& public_key);
-  Id firewall(Role role);
+  // One that exists keeps its rules.
+  Id firewall(Role role, const FirewallSources& sources);
   // Calls `join` with a group that has room, for one caller at a time; and with the next if Hetzner says that
   // it is full after all.
   void with_placement_group(const std::function<void(Id)>& join);

@@ -107,6 +107,7 @@ SavedPlan Module::plan(const PoolEntry& pool, const StringMap& user_data,
 
 PoolEntry Module::check(PoolEntry pool) {
   const auto seen = plan(without_orders(pool), {}, {"-refresh-only", "-lock=false"}).content;
+  pool.firewall_drifted |= pool.firewall.any() && seen.firewall_drifted;
   for (auto& [name, machine] : pool.machines) {
     if (machine.phase != Phase::Made) continue;
     if (!seen.has(machine.server.id)) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/error.hpp"
+#include "model/text.hpp"
 
 namespace repool::opentofu {
 namespace {
@@ -96,10 +97,12 @@ ModulePlan plan_from(const Json& json) {
     if (resource.at("mode") == "data" || resource.at("mode") == "ephemeral") continue;
     auto change = change_from(resource);
     if (resource.at("change").contains("importing")) plan.imports.push_back(change.address);
+    if (is_firewall(change)) plan.firewalls.insert(change.address);
     if (change.actions != std::vector<std::string>{"no-op"}) plan.changes.push_back(std::move(change));
   }
   for (const auto& resource : member(json, "resource_drift")) {
     const auto drift = change_from(resource);
+    plan.firewall_drifted |= is_firewall(drift);
     if (drift.actions == std::vector<std::string>{"delete"}) {
       plan.vanished[drift.address] = drift.id;
     } else {
@@ -108,6 +111,8 @@ ModulePlan plan_from(const Json& json) {
   }
   collect_existing(member(member(member(json, "prior_state"), "values"), "root_module"), plan.existing);
   plan.holds_credentials = member(json, "variables").contains("credentials");
+  plan.takes_firewall =
+      member(member(member(json, "configuration"), "root_module"), "variables").contains("firewall");
   const auto& output = member(member(json, "output_changes"), "machines");
   plan.before = report_from(member(output, "before"));
   plan.after = report_from(member(output, "after"), member(output, "after_unknown"));
@@ -143,6 +148,13 @@ ModuleState read_module_state(const std::string& json) {
   } catch (const Json::exception&) {
     throw Error("tofu's state is not the JSON that this repool knows");
   }
+}
+
+// A type is named by its provider, not by the module.
+bool is_firewall(const ResourceChange& change) {
+  const auto words = split("firewall security_group security_list security_rule secgroup", ' ');
+  return std::ranges::any_of(words,
+                             [&](const auto& word) { return change.type.find(word) != std::string::npos; });
 }
 
 bool is_keyed_by(const std::string& address, const std::string& name) {

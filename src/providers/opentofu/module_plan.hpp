@@ -41,7 +41,10 @@ struct ModulePlan {
   StringMap drifted;   // Changed behind its back.
   Report before;
   Report after;
-  bool holds_credentials = false;  // Their variable is not ephemeral.
+  bool holds_credentials = false;   // Their variable is not ephemeral.
+  bool takes_firewall = false;      // The module declares that variable.
+  std::set<std::string> firewalls;  // Addresses, whether or not they change.
+  bool firewall_drifted = false;
 
   bool has(const std::string& id) const;
 };
@@ -55,6 +58,7 @@ struct ModuleState {
 ModulePlan read_module_plan(const std::string& json);
 ModuleState read_module_state(const std::string& json);
 
+bool is_firewall(const ResourceChange& change);
 // Whether the resource, or a module that it is in, has the machine's name as its key.
 bool is_keyed_by(const std::string& address, const std::string& name);
 

@@ -7,6 +7,7 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "providers/opentofu/batcher.hpp"
+#include "providers/opentofu/firewall_change.hpp"
 #include "providers/opentofu/pool_change.hpp"
 #include "providers/opentofu/power_cycle.hpp"
 #include "providers/ownership.hpp"
@@ -65,6 +66,13 @@ class ModuleProvider : public providers::Provider {
         if (machine.phase == Phase::Made && is_ours(machine.server))
           listing.servers.push_back(machine.server);
       }
+      if (const auto& pool = entry.second; has_machine(pool, Phase::Made)) {
+        listing.firewalls.push_back(
+            {.name = pool.workspace,
+             .role = pool.role,
+             .sources = pool.firewall,
+             .drift = pool.firewall_drifted ? "it may differ from its module's" : ""});
+      }
     }
     std::ranges::sort(listing.servers, {}, &Server::name);
     return listing;
@@ -89,19 +97,19 @@ class ModuleProvider : public providers::Provider {
            PowerCycle(options_, module_, record_store_, *pool, server.name).carry_out(recheck);
   }
 
+  void update_firewalls(const FirewallSources& sources, const Recheck& recheck) override {
+    for_each_pool([&](PoolEntry& pool) {
+      const auto own = sources_for(pool.role, sources);
+      if (has_machine(pool, Phase::Made) && (pool.firewall != own || pool.firewall_drifted))
+        change_firewall(module_, record_store_, pool, own, recheck);
+    });
+  }
+
   void tidy() override {
-    const std::lock_guard lock(module_mutex_);
-    std::exception_ptr first_failure;
-    for (auto& entry : read()) {
-      auto& pool = entry.second;
-      try {
-        if (has_machine(pool, Phase::Ordered) || has_machine(pool, Phase::Gone)) change(pool, {});
-        if (pool.machines.empty()) record_store_.remove(pool);
-      } catch (const Error&) {
-        if (!first_failure) first_failure = std::current_exception();
-      }
-    }
-    if (first_failure) std::rethrow_exception(first_failure);
+    for_each_pool([&](PoolEntry& pool) {
+      if (has_machine(pool, Phase::Ordered) || has_machine(pool, Phase::Gone)) change(pool, {});
+      if (pool.machines.empty()) record_store_.remove(pool);
+    });
   }
 
   bool has_traces() override { return !read().empty(); }
@@ -109,6 +117,20 @@ class ModuleProvider : public providers::Provider {
   InstanceTypeInfo offer(const MachineSpec& /*spec*/) override { return {}; }
 
  private:
+  // One that fails does not keep the others from their turn.
+  void for_each_pool(const std::function<void(PoolEntry&)>& action) {
+    const std::lock_guard lock(module_mutex_);
+    std::exception_ptr first_failure;
+    for (auto& entry : read()) {
+      try {
+        action(entry.second);
+      } catch (const Error&) {
+        if (!first_failure) first_failure = std::current_exception();
+      }
+    }
+    if (first_failure) std::rethrow_exception(first_failure);
+  }
+
   bool is_ours(const Server& server) const {
     return providers::identity_in(options_.cluster, server.name, server.labels).has_value();
   }
@@ -159,7 +181,12 @@ class ModuleProvider : public providers::Provider {
                            random_hex(8), order.spec,          order.public_key};
       record.emplace(workspace, record_store_.save(pool));
     }
-    return &record.at(workspace);
+    auto& pool = record.at(workspace);
+    if (!has_machine(pool, Phase::Made) && pool.firewall != order.firewall) {
+      pool.firewall = order.firewall;
+      pool = record_store_.save(pool);
+    }
+    return &pool;
   }
 
   void serve(const Batch& batch) {

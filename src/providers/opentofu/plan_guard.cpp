@@ -14,13 +14,6 @@ bool only_does(const ResourceChange& change, std::string_view action) {
   return change.actions.size() == 1 && change.actions.front() == action;
 }
 
-// A type is named by its provider, not by the module.
-bool is_firewall(const ResourceChange& change) {
-  const auto words = split("firewall security_group security_list security_rule secgroup", ' ');
-  return std::ranges::any_of(words,
-                             [&](const auto& word) { return change.type.find(word) != std::string::npos; });
-}
-
 bool only_relabels(const ResourceChange& change) {
   const std::set<std::string> names{"tags", "tags_all", "labels", "effective_labels", "terraform_labels"};
   return only_does(change, "update") && !change.attributes.empty() &&
@@ -86,6 +79,13 @@ std::vector<std::string> objections(const ModulePlan& plan, const PoolEntry& wan
       found.push_back(std::move(objection));
   }
   return found;
+}
+
+std::vector<std::string> firewall_objections(const ModulePlan& plan, const PoolEntry& wanted) {
+  if (!wanted.firewall.any() || (plan.takes_firewall && !plan.firewalls.empty())) return {};
+  return {
+      fmt::format("the RolloutPolicy sets firewall, but the module has no {}; add one, or take the field out",
+                  plan.takes_firewall ? "firewall resource" : "variable `firewall`")};
 }
 
 bool only_fights_drift(const ModulePlan& plan, const PoolEntry& wanted,

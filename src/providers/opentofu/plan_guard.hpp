@@ -31,4 +31,7 @@ std::vector<std::string> losses(const ModulePlan& plan);
 [[noreturn]] void refuse_plan(const PoolEntry& pool, std::vector<std::string> objections,
                               bool may_pass = false);
 
+// For a plan of the whole module, which must not pass over the policy's sources in silence.
+std::vector<std::string> firewall_objections(const ModulePlan& plan, const PoolEntry& wanted);
+
 }  // namespace repool::opentofu

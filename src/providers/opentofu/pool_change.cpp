@@ -186,6 +186,7 @@ PoolChange::Verdict PoolChange::judged_plan() {
     if (revive(plan.content)) continue;
     auto reasons = objections(plan.content, target, wishes_.stopping);
     if (reasons.empty()) reasons = output_objections(plan.content, target, wishes_.stopping);
+    if (reasons.empty() && !wishes_.orders.empty()) reasons = firewall_objections(plan.content, target);
     // The cause may be that a machine vanished or was stopped; and one that changed may have lost our labels.
     const bool in_doubt = !reasons.empty() || std::ranges::any_of(wished_for(), [&](const auto& name) {
       const auto* server = made_in(pool_, name);

@@ -39,6 +39,10 @@ Json spec_json(const MachineSpec& spec) {
   return result;
 }
 
+Json firewall_json(const FirewallSources& sources) {
+  return {{"ssh_sources", sources.ssh}, {"api_sources", sources.api}};
+}
+
 Json machine_json(const MachineEntry& machine) {
   const auto& server = machine.server;
   return {{"phase", phase_names.at(static_cast<std::size_t>(machine.phase))},
@@ -68,6 +72,11 @@ PoolEntry pool_from(const std::string& workspace, const Json& saved) {
   saved.at("revision").get_to(pool.revision);
   saved.at("dissolving").get_to(pool.dissolving);
   saved.at("public_key").get_to(pool.public_key);
+  if (saved.contains("firewall")) {
+    saved.at("firewall").at("ssh_sources").get_to(pool.firewall.ssh);
+    saved.at("firewall").at("api_sources").get_to(pool.firewall.api);
+  }
+  pool.firewall_drifted = saved.value("firewall_drifted", false);
   pool.checked = parse_time(saved.at("checked").get<std::string>()).value_or(Time{});
   for (const auto& item : saved.at("machines").items())
     pool.machines.emplace(item.key(), machine_from(item.key(), item.value()));
@@ -89,6 +98,8 @@ std::string write_record(const Record& record) {
                         {"checked", format_time(pool.checked)},
                         {"dissolving", pool.dissolving},
                         {"revision", pool.revision},
+                        {"firewall", firewall_json(pool.firewall)},
+                        {"firewall_drifted", pool.firewall_drifted},
                         {"machines", machines}};
   }
   return Json{{"version", record_version}, {"pools", pools}}.dump();
@@ -113,6 +124,7 @@ std::string module_variables(const std::string& cluster, const PoolEntry& pool, 
                  {"machines", Json::object()},
                  {"user_data", Json::object()},
                  {"public_key", pool.public_key},
+                 {"firewall", firewall_json(pool.firewall)},
                  {"settings", Json::parse(settings.empty() ? "{}" : settings, nullptr, false)}};
   if (!variables["settings"].is_object())
     throw Error("the settings of provider " + pool.spec.provider + " are not an object");

@@ -32,6 +32,9 @@ struct PoolEntry {
   bool dissolving = false;  // An apply set out to delete all of it.
   std::string revision;     // New whenever it is saved.
   std::map<std::string, MachineEntry> machines;
+  FirewallSources firewall;  // What every apply gives the module.
+  bool firewall_drifted =
+      false;  // The cloud may have something else: after an edit, or an apply that was cut short.
 };
 
 using Record = std::map<std::string, PoolEntry>;  // By workspace.

@@ -10,9 +10,9 @@ namespace repool::test {
 namespace {
 
 #ifdef __SANITIZE_ADDRESS__
-constexpr int usual_seeds = 8;
+constexpr int usual_agings = 8;
 #else
-constexpr int usual_seeds = 400;
+constexpr int usual_agings = 400;
 #endif
 constexpr Duration max_age = 24h;
 
@@ -79,7 +79,7 @@ class Aging {
 TEST_CASE(
     "S45: random schedules keep every promise while machines reach maxNodeAge, and leave none too old") {
   const char* given = std::getenv("REPOOL_AGINGS");
-  const int seeds = given == nullptr ? usual_seeds : parse_count(given).value();
+  const int seeds = given == nullptr ? usual_agings : parse_count(given).value();
   int successors = 0;
   int called_off = 0;
   int failures = 0;

@@ -11,7 +11,9 @@ class MemoryProvider final : public providers::Provider {
   providers::Listing list() override {
     ++account_.lists;
     if (account_.page_is_broken) throw Unavailable("page 2 is broken");
-    providers::Listing listing{.claudie_made = account_.claudie_made, .read = account_.servers.size()};
+    providers::Listing listing{.claudie_made = account_.claudie_made,
+                               .read = account_.servers.size(),
+                               .firewalls = account_.firewalls};
     for (const auto& [name, server] : account_.servers) {
       if (providers::identity_in(cluster_, name, server.labels)) listing.servers.push_back(server);
     }
@@ -46,6 +48,11 @@ class MemoryProvider final : public providers::Provider {
     account_.servers.at(server.name).running = true;
     account_.servers.at(server.name).address = account_.next_address;
     return true;
+  }
+
+  void update_firewalls(const FirewallSources& sources, const Recheck& recheck) override {
+    recheck();
+    for (auto& firewall : account_.firewalls) firewall.sources = sources_for(firewall.role, sources);
   }
 
   void tidy() override {

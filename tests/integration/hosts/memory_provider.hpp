@@ -22,6 +22,7 @@ class MemoryAccount : public ProviderRig {
   std::set<std::string> networks;                    // By cluster.
   std::vector<providers::CreateRequest> orders;
   std::vector<std::string> claudie_made;
+  std::vector<FirewallState> firewalls;
   std::string next_address = "127.0.0.1";
   int lists = 0;
   bool loses_reply = false;

@@ -67,6 +67,26 @@ TEST_CASE("S29: each server gets a host key of its own, which its labels tell to
   CHECK(providers::host_key_in({{"repool.dev/host-key", "kshortk"}}).empty());
 }
 
+TEST_CASE(
+    "S26: a survey has the firewalls as they are after an update, but not those of another repository") {
+  SharedAccount shared;
+  shared.spec.policy.firewall = {{"192.0.2.0/24"}, {"198.51.100.0/24"}};
+  const FirewallSources for_compute{.ssh = {"192.0.2.0/24"}};
+  shared.with_one_server();
+  CHECK(shared.account.orders.at(0).firewall == for_compute);
+  shared.account.firewalls = {{.name = "wall"}};
+  auto clouds = shared.run();
+  clouds.list(shared.cluster_context());
+  clouds.update_firewalls("cloud", shared.spec.policy.firewall, [] {});
+  clouds.list(shared.cluster_context());
+  CHECK(clouds.survey(shared.cluster_context()).firewalls ==
+        std::vector<FirewallState>{{"cloud", "wall", Role::Compute, for_compute}});
+
+  auto other = shared.run("https://example.com/other/infra.git");
+  other.list(shared.cluster_context());
+  CHECK(other.survey(shared.cluster_context()).firewalls.empty());
+}
+
 TEST_CASE("after a power cycle the list has the server's new address") {
   SharedAccount shared;
   const auto machine = shared.with_one_server().machine;

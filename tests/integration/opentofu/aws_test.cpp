@@ -139,6 +139,61 @@ void check_spot_machine(AwsRig& rig, const providers::Server& server, const prov
         Containing{"<size>70</size>"});
 }
 
+// As "22 0.0.0.0/0", sorted.
+Lines openings(AwsRig& rig) {
+  const auto rules =
+      xml_values(rig.tagged("SecurityGroups", "repool.dev/pool", "main"), "ipPermissions").at(0);
+  Lines lines;
+  for (auto at = rules.find("<ipProtocol>"); at != std::string::npos;) {
+    const auto next = rules.find("<ipProtocol>", at + 1);
+    const auto rule = rules.substr(at, next - at);
+    for (const auto& source : xml_values(rule, "cidrIp"))
+      lines.push_back(xml_values(rule, "fromPort").at(0) + " " + source);
+    at = next;
+  }
+  std::ranges::sort(lines);
+  return lines;
+}
+
+TEST_CASE("S46: the AWS module's firewall follows the policy, past drift and an apply that was cut short") {
+  AwsRig rig;
+  auto options = rig.options("prod", {{"apiSources", {"10.0.0.0/8"}}});
+  options.recheck_after = 0s;
+  const auto provider = opentofu::open_provider(options);
+  const auto state = [&] { return provider->list().firewalls.at(0); };
+  const FirewallSources office{{"192.0.2.0/24"}, {"198.51.100.0/24"}};
+  auto order = order_of("prod", "main", 1, rig.spec(), Role::Control);
+  order.firewall = {.ssh = {"203.0.113.7/32"}};
+  const auto server = provider->create(order);
+  CHECK(openings(rig) == Lines{"22 203.0.113.7/32", "51820 0.0.0.0/0", "6443 10.0.0.0/8"});
+  CHECK(state().sources == order.firewall);
+
+  provider->update_firewalls(office, [] {});
+  const Lines narrow{"22 192.0.2.0/24", "51820 0.0.0.0/0", "6443 198.51.100.0/24"};
+  CHECK(openings(rig) == narrow);
+  CHECK(state().drift == "");
+
+  const auto group = xml_values(rig.tagged("SecurityGroups", "repool.dev/pool", "main"), "groupId").at(0);
+  rig.moto.ec2("Action=AuthorizeSecurityGroupIngress&GroupId=" + group +
+               "&IpPermissions.1.IpProtocol=tcp&IpPermissions.1.FromPort=22&IpPermissions.1.ToPort=22"
+               "&IpPermissions.1.IpRanges.1.CidrIp=0.0.0.0/0");
+  CHECK(state().drift != "");
+  provider->update_firewalls(office, [] {});
+  CHECK(openings(rig) == narrow);
+  CHECK(state().drift == "");
+
+  provider->update_firewalls({}, [] {});
+  const Lines as_set{"22 0.0.0.0/0", "51820 0.0.0.0/0", "6443 10.0.0.0/8"};
+  CHECK(openings(rig) == as_set);
+  rig.bench.lose_next_apply();
+  CHECK_THROWS_AS(provider->update_firewalls(office, [] {}), Error);
+  REQUIRE(openings(rig) == narrow);
+  CHECK(state().drift != "");
+  provider->update_firewalls({}, [] {});
+  CHECK(openings(rig) == as_set);
+  CHECK(provider->list().servers.at(0).id == server.id);
+}
+
 TEST_CASE("the AWS module keeps the contract of every provider") {
   AwsRig rig;
   check_provider_contract(rig);

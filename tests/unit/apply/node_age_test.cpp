@@ -36,8 +36,8 @@ Lines kept(const World& world, const std::set<std::string>& before) {
 // Ends the run once web/1 has a successor that is Ready, and is itself cordoned. Returns its name.
 std::string stop_midway(World& world) {
   const auto name = world.api().node("web/1").name;
-  world.api().add_job("backup", "web/1", 5h);
   world.pass(24h);
+  world.api().add_job("backup", "web/1", 5h);
   REQUIRE(world.rerun(5min) == "Waiting");
   REQUIRE(world.cloud.machines.contains(successor_of(world.cloud.machines.at(name).identity).name));
   REQUIRE(world.api().node(name).unschedulable);

@@ -194,6 +194,26 @@ TEST_CASE("maxNodeAge is off unless it is given, and is an hour or more") {
                        {"maxNodeAge: 99999h", "ten years"}});
 }
 
+TEST_CASE("a firewall's sources are IPv4 ranges in any order, and a list that is given is never empty") {
+  const auto read = [](const std::string& fields) {
+    return accepted(with_policy(fields)).clusters.at(0).policy.firewall;
+  };
+  CHECK_FALSE(read("").any());
+  CHECK(read("firewall: {sshSources: [203.0.113.7/32, 192.0.2.0/24, 203.0.113.7/32]}") ==
+        FirewallSources{{"192.0.2.0/24", "203.0.113.7/32"}, {}});
+  CHECK(read("firewall: {apiSources: [0.0.0.0/0]}") == FirewallSources{{}, {"0.0.0.0/0"}});
+  check_policy_errors({{"firewall: {sshSources: [192.0.2.7/24]}", "192.0.2.0/24"},
+                       {"firewall: {sshSources: [192.0.2.7]}", "not an IPv4 range"},
+                       {"firewall: {sshSources: [192.0.2.0/33]}", "not an IPv4 range"},
+                       {"firewall: {apiSources: ['2001:db8::/32']}", "not an IPv4 range"},
+                       {"firewall: {apiSources: ['']}", "apiSources"},
+                       {"firewall: {apiSources: [null]}", "apiSources"},
+                       {"firewall: {sshSources: []}", "sshSources"},
+                       {"firewall: {sshSources: }", "sshSources"},
+                       {"firewall: {sshSource: [192.0.2.0/24]}", "sshSources"},
+                       {"firewall: {sshSources: [" + repeated("192.0.2.0/24, ", 26) + "]}", "25"}});
+}
+
 TEST_CASE("S3: only encryptSecrets: true reconfigures anything, and only control nodes") {
   CHECK(settings_digest(settings_from("encryptSecrets: false"), Role::Control).empty());
   CHECK(settings_digest(settings_from("encryptSecrets: true"), Role::Compute).empty());
