@@ -120,6 +120,19 @@ ClusterPlan plan_cluster(const ClusterInput& input, const PreflightOptions& pref
   return result;
 }
 
+ClusterPlan plan_firewalls_only(const ClusterInput& input) {
+  ClusterPlan result{.name = input.name};
+  if (input.observation.cloud.firewalls.empty()) return result;
+  auto assumed = assumed_observation(input.record);
+  assumed.cloud = input.observation.cloud;
+  const auto whole = plan_cluster({input.name, input.desired, input.record, assumed, input.target});
+  if (has_blocker(whole) || whole.checks_only) return result;
+  std::ranges::copy_if(
+      whole.cluster_steps, std::back_inserter(result.cluster_steps),
+      [](const ClusterStep& step) { return step.as<UpdateFirewall>() != nullptr && !step.hold; });
+  return result;
+}
+
 ClusterInput input_of(const std::string& name, const Desired& desired, const Recorded& recorded,
                       const Observed& observed, ClusterObservation& assumed) {
   const auto* record = find_record(recorded, name);

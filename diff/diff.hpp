@@ -21,6 +21,10 @@ ClusterInput input_of(const std::string& name, const Desired& desired, const Rec
 // It includes a preflight, if the observation has contents.
 ClusterPlan plan_cluster(const ClusterInput& input, const PreflightOptions& preflight_options = {});
 
+// For a cluster of which only the providers answer: the firewall steps that can be taken, and nothing else.
+// None if the record shows that the commit is refused.
+ClusterPlan plan_firewalls_only(const ClusterInput& input);
+
 // Clusters that are neither wanted nor there are left out.
 Plan plan(const Desired& desired, const Recorded& recorded, const Observed& observed,
           const PreflightOptions& preflight_options = {});

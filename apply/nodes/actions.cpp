@@ -76,6 +76,9 @@ Work ready_work(const ClusterPlan& plan, const ClusterObservation& observation) 
     action.step = &step;
     add_action(action, work);
   }
+  for (const auto& step : plan.cluster_steps) {
+    if (step.as<UpdateFirewall>() != nullptr && !step.hold) work.firewalls.push_back(&step);
+  }
   if (plan.schedule.suspended) {
     work.update_mesh = false;
     work.approvals.clear();

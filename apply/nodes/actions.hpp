@@ -45,6 +45,7 @@ struct Work {
   std::vector<NodeAction> backups;
   std::vector<std::string> unmarked;  // Nodes that are down, and whose data has yet to be noted on them.
   std::vector<const ClusterStep*> addons;
+  std::vector<const ClusterStep*> firewalls;
   bool update_mesh = false;
   bool encrypt_secrets = false;
   bool gates = false;  // Some gate state has to be ended or undone.
@@ -53,7 +54,7 @@ struct Work {
     return edits.empty() && deletions.empty() && creations.empty() && drains.empty() && in_place.empty() &&
            reinstatements.empty() && restarts.empty() && etcd_upgrades.empty() && approvals.empty() &&
            backups.empty() && !encrypt_secrets && unmarked.empty() && !update_mesh && !gates &&
-           addons.empty();
+           addons.empty() && firewalls.empty();
   }
 };
 

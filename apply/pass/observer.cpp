@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "model/text.hpp"
+
 namespace repool::apply {
 namespace {
 
@@ -32,6 +34,7 @@ ObservedCluster Observer::observe(const ClusterContext& cluster_context) {
   const bool ask = !fresh_ || ports_.clock.now() >= expires_;
   if (ask) {
     fresh_ = false;
+    cloud_ = {};
     host_ports_.emplace(ports_.hosts.open(cluster_context));
     machines_ = ports_.machines.list(cluster);
     cloud_ = ports_.machines.survey(cluster);
@@ -107,6 +110,15 @@ void Observer::explain_outage(const std::string& cluster, const Unavailable& err
       throw ApiRestarting(fmt::format("the API is down while a task is running on the host of {}", name));
     if (state->second.contact != Contact::Answers)
       causes += fmt::format("; control node {}: {}", name, state->second.problem);
+  }
+  const auto narrow = std::ranges::find_if(cloud_.firewalls, [](const FirewallState& firewall) {
+    return firewall.role == Role::Control && !firewall.sources.ssh.empty();
+  });
+  if (!causes.empty() && narrow != cloud_.firewalls.end()) {
+    causes += fmt::format(
+        "; firewall.sshSources lets only {} reach SSH. If repool runs from another address, add that or "
+        "revert",
+        list_some(narrow->sources.ssh));
   }
   if (!etcd_view_) measure_etcd(cluster);
   if (!etcd_view_->problem.empty() && etcd_view_->problem != error.what())

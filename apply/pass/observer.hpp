@@ -32,6 +32,7 @@ class Observer {
   void forget() { fresh_ = false; }
   // Even if the rest of the picture could not be had.
   const std::vector<Machine>& last_listed() const { return machines_; }
+  const CloudSurvey& last_surveyed() const { return cloud_; }  // Empty if the providers did not answer.
   // After `observe`.
   HostInspector& inspector() const { return host_ports_->inspector; }
   Time expires() const { return expires_; }

@@ -134,7 +134,7 @@ class ClusterReconciler {
     const auto work = rollout_.ready_work();
     if (!work.empty() && status_.lease() == nullptr) return std::nullopt;
     if (source_.check(!work.empty())) return now();
-    if (status_.lease() != nullptr) provider_gc_.after_earlier_runs(plan());
+    if (status_.lease() != nullptr && !rollout_.is_cut_off()) provider_gc_.after_earlier_runs(plan());
     // Those may have taken minutes.
     if (has_closed_by(plan(), cluster_now())) return now();
 

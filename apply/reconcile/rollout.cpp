@@ -1,5 +1,7 @@
 #include "apply/reconcile/rollout.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "apply/drain/moved_workloads.hpp"
@@ -37,8 +39,30 @@ bool Rollout::learn_more(Cluster& api) {
           local_data_.extend(api, observer_.inspector(), plan_, policy_, observed_.observation));
 }
 
+// A firewall may be why the cluster does not answer. Returns whether there is one to change.
+bool Rollout::plan_firewalls_only() {
+  const auto target = target_of(request_.source_revision);
+  ClusterObservation seen{.at = ports_.clock.now(), .cloud = observer_.last_surveyed()};
+  auto plan = diff::plan_firewalls_only({name_, request_.desired, status_.current(), seen, target});
+  if (!has_steps(plan)) return false;
+  observed_ = {std::move(seen)};
+  plan_ = std::move(plan);
+  // The rest stays as it is: nothing else of the commit has been judged by the cluster.
+  auto record = record_or_blank(status_.current(), name_);
+  record.providers.merge(diff::providers_to_record(*spec_, target));
+  status_.set(std::move(record));
+  return true;
+}
+
 void Rollout::observe() {
-  observed_ = observer_.observe({name_, spec_, status_.current()});
+  try {
+    observed_ = observer_.observe({name_, spec_, status_.current()});
+  } catch (const Unavailable&) {
+    if (!plan_firewalls_only()) throw;
+    is_cut_off_ = true;
+    return;
+  }
+  is_cut_off_ = false;
   const diff::ClusterInput input{name_, request_.desired, status_.current(), observation(),
                                  target_of(request_.source_revision)};
   do {
@@ -111,11 +135,29 @@ void Rollout::act(Pass& pass, const Work& work) {
   step_waits_ = std::move(waits);
 }
 
+void Rollout::update_firewalls(Pass& pass, const Work& work) {
+  Tasks tasks;
+  for (const auto* step : work.firewalls) {
+    tasks.emplace_back([this, &pass, step] {
+      observer_.forget();
+      ports_.machines.update_firewalls(name_, step->name, step->as<UpdateFirewall>()->sources,
+                                       pass.only_while());
+      pass.did(fmt::format("updated the firewalls at provider {}: {}", step->name, step->reason));
+    });
+  }
+  pass.change(tasks);
+}
+
 // Returns whether it got as far as the drains.
 bool Rollout::take_actions(Pass& pass, const Work& work) {
   if (!is_announced(work, status_.stored(), *status_.current(), request_.source_revision)) {
     status_.set_phase(Phase::Progressing, remaining_steps(plan_), {});
     status_.store();
+  }
+  // Every other action may need the way that this opens.
+  if (!work.firewalls.empty()) {
+    update_firewalls(pass, work);
+    return false;
   }
   // The other actions refer to Nodes as they were before these edits.
   if (!work.unmarked.empty()) {

@@ -35,6 +35,9 @@ class Rollout {
   const ObservedCluster& observed() const { return observed_; }
   const Observer& observer() const { return observer_; }
   bool is_applied() const { return !is_refused(plan_) && !plan_.checks_only; }
+  // Only the providers have answered, so the plan has nothing but firewall steps, and the record is as it
+  // was.
+  bool is_cut_off() const { return is_cut_off_; }
   bool only_status_left() const;
   std::vector<Wait> waits() const;
   std::vector<NodeProgress> progress() const;
@@ -42,6 +45,8 @@ class Rollout {
  private:
   const ClusterObservation& observation() const { return observed_.observation; }
   bool take_actions(Pass& pass, const Work& work);
+  bool plan_firewalls_only();
+  void update_firewalls(Pass& pass, const Work& work);
   bool learn_more(Cluster& api);
   void follow_moved_workloads(ClusterRecord& record);
 
@@ -64,6 +69,7 @@ class Rollout {
   ClusterPlan plan_;
   std::vector<Wait> step_waits_;  // Of the steps that were last taken.
   std::optional<Wait> moved_wait_;
+  bool is_cut_off_ = false;
 };
 
 }  // namespace repool::apply

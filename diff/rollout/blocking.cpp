@@ -18,6 +18,7 @@
 #include "diff/state/metadata.hpp"
 #include "diff/state/node_markers.hpp"
 #include "diff/steps/addons.hpp"
+#include "diff/steps/firewalls.hpp"
 #include "model/identity.hpp"
 #include "model/text.hpp"
 
@@ -328,6 +329,7 @@ void set_holds(const Inventory& inventory, const RolloutPhases& phases, RiskHold
   if (auto wait = held_upgrade(inventory, phases, plan.steps)) plan.waits.push_back(std::move(*wait));
   for (auto& wait : risks.waits()) plan.waits.push_back(std::move(wait));
   for (auto& wait : health_waits(inventory, plan)) plan.waits.push_back(std::move(wait));
+  add_firewall_steps(inventory, plan);
   add_addon_steps(inventory, plan);
   for (auto& step : plan.cluster_steps) schedule_limits.defer(step);
   schedule_limits.conclude(plan);

@@ -15,7 +15,8 @@ namespace {
 
 // A lock may stay for months.
 bool is_at_rest(const ClusterPlan& plan) {
-  return !has_blocker(plan) && plan.waits.empty() && std::ranges::all_of(plan.steps, is_held_by_lock);
+  return !has_blocker(plan) && plan.waits.empty() && plan.cluster_steps.empty() &&
+         std::ranges::all_of(plan.steps, is_held_by_lock);
 }
 
 bool holds_drain(const Risk& risk) {

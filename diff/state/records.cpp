@@ -214,6 +214,11 @@ ClusterRecord updated_record(const ClusterInput& input, const ClusterPlan& plan)
     record.network = inventory.spec->network;
     record.pod_network = inventory.spec->settings.network;
     record.dismantled = false;
+    const auto updates_firewall = [](const ClusterStep& step) {
+      return step.as<UpdateFirewall>() != nullptr;
+    };
+    if (std::ranges::none_of(plan.cluster_steps, updates_firewall))
+      record.firewall = inventory.policy.firewall;
     record.addons.clear();
     for (const auto& [name, state] : input.observation.addons.states)
       record.addons[name] = state.unfinished ? "" : state.digest;
@@ -249,7 +254,8 @@ Recorded converged_records(const Desired& desired) {
                          .network = cluster.network,
                          .initialised = true,
                          .load_balancers = describe(cluster.load_balancers),
-                         .pod_network = cluster.settings.network};
+                         .pod_network = cluster.settings.network,
+                         .firewall = cluster.policy.firewall};
     for (const auto& addon : cluster.addons) record.addons[addon.name] = addon.digest;
     for (const auto& pool : cluster.pools) {
       record.pools.push_back(pool_record(cluster, pool));

@@ -9,7 +9,8 @@ namespace repool {
 const ClusterStepWords& words_of(const ClusterStep& step) {
   // In the order of ClusterChange.
   static constexpr std::array words{ClusterStepWords{"apply-addon", "add-on", "apply"},
-                                    ClusterStepWords{"remove-addon", "add-on", "remove"}};
+                                    ClusterStepWords{"remove-addon", "add-on", "remove"},
+                                    ClusterStepWords{"update-firewall", "firewall", "update"}};
   static_assert(words.size() == std::variant_size_v<ClusterChange>);
   return words.at(step.change.index());
 }

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "model/addon.hpp"
+#include "model/firewall.hpp"
 #include "model/wait.hpp"
 
 namespace repool {
@@ -21,7 +22,12 @@ struct RemoveAddon {
   bool deletes_objects = false;
 };
 
-using ClusterChange = std::variant<ApplyAddon, RemoveAddon>;
+// All of the cluster's firewalls at the provider that the step names.
+struct UpdateFirewall {
+  FirewallSources sources;
+};
+
+using ClusterChange = std::variant<ApplyAddon, RemoveAddon, UpdateFirewall>;
 
 struct ClusterStep {
   ClusterChange change;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "diff/state/inventory.hpp"
+#include "model/ipv4.hpp"
 
 namespace repool::diff {
 namespace {
@@ -45,6 +46,19 @@ class LiftedGuards {
     }
   }
 
+  void add_wider_sources(const char* field, const std::vector<std::string>& before,
+                         const std::vector<std::string>& after) {
+    if (before.empty()) return;
+    add_if(after.empty(), fmt::format("firewall.{} is removed, which may open its port to everyone.", field));
+    for (const auto& source : after) {
+      const auto covers_it = [range = parse_range(source)](const std::string& text) {
+        const auto old = parse_range(text);
+        return old && range && old->prefix <= range->prefix && old->overlaps(*range);
+      };
+      add_if(std::ranges::none_of(before, covers_it), fmt::format("firewall.{} now has {}.", field, source));
+    }
+  }
+
   std::vector<Risk> risks;
 };
 
@@ -54,6 +68,8 @@ void compare_policies(const Policy& before, const Policy& after, LiftedGuards& l
   lifted.add_if(before.checks_only && !after.checks_only,
                 "mode is no longer Preflight, so commits are applied.");
   lifted.add_wider_windows(before.windows, after.windows);
+  lifted.add_wider_sources("sshSources", before.firewall.ssh, after.firewall.ssh);
+  lifted.add_wider_sources("apiSources", before.firewall.api, after.firewall.api);
   lifted.add_removed_or_edited("gate", before.gates, after.gates);
   for (const auto& gate : after.gates) {
     lifted.add_if(

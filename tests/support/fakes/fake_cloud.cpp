@@ -21,7 +21,33 @@ std::vector<Machine> FakeCloud::list(const std::string& cluster) {
 }
 
 CloudSurvey FakeCloud::survey(const std::string& cluster) {
-  return timeline_.call("survey " + cluster, [&] { return surveyed; });
+  return timeline_.call("survey " + cluster, [&] {
+    auto survey = surveyed;
+    for (const auto& [key, firewall] : firewalls) {
+      if (context.providers.contains(key.first)) survey.firewalls.push_back(firewall);
+    }
+    return survey;
+  });
+}
+
+void FakeCloud::update_firewalls(const std::string& /*cluster*/, const std::string& provider,
+                                 const FirewallSources& sources, const Recheck& recheck) {
+  recheck();
+  timeline_.call("update-firewall " + provider, [&] {
+    timeline_.effects.push_back("update-firewall " + provider);
+    for (auto& [key, firewall] : firewalls) {
+      if (key.first != provider) continue;
+      firewall.sources = sources_for(firewall.role, sources);
+      firewall.drift.clear();
+    }
+  });
+}
+
+bool FakeCloud::is_locked_out(const Machine& machine) const {
+  const auto firewall = firewalls.find({providers_.at(machine.id), machine.identity.role});
+  if (firewall == firewalls.end()) return false;
+  const auto& sources = firewall->second.sources.ssh;
+  return !sources.empty() && std::ranges::count(sources, runner_range) == 0;
 }
 
 Machine FakeCloud::create(const MachineIdentity& identity, const MachineSpec& spec, const Recheck& recheck) {
@@ -38,6 +64,11 @@ Machine FakeCloud::create(const MachineIdentity& identity, const MachineSpec& sp
     if (!added) return silent_for && !entry->second.running ? start(entry->second) : entry->second;
     timeline_.effects.push_back("create " + alias(identity.name));
     providers_[entry->second.id] = spec.provider;
+    if (silent_for && spec.endpoint.empty()) {
+      const auto sources = sources_for(identity.role, spec_of(entry->second).policy.firewall);
+      firewalls.try_emplace({spec.provider, identity.role},
+                            FirewallState{spec.provider, to_string(identity.role), identity.role, sources});
+    }
     if (spec.server_type.starts_with("broken")) broken_ids_.insert(entry->second.id);
     const auto key = spec.endpoint.empty() ? "" : "ssh-ed25519 " + spec.endpoint;
     hosts_[entry->second.id] = {.found = {{spec.endpoint}, key, context.addresses[identity.name]},
@@ -74,6 +105,7 @@ void FakeCloud::tidy(const std::string& cluster) {
   timeline_.call("tidy " + cluster, [&] {
     if (!leftovers.empty()) timeline_.effects.emplace_back("tidy");
     leftovers.clear();
+    if (machines.empty()) firewalls.clear();
   });
 }
 

@@ -23,6 +23,8 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   bool power_cycle(const Machine& machine, const Recheck& recheck) override;
   void forget() override { ++lists_forgotten; }
   CloudSurvey survey(const std::string& cluster) override;
+  void update_firewalls(const std::string& cluster, const std::string& provider,
+                        const FirewallSources& sources, const Recheck& recheck) override;
   void tidy(const std::string& cluster) override;
 
   void set_context(const apply::ClusterContext& cluster_context) override;
@@ -81,6 +83,9 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   std::map<std::string, Machine> machines;      // By name.
   std::map<std::string, Candidate> candidates;  // By endpoint: the static hosts that are not simply free.
   CloudSurvey surveyed;
+  // Each is made with its first server. repool reaches a server's host if `runner_range` may.
+  std::map<std::pair<std::string, Role>, FirewallState> firewalls;  // By provider and role.
+  static constexpr const char* runner_range = "203.0.113.0/24";
   std::set<std::string> leftovers;  // The aliases of deleted machines, until what they used is tidied away.
   int lists_forgotten = 0;
   // If set, machines are a cloud's servers, whose hosts answer only after so long.
@@ -102,6 +107,7 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
 
   const Machine& machine_named(const std::string& machine_alias) const;
   bool exists(const Machine& machine) const;
+  bool is_locked_out(const Machine& machine) const;
   void await_turn(const MachineIdentity& identity, const Recheck& recheck);
   Machine start(Machine& server);
   void silence(const Machine& machine);

@@ -45,6 +45,10 @@ HostSurvey FakeCloud::inspect(const std::string& cluster, const std::vector<Mach
     HostSurvey survey{.candidates = candidates};
     for (const auto& machine : listed) {
       auto& state = survey.states[machine.identity.name] = hosts_.at(machine.id);
+      if (is_locked_out(machine)) {
+        state.contact = Contact::Silent;
+        state.problem = "the connection timed out";
+      }
       if (state.contact == Contact::Answers)
         state.found.data_disk =
             files_[machine.id].contains(data_disk_path) ? DataDisk::HasFiles : DataDisk::Empty;
@@ -57,7 +61,11 @@ std::shared_ptr<apply::Cluster> FakeCloud::connect(const std::string& cluster) {
   return timeline_.call("connect " + cluster, [&]() -> std::shared_ptr<apply::Cluster> {
     if (!planes_.contains(cluster)) return nullptr;
     const auto& plane = planes_.at(cluster);
-    if (!plane.etcd->has_quorum() || plane.etcd->serving.empty())
+    // The API is reached through SSH.
+    const auto is_way_in = [&](const std::string& name) {
+      return !machines.contains(name) || !is_locked_out(machines.at(name));
+    };
+    if (!plane.etcd->has_quorum() || std::ranges::none_of(plane.etcd->serving, is_way_in))
       throw Unavailable("the API does not answer");
     return plane.api;
   });
@@ -76,7 +84,7 @@ void FakeCloud::on_host(const std::string& verb, const Machine& machine,
   timeline_.call(verb, machine.identity.name, [&] {
     if (!exists(machine)) throw Error("cannot " + what);
     auto& state = hosts_.at(machine.id);
-    if (state.contact != Contact::Answers) throw Unavailable("cannot " + what);
+    if (state.contact != Contact::Answers || is_locked_out(machine)) throw Unavailable("cannot " + what);
     if (state.busy) timeline_.violations.push_back("began to " + what + " beside another task");
     effect(state);
   });
