@@ -26,7 +26,7 @@ class Aging {
     schedule.play();
     if (!is_set_ || !simulation.oracle.violations.empty()) return;
     for (const auto& [name, machine] : simulation.world.cloud.machines) {
-      simulation.oracle.require(is_on_static_host(machine.identity) || !aged_.contains(machine.id),
+      simulation.oracle.require(is_on_static_host(machine.identity) || !aged_.contains(uid_of(name)),
                                 "S25: an old machine is never replaced", name);
     }
   }
@@ -35,6 +35,8 @@ class Aging {
   int called_off = 0;  // How often the policy lost the field while a successor stood beside its old machine.
 
  private:
+  std::string uid_of(const std::string& node) { return schedule.simulation.world.api().node(node).uid; }
+
   Desired amended(Desired desired) {
     auto& simulation = schedule.simulation;
     if (simulation.disturb) {
@@ -61,7 +63,7 @@ class Aging {
     auto& simulation = schedule.simulation;
     if (!simulation.has_api()) return;
     for (auto& [name, machine] : simulation.world.cloud.machines) {
-      if (!simulation.world.api().has_node(name) || !dice_.one_in(3) || !aged_.insert(machine.id).second)
+      if (!simulation.world.api().has_node(name) || !dice_.one_in(3) || !aged_.insert(uid_of(name)).second)
         continue;
       simulation.tell("comes of age: " + name);
       machine.created -= max_age;
@@ -71,7 +73,7 @@ class Aging {
 
   Dice dice_;
   bool is_set_ = true;
-  std::set<std::string> aged_;  // IDs.
+  std::set<std::string> aged_;  // Node UIDs: a Node that registers again is young again.
 };
 
 }  // namespace

@@ -211,15 +211,15 @@ void FakeCluster::settle() {
 }
 
 FakeApp& FakeCluster::deploy(const FakeApp& app) {
-  auto& added = apps_[app.name] = app;
+  auto& stored = apps_[app.name] = app;
   settle();
-  return added;
+  return stored;
 }
 
 FakeApp& FakeCluster::add_app(const FakeApp& app) {
-  auto& added = deploy(app);
+  auto& stored = deploy(app);
   timeline_.pass(app.start_time);
-  return added;
+  return stored;
 }
 
 Pod& FakeCluster::add_pod(const std::string& name, const std::string& node, const std::string& owner_kind) {
