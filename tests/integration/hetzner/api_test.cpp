@@ -67,7 +67,7 @@ TEST_CASE("what may pass is tried again, a few times") {
     rig.tell("forget");
     rig.cloud.control("fail", {{"match", "."}, {"times", 3}, {"code", code}});
     CHECK_NOTHROW(rig.provider->list());
-    CHECK(rig.cloud.requests().size() == 4);
+    CHECK(rig.cloud.requests("GET /v1/servers").size() == 4);
   }
   rig.tell("settings", R"({"remaining": 0})");
   CHECK_NOTHROW(rig.provider->list());

@@ -26,7 +26,9 @@ TEST_CASE("Hetzner keeps the contract of every provider") {
   check_provider_contract(rig);
 }
 
-TEST_CASE("S26: a list reads every page of servers, asks for nothing else, and has only the cluster's") {
+TEST_CASE(
+    "S26: a list reads every page of servers, asks only for the firewalls besides, and has only the "
+    "cluster's") {
   HetznerRig rig;
   rig.tell("plant", R"({"kind": "servers", "body": {"name": "other"}, "count": 49})");
   const auto ours = plant_ours(rig, 3);
@@ -41,7 +43,8 @@ TEST_CASE("S26: a list reads every page of servers, asks for nothing else, and h
   CHECK(servers[0].created > Time{});
   CHECK(servers[1].running);
   CHECK_FALSE(servers[2].running);
-  CHECK(rig.cloud.requests() == rig.cloud.requests("GET /v1/servers?sort=id:asc&"));
+  CHECK(rig.cloud.requests("GET /v1/firewalls?label_selector=").size() == 1);
+  CHECK(rig.cloud.requests().size() == rig.cloud.requests("GET /v1/servers?sort=id:asc&").size() + 1);
 }
 
 TEST_CASE("S26: a deletion between pages hides no server, even if a creation keeps the total") {
