@@ -6,6 +6,7 @@
 #include "diff/preflight/admission.hpp"
 #include "diff/preflight/checks/plan.hpp"
 #include "diff/rollout/blocking.hpp"
+#include "diff/rollout/node_age.hpp"
 #include "diff/rollout/windows.hpp"
 #include "diff/state/records.hpp"
 #include "diff/state/risk_acceptance.hpp"
@@ -106,7 +107,9 @@ ClusterPlan plan_cluster(const ClusterInput& input, const PreflightOptions& pref
   const Inventory inventory(input);
   const bool wanted = inventory.spec != nullptr;
   const bool looks_ahead = wanted && (preflight_options.thorough || inventory.policy.checks_only);
-  auto result = looks_ahead ? plan_ahead(inventory, preflight_options) : plan_steps(inventory, {});
+  auto result = looks_ahead
+                    ? plan_ahead(inventory, preflight_options)
+                    : plan_with_node_age(inventory, [](const Inventory& one) { return plan_steps(one, {}); });
   const bool exists = input.record != nullptr || !result.steps.empty();
   result.checks_only =
       wanted ? inventory.policy.checks_only : input.desired.any_checks_only && exists && !has_blocker(result);
@@ -114,6 +117,19 @@ ClusterPlan plan_cluster(const ClusterInput& input, const PreflightOptions& pref
     result.waits.push_back({.reason = wait_reasons::checks_only,
                             .message = "nothing is changed while a RolloutPolicy has the mode Preflight"});
   }
+  return result;
+}
+
+ClusterPlan plan_firewalls_only(const ClusterInput& input) {
+  ClusterPlan result{.name = input.name};
+  if (input.observation.cloud.firewalls.empty()) return result;
+  auto assumed = assumed_observation(input.record);
+  assumed.cloud = input.observation.cloud;
+  const auto whole = plan_cluster({input.name, input.desired, input.record, assumed, input.target});
+  if (has_blocker(whole) || whole.checks_only) return result;
+  std::ranges::copy_if(
+      whole.cluster_steps, std::back_inserter(result.cluster_steps),
+      [](const ClusterStep& step) { return step.as<UpdateFirewall>() != nullptr && !step.hold; });
   return result;
 }
 
