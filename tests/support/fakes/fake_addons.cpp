@@ -10,7 +10,7 @@ Addon fake_addon(const std::string& name, const std::string& version) {
 }
 
 AddonSurvey FakeAddons::survey() {
-  return timeline_.call("survey-addons", [&] { return seen; });
+  return timeline_.call("read-addons", [&] { return seen; });
 }
 
 void FakeAddons::store(const std::string& name, const std::optional<AddonState>& state) {
@@ -24,7 +24,7 @@ apply::AddonOutcome FakeAddons::apply(const apply::AddonRequest& request) {
   using Result = apply::AddonOutcome::Result;
   const Addon& addon = request.addon;
   if (refused.contains(addon.digest))
-    return timeline_.call("check-addon " + addon.name, [] {
+    return timeline_.call("read-dry-run " + addon.name, [] {
       return apply::AddonOutcome{Result::Refused, "unknown field"};
     });
   const auto before = installed[addon.name];

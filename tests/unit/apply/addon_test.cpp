@@ -103,7 +103,7 @@ TEST_CASE(
   world.api().addon_port.refused = {"a1"};
   const Time began = world.now();
   int tries = 0;
-  world.before_call = [&](const std::string& call) { tries += call == "check-addon a" ? 1 : 0; };
+  world.before_call = [&](const std::string& call) { tries += call == "read-dry-run a" ? 1 : 0; };
   CHECK(world.apply(with_addons({fake_addon("a")}, old_pool(1)), 150s) == "Waiting");
   CHECK(tries == 1);
   CHECK(world.now() < began + 10s);
