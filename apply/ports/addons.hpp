@@ -11,6 +11,7 @@ namespace repool::apply {
 
 struct AddonRequest {
   const Addon& addon;
+  bool is_new = true;
   bool awaits_pods = true;
   bool runs_hooks = true;       // Not where no container runs.
   bool was_unfinished = false;  // What is in the cluster is an earlier run's half-done work.

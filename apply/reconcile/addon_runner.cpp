@@ -72,6 +72,7 @@ void AddonRunner::apply(Pass& pass, const ApplyAddon& change, const AddonState& 
   if (change.awaits_pods && !retries_.contains(addon.name))
     pass.note(fmt::format("applying add-on {} ({})", addon.name, addon.summary));
   const auto outcome = addons.apply({.addon = addon,
+                                     .is_new = change.is_new,
                                      .awaits_pods = change.awaits_pods,
                                      .runs_hooks = target_of(source_revision_) != Target::Sandbox,
                                      .was_unfinished = before.unfinished,

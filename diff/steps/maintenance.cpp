@@ -87,7 +87,8 @@ std::optional<Step> maintenance_step(const Inventory& inventory, const NodeState
   }
   due(upgrade.maintenance.reboot, !token.empty() && token != known.reboot_token,
       inventory.spec->settings.os_upgrade_token.empty() ? "reboot for a new rebootToken"
-                                                        : "reboot for a new osUpgradeToken or rebootToken");
+      : upgrade.maintenance.upgrade ? "upgrade the OS's packages if osUpgradeToken is new, and reboot"
+                                    : "reboot for a new token");
   if (causes.empty() && !begun) return std::nullopt;
   upgrade.skip_drain = upgrade.maintenance.any() &&
                        !has_other_schedulable_node(inventory, state.identity, state.node->metadata);

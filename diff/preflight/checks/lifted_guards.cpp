@@ -137,6 +137,9 @@ std::vector<Risk> lifted_guards(const std::string& cluster, const Desired& befor
     const auto policy = spec != nullptr ? spec->policy : policy_for_destruction(*old, after);
     compare_policies(old->policy, policy, lifted);
     compare_drains(old->policy.drain, policy.drain, lifted);
+    lifted.add_if(spec != nullptr && std::ranges::any_of(old->addons, &Addon::is_built_in) &&
+                      std::ranges::none_of(spec->addons, &Addon::is_built_in),
+                  "enforceNetworkPolicies is turned off, so NetworkPolicies have no effect.");
   }
   return std::move(lifted.risks);
 }

@@ -6,6 +6,7 @@
 
 #include "diff/preflight/checks/lifted_guards.hpp"
 #include "diff/state/inventory.hpp"
+#include "report/changed_addons.hpp"
 #include "report/changed_settings.hpp"
 #include "support/log.hpp"
 
@@ -16,8 +17,11 @@ namespace {
 void compare(ClusterPlan& cluster, const Desired& before, const Desired& after) {
   const auto* old_spec = diff::find_spec(before, cluster.name);
   const auto* new_spec = diff::find_spec(after, cluster.name);
-  if (old_spec != nullptr && new_spec != nullptr && cluster.changed_settings.empty())
+  if (old_spec != nullptr && new_spec != nullptr && cluster.changed_settings.empty()) {
     cluster.changed_settings = report::changed_settings(old_spec->settings, new_spec->settings);
+    for (auto& change : report::changed_addons(old_spec->addons, new_spec->addons))
+      cluster.changed_settings.push_back(std::move(change));
+  }
   auto guards = diff::lifted_guards(cluster.name, before, after);
   auto& risks = cluster.risks;
   std::erase_if(guards, [&](const Risk& guard) { return std::ranges::count(risks, guard) > 0; });

@@ -16,6 +16,21 @@ namespace {
 
 constexpr const char* daemon_sets_path = "/apis/apps/v1/namespaces/kube-system/daemonsets";
 
+// The API server and Helm quote whole objects and mistyped values in braces, and those may be a Secret's.
+std::string fit_for_status(std::string cause) {
+  constexpr std::size_t longest_part = 500;
+  if (const auto open = cause.find('{'); open != std::string::npos) {
+    const auto close = cause.rfind('}');
+    cause.replace(open, close == std::string::npos || close < open ? std::string::npos : close - open + 1,
+                  "{...}");
+  }
+  cause = log::redact(cause);
+  if (cause.size() > 2 * longest_part) cause.replace(longest_part, cause.size() - 2 * longest_part, " ... ");
+  if (cause.find("immutable") != std::string::npos)
+    cause += " (delete that object, and repool creates it anew)";
+  return printable(cause);
+}
+
 class ApiAddons final : public apply::Addons {
  public:
   ApiAddons(Client& client, Connection connection, std::stop_token stop)
@@ -41,11 +56,10 @@ class ApiAddons final : public apply::Addons {
   }
 
   apply::AddonOutcome apply(const apply::AddonRequest& request) override {
-    constexpr std::size_t longest_cause = 1000;
     const AddonAttempt attempt{client_, request, stop_};
     auto outcome =
         request.addon.content->helm ? install_chart(attempt, connection_) : apply_manifests(attempt);
-    outcome.cause = printable(log::redact(outcome.cause).substr(0, longest_cause));
+    outcome.cause = fit_for_status(outcome.cause);
     return outcome;
   }
 

@@ -60,7 +60,9 @@ std::string error_in_transcript(const std::string& transcript) {
 
 }  // namespace
 
-HelmProgram::HelmProgram(const AddonAttempt& attempt, const Connection& connection) : attempt_(attempt) {
+HelmProgram::HelmProgram(const AddonAttempt& attempt, const Connection& connection)
+    : attempt_(attempt),
+      is_helm_3_(run_process({{"helm", "version", "--short"}}, 1min).output.starts_with("v3.")) {
   if (!connection.transport.unix_socket.empty()) forward_.emplace(connection.transport.unix_socket);
   kubeconfig_.emplace(kubeconfig_for_helm(connection, forward_));
 }
@@ -69,6 +71,8 @@ std::string HelmProgram::run(std::vector<std::string> arguments) const {
   const Addon& addon = attempt_.addon();
   attempt_.require_go_on();
   log::debug(fmt::format("helm {}, for add-on {}", arguments.front(), addon.name));
+  // With a server-side apply, one `kubectl scale` would make every upgrade and rollback a conflict.
+  if (!is_helm_3_ && arguments.front() != "uninstall") arguments.emplace_back("--server-side=false");
   arguments.insert(arguments.begin(), "helm");
   arguments.insert(arguments.end(), {"--kubeconfig=" + kubeconfig_->path(), "--namespace=" + addon.ns,
                                      "--timeout=" + format_duration(addon.timeout)});

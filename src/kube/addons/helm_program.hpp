@@ -23,6 +23,7 @@ class HelmProgram {
 
  private:
   const AddonAttempt& attempt_;
+  bool is_helm_3_;
   WorkFolder folder_{"helm"};
   std::optional<LoopbackForward> forward_;
   std::optional<MemoryFile> kubeconfig_;

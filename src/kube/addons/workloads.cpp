@@ -119,20 +119,15 @@ bool is_workload_kind(const std::string& api_version, const std::string& kind) {
   return api_version == "apps/v1" && (kind == "Deployment" || kind == "DaemonSet" || kind == "StatefulSet");
 }
 
-std::string why_not_rolled_out(const AddonAttempt& attempt, const WorkloadPaths& workloads) {
-  const auto workload = first_unfinished(attempt, workloads);
-  return workload.is_null() ? "" : trouble_of(attempt, workload);
-}
-
 std::string await_rollout(const AddonAttempt& attempt, const WorkloadPaths& workloads,
                           AddonAttempt::Deadline deadline) {
   while (attempt.request.awaits_pods) {
     const auto workload = first_unfinished(attempt, workloads);
     if (workload.is_null()) break;
     if (attempt.request.was_unfinished) delete_stuck_pods(attempt, workload);
-    if (attempt.pause_before(deadline)) continue;
-    if (const auto why = why_not_rolled_out(attempt, workloads); !why.empty())
-      return fmt::format("after {}, {}", format_duration(attempt.addon().timeout), why);
+    if (!attempt.pause_before(deadline))
+      return fmt::format("after {}, {}", format_duration(attempt.addon().timeout),
+                         trouble_of(attempt, workload));
   }
   while (true) {
     auto why = why_state_is_unwritable(attempt.client, attempt.stop);

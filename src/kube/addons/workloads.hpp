@@ -13,9 +13,7 @@ using WorkloadPaths = std::vector<std::string>;
 
 bool is_workload_kind(const std::string& api_version, const std::string& kind);
 
-// As things are now, with its pod's own cause.
-std::string why_not_rolled_out(const AddonAttempt& attempt, const WorkloadPaths& workloads);
-// Waits for that, if the request has it wait, and then for the API to take changes.
+// Waits until they have rolled out, if the request has it wait, and then for the API to take changes.
 std::string await_rollout(const AddonAttempt& attempt, const WorkloadPaths& workloads,
                           AddonAttempt::Deadline deadline);
 // After an undo. A StatefulSet does not replace a pod that never became Ready, so that is deleted.

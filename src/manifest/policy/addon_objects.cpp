@@ -9,6 +9,7 @@
 #include "manifest/yaml/encoding.hpp"
 #include "model/error.hpp"
 #include "model/spelling.hpp"
+#include "support/base64.hpp"
 
 namespace repool::manifest {
 namespace {
@@ -68,6 +69,26 @@ void require_object(const YamlNode& object) {
   if (object["metadata"]["name"].text.empty()) refuse_at(object.position, "this object has no metadata.name");
 }
 
+// The API server would quote such a value in its refusal. And it never takes a key of `stringData` out again.
+void normalise_data(const YamlNode& source, nlohmann::json& object) {
+  const auto& kind = source["kind"].text;
+  if (source["apiVersion"].text != "v1" || (kind != "Secret" && kind != "ConfigMap")) return;
+  for (const auto* section : {"data", "stringData"}) {
+    for (const auto& [key, value, repeats] : source[section].entries) {
+      const auto& typed = object[section][key->text];
+      if (!typed.is_string() && !typed.is_null())
+        refuse_at(value->position,
+                  fmt::format("{}.{} is not text; put it in quotes", section, shortened(key->text)));
+    }
+  }
+  if (kind != "Secret" || source["stringData"].type != YamlNode::Type::Map || !source["data"].items.empty() ||
+      !source["data"].text.empty())
+    return;
+  for (const auto& entry : source["stringData"].entries)
+    object["data"][entry.key->text] = encode_base64(entry.value->text);
+  object.erase("stringData");
+}
+
 int stage_of_kind(const std::string& kind) {
   if (kind == "Namespace" || kind == "CustomResourceDefinition") return 0;
   // A pod that starts before these exist would crash, or not be admitted.
@@ -92,7 +113,9 @@ void AddonObjects::read(const SourceFile& file) {
                 fmt::format("{} {} is also at {}", shortened(kind), in_quotes(name), first->second));
     // Its errors have been ruled out, and its warnings would quote values.
     DiagnosticCollector unused;
-    by_stage_.emplace(stage_of_kind(kind), compact_json(read_free_form(object, "", unused)));
+    auto json = read_free_form(object, "", unused);
+    normalise_data(object, json);
+    by_stage_.emplace(stage_of_kind(kind), compact_json(json));
   };
   for_each_document(file, [&](const YamlNode& document) {
     const auto& items = document["items"];

@@ -93,7 +93,8 @@ spec:
   push(addon_workload("Deployment", "web", "1h") + addon_workload("StatefulSet", "db", "1h") +
            addon_config("app", "bad") + addon_config("extra", "bad"),
        "5s");
-  CHECK(project.run({"plan"}).output == Naming{"1 add-on to apply", "~ app"});
+  CHECK(project.run({"plan"}).output ==
+        Naming{"1 add-on to apply", "~ app", "adds ConfigMap extra", "changes ConfigMap app"});
   CHECK(config_value(api, "app") == "good");
   CHECK(addon_failure(project) == Naming{"Deployment default/web", "not Ready"});
   CHECK(config_value(api, "app") == "good");
@@ -141,15 +142,16 @@ TEST_CASE("S47: Helm installs a chart, and a bad or killed upgrade ends with the
   CHECK(config_value(api, "app") != "bad");
   api.wait_ready("db", 1);
 
+  kubectl(api, {"scale", "statefulset/db", "--replicas=2"});
   push("word: killed, delay: 1h");
   auto run = project.reconcile_until(Naming{"applying add-on app"});
-  REQUIRE(eventually([&] { return config_value(api, "app") == "killed" && api.count_ready("db") == 0; }));
+  REQUIRE(eventually([&] { return config_value(api, "app") == "killed" && api.count_ready("db") < 2; }));
   run->signal(SIGTERM);
   REQUIRE(run->wait(hang_limit));
   push("");
   project.reconcile();
   CHECK(config_value(api, "app") == "default");
-  CHECK(api.count_ready("db") == 1);
+  CHECK(api.count_ready("db") >= 1);
 
   push("word: later");
   auto command = project.command({"reconcile"});
@@ -158,6 +160,48 @@ TEST_CASE("S47: Helm installs a chart, and a bad or killed upgrade ends with the
   const auto without_helm = run_process(command, hang_limit);
   CHECK(without_helm.exit_code == 1);
   CHECK(without_helm.errors == Containing{"helm is not on PATH"});
+}
+
+TEST_CASE(
+    "S47, S30: a chart's claim outlasts a failed install and an upgrade that drops it, and its Secret is not "
+    "quoted") {
+  Project project("claims");
+  write_chart(project);
+  project.write("chart/templates/more.yaml", R"({{ if .Values.claim }}
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+{{ end }}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: login}
+data:
+  password: {{ print "hunter" 2 | b64enc }}
+  certificate: {{ .Values.certificate | default "YQ==" }}
+)");
+  const auto push = [&](const std::string& values, const std::string& more = "timeout: 2m") {
+    project.push(addon_pools,
+                 "addons: [{name: app, " + more + ", helm: {chart: ./chart, values: {" + values + "}}}]");
+  };
+  push("claim: true, delay: 1h", "timeout: 3s");
+  CHECK(addon_failure(project) == Naming{"half applied", "could delete data"});
+  auto& api = project.api();
+  const auto claim = [&] {
+    return api.get("/api/v1/namespaces/default/persistentvolumeclaims/data")["metadata"];
+  };
+  const auto uid = claim()["uid"];
+  push("claim: false");
+  project.reconcile();
+  CHECK(claim()["uid"] == uid);
+  CHECK_FALSE(claim().contains("deletionTimestamp"));
+
+  push("certificate: hello");
+  CHECK(addon_failure(project) == Containing{"base64"});
+  CHECK(project.git({"log", "--patch", "repool/status"}).find("aHVudGVyMg") == std::string::npos);
+  push("", "namespace: other");
+  CHECK(addon_failure(project) == Naming{"nothing was changed", "namespace default"});
 }
 
 TEST_CASE("the API server takes the NetworkPolicy agent's objects, and they are deleted again") {
@@ -174,7 +218,7 @@ TEST_CASE("the API server takes the NetworkPolicy agent's objects, and they are 
   CHECK(addons.survey().has_network_policies);
 
   const auto agent = manifest::network_policy_agent_from("");
-  CHECK(addons.apply({agent}).cause == "");
+  CHECK(addons.apply({.addon = agent}).cause == "");
   CHECK(addons.survey().agent == Agent::Ours);
   CHECK(
       api.get(

@@ -65,6 +65,7 @@ TEST_CASE("a bad file of an add-on is an error that gives its line, and shows no
   const std::vector<std::pair<std::string, std::string>> cases{
       {config_map + "data: {}\n", "x.yaml:5: key \"data\" is repeated"},
       {config_map + "---\n" + config_map, "x.yaml:6: ConfigMap \"a\" is also at x.yaml:1"},
+      {edited(config_map, "hunter2", "hunter2, pin: 1234"), "x.yaml:4: data.pin is not text"},
       {config_map + "sops: {mac: x}\n", "encrypted with SOPS"},
       {edited(config_map, "{name: a}", "{generateName: a}"), "has no metadata.name"},
       {edited(config_map, "kind: ConfigMap\n", ""), "has no kind"},
@@ -77,6 +78,16 @@ TEST_CASE("a bad file of an add-on is an error that gives its line, and shows no
     CHECK(fault == Containing{expected});
     CHECK(fault.find("hunter2") == std::string::npos);
   }
+}
+
+TEST_CASE("a Secret's stringData becomes data, from which a later apply can take a key out") {
+  const auto cluster = cluster_with(
+      "addons: [{name: a, manifests: [x.yaml]}]",
+      {{"x.yaml",
+        "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: YQ==}, stringData: {b: b}}"}});
+  CHECK(
+      cluster.addons.back().content->objects ==
+      Lines{R"({"apiVersion":"v1","data":{"a":"YQ==","b":"Yg=="},"kind":"Secret","metadata":{"name":"a"}})"});
 }
 
 TEST_CASE("a chart is in the repository or has an exact version, and values keep their order") {

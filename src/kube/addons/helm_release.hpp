@@ -1,0 +1,38 @@
+// What a cluster holds of an add-on's Helm release. It is read from the API, which saves a start of Helm.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kube/addons/attempt.hpp"
+
+namespace repool::kube {
+
+class HelmRelease {
+ public:
+  // The status of each, such as "deployed".
+  using Revisions = std::map<int, std::string>;
+
+  explicit HelmRelease(const AddonAttempt& attempt) : attempt_(attempt) {}
+
+  Revisions revisions() const;
+  // A namespace other than the add-on's that has a release of its name. Empty if there is none.
+  std::string other_namespace() const;
+  std::vector<std::string> workloads() const;
+
+  // Has Helm leave the release's namespaces, definitions, volumes and claims when an upgrade or a rollback
+  // drops them. Returns whether there are any. `helm uninstall` does not read this mark.
+  bool keep_data() const;
+  void delete_revision(int revision) const;
+  // Those of its objects that make the API server call its pods.
+  void delete_webhooks() const;
+
+ private:
+  // Their API paths. Of a collection such as {"/apis/apps/v1", "deployments"}.
+  std::vector<std::string> objects_in(const char* api, const char* resource) const;
+
+  const AddonAttempt& attempt_;
+};
+
+}  // namespace repool::kube
