@@ -12,12 +12,14 @@
 #include "diff/guards/queued.hpp"
 #include "diff/guards/repairs.hpp"
 #include "diff/rollout/capacity.hpp"
+#include "diff/rollout/new_node_readiness.hpp"
 #include "diff/rollout/rules.hpp"
 #include "diff/rollout/urgent_drains.hpp"
 #include "diff/rollout/windows.hpp"
 #include "diff/state/metadata.hpp"
 #include "diff/state/node_markers.hpp"
 #include "diff/steps/addons.hpp"
+#include "diff/steps/firewalls.hpp"
 #include "model/identity.hpp"
 #include "model/text.hpp"
 
@@ -131,8 +133,10 @@ class StepScheduler {
     if (!begun && (is_later_phase() || !one_upgrade_.allows_another(urgent)))
       return queued(step, "the steps before it are done");
     if (auto wait = host_guard(*state)) return wait;
-    if (!maintenance_of(step).any())
-      return state->health == Health::Healthy ? std::nullopt : std::optional(not_ready(inventory_, *state));
+    if (!maintenance_of(step).any()) {
+      const bool is_back = state->health == Health::Healthy || reopens_early(inventory_, *state);
+      return is_back ? std::nullopt : std::optional(not_ready(inventory_, *state));
+    }
     if (auto wait = skew_hold(step)) return wait;
     if (auto wait = etcd_first_.hold(step)) return wait;
     if (!begun && !urgent && !max_unavailable_.allows_another())
@@ -328,6 +332,7 @@ void set_holds(const Inventory& inventory, const RolloutPhases& phases, RiskHold
   if (auto wait = held_upgrade(inventory, phases, plan.steps)) plan.waits.push_back(std::move(*wait));
   for (auto& wait : risks.waits()) plan.waits.push_back(std::move(wait));
   for (auto& wait : health_waits(inventory, plan)) plan.waits.push_back(std::move(wait));
+  add_firewall_steps(inventory, plan);
   add_addon_steps(inventory, plan);
   for (auto& step : plan.cluster_steps) schedule_limits.defer(step);
   schedule_limits.conclude(plan);
