@@ -2,10 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "diff/state/node_markers.hpp"
 #include "model/identity.hpp"
 
 namespace repool::diff {
+namespace {
+
+// Its API server would go on serving, with no etcd member, because repool has locked itself out.
+bool may_be_behind_firewall(const Inventory& inventory, const NodeState& state) {
+  return inventory.spec != nullptr && state.is_control() && state.ready() && state.known.is_server() &&
+         std::ranges::any_of(inventory.input.observation.cloud.firewalls, [](const FirewallState& firewall) {
+           return firewall.role == Role::Control && !firewall.sources.ssh.empty();
+         });
+}
+
+}  // namespace
 
 std::optional<Wait> host_guard(const NodeState& state) {
   const auto& name = state.identity.name;
@@ -25,6 +38,10 @@ std::optional<Wait> host_guard(const NodeState& state) {
 std::optional<Wait> outgoing_host_guard(const Inventory& inventory, const NodeState& state) {
   auto wait = host_guard(state);
   if (!wait || state.busy()) return wait;
+  if (may_be_behind_firewall(inventory, state)) {
+    wait->message += "; check firewall.sshSources, or power its machine off";
+    return wait;
+  }
   if (!is_on_static_host(state.identity) || state.node == nullptr) return std::nullopt;
   // It only moves to another pool, so nobody has said that it is off.
   if (!inventory.has_left_manifest(state)) return wait;

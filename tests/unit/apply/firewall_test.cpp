@@ -70,6 +70,21 @@ TEST_CASE(
   CHECK(disruptions(world) == Lines{});
 }
 
+TEST_CASE("S20: a control server that works is not removed while a firewall keeps repool from its host") {
+  WalledWorld world(prod({}));
+  const auto on_host = [](const FirewallSources& sources) {
+    return prod({hosts("metal", {"h1"}, Role::Control)}, {.firewall = sources});
+  };
+  world.once_after("join metal/1", [&] { world.stop = true; });
+  world.apply(on_host({}));
+  world.stop = false;
+  CHECK(world.apply(on_host(without_runner), 5min) == "Waiting");
+  CHECK(wait_of(world, wait_reasons::host_unreachable, "cp/1").message == Naming{"sshSources"});
+  CHECK(world.did({"remove-member", "destroy"}) == Lines{});
+  CHECK(world.apply(on_host({})) == "Converged");
+  CHECK(when(world, "withdraw cp/1") < when(world, "remove-member cp/1"));
+}
+
 TEST_CASE_FIXTURE(WalledWorld,
                   "S32: no firewall changes for a commit that is suspended, only checked or refused") {
   auto desired = old_pool(1, {.firewall = with_runner});
