@@ -80,8 +80,10 @@ TEST_CASE("S46: random schedules keep every promise while firewalls change, and 
   const char* given = std::getenv("REPOOL_FIREWALLS");
   const int seeds = given == nullptr ? usual_firewalls : parse_count(given).value();
   int lockouts = 0;
+  const char* from = std::getenv("REPOOL_FIRST_SEED");
+  const int first = from == nullptr ? 1 : parse_count(from).value();
   int failures = 0;
-  for (int seed = 1; seed <= seeds && failures < 20; ++seed) {
+  for (int seed = first; seed < first + seeds && failures < 20; ++seed) {
     const FirewallEdits edits(seed, false);
     const auto& violations = edits.schedule.simulation.oracle.violations;
     lockouts += edits.lockouts;

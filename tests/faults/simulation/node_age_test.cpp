@@ -26,8 +26,10 @@ class Aging {
     schedule.play();
     if (!is_set_ || !simulation.oracle.violations.empty()) return;
     for (const auto& [name, machine] : simulation.world.cloud.machines) {
-      simulation.oracle.require(is_on_static_host(machine.identity) || !aged_.contains(uid_of(name)),
-                                "S25: an old machine is never replaced", name);
+      simulation.oracle.require(
+          is_on_static_host(machine.identity) ||
+              simulation.world.now() < simulation.world.api().node(name).created + max_age,
+          "S25: an old machine is never replaced", name);
     }
   }
 
@@ -35,8 +37,6 @@ class Aging {
   int called_off = 0;  // How often the policy lost the field while a successor stood beside its old machine.
 
  private:
-  std::string uid_of(const std::string& node) { return schedule.simulation.world.api().node(node).uid; }
-
   Desired amended(Desired desired) {
     auto& simulation = schedule.simulation;
     if (simulation.disturb) {
@@ -63,7 +63,7 @@ class Aging {
     auto& simulation = schedule.simulation;
     if (!simulation.has_api()) return;
     for (auto& [name, machine] : simulation.world.cloud.machines) {
-      if (!simulation.world.api().has_node(name) || !dice_.one_in(3) || !aged_.insert(uid_of(name)).second)
+      if (!simulation.world.api().has_node(name) || !dice_.one_in(3) || !aged_.insert(machine.id).second)
         continue;
       simulation.tell("comes of age: " + name);
       machine.created -= max_age;
@@ -73,7 +73,7 @@ class Aging {
 
   Dice dice_;
   bool is_set_ = true;
-  std::set<std::string> aged_;  // Node UIDs: a Node that registers again is young again.
+  std::set<std::string> aged_;  // IDs.
 };
 
 }  // namespace
@@ -84,8 +84,10 @@ TEST_CASE(
   const int seeds = given == nullptr ? usual_agings : parse_count(given).value();
   int successors = 0;
   int called_off = 0;
+  const char* from = std::getenv("REPOOL_FIRST_SEED");
+  const int first = from == nullptr ? 1 : parse_count(from).value();
   int failures = 0;
-  for (int seed = 1; seed <= seeds && failures < 20; ++seed) {
+  for (int seed = first; seed < first + seeds && failures < 20; ++seed) {
     const Aging aging(seed, false);
     const auto& oracle = aging.schedule.simulation.oracle;
     successors += oracle.successors;
