@@ -68,11 +68,12 @@ std::optional<Wait> leftover_node_guard(const NodeState& state) {
 }
 
 std::optional<Wait> mesh_guard(const Inventory& inventory, const std::string& node) {
-  const NodeState* deaf = inventory.cut_off;
-  if (deaf == nullptr || deaf->identity.name == node) return std::nullopt;
+  const auto other = std::ranges::find_if(inventory.cut_off,
+                                          [&](const NodeState* one) { return one->identity.name != node; });
+  if (other == inventory.cut_off.end()) return std::nullopt;
   return Wait{node, wait_reasons::host_unreachable,
               fmt::format("node {} waits, since the host of {} does not answer and could not be told of it",
-                          node, deaf->identity.name)};
+                          node, (*other)->identity.name)};
 }
 
 std::optional<Wait> candidate_guard(const Inventory& inventory, const std::string& node,

@@ -271,7 +271,7 @@ class StepScheduler {
   RiskHolds& risks_;
   ScheduleLimits& schedule_limits_;
   const bool has_control_ =
-      any_node([](const NodeState& state) { return state.is_control() && state.joined; });
+      any_node([](const NodeState& state) { return state.is_control() && state.has_worked(); });
   PhasesInOrder phase_order_;
   MaxUnavailable max_unavailable_{inventory_};
   OneNodeStaysOpen one_open_node_{inventory_};

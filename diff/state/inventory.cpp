@@ -52,7 +52,7 @@ Inventory::Inventory(const ClusterInput& given, const ClusterSpec* wanted,
     assess(state);
     states_by_name_[state.identity.name] = &state;
     has_stray |= state.is_stray();
-    if (cut_off == nullptr && (state.is_stray() || (state.ready() && !state.answers()))) cut_off = &state;
+    if (state.is_stray() || (state.ready() && !state.answers())) cut_off.push_back(&state);
   }
   find_vacancies();
   version = newest_version = running_version();

@@ -138,7 +138,7 @@ class Inventory {
   std::vector<DesiredNode> desired_nodes;  // Likewise.
   // The unlocked nodes that have reached `maxNodeAge`, and stay wanted until their turn. Oldest first.
   std::vector<const NodeState*> overdue;
-  const NodeState* cut_off = nullptr;  // One that is Ready, though its host does not answer or is unknown.
+  std::vector<const NodeState*> cut_off;  // They are Ready, though their hosts do not answer or are unknown.
   bool has_stray = false;
   FailureDomains failures;
   int control_desired_nodes = 0;

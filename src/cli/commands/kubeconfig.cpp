@@ -27,6 +27,11 @@ std::optional<hosts::UserLogin> login_of(const Options& options) {
   for (const auto& group : login.groups) {
     if (!is_name(group) || group.find_first_of(",\"") != std::string::npos)
       throw Error("--group must be one name, with no comma or quote; repeat the flag for more");
+    if (group == "system:masters") {
+      throw Error(
+          "--group system:masters passes by RBAC, so that login could not be ended before it expires; "
+          "bind the role cluster-admin to another group");
+    }
   }
   return login;
 }

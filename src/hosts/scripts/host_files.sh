@@ -44,6 +44,7 @@ write_files() {
     [[ -n $path && $path == "${1:-}"/* ]] || continue
     remember "$ORIGINALS" "$path"
     if [[ -f $path && ! -L $path && $(stat -c %04a "$path") == "$mode" && $(base64 -w0 "$path") == "$content" ]]; then continue; fi
+    say "writing $path"
     remember "$UNDO" "$path"
     mkdir -p "${path%/*}/"
     draft=${path%/*}/.${path##*/}.new

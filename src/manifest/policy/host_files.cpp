@@ -7,6 +7,7 @@
 
 #include "manifest/policy/named_files.hpp"
 #include "manifest/validation/names.hpp"
+#include "manifest/yaml/encoding.hpp"
 #include "model/spelling.hpp"
 #include "model/workload.hpp"
 
@@ -62,6 +63,20 @@ void check_host_path(const Field& field, DiagnosticCollector& collector) {
   }
 }
 
+// sysctl, modprobe and the shell read a byte-order mark or a carriage return as part of a word.
+std::string host_file_text(const Field& field, const SourceFile& file, DiagnosticCollector& collector) {
+  Source source{.path = file.path};
+  try {
+    decode(file.content, source);
+  } catch (const Unreadable& fault) {
+    collector.error(field.position,
+                    fmt::format("{} names {}, which is not text: line {}: {}", field.path,
+                                in_quotes(field.text), fault.position.line, fault.what()),
+                    "Save it as UTF-8. Give a key in its armoured form, and put a program in a package.");
+  }
+  return std::move(source.text);
+}
+
 HostFile read_host_file(const Field& entry, const NamedFileReader& read_named,
                         DiagnosticCollector& collector) {
   HostFile file{.path = entry["path"].text, .content = entry["content"].text};
@@ -70,7 +85,7 @@ HostFile read_host_file(const Field& entry, const NamedFileReader& read_named,
   if (entry["content"].absent() == entry["source"].absent())
     collector.error(entry.position, entry.path + " needs either content or source", "Give exactly one.");
   if (auto source = read_named_path(entry["source"], Named::File, read_named, "files/audit.yaml", collector))
-    file.content = std::move(source->content);
+    file.content = host_file_text(entry["source"], *source, collector);
   if (const auto& roles = entry["roles"]) {
     file.on_control = std::ranges::count(roles.children, "control", &Field::text) > 0;
     file.on_compute = std::ranges::count(roles.children, "compute", &Field::text) > 0;

@@ -124,9 +124,9 @@ TEST_CASE("a file changes the settings of its roles only, and an osUpgradeToken 
   const auto plain = cluster_with("force: false");
   const auto audit =
       cluster_with("files: [{path: /etc/kubernetes/audit.yaml, source: a, mode: 600, roles: [control]}]",
-                   {{"a", std::string("\0\r\n", 3)}});
+                   {{"a", "\xef\xbb\xbfx = 1\r\n"}});
   CHECK(audit.settings.files ==
-        std::vector<HostFile>{{"/etc/kubernetes/audit.yaml", std::string("\0\r\n", 3), "0600", true, false}});
+        std::vector<HostFile>{{"/etc/kubernetes/audit.yaml", "x = 1\n", "0600", true, false}});
   CHECK(settings_digest(audit.settings, Role::Control) != settings_digest(plain.settings, Role::Control));
   CHECK(settings_digest(audit.settings, Role::Compute) == settings_digest(plain.settings, Role::Compute));
   CHECK(cluster_with("packages: [b2, g++]") == cluster_with("packages: [g++, b2]"));
@@ -142,6 +142,7 @@ TEST_CASE("a file or a package that is repool's, or that a shell or apt would mi
         "/var/lib/repool/claim", "/proc/sys/vm/x", "/etc/a/../kubernetes/admin.conf", "/etc//a", "/etc/a/",
         "etc/a", "/etc/a b", "/etc/$(x)", "/etc/*"})
     CHECK(fault_with("files: [{path: '" + path + "', content: x}]") == Containing{"path"});
+  CHECK(fault_with("files: [{path: /etc/a, source: a}]", {{"a", "\x7f\x01\xff"}}) == Containing{"not text"});
   CHECK(fault_with("files: [{path: /etc/a}]") == Containing{"needs either content or source"});
   CHECK(fault_with("files: [{path: /etc/a, content: x, mode: 4755}]") == Containing{"octal"});
   CHECK(fault_with("files: [{path: /etc/a, content: x}, {path: /etc/a/b, content: x}]") ==
