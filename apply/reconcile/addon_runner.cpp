@@ -46,6 +46,7 @@ std::vector<const ClusterStep*> AddonRunner::ready_steps(const ClusterPlan& plan
   std::vector<const ClusterStep*> steps;
   for (const auto& step : plan.cluster_steps) {
     const auto* change = step.as<ApplyAddon>();
+    if (errors_.contains(step.name) && seen.at < retries_.at(step.name)) continue;
     if (!step.hold && (change == nullptr ? step.as<RemoveAddon>() != nullptr : is_due(change->addon)))
       steps.push_back(&step);
   }
@@ -55,11 +56,36 @@ std::vector<const ClusterStep*> AddonRunner::ready_steps(const ClusterPlan& plan
 void AddonRunner::take(Pass& pass, const ClusterStep& step, const AddonSurvey& seen, Observer& observer) {
   pass.change({[&] {
     observer.forget();
-    if (const auto* change = step.as<ApplyAddon>()) return apply(pass, *change, state_in(seen, step.name));
-    if (step.as<RemoveAddon>()->deletes_objects) pass.api().addons().delete_agent();
-    pass.api().addons().store(step.name, std::nullopt);
-    pass.did(fmt::format("removed add-on {}: {}", step.name, step.reason));
+    errors_.erase(step.name);
+    try {
+      const auto* change = step.as<ApplyAddon>();
+      change != nullptr ? apply(pass, *change, state_in(seen, step.name)) : remove(pass, step);
+    } catch (const LeaseLost&) {
+      throw;
+    } catch (const Error& error) {
+      if (!pass.may_go_on()) throw;
+      // Thrown on, it would end each pass before any node is repaired.
+      errors_[step.name] = error.what();
+      retries_[step.name] = pass.now() + addon_retry;
+      pass.observe_again();
+    }
   }});
+}
+
+std::vector<Wait> AddonRunner::waits(const ClusterPlan& plan) const {
+  std::vector<Wait> waits;
+  for (const auto& step : plan.cluster_steps) {
+    if (errors_.contains(step.name))
+      waits.push_back({.reason = wait_reasons::change_failed,
+                       .message = fmt::format("add-on {}: {}", step.name, errors_.at(step.name))});
+  }
+  return waits;
+}
+
+void AddonRunner::remove(Pass& pass, const ClusterStep& step) {
+  if (step.as<RemoveAddon>()->deletes_objects) pass.api().addons().delete_agent();
+  pass.api().addons().store(step.name, std::nullopt);
+  pass.did(fmt::format("removed add-on {}: {}", step.name, step.reason));
 }
 
 void AddonRunner::apply(Pass& pass, const ApplyAddon& change, const AddonState& before) {
@@ -68,7 +94,7 @@ void AddonRunner::apply(Pass& pass, const ApplyAddon& change, const AddonState& 
   auto state = before;
   // First, or a revert after a killed run would find nothing to do.
   state.unfinished = true;
-  addons.store(addon.name, state);
+  if (!before.unfinished) addons.store(addon.name, state);
   if (change.awaits_pods && !retries_.contains(addon.name))
     pass.note(fmt::format("applying add-on {} ({})", addon.name, addon.summary));
   const auto outcome = addons.apply({.addon = addon,

@@ -20,11 +20,15 @@ class AddonRunner {
   // They point into the plan.
   std::vector<const ClusterStep*> ready_steps(const ClusterPlan& plan, const ClusterObservation& seen) const;
   void take(Pass& pass, const ClusterStep& step, const AddonSurvey& seen, Observer& observer);
+  // For the steps that have failed in a way that could not be stored in the cluster.
+  std::vector<Wait> waits(const ClusterPlan& plan) const;
 
  private:
+  static void remove(Pass& pass, const ClusterStep& step);
   void apply(Pass& pass, const ApplyAddon& change, const AddonState& before);
 
   const SourceRevision& source_revision_;
+  StringMap errors_;                     // By name.
   std::map<std::string, Time> retries_;  // By name, for those that failed in this run and changed nothing.
 };
 

@@ -222,6 +222,7 @@ std::vector<Wait> Rollout::waits() const {
       waits.push_back(wait);
   }
   for (auto& wait : gates_.waits()) waits.push_back(std::move(wait));
+  for (auto& wait : addons_.waits(plan_)) waits.push_back(std::move(wait));
   if (moved_wait_) waits.push_back(*moved_wait_);
   return waits;
 }

@@ -69,7 +69,7 @@ class ChartInstall {
   Revisions recovered(Revisions revisions) const {
     const auto good = last_deployed(revisions);
     if (good && *good != revisions.rbegin()->first) {
-      helm_.run({"rollback", addon_.name, std::to_string(*good)});
+      go_back(good);
       revisions = release_.revisions();
     }
     if (!is_pending(revisions)) return revisions;
@@ -92,6 +92,23 @@ class ChartInstall {
     return helm_.run(std::move(arguments));
   }
 
+  // To that revision, or to none.
+  std::string go_back(const std::optional<int>& good) const {
+    const auto run = [&] {
+      return good ? helm_.run({"rollback", addon_.name, std::to_string(*good)})
+                  : helm_.run({"uninstall", addon_.name});
+    };
+    auto trouble = run();
+    if (trouble.find("failed calling webhook") == std::string::npos) return trouble;
+    // The chart's own dead webhook may keep Helm from writing. A rollback makes those of its revision again.
+    release_.delete_webhooks();
+    // The API server drops a webhook a moment after its deletion.
+    const auto deadline = std::chrono::steady_clock::now() + 10s;
+    while (trouble.find("failed calling webhook") != std::string::npos && attempt_.pause_before(deadline))
+      trouble = run();
+    return trouble;
+  }
+
   // Returns why it could not be undone, or nothing.
   std::string undo(const std::optional<int>& good, bool is_first_try) const {
     try {
@@ -100,8 +117,7 @@ class ChartInstall {
         release_.delete_webhooks();
         return "it stays installed without its webhooks, since an uninstall could delete data";
       }
-      auto trouble = good ? helm_.run({"rollback", addon_.name, std::to_string(*good)})
-                          : helm_.run({"uninstall", addon_.name});
+      auto trouble = go_back(good);
       if (trouble.empty()) trouble = await_recovery(attempt_, release_.workloads());
       return trouble.empty() ? "" : "and after the undo, " + trouble;
     } catch (const Error& error) {

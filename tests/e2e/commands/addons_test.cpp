@@ -13,6 +13,17 @@ namespace {
 
 const std::vector<PoolText> addon_pools{{"work", 1}};
 
+constexpr const char* dead_webhook = R"(apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: dead}
+webhooks:
+  - name: dead.example.com
+    clientConfig: {service: {namespace: default, name: absent}}
+    rules: [{apiGroups: [""], apiVersions: [v1], operations: ["*"], resources: [configmaps, secrets]}]
+    sideEffects: None
+    admissionReviewVersions: [v1]
+)";
+
 // A pod whose `delay` is an hour is as good as broken.
 std::string addon_workload(const std::string& kind, const std::string& name, const std::string& delay) {
   return fmt::format(R"(apiVersion: apps/v1
@@ -103,17 +114,7 @@ spec:
   CHECK(eventually([&] { return api.pods("web").size() == 1; }));
   CHECK(api.pods("web").at(0)["metadata"]["uid"] == web);
 
-  push(good + R"(apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata: {name: dead}
-webhooks:
-  - name: dead.example.com
-    clientConfig: {service: {namespace: default, name: absent}}
-    rules: [{apiGroups: [""], apiVersions: [v1], operations: ["*"], resources: [configmaps]}]
-    sideEffects: None
-    admissionReviewVersions: [v1]
-)",
-       "5s");
+  push(good + dead_webhook, "5s");
   CHECK(addon_failure(project) == Naming{"undone", "dead.example.com"});
   push(good);
   project.reconcile();
@@ -141,6 +142,11 @@ TEST_CASE("S47: Helm installs a chart, and a bad or killed upgrade ends with the
   CHECK(addon_failure(project) == Naming{"StatefulSet default/db", "default/db-0"});
   CHECK(config_value(api, "app") != "bad");
   api.wait_ready("db", 1);
+
+  project.write("chart/templates/webhook.yaml", dead_webhook);
+  push("word: hooked", "5s");
+  CHECK(addon_failure(project) == Naming{"undone", "dead.example.com"});
+  project.write("chart/templates/webhook.yaml", "");
 
   kubectl(api, {"scale", "statefulset/db", "--replicas=2"});
   push("word: killed, delay: 1h");

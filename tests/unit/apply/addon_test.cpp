@@ -141,6 +141,16 @@ TEST_CASE(
   CHECK(has_wait(world, wait_reasons::outside_window, ""));
 }
 
+TEST_CASE("a cluster that refuses an add-on's state still gets its nodes") {
+  World world(old_pool(1));
+  world.before_call = [](const std::string& call) {
+    if (call == "store-addon cni") throw Unavailable("failed calling webhook");
+  };
+  CHECK(world.apply(with_addons({cni_addon()})) == "Waiting");
+  CHECK(world.api().has_node("old/2"));
+  CHECK(wait_of(world, wait_reasons::change_failed, "").message == Naming{"cni", "failed calling webhook"});
+}
+
 TEST_CASE("an add-on that leaves the policy keeps its objects, and is applied anew if it comes back") {
   World world(with_addons({fake_addon("a")}));
   CHECK(world.apply(old_pool(2)) == "Converged");
