@@ -84,6 +84,7 @@ std::vector<Wait> AddonRunner::waits(const ClusterPlan& plan) const {
 
 void AddonRunner::remove(Pass& pass, const ClusterStep& step) {
   if (step.as<RemoveAddon>()->deletes_objects) pass.api().addons().delete_agent();
+  if (!pass.may_go_on()) return;
   pass.api().addons().store(step.name, std::nullopt);
   pass.did(fmt::format("removed add-on {}: {}", step.name, step.reason));
 }
@@ -95,6 +96,7 @@ void AddonRunner::apply(Pass& pass, const ApplyAddon& change, const AddonState& 
   // First, or a revert after a killed run would find nothing to do.
   state.unfinished = true;
   if (!before.unfinished) addons.store(addon.name, state);
+  if (!pass.may_go_on()) return;
   if (change.awaits_pods && !retries_.contains(addon.name))
     pass.note(fmt::format("applying add-on {} ({})", addon.name, addon.summary));
   const auto outcome = addons.apply({.addon = addon,
@@ -103,6 +105,7 @@ void AddonRunner::apply(Pass& pass, const ApplyAddon& change, const AddonState& 
                                      .runs_hooks = target_of(source_revision_) != Target::Sandbox,
                                      .was_unfinished = before.unfinished,
                                      .may_go_on = [&] { return pass.may_go_on(); }});
+  if (!pass.may_go_on()) return;
   if (outcome.result == AddonOutcome::Result::Applied) {
     addons.store(addon.name, AddonState{.digest = addon.digest});
     return pass.did(fmt::format("applied add-on {} ({})", addon.name, addon.summary));

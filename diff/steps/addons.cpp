@@ -43,7 +43,7 @@ class AddonPlanner {
                                                      : "deleted";
     const bool is_needed_by_nodes = addon.before_nodes && !all_nodes_are_ready();
     ClusterStep step{
-        .change = ApplyAddon{addon, is_new, !addon.is_built_in() && !is_needed_by_nodes},
+        .change = ApplyAddon{addon, is_new, !addon.is_built_in() && !is_needed_by_nodes, state.digest},
         .name = addon.name,
         .reason = fmt::format("{}: {}", why, addon.summary),
         // What is half applied, or what no node works without, cannot wait for days.

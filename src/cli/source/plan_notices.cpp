@@ -13,13 +13,25 @@
 namespace repool::cli {
 namespace {
 
+// A commit may have been accepted, and its add-on have failed.
+std::vector<Addon> installed_addons(const ClusterPlan& cluster, const ClusterSpec& before) {
+  auto addons = before.addons;
+  std::erase_if(addons, [&](const Addon& addon) {
+    return std::ranges::none_of(cluster.cluster_steps, [&](const ClusterStep& step) {
+      const auto* change = step.as<ApplyAddon>();
+      return change != nullptr && step.name == addon.name && change->applied_digest == addon.digest;
+    });
+  });
+  return addons;
+}
+
 // A pull request is compared with its base and with the applied commit, which mostly say the same.
 void compare(ClusterPlan& cluster, const Desired& before, const Desired& after) {
   const auto* old_spec = diff::find_spec(before, cluster.name);
   const auto* new_spec = diff::find_spec(after, cluster.name);
   if (old_spec != nullptr && new_spec != nullptr && cluster.changed_settings.empty()) {
     cluster.changed_settings = report::changed_settings(old_spec->settings, new_spec->settings);
-    for (auto& change : report::changed_addons(old_spec->addons, new_spec->addons))
+    for (auto& change : report::changed_addons(installed_addons(cluster, *old_spec), new_spec->addons))
       cluster.changed_settings.push_back(std::move(change));
   }
   auto guards = diff::lifted_guards(cluster.name, before, after);

@@ -96,6 +96,8 @@ spec:
   const auto web = api.pods("web").at(0)["metadata"]["uid"];
 
   push(addon_config("app", "bad") + "{apiVersion: v1, kind: ConfigMap, metadata: {name: typo}, dada: {}}");
+  CHECK(project.run({"plan"}).output ==
+        Naming{"adds ConfigMap typo", "changes ConfigMap app", "leaves in the cluster Deployment web"});
   CHECK(addon_failure(project) == Containing{"dada"});
   push(addon_config("app", "bad") + "{apiVersion: absent.example.com/v1, kind: Other, metadata: {name: a}}");
   CHECK(addon_failure(project) == Naming{"Other a", "no such kind"});
@@ -104,8 +106,8 @@ spec:
   push(addon_workload("Deployment", "web", "1h") + addon_workload("StatefulSet", "db", "1h") +
            addon_config("app", "bad") + addon_config("extra", "bad"),
        "5s");
-  CHECK(project.run({"plan"}).output ==
-        Naming{"1 add-on to apply", "~ app", "adds ConfigMap extra", "changes ConfigMap app"});
+  CHECK(project.run({"plan"}).output == Naming{"1 add-on to apply", "~ app"});
+  CHECK(project.run({"plan"}).output.find("Other") == std::string::npos);
   CHECK(config_value(api, "app") == "good");
   CHECK(addon_failure(project) == Naming{"Deployment default/web", "not Ready"});
   CHECK(config_value(api, "app") == "good");
@@ -161,8 +163,9 @@ TEST_CASE("S47: Helm installs a chart, and a bad or killed upgrade ends with the
 
   push("word: later");
   auto command = project.command({"reconcile"});
-  const TempDir empty;
-  command.environment["PATH"] = empty.path();
+  const TempDir programs;
+  std::filesystem::create_symlink(find_program("git").value(), programs.path() / "git");
+  command.environment["PATH"] = programs.path();
   const auto without_helm = run_process(command, hang_limit);
   CHECK(without_helm.exit_code == 1);
   CHECK(without_helm.errors == Containing{"helm is not on PATH"});

@@ -1,5 +1,7 @@
 #include "tests/support/fakes/fake_addons.hpp"
 
+#include "model/error.hpp"
+
 namespace repool::test {
 
 Addon fake_addon(const std::string& name, const std::string& version) {
@@ -35,6 +37,7 @@ apply::AddonOutcome FakeAddons::apply(const apply::AddonRequest& request) {
     if (addon.is_built_in()) seen.agent = Agent::Ours;
   });
   if (!broken.contains(addon.digest)) return {};
+  if (!request.may_go_on()) throw Unavailable("it was interrupted");
   timeline_.call("undo-addon " + addon.name, [&] {
     timeline_.effects.push_back("undo-addon " + addon.digest);
     installed[addon.name] = before;
