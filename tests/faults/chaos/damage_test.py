@@ -37,7 +37,7 @@ def commit_status(rig, path, content):
 
 
 class OldStatus(unittest.TestCase):
-    def test_S3_a_status_of_format_1_plans_as_empty(self):
+    def test_S3_a_status_of_format_1_plans_only_the_network_policy_agent(self):
         with tempfile.TemporaryDirectory() as folder:
             rig = Rig(Path(folder))
             shutil.copy(FORMAT_1 / "manifest.yaml", rig.work)
@@ -48,9 +48,10 @@ class OldStatus(unittest.TestCase):
                     "--cache-dir", rig.folder / "cache")
             self.assertEqual(run(*plan).returncode, 2)
             commit_status(rig, "clusters/prod.json", (FORMAT_1 / "prod.json").read_bytes())
-            result = run(*plan)
-            self.assertEqual(result.returncode, 0, result.stderr + result.stdout)
-            self.assertEqual(json.loads(result.stdout)["clusters"][0]["steps"], [])
+            cluster = json.loads(run(*plan).stdout)["clusters"][0]
+            self.assertEqual(cluster["steps"], [])
+            self.assertEqual(cluster["waitingFor"], [])
+            self.assertEqual([step["name"] for step in cluster["clusterSteps"]], ["network-policies"])
 
     def test_S25_a_rollout_goes_on_from_a_status_of_format_1(self):
         after = (FORMAT_1 / "rollout/manifest.yaml").read_text()
