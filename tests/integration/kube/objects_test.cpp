@@ -44,8 +44,10 @@ TEST_CASE("a Node is read with its metadata and its Ready condition") {
       {"type": "DiskPressure", "status": "False", "lastTransitionTime": "2025-02-01T00:00:00Z"},
       {"type": "Ready", "status": "True", "lastTransitionTime": "2025-03-01T00:00:00Z"}]}})");
   const NodeMetadata metadata{{{"a", ""}}, {{"b", "c"}}, {{"k", "", "NoExecute"}}};
-  CHECK((kube::node_from(object) == Node{"n", "uid-n", "7", metadata, true, Readiness::Ready,
-                                         *parse_time("2025-03-01T00:00:00Z"), "v1.34.3"}));
+  Node expected{"n",      "uid-n", "7", metadata, true, Readiness::Ready, *parse_time("2025-03-01T00:00:00Z"),
+                "v1.34.3"};
+  expected.created = *parse_time("2025-01-01T00:00:00Z");
+  CHECK((kube::node_from(object) == expected));
 
   object["status"]["conditions"][1]["status"] = "Unknown";
   CHECK(kube::node_from(object).readiness == Readiness::Unreachable);
