@@ -29,7 +29,8 @@ std::optional<Wait> DrainRound::recovery_wait(const Node& node, const RecoveryTe
   for (const auto* group : replicas_.groups_drained_from(node)) {
     const bool is_only_ending = group->has_leaving_pod && group->unready_pod == nullptr;
     // A pod on an unreachable node ends, and gets its successor, only when the Node goes.
-    const bool ends_with_node = is_only_ending && node.readiness == Readiness::Unreachable;
+    const bool ends_with_node =
+        is_only_ending && node.readiness == Readiness::Unreachable && group->leaving_from.contains(node.name);
     if (!must_recover(*group, terms) || (ends_with_node && !has_more_to_lose(*group, terms))) continue;
     if (group->changes_at) pass_.observe_again_by(*group->changes_at);
     if (awaited == nullptr) awaited = group;

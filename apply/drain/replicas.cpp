@@ -193,6 +193,7 @@ void Replicas::count(const Pod& pod, const DrainMemory& memory, const DrainPolic
   const bool leaving = is_leaving(pod, memory) || (!pod.node.empty() && !node_names_.contains(pod.node));
   if (pod.ready && !leaving) return count_ready(pod, memory, now, group);
   group.has_leaving_pod |= leaving;
+  if (leaving) group.leaving_from.insert(pod.node);
   group.unschedulable += pod.unschedulable ? 1 : 0;
   if (pod.unschedulable) group.unschedulable_pod = &pod;
   if (!leaving) note_unready(pod, group);

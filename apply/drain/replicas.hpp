@@ -72,7 +72,8 @@ struct ReplicaGroup {
   int just_down = 0;       // Those that have not been down for `brokenAfter`, so may be starting or stopping.
   std::optional<Time> changes_at;  // When that number falls.
   bool has_leaving_pod = false;
-  int pods = 0;  // Those that exist, in whatever state.
+  std::set<std::string> leaving_from;  // The nodes of such pods.
+  int pods = 0;                        // Those that exist, in whatever state.
   int unschedulable = 0;
   int settling = 0;  // Ready, but not yet for its `minReadySeconds`.
   const Pod* unschedulable_pod = nullptr;
