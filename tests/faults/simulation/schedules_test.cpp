@@ -58,8 +58,10 @@ TEST_CASE("random schedules keep every promise after every call, and converge on
 TEST_CASE("rare schedules beyond the usual seeds keep every promise") {
   // Each with a line of its story, so that a change to the generator cannot leave it testing nothing.
   const std::map<int, std::string> rare{
-      {6139, "person: reverts a bad pool"},       // A gate waits for a pod that needs its old host back.
-      {7673, "upgraded the etcd member"},         // A surplus member lacks the patch, and a reboot has begun.
+      {6139, "person: reverts a bad pool"},  // A gate waits for a pod that needs its old host back.
+      {7673, "upgraded the etcd member"},    // A surplus member lacks the patch, and a reboot has begun.
+      {8905,
+       "nodes fail together"},  // A moved pod ends on another node than the unreachable one that it left.
       {17844, "counts in the topology spread"}};  // A later pool's old node keeps a replica Pending.
   for (const auto& entry : rare) {
     CAPTURE(entry.first);
