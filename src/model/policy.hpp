@@ -10,6 +10,7 @@
 #include "model/gate.hpp"
 #include "model/risk.hpp"
 #include "model/time.hpp"
+#include "model/volume_rule.hpp"
 #include "model/window.hpp"
 
 namespace repool {
@@ -26,6 +27,9 @@ struct DrainPolicy {
   Duration broken_after = 15s;
   std::optional<Duration>
       job_timeout;  // How long a drain waits for a pod that must finish. Unset: until it does.
+  bool surge = true;
+  // From a node's exclusion from load balancers to its stop, in a cluster that has any.
+  Duration load_balancer_delay = 30s;
   bool operator==(const DrainPolicy&) const = default;
 };
 
@@ -50,6 +54,7 @@ struct Policy {
   std::optional<Duration> backup_interval;  // Unset: etcd is backed up only before it is changed.
   std::optional<Duration> max_node_age;     // Unset: no machine is replaced for its age.
   FirewallSources firewall;
+  std::vector<VolumeRule> local_volumes;  // The first that selects a claim counts.
   bool operator==(const Policy&) const = default;
 };
 

@@ -7,6 +7,7 @@
 #include "manifest/policy/addons.hpp"
 #include "manifest/policy/gates.hpp"
 #include "manifest/policy/host_files.hpp"
+#include "manifest/policy/local_volumes.hpp"
 #include "manifest/policy/modules.hpp"
 #include "manifest/policy/patches.hpp"
 #include "manifest/policy/risk_names.hpp"
@@ -34,6 +35,8 @@ DrainPolicy read_drain_policy(const Field& field, DiagnosticCollector& collector
       read_duration(field["unreachableTimeout"], drain.unreachable_timeout, collector);
   drain.broken_after = read_duration(field["brokenAfter"], drain.broken_after, collector);
   if (const auto& bound = field["jobTimeout"]) drain.job_timeout = read_duration(bound, 0s, collector);
+  if (const auto& surge = field["surge"]) drain.surge = surge.flag;
+  drain.load_balancer_delay = read_duration(field["loadBalancerDelay"], drain.load_balancer_delay, collector);
   drain.allow_unmanaged_pods = field["allowUnmanagedPods"].flag;
   if (field["onTimeout"].text == "DeleteNode") drain.on_timeout = OnDrainTimeout::DeleteNode;
   if (drain.on_timeout == OnDrainTimeout::DeleteNode && drain.timeout == 0s) {
@@ -80,6 +83,7 @@ Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFile
   if (known) policy.known_risks = std::move(*known);
   policy.gates = read_gates(spec["gates"], source["gates"], collector);
   policy.drain = read_drain_policy(spec["drain"], collector);
+  policy.local_volumes = read_local_volumes(spec["localVolumes"], collector);
   policy.suspended = spec["suspend"].flag;
   policy.windows = read_windows(spec["windows"], collector);
   return policy;

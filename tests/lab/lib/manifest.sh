@@ -22,13 +22,13 @@ manifest() {
 
 # What an air-gapped site would write, and what a shared kernel needs.
 policy() {
-  jq -n --arg server "$package_server" --arg registry "$registry" --arg etcd "$etcd_tag" \
+  jq -n --arg server "$package_server" --arg registry "$registry" --arg etcd "$etcd_tag" --argjson min_ready "${min_ready_seconds:-2}" \
     --rawfile key "$image/repositories/debian/Release.key" '
     def probe_rarely($name): {spec: {containers: [{$name, readinessProbe: {periodSeconds: 10}}]}};
     def patient: {timeouts: {etcdAPICall: "10m", controlPlaneComponentHealthCheck: "10m", kubernetesAPICall: "5m"}};
     {apiVersion: "repool.dev/v1", kind: "RolloutPolicy", metadata: {name: "lab"},
      spec: {
-       minReadySeconds: 2,
+       minReadySeconds: $min_ready,
        packageRepository: {url: "http://\($server)/kubernetes/v{minor}/deb/", $key},
        imageRepository: $registry,
        # The lab has no image of the agent.
