@@ -50,7 +50,7 @@ ObservedCluster Observer::observe(const ClusterContext& cluster_context) {
     if (ask && observed.api && cluster_context.spec != nullptr) measure_etcd(cluster);
     if (observed.api) observed.observation.nodes = observed.api->nodes();
     if (observed.api && has_addons(cluster_context)) {
-      if (!addons_) addons_ = observed.api->addons().survey();
+      if (!addons_) addons_ = observed.api->addons().survey(cluster_context.spec->addons);
       observed.observation.addons = *addons_;
     }
   } catch (const Unavailable& error) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "model/addon.hpp"
 
@@ -34,7 +35,7 @@ class Addons {
  public:
   virtual ~Addons() = default;
 
-  virtual AddonSurvey survey() = 0;
+  virtual AddonSurvey survey(const std::vector<Addon>& wanted) = 0;
   // With no state, the add-on is forgotten.
   virtual void store(const std::string& name, const std::optional<AddonState>& state) = 0;
   // Returns once its pods are Ready, or it has failed and has been undone as far as is safe.

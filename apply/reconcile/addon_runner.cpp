@@ -9,11 +9,6 @@ namespace {
 
 constexpr Duration addon_retry = 1min;
 
-AddonState state_in(const AddonSurvey& seen, const std::string& name) {
-  const auto found = seen.states.find(name);
-  return found == seen.states.end() ? AddonState() : found->second;
-}
-
 std::string failure_message(const Addon& addon, const AddonOutcome& outcome, bool is_half_applied) {
   const auto* opt_out = addon.is_built_in() ? ". To do without it, set enforceNetworkPolicies: false" : "";
   if (outcome.result == AddonOutcome::Result::Refused)
@@ -36,7 +31,7 @@ bool only_failed_addon_left(const ClusterPlan& plan, const std::vector<Wait>& wa
 std::vector<const ClusterStep*> AddonRunner::ready_steps(const ClusterPlan& plan,
                                                          const ClusterObservation& seen) const {
   const auto is_due = [&](const Addon& addon) {
-    const auto failure = state_in(seen.addons, addon.name).failure;
+    const auto failure = seen.addons.state_of(addon.name).failure;
     if (!failure || failure->digest != addon.digest || failure->commit != source_revision_.commit)
       return true;
     // Each try would take the same pods down again.
@@ -59,7 +54,7 @@ void AddonRunner::take(Pass& pass, const ClusterStep& step, const AddonSurvey& s
     errors_.erase(step.name);
     try {
       const auto* change = step.as<ApplyAddon>();
-      change != nullptr ? apply(pass, *change, state_in(seen, step.name)) : remove(pass, step);
+      change != nullptr ? apply(pass, *change, seen.state_of(step.name)) : remove(pass, step);
     } catch (const LeaseLost&) {
       throw;
     } catch (const Error& error) {
@@ -100,7 +95,7 @@ void AddonRunner::apply(Pass& pass, const ApplyAddon& change, const AddonState& 
   if (change.awaits_pods && !retries_.contains(addon.name))
     pass.note(fmt::format("applying add-on {} ({})", addon.name, addon.summary));
   const auto outcome = addons.apply({.addon = addon,
-                                     .is_new = change.is_new,
+                                     .is_new = change.is_new(),
                                      .awaits_pods = change.awaits_pods,
                                      .runs_hooks = target_of(source_revision_) != Target::Sandbox,
                                      .was_unfinished = before.unfinished,

@@ -31,19 +31,20 @@ class AddonPlanner {
   }
 
   void consider(const Addon& addon) {
-    const auto found = seen_.states.find(addon.name);
-    const auto state = found == seen_.states.end() ? AddonState() : found->second;
-    const bool is_new = state.digest.empty();
+    const auto state = seen_.state_of(addon.name);
+    const bool takes_over = seen_.taken_over.contains(addon.name);
+    const bool is_new = state.digest.empty() && !takes_over;
     const bool was_deleted = addon.is_built_in() && seen_.agent == Agent::Absent;
     if (state.digest == addon.digest && !state.unfinished && !was_deleted) return;
 
-    const auto* why = is_new                         ? "new"
+    const auto* why = takes_over                     ? "takes over its Helm release, whose values are reset"
+                      : is_new                       ? "new"
                       : state.digest != addon.digest ? "changed"
                       : state.unfinished             ? "left unfinished"
                                                      : "deleted";
     const bool is_needed_by_nodes = addon.before_nodes && !all_nodes_are_ready();
     ClusterStep step{
-        .change = ApplyAddon{addon, is_new, !addon.is_built_in() && !is_needed_by_nodes, state.digest},
+        .change = ApplyAddon{addon, !addon.is_built_in() && !is_needed_by_nodes, state.digest},
         .name = addon.name,
         .reason = fmt::format("{}: {}", why, addon.summary),
         // What is half applied, or what no node works without, cannot wait for days.

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -72,6 +73,12 @@ struct AddonSurvey {
   AddonStates states;
   Agent agent = Agent::Absent;        // The DaemonSet that enforces NetworkPolicies.
   bool has_network_policies = false;  // Only asked while there is no agent.
+  std::set<std::string> taken_over;   // The charts that repool has not applied, but that have a release.
+
+  AddonState state_of(const std::string& name) const {
+    const auto found = states.find(name);
+    return found == states.end() ? AddonState() : found->second;
+  }
 };
 
 }  // namespace repool

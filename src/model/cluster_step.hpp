@@ -13,9 +13,10 @@ namespace repool {
 
 struct ApplyAddon {
   Addon addon;
-  bool is_new = false;
   bool awaits_pods = true;     // Not while the nodes that would run them are waiting for this add-on.
   std::string applied_digest;  // Of what the cluster has.
+
+  bool is_new() const { return applied_digest.empty(); }
 };
 
 // The objects of a policy's add-on stay, since they may hold data. Those of repool's own are deleted.

@@ -34,9 +34,9 @@ std::string group_text(const StepGroup& group, Style style) {
 
 std::string cluster_step_line(const ClusterStep& step, Style style) {
   const auto* apply = step.as<ApplyAddon>();
-  const auto sign = step.as<RemoveAddon>() != nullptr   ? Action::RemoveNode
-                    : apply != nullptr && apply->is_new ? Action::CreateNode
-                                                        : Action::UpdateNode;
+  const auto sign = step.as<RemoveAddon>() != nullptr     ? Action::RemoveNode
+                    : apply != nullptr && apply->is_new() ? Action::CreateNode
+                                                          : Action::UpdateNode;
   return fmt::format("  {} ({}): {}\n", signed_name(sign, step.name, style), words_of(step).noun,
                      style(Tone::Plain, step.reason));
 }

@@ -5,6 +5,7 @@
 
 #include "kube/addons/attempt.hpp"
 #include "kube/addons/helm.hpp"
+#include "kube/addons/helm_release.hpp"
 #include "kube/addons/manifests.hpp"
 #include "kube/addons/state.hpp"
 #include "kube/objects/fields.hpp"
@@ -36,8 +37,15 @@ class ApiAddons final : public apply::Addons {
   ApiAddons(Client& client, Connection connection, std::stop_token stop)
       : client_(client), connection_(std::move(connection)), stop_(std::move(stop)) {}
 
-  AddonSurvey survey() override {
+  AddonSurvey survey(const std::vector<Addon>& wanted) override {
     AddonSurvey survey{.states = read_addon_states(client_, stop_)};
+    for (const auto& addon : wanted) {
+      const auto state = survey.state_of(addon.name);
+      if (!addon.content->helm || !state.digest.empty() || state.unfinished) continue;
+      const apply::AddonRequest request{addon};
+      const AddonAttempt attempt{client_, request, stop_};
+      if (!HelmRelease(attempt).revisions().empty()) survey.taken_over.insert(addon.name);
+    }
     const auto agent =
         read_object(client_, fmt::format("{}/{}", daemon_sets_path, network_policy_agent), stop_);
     if (agent.is_null()) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 
 #include "kube/addons/helm_program.hpp"
 #include "kube/addons/helm_release.hpp"
@@ -26,6 +27,13 @@ bool is_pending(const Revisions& revisions) {
   return !revisions.empty() && revisions.rbegin()->second.starts_with("pending");
 }
 
+bool is_from_dead_webhook(const std::string& trouble) {
+  return trouble.find("failed calling webhook") != std::string::npos;
+}
+
+// Returns what went wrong, or nothing.
+using Try = std::function<std::string()>;
+
 class ChartInstall {
  public:
   ChartInstall(const AddonAttempt& attempt, const Connection& connection)
@@ -36,14 +44,21 @@ class ChartInstall {
     auto before = release_.revisions();
     if (auto obstacle = obstacle_in(before); !obstacle.empty()) return {Result::Refused, obstacle};
     const bool is_first_try = before.empty() && !attempt_.request.was_unfinished;
-    release_.keep_data();
-    if (attempt_.request.was_unfinished) before = recovered(before);
+    if (attempt_.request.was_unfinished) {
+      keep_data_after_failure();
+      before = recovered(before);
+    }
+    keep_data();
     auto cause = upgrade();
     if (cause.empty()) {
       // Helm's own wait passes with pods down, and fails for a claim or a LoadBalancer that nothing needs
       // yet.
       cause = await_rollout(attempt_, release_.workloads(), attempt_.new_deadline());
-      if (cause.empty()) return {};
+      if (cause.empty()) {
+        // The next upgrade requires these marks, and may itself be the fix for a webhook that refuses them.
+        past_webhook([&] { return trouble_keeping_data(); });
+        return {};
+      }
     } else if (release_.revisions() == before) {
       return {Result::Refused, cause};
     }
@@ -92,27 +107,63 @@ class ChartInstall {
     return helm_.run(std::move(arguments));
   }
 
+  // Returns whether the release has any.
+  bool keep_data() const {
+    const auto revisions = release_.revisions();
+    if (revisions.empty()) return false;
+    const int latest = revisions.rbegin()->first;
+    auto manifests = helm_.manifest(latest);
+    if (const auto good = last_deployed(revisions); good && *good != latest)
+      manifests += helm_.manifest(*good);
+    return release_.keep_data(manifests);
+  }
+
+  std::string trouble_keeping_data(bool* has_data = nullptr) const {
+    try {
+      const bool any = keep_data();
+      if (has_data != nullptr) *has_data = any;
+      return "";
+    } catch (const Error& error) {
+      attempt_.require_go_on();
+      return error.what();
+    }
+  }
+
+  bool keep_data_after_failure() const {
+    bool has_data = false;
+    const auto trouble = without_dead_webhooks([&] { return trouble_keeping_data(&has_data); });
+    if (!trouble.empty()) throw Error(trouble);
+    return has_data;
+  }
+
+  // The API server follows a change of a webhook, or of its endpoints, a moment later.
+  std::string past_webhook(const Try& run) const {
+    const auto deadline = std::chrono::steady_clock::now() + 10s;
+    auto trouble = run();
+    while (is_from_dead_webhook(trouble) && attempt_.pause_before(deadline)) trouble = run();
+    return trouble;
+  }
+
+  // The chart's own dead webhook may refuse each write. A rollback makes those of its revision again.
+  std::string without_dead_webhooks(const Try& run) const {
+    auto trouble = run();
+    if (!is_from_dead_webhook(trouble)) return trouble;
+    release_.delete_webhooks();
+    return past_webhook(run);
+  }
+
   // To that revision, or to none.
   std::string go_back(const std::optional<int>& good) const {
-    const auto run = [&] {
+    return without_dead_webhooks([&] {
       return good ? helm_.run({"rollback", addon_.name, std::to_string(*good)})
                   : helm_.run({"uninstall", addon_.name});
-    };
-    auto trouble = run();
-    if (trouble.find("failed calling webhook") == std::string::npos) return trouble;
-    // The chart's own dead webhook may keep Helm from writing. A rollback makes those of its revision again.
-    release_.delete_webhooks();
-    // The API server drops a webhook a moment after its deletion.
-    const auto deadline = std::chrono::steady_clock::now() + 10s;
-    while (trouble.find("failed calling webhook") != std::string::npos && attempt_.pause_before(deadline))
-      trouble = run();
-    return trouble;
+    });
   }
 
   // Returns why it could not be undone, or nothing.
   std::string undo(const std::optional<int>& good, bool is_first_try) const {
     try {
-      const bool has_data = release_.keep_data();
+      const bool has_data = keep_data_after_failure();
       if (!good && (has_data || !is_first_try)) {
         release_.delete_webhooks();
         return "it stays installed without its webhooks, since an uninstall could delete data";

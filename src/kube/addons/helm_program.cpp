@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
+#include "model/error.hpp"
 #include "model/text.hpp"
 #include "model/url.hpp"
 #include "support/base64.hpp"
 #include "support/log.hpp"
-#include "support/process/process.hpp"
 
 namespace repool::kube {
 namespace {
@@ -67,19 +67,32 @@ HelmProgram::HelmProgram(const AddonAttempt& attempt, const Connection& connecti
   kubeconfig_.emplace(kubeconfig_for_helm(connection, forward_));
 }
 
+Command HelmProgram::command(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), "helm");
+  arguments.insert(arguments.end(),
+                   {"--kubeconfig=" + kubeconfig_->path(), "--namespace=" + attempt_.addon().ns});
+  return {std::move(arguments), helm_environment(folder_.path()), folder_.path()};
+}
+
+std::string HelmProgram::manifest(int revision) const {
+  auto result = run_process(
+      command({"get", "manifest", attempt_.addon().name, fmt::format("--revision={}", revision)}), 1min);
+  if (result.exit_code != 0) throw Error(error_in_transcript(result.errors));
+  return std::move(result.output);
+}
+
 std::string HelmProgram::run(std::vector<std::string> arguments) const {
   const Addon& addon = attempt_.addon();
   attempt_.require_go_on();
   log::debug(fmt::format("helm {}, for add-on {}", arguments.front(), addon.name));
   // With a server-side apply, one `kubectl scale` would make every upgrade and rollback a conflict.
   if (!is_helm_3_ && arguments.front() != "uninstall") arguments.emplace_back("--server-side=false");
-  arguments.insert(arguments.begin(), "helm");
-  arguments.insert(arguments.end(), {"--kubeconfig=" + kubeconfig_->path(), "--namespace=" + addon.ns,
-                                     "--timeout=" + format_duration(addon.timeout)});
+  arguments.push_back("--timeout=" + format_duration(addon.timeout));
   if (!attempt_.request.runs_hooks) arguments.emplace_back("--no-hooks");
   const MemoryFile transcript;
-  Process process(
-      {std::move(arguments), helm_environment(folder_.path()), folder_.path(), transcript.path()});
+  auto helm = command(std::move(arguments));
+  helm.log_file = transcript.path();
+  Process process(helm);
   // Helm's timeout holds for each wait and hook, and not for a download.
   const auto limit = 3 * addon.timeout + 2min;
   const auto deadline = std::chrono::steady_clock::now() + limit;

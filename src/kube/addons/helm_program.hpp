@@ -8,6 +8,7 @@
 #include "kube/addons/attempt.hpp"
 #include "support/loopback_forward.hpp"
 #include "support/memory_file.hpp"
+#include "support/process/process.hpp"
 #include "support/work_folder.hpp"
 
 namespace repool::kube {
@@ -20,8 +21,12 @@ class HelmProgram {
   const WorkFolder& folder() const { return folder_; }
   // Returns Helm's error on one line, or nothing if it succeeds.
   std::string run(std::vector<std::string> arguments) const;
+  // The objects of that revision, as YAML. Throws on failure.
+  std::string manifest(int revision) const;
 
  private:
+  Command command(std::vector<std::string> arguments) const;
+
   const AddonAttempt& attempt_;
   bool is_helm_3_;
   WorkFolder folder_{"helm"};

@@ -21,16 +21,26 @@ class HelmRelease {
   std::string other_namespace() const;
   std::vector<std::string> workloads() const;
 
-  // Has Helm leave the release's namespaces, definitions, volumes and claims when an upgrade or a rollback
-  // drops them. Returns whether there are any. `helm uninstall` does not read this mark.
-  bool keep_data() const;
+  // Has Helm leave the release's namespaces, definitions, volumes, claims and custom resources when an
+  // upgrade or a rollback drops them. Returns whether there are any. `helm uninstall` does not read this
+  // mark. `manifests` are those of the revisions whose objects may be in the cluster.
+  bool keep_data(const std::string& manifests) const;
   void delete_revision(int revision) const;
   // Those of its objects that make the API server call its pods.
   void delete_webhooks() const;
 
  private:
-  // Their API paths. Of a collection such as {"/apis/apps/v1", "deployments"}.
-  std::vector<std::string> objects_in(const char* api, const char* resource) const;
+  struct Collection {
+    std::string api;       // "/apis/apps/v1"
+    std::string resource;  // "deployments"
+  };
+  struct Object {
+    std::string path;
+    bool is_kept = false;
+  };
+
+  std::vector<Object> objects_in(const Collection& collection) const;
+  std::vector<Collection> custom_collections(const std::string& manifests) const;
 
   const AddonAttempt& attempt_;
 };

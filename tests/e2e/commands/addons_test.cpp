@@ -213,6 +213,45 @@ data:
   CHECK(addon_failure(project) == Naming{"nothing was changed", "namespace default"});
 }
 
+TEST_CASE("S47: a chart's custom resources outlast a takeover, an upgrade and a rollback that drop them") {
+  Project project("databases");
+  write_chart(project);
+  project.write("definition.yaml", R"(apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: databases.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Database, plural: databases}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+)");
+  project.write("chart/templates/databases.yaml", R"({{ range .Values.databases }}
+---
+{"apiVersion": "example.com/v1", "kind": "Database", "metadata": {"name": "{{ . }}"}}
+{{ end }}
+)");
+  const std::string definition = "addons: [{name: operator, manifests: [definition.yaml]}";
+  const auto push = [&](const std::string& values, const std::string& timeout = "2m") {
+    project.push(addon_pools, definition + ", {name: app, timeout: " + timeout +
+                                  ", helm: {chart: ./chart, values: {" + values + "}}}]");
+  };
+  push("databases: [first]");
+  project.reconcile();
+  auto& api = project.api();
+  // As if a person had installed it.
+  project.push(addon_pools, definition + "]");
+  project.reconcile();
+  kubectl(api, {"annotate", "database/first", "helm.sh/resource-policy-"});
+
+  push("databases: [second]");
+  CHECK(project.run({"plan"}).output == Containing{"takes over its Helm release"});
+  project.reconcile();
+  push("databases: [third], delay: 1h", "3s");
+  CHECK(addon_failure(project) == Containing{"undone"});
+  for (const std::string name : {"first", "second", "third"})
+    CHECK_MESSAGE(api.exists("/apis/example.com/v1/namespaces/default/databases/" + name), name);
+}
+
 TEST_CASE("the API server takes the NetworkPolicy agent's objects, and they are deleted again") {
   Project project("agent");
   project.push(addon_pools);
@@ -220,21 +259,21 @@ TEST_CASE("the API server takes the NetworkPolicy agent's objects, and they are 
   auto& api = project.api();
   const auto cluster = kube::open_cluster(api.connection(), {});
   auto& addons = cluster->addons();
-  CHECK_FALSE(addons.survey().has_network_policies);
+  CHECK_FALSE(addons.survey({}).has_network_policies);
   kubectl(api, {"apply", "-f", "-"},
           "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: "
           "{podSelector: {}}}");
-  CHECK(addons.survey().has_network_policies);
+  CHECK(addons.survey({}).has_network_policies);
 
   const auto agent = manifest::network_policy_agent_from("");
   CHECK(addons.apply({.addon = agent}).cause == "");
-  CHECK(addons.survey().agent == Agent::Ours);
+  CHECK(addons.survey({}).agent == Agent::Ours);
   CHECK(
       api.get(
           "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-network-policies")["status"]["numberReady"] ==
       2);
   addons.delete_agent();
-  CHECK(addons.survey().agent == Agent::Absent);
+  CHECK(addons.survey({}).agent == Agent::Absent);
   CHECK_FALSE(api.exists("/apis/rbac.authorization.k8s.io/v1/clusterroles/kube-network-policies"));
 }
 

@@ -1,18 +1,11 @@
 // The random schedules again, while add-ons come, change, break and go.
-#include <cstdlib>
 #include <iostream>
 
 #include "model/text.hpp"
-#include "tests/faults/simulation/schedule.hpp"
+#include "tests/faults/simulation/seeds.hpp"
 
 namespace repool::test {
 namespace {
-
-#ifdef __SANITIZE_ADDRESS__
-constexpr int usual_addon_edits = 8;
-#else
-constexpr int usual_addon_edits = 400;
-#endif
 
 // It has dice of its own. When the faults stop, a broken add-on is reverted.
 class AddonEdits {
@@ -102,21 +95,13 @@ class AddonEdits {
 
 TEST_CASE(
     "S47: random schedules keep every promise while add-ons change and break, and end with the policy's") {
-  const char* given = std::getenv("REPOOL_ADDONS");
-  const int seeds = given == nullptr ? usual_addon_edits : parse_count(given).value();
   int failures_kept = 0;
   int half_applied = 0;
-  int failures = 0;
-  for (int seed = 1; seed <= seeds && failures < 20; ++seed) {
-    const AddonEdits edits(seed, false);
-    const auto& violations = edits.schedule.simulation.oracle.violations;
+  const bool were_enough = play_seeds<AddonEdits>([&](const AddonEdits& edits) {
     failures_kept += edits.failures_kept;
     half_applied += edits.half_applied;
-    if (violations.empty()) continue;
-    if (failures++ == 0) std::cout << AddonEdits(seed, true).schedule.simulation.story();
-    FAIL_CHECK("seed " << seed << " breaks " << violations.front());
-  }
-  if (seeds < 400) return;
+  });
+  if (!were_enough) return;
   std::cout << failures_kept << " runs found an add-on undone, and " << half_applied << " half applied\n";
   CHECK(failures_kept > 0);
   CHECK(half_applied > 0);

@@ -1,19 +1,12 @@
 // The random schedules again, under a policy that is now and then suspended, or whose windows close.
-#include <cstdlib>
 #include <iostream>
 #include <utility>
 
 #include "model/text.hpp"
-#include "tests/faults/simulation/schedule.hpp"
+#include "tests/faults/simulation/seeds.hpp"
 
 namespace repool::test {
 namespace {
-
-#ifdef __SANITIZE_ADDRESS__
-constexpr int usual_calendars = 8;
-#else
-constexpr int usual_calendars = 400;
-#endif
 
 // It has dice of its own, and amends the policy only for as long as the faults last.
 class Calendar {
@@ -60,20 +53,13 @@ class Calendar {
 }  // namespace
 
 TEST_CASE("S31, S32: random schedules keep every promise while windows close and the policy is suspended") {
-  const char* given = std::getenv("REPOOL_CALENDARS");
-  const int seeds = given == nullptr ? usual_calendars : parse_count(given).value();
   int overruns = 0;
   int pauses = 0;
-  for (int seed = 1; seed <= seeds; ++seed) {
-    const Calendar calendar(seed, false);
-    const auto& oracle = calendar.schedule.simulation.oracle;
-    overruns += oracle.overruns;
-    pauses += oracle.pauses;
-    if (oracle.violations.empty()) continue;
-    std::cout << Calendar(seed, true).schedule.simulation.story();
-    FAIL("seed " << seed << " breaks " << oracle.violations.front());
-  }
-  if (seeds < 400) return;
+  const bool were_enough = play_seeds<Calendar>([&](const Calendar& calendar) {
+    overruns += calendar.schedule.simulation.oracle.overruns;
+    pauses += calendar.schedule.simulation.oracle.pauses;
+  });
+  if (!were_enough) return;
   std::cout << overruns << " steps ended a node's turn after its window, and " << pauses
             << " drains were paused\n";
   CHECK(overruns > 0);

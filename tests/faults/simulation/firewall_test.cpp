@@ -1,20 +1,14 @@
 // The random schedules again, on cloud servers whose firewalls drift, and whose policy may lock repool out.
 #include <algorithm>
-#include <cstdlib>
 #include <iostream>
 #include <utility>
 
 #include "model/text.hpp"
-#include "tests/faults/simulation/schedule.hpp"
+#include "tests/faults/simulation/seeds.hpp"
 
 namespace repool::test {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
-constexpr int usual_firewalls = 8;
-#else
-constexpr int usual_firewalls = 400;
-#endif
 constexpr const char* elsewhere = "192.0.2.0/24";
 
 // It has dice of its own. When the faults stop, a commit that has locked repool out is reverted.
@@ -77,21 +71,10 @@ class FirewallEdits {
 }  // namespace
 
 TEST_CASE("S46: random schedules keep every promise while firewalls change, and recover from a lockout") {
-  const char* given = std::getenv("REPOOL_FIREWALLS");
-  const int seeds = given == nullptr ? usual_firewalls : parse_count(given).value();
   int lockouts = 0;
-  const char* from = std::getenv("REPOOL_FIRST_SEED");
-  const int first = from == nullptr ? 1 : parse_count(from).value();
-  int failures = 0;
-  for (int seed = first; seed < first + seeds && failures < 20; ++seed) {
-    const FirewallEdits edits(seed, false);
-    const auto& violations = edits.schedule.simulation.oracle.violations;
-    lockouts += edits.lockouts;
-    if (violations.empty()) continue;
-    if (failures++ == 0) std::cout << FirewallEdits(seed, true).schedule.simulation.story();
-    FAIL_CHECK("seed " << seed << " breaks " << violations.front());
-  }
-  if (seeds < 400) return;
+  const bool were_enough =
+      play_seeds<FirewallEdits>([&](const FirewallEdits& edits) { lockouts += edits.lockouts; });
+  if (!were_enough) return;
   std::cout << lockouts << " runs began locked out of the control nodes\n";
   CHECK(lockouts > 0);
 }

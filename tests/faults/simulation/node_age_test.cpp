@@ -1,19 +1,13 @@
 // The random schedules again, while machines reach a `maxNodeAge` that is now and then taken out.
-#include <cstdlib>
 #include <iostream>
 
 #include "model/identity.hpp"
 #include "model/text.hpp"
-#include "tests/faults/simulation/schedule.hpp"
+#include "tests/faults/simulation/seeds.hpp"
 
 namespace repool::test {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
-constexpr int usual_agings = 8;
-#else
-constexpr int usual_agings = 400;
-#endif
 constexpr Duration max_age = 24h;
 
 // It has dice of its own, and changes ages and the policy only for as long as the faults last.
@@ -80,23 +74,13 @@ class Aging {
 
 TEST_CASE(
     "S45: random schedules keep every promise while machines reach maxNodeAge, and leave none too old") {
-  const char* given = std::getenv("REPOOL_AGINGS");
-  const int seeds = given == nullptr ? usual_agings : parse_count(given).value();
   int successors = 0;
   int called_off = 0;
-  const char* from = std::getenv("REPOOL_FIRST_SEED");
-  const int first = from == nullptr ? 1 : parse_count(from).value();
-  int failures = 0;
-  for (int seed = first; seed < first + seeds && failures < 20; ++seed) {
-    const Aging aging(seed, false);
-    const auto& oracle = aging.schedule.simulation.oracle;
-    successors += oracle.successors;
+  const bool were_enough = play_seeds<Aging>([&](const Aging& aging) {
+    successors += aging.schedule.simulation.oracle.successors;
     called_off += aging.called_off;
-    if (oracle.violations.empty()) continue;
-    if (failures++ == 0) std::cout << Aging(seed, true).schedule.simulation.story();
-    FAIL_CHECK("seed " << seed << " breaks " << oracle.violations.front());
-  }
-  if (seeds < 400) return;
+  });
+  if (!were_enough) return;
   std::cout << successors << " machines got a successor, and " << called_off
             << " replacements were called off\n";
   CHECK(successors > 0);

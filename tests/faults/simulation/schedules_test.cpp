@@ -1,8 +1,7 @@
-#include <cstdlib>
 #include <iostream>
 
 #include "model/text.hpp"
-#include "tests/faults/simulation/schedule.hpp"
+#include "tests/faults/simulation/seeds.hpp"
 
 namespace repool::test {
 namespace {
@@ -15,13 +14,6 @@ constexpr int usual_seeds = 2000;
 // So many schedules meet even the rarest kind of event.
 constexpr int seeds_for_all_kinds = 2000;
 
-int setting(const char* variable, int fallback) {
-  const char* text = std::getenv(variable);
-  const auto number = text == nullptr ? fallback : parse_count(text);
-  REQUIRE_MESSAGE(number > 0, variable << std::string(" has to be a whole number from 1"));
-  return *number;
-}
-
 std::string story_of(int seed) {
   Schedule again(seed, true);
   again.play();
@@ -31,9 +23,9 @@ std::string story_of(int seed) {
 }  // namespace
 
 TEST_CASE("random schedules keep every promise after every call, and converge once the faults stop") {
-  const int first = setting("REPOOL_FIRST_SEED", 1);
-  const int seeds = setting("REPOOL_SEEDS", usual_seeds);
-  const int most_failures = setting("REPOOL_MOST_FAILURES", 1);
+  const int first = seed_setting("REPOOL_FIRST_SEED", 1);
+  const int seeds = seed_setting("REPOOL_SEEDS", usual_seeds);
+  const int most_failures = seed_setting("REPOOL_MOST_FAILURES", 1);
   std::map<std::string, int> counts;
   int failures = 0;
   for (int seed = first; seed < first + seeds; ++seed) {

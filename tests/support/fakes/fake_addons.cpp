@@ -11,13 +11,14 @@ Addon fake_addon(const std::string& name, const std::string& version) {
           .digest = name + version};
 }
 
-AddonSurvey FakeAddons::survey() {
+AddonSurvey FakeAddons::survey(const std::vector<Addon>& /*wanted*/) {
   return timeline_.call("read-addons", [&] { return seen; });
 }
 
 void FakeAddons::store(const std::string& name, const std::optional<AddonState>& state) {
   timeline_.call("store-addon " + name, [&] {
     seen.states.erase(name);
+    seen.taken_over.erase(name);
     if (state) seen.states[name] = *state;
   });
 }

@@ -15,7 +15,7 @@ class FakeAddons : public apply::Addons {
  public:
   explicit FakeAddons(Timeline& timeline) : timeline_(timeline) {}
 
-  AddonSurvey survey() override;
+  AddonSurvey survey(const std::vector<Addon>& wanted) override;
   void store(const std::string& name, const std::optional<AddonState>& state) override;
   // Its effects are "apply-addon DIGEST" and "undo-addon DIGEST".
   apply::AddonOutcome apply(const apply::AddonRequest& request) override;

@@ -141,6 +141,15 @@ TEST_CASE(
   CHECK(has_wait(world, wait_reasons::outside_window, ""));
 }
 
+TEST_CASE("the takeover of a Helm release waits for a window, as a first install does not") {
+  World world(old_pool(2));
+  world.api().addon_port.seen.taken_over = {"running"};
+  auto desired = with_addons({fake_addon("fresh"), fake_addon("running")});
+  desired.clusters[0].policy = closed_window();
+  CHECK(world.apply(desired) == "Waiting");
+  CHECK(addon_effects(world) == Lines{"apply-addon fresh1"});
+}
+
 TEST_CASE("a cluster that refuses an add-on's state still gets its nodes") {
   World world(old_pool(1));
   world.before_call = [](const std::string& call) {
