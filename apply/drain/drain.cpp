@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "apply/drain/surge.hpp"
 #include "apply/drain/volumes.hpp"
 #include "diff/data/data_markers.hpp"
 #include "diff/scheduling/blocking_nodes.hpp"
@@ -146,6 +147,7 @@ EvictionChoice DrainRound::choose_admitted(const std::vector<DrainTarget>& targe
     auto choice =
         choose_evictions(targets, {nodes_, workloads_, replicas_, backends_, memory_, policy_, gates_, now});
     auto chosen = choice.evict;
+    chosen.insert(chosen.end(), choice.surge.begin(), choice.surge.end());
     for (const auto& gated : choice.gated) chosen.push_back(gated.pod);
     std::map<std::string, DrainMemory::Admission> answers;
     Tasks tasks;
@@ -177,11 +179,22 @@ std::map<std::string, NodeDrain> DrainRound::evict_from(const std::vector<DrainT
   // Pods of one rank go together, and their replacements reach the scheduler before those of the next.
   std::vector<Tasks> stages(1);
   const Pod* last = nullptr;
-  for (const auto* pod : choice.evict) {
+  auto moving = choice.evict;
+  moving.insert(moving.end(), choice.surge.begin(), choice.surge.end());
+  if (!choice.surge.empty())
+    std::ranges::stable_sort(moving, {}, [](const Pod* pod) { return eviction_rank(*pod); });
+  const std::set<const Pod*> surging(choice.surge.begin(), choice.surge.end());
+  for (const auto* pod : moving) {
     if (last != nullptr && placing_rank(last->needs) != placing_rank(pod->needs)) stages.emplace_back();
     last = pod;
-    stages.back().emplace_back([&, pod] { evict(*pod, target_of(*pod), choice.nodes.at(pod->node)); });
+    stages.back().emplace_back([&, pod] {
+      if (!surging.contains(pod)) return evict(*pod, target_of(*pod), choice.nodes.at(pod->node));
+      if (is_still_draining(target_of(*pod)))
+        start_surge(pass_, *pod, *replicas_.group_of(*pod), memory_, mutex_);
+    });
   }
+  for (const auto* pod : choice.undo_surge)
+    stages.back().emplace_back([&, pod] { undo_surge(pass_, *pod, memory_, mutex_); });
   // Each stays an obstacle until its task says otherwise, since a stop keeps tasks from running.
   for (const auto& gated : choice.gated) {
     auto& drain = choice.nodes.at(gated.pod->node);
@@ -189,6 +202,11 @@ std::map<std::string, NodeDrain> DrainRound::evict_from(const std::vector<DrainT
     stages.back().emplace_back([&] { pass_gates(gated, target_of(*gated.pod), targets, drain); });
   }
   pass_.change_in_stages(stages);
+  for (const auto& [pod, cause] : choice.surge_given_up) {
+    if (memory_.evicted.contains(pod->uid))
+      pass_.warn(
+          fmt::format("pod {} was evicted with no Ready replacement, since {}", full_name(*pod), cause));
+  }
   for (const auto& target : targets) {
     if (choice.nodes.at(target.node.name).empty()) requeue_pending(target);
   }

@@ -69,6 +69,8 @@ class DrainRound {
   // replica that it took down would pass for already broken.
   std::optional<Wait> recovery_wait(const Node& node, const RecoveryTerms& terms) const;
 
+  const Workloads& workloads() const { return workloads_; }
+  const Replicas& replicas() const { return replicas_; }
   std::set<std::string> outgoing_nodes() const;
   std::vector<Pod> pods_on(const std::string& node) const;
 

@@ -26,6 +26,7 @@ bool DrainRound::is_in_the_way(const Node& node) const {
 std::optional<Wait> DrainRound::recovery_wait(const Node& node, const RecoveryTerms& terms) const {
   const ReplicaGroup* awaited = nullptr;
   std::vector<std::string> down;
+  bool has_lost_any = false;
   for (const auto* group : replicas_.groups_drained_from(node)) {
     const bool is_only_ending = group->has_leaving_pod && group->unready_pod == nullptr;
     // A pod on an unreachable node ends, and gets its successor, only when the Node goes.
@@ -44,6 +45,7 @@ std::optional<Wait> DrainRound::recovery_wait(const Node& node, const RecoveryTe
         ((!group->has_fault() || may_be_starting) && (!terms.timed_out || is_only_ending)))
       continue;
     down.push_back(describe_down(*group));
+    has_lost_any |= group->has_lost_any();
     if (stuck != nullptr && terms.needs_lost_data(*stuck))
       down.back() += " (its data is on this node, so delete its claim and the pod for it to start empty)";
   }
@@ -54,7 +56,7 @@ std::optional<Wait> DrainRound::recovery_wait(const Node& node, const RecoveryTe
                             until_recovered(*awaited))};
   }
   std::ranges::sort(down);
-  return Wait{node.name, wait_reasons::workload_down,
+  return Wait{node.name, has_lost_any ? wait_reasons::workload_down : wait_reasons::replacement_not_ready,
               fmt::format("the drain of node {} has left {}", node.name, list_some(down, 10))};
 }
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "apply/drain/eviction_guards.hpp"
+#include "apply/drain/surge_guard.hpp"
 #include "diff/scheduling/blocking_nodes.hpp"
 #include "diff/state/node_markers.hpp"
 #include "model/text.hpp"
@@ -23,16 +24,14 @@ std::optional<Time> given_up_at(const Pod& pod, const DrainTarget& target, const
 // By rank. Then a StatefulSet's pods from the highest ordinal down, and all others by name.
 auto eviction_order(const Pod* pod) {
   const auto ordinal = stateful_ordinal(*pod);
-  // A StatefulSet's pods keep their order though their requests differ.
-  return std::tuple(ordinal ? decltype(placing_rank({}))(true, 0) : placing_rank(pod->needs),
-                    std::string_view(pod->ns), std::string_view(ordinal ? pod->owner->name : pod->name),
-                    -ordinal.value_or(0));
+  return std::tuple(eviction_rank(*pod), std::string_view(pod->ns),
+                    std::string_view(ordinal ? pod->owner->name : pod->name), -ordinal.value_or(0));
 }
 
 class EvictionFilter {
  public:
   EvictionFilter(const std::vector<DrainTarget>& targets, const DrainView& view)
-      : view_(view), guards_(targets, view, choice_) {
+      : view_(view), guards_(targets, view, choice_), surge_guard_(view, guards_, choice_) {
     for (const auto& target : targets) {
       targets_[target.node.name] = &target;
       choice_.nodes[target.node.name];
@@ -48,8 +47,9 @@ class EvictionFilter {
     }
     std::ranges::sort(pods, {}, eviction_order);
     std::ranges::stable_partition(pods, [&](const Pod* pod) { return !guards_.is_webhook_backend(*pod); });
-    // One that is in a gate keeps its turn.
-    std::ranges::stable_partition(pods, [&](const Pod* pod) { return view_.gates.is_under_way(*pod); });
+    // One that is in a gate, or has had its replacement made, keeps its turn.
+    std::ranges::stable_partition(
+        pods, [&](const Pod* pod) { return pod->surge || view_.gates.is_under_way(*pod); });
     for (const auto* pod : pods) decide(*pod, *targets_.at(pod->node));
     return std::move(choice_);
   }
@@ -69,7 +69,7 @@ class EvictionFilter {
   // Its replacement may need this node to be back, or to be gone, so it would be down as long as a job runs.
   bool stays_with_jobs(const Pod& pod, const DrainTarget& target) {
     const bool may_need_node = target.comes_back || !pod.needs.spread.empty();
-    return !choice_.nodes[pod.node].jobs.empty() && !view_.gates.is_under_way(pod) &&
+    return !choice_.nodes[pod.node].jobs.empty() && !view_.gates.is_under_way(pod) && !pod.surge &&
            !is_stuck_on(pod, target, view_.policy, view_.now) &&
            (may_need_node || diff::waits_for_jobs(target.node));
   }
@@ -100,7 +100,8 @@ class EvictionFilter {
     } else if (is_gated) {
       node.must_not_be_abandoned = true;
       hold_back(offer_to_gates(pod, target, gates));
-    } else if (!hold_back(reason_to_stay(pod, target, reason_to_wait(pod)))) {
+    } else if (!(pod.ready && hold_back(surge_guard_.hold(pod, target))) &&
+               !hold_back(reason_to_stay(pod, target, reason_to_wait(pod)))) {
       ++node.moving;
       choice_.evict.push_back(&pod);
     }
@@ -174,8 +175,9 @@ class EvictionFilter {
   }
 
   // One that is not Ready costs its workload nothing; whether its budget agrees is for the server to say.
+  // Nor does one whose replacement serves.
   Hold reason_to_wait(const Pod& pod) {
-    if (!pod.ready) return std::nullopt;
+    if (!pod.ready || (pod.surge && !choice_.surge_given_up.contains(&pod))) return std::nullopt;
     const auto hold = guards_.replacement_refused(pod);
     return hold ? hold : guards_.behind_others(pod);
   }
@@ -210,11 +212,17 @@ class EvictionFilter {
   const DrainView& view_;
   EvictionChoice choice_;
   EvictionGuards guards_;
+  SurgeGuard surge_guard_;
   std::map<std::string, const DrainTarget*> targets_;
   std::map<std::string, const Pod*> gate_takers_;
 };
 
 }  // namespace
+
+std::pair<bool, std::int64_t> eviction_rank(const Pod& pod) {
+  // A StatefulSet's pods keep their order though their requests differ.
+  return stateful_ordinal(pod) ? std::pair<bool, std::int64_t>(true, 0) : placing_rank(pod.needs);
+}
 
 EvictionChoice choose_evictions(const std::vector<DrainTarget>& targets, const DrainView& view) {
   return EvictionFilter(targets, view).choose();

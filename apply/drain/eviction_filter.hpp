@@ -1,6 +1,7 @@
 // Which pods of the draining nodes may be evicted now, and what holds the others. It changes nothing.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -22,6 +23,10 @@ struct DrainTarget {
   bool may_keep_pods = false;     // and its pods would outlive that.
   bool has_node = true;           // False once its Node has been deleted before its machine.
   std::optional<Time> started;    // If its Node does not say when its drain began.
+  // Whether a pod is evicted although this replacement of it fits on no node.
+  std::function<bool(const Pod&, const ReplicaGroup&)> may_go_down = [](const Pod&, const ReplicaGroup&) {
+    return false;
+  };
 };
 
 struct NodeDrain {
@@ -50,6 +55,9 @@ struct GatedPod {
 struct EvictionChoice {
   std::vector<const Pod*> evict;  // In order.
   std::vector<GatedPod> gated;
+  std::vector<const Pod*> surge;                     // Those whose replacements are to start first.
+  std::vector<const Pod*> undo_surge;                // Those that may no longer surge.
+  std::map<const Pod*, std::string> surge_given_up;  // Why each goes, if it does, with no Ready replacement.
   std::map<std::string, NodeDrain> nodes;
   std::optional<Time> changes_at;
 
@@ -69,6 +77,8 @@ struct DrainView {
   Time now;
 };
 
+// As `placing_rank`.
+std::pair<bool, std::int64_t> eviction_rank(const Pod& pod);
 EvictionChoice choose_evictions(const std::vector<DrainTarget>& targets, const DrainView& view);
 
 // Whether the pod keeps this node from counting as empty.

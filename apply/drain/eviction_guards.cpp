@@ -19,7 +19,7 @@ EvictionGuards::EvictionGuards(const std::vector<DrainTarget>& targets, const Dr
   for (const auto& [pod, backend] : view_.backends) {
     const auto* group = view.replicas.group_of(*pod);
     // One that fits nowhere may be waiting for these very drains.
-    if (group != nullptr && !group->recovered() && group->unschedulable == 0) moving_backend_ = pod;
+    if (group != nullptr && group->has_lost_any() && group->unschedulable == 0) moving_backend_ = pod;
   }
 }
 
@@ -68,12 +68,12 @@ bool EvictionGuards::is_at_full_health(const Budget& budget, const Pod& pod) con
   return healthy >= budget.expected_pods;
 }
 
-Hold EvictionGuards::replacement_refused(const Pod& pod) {
+Hold EvictionGuards::replacement_refused(const Pod& pod, bool stays_meanwhile) {
   if (auto hold = broken_below(pod)) return hold;
   std::string cause;
   const auto backend = view_.backends.find(&pod);
   const auto admission = view_.memory.admissions.find(pod.owner ? pod.owner->uid : "");
-  if (backend != view_.backends.end() && backend->second.is_needed_for_itself) {
+  if (backend != view_.backends.end() && backend->second.is_needed_for_itself && !stays_meanwhile) {
     cause = fmt::format("it is the last Ready backend of admission webhook {}, which fails closed",
                         printable(backend->second.webhook->name));
     // Another backend is on its way.
@@ -89,7 +89,8 @@ Hold EvictionGuards::replacement_refused(const Pod& pod) {
 
 Hold EvictionGuards::behind_others(const Pod& pod) {
   for (const auto* group : unrecovered_) {
-    if (!group->refusal.empty()) return fmt::format("stays until the pods of {} can be created", group->name);
+    if (!group->refusal.empty() && group->has_lost_any())
+      return fmt::format("stays until the pods of {} can be created", group->name);
   }
   if (auto hold = behind_webhook(pod)) return hold;
   return behind_related(pod);
@@ -134,7 +135,8 @@ Hold EvictionGuards::behind_related(const Pod& pod) {
   for (const auto* relation : related_.of(pod)) {
     for (const auto* other : relation->groups) {
       // A replica that fits nowhere may be waiting for this very drain.
-      const bool is_awaited = !other->recovered() && (other->unschedulable == 0 || relation->available <= 1);
+      const bool is_awaited =
+          other->has_lost_any() && (other->unschedulable == 0 || relation->available <= 1);
       if (other == own || !(is_awaited || is_moving(other))) continue;
       note_stranded(pod, *other);
       return fmt::format("shares {}, so it stays {}", relation->name, until_recovered(*other));
@@ -175,7 +177,7 @@ bool EvictionGuards::is_worth_asking(const Budget& budget, const Pod& pod) const
 Hold EvictionGuards::pace(const Pod& pod, const DrainTarget& target) {
   const auto* group = view_.replicas.group_of(pod);
   if (group == nullptr) return std::nullopt;
-  const int taken = is_moving(group) ? moving_.at(group) : 0;
+  const int taken = moving(group);
   if (taken < group->allowance() || (taken == 0 && must_make_way(*group, target))) return std::nullopt;
   note_stranded(pod, *group);
   return "stays " + until_recovered(*group);

@@ -28,10 +28,11 @@ class EvictionGuards {
   // For a pod at its gates, whose `start` disrupts whatever its budget says.
   void note_moving(const Pod& pod);
   bool is_moving(const ReplicaGroup* group) const { return moving_.contains(group); }
+  int moving(const ReplicaGroup* group) const { return is_moving(group) ? moving_.at(group) : 0; }
   // Whether it has no pod down, so that only a change to the budget could allow an eviction.
   bool is_at_full_health(const Budget& budget, const Pod& pod) const;
   // Whether it would come back at all.
-  Hold replacement_refused(const Pod& pod);
+  Hold replacement_refused(const Pod& pod, bool stays_meanwhile = false);
   // Whether its turn has come among other workloads.
   Hold behind_others(const Pod& pod);
 

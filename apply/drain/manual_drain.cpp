@@ -6,6 +6,7 @@
 #include <set>
 
 #include "apply/drain/drain.hpp"
+#include "apply/drain/surge.hpp"
 #include "apply/pass/outage_retry.hpp"
 #include "apply/pass/rate_limiter.hpp"
 #include "apply/pass/wait_log.hpp"
@@ -28,6 +29,18 @@ class ManualDrain {
         log_(reporter, "") {}
 
   DrainOutcome run(const std::vector<std::string>& names) {
+    try {
+      auto outcome = drain(names);
+      undo_surges(names);
+      return outcome;
+    } catch (const Error&) {
+      if (!memory_.surge_changes.empty()) undo_surges(names);
+      throw;
+    }
+  }
+
+ private:
+  DrainOutcome drain(const std::vector<std::string>& names) {
     for (const auto& name : names) {
       if (!api_.read_node(name)) throw Error(fmt::format("there is no node {}; nothing was changed", name));
       remaining_[name] = {name, wait_reasons::draining, fmt::format("node {} is not drained yet", name)};
@@ -47,7 +60,31 @@ class ManualDrain {
     return {drained_, names.empty() ? gates_.waits() : waits(), gates_.records()};
   }
 
- private:
+  // Nothing may come after this command, so it leaves no pod outside its ReplicaSet, also after Ctrl-C.
+  void undo_surges(const std::vector<std::string>& names) {
+    if (!has_observed_) return;
+    Pass pass(&api_, clock_, nullptr, reporter_, "");
+    std::mutex mutex;
+    try {
+      for (const auto& pod : surging_pods(api_.workloads(), memory_, pass.now())) {
+        if (names.empty() ? pod.surge->manual : std::ranges::count(names, pod.node) > 0)
+          undo_surge(pass, pod, memory_, mutex);
+      }
+    } catch (const Error& error) {
+      reporter_.warn(
+          "", fmt::format("a pod may be outside its ReplicaSet until the next drain: {}", error.what()));
+    }
+  }
+
+  void undo_surges_on_locked_nodes(Pass& pass, const DrainRound& round, const std::vector<Node>& nodes) {
+    std::mutex mutex;
+    for (const auto& pod : surging_pods(round.workloads(), memory_, pass.now())) {
+      const auto node = std::ranges::find(nodes, pod.node, &Node::name);
+      if (remaining_.contains(pod.node) && is_locked(*node) && !is_being_undone(pod, memory_, pass.now()))
+        undo_surge(pass, pod, memory_, mutex);
+    }
+  }
+
   Time take_pass() {
     Pass pass(&api_, clock_, nullptr, reporter_, "", {}, &event_recorder_);
     const auto nodes = api_.nodes();
@@ -69,9 +106,13 @@ class ManualDrain {
       } else if (!node->unschedulable || round.with_baseline(*node) != *node) {
         cordons.emplace_back([&, node] { cordon(pass, round, *node); });
       } else {
-        targets.push_back({.node = *node, .started = started_});
+        targets.push_back(
+            {.node = *node, .started = started_, .may_go_down = [&](const Pod&, const ReplicaGroup&) {
+               return std::ranges::all_of(nodes, &Node::unschedulable);
+             }});
       }
     }
+    undo_surges_on_locked_nodes(pass, round, nodes);
     pass.change(cordons);
     if (cordons.empty()) evict(pass, round, targets);
     if (!pass.has_changed()) gates_.tend(pass);
@@ -190,7 +231,7 @@ class ManualDrain {
   Time started_;  // By the cluster's clock.
   const Time deadline_ = clock_.now() + policy_.timeout;
   WaitLog log_;
-  DrainMemory memory_;
+  DrainMemory memory_{.is_manual = true};
   EventRecorder event_recorder_;
   std::set<std::string> unschedulable_before_;
   std::set<std::string> begun_;

@@ -14,7 +14,7 @@ RelatedWorkloads::RelatedWorkloads(const Workloads& workloads, const Replicas& r
     auto& relation = by_owner_[group.parent->uid];
     relation.name = group.parent->kind + " " + group.parent->name;
     relation.groups.insert(&group);
-    relation.available += group.available;
+    relation.available += group.available + group.surging_ready;
   }
 }
 

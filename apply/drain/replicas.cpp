@@ -95,6 +95,9 @@ std::string why_down(const ReplicaGroup& group) {
 }
 
 std::string describe_down(const ReplicaGroup& group) {
+  if (group.surging_ready > 0 && !group.has_lost_any())
+    return fmt::format("{} on its old pod, since the replacement is not Ready: {}", group.name,
+                       why_down(group));
   return fmt::format(
       "{} down: {}{}", group.name, why_down(group),
       group.available > 0 ? fmt::format(" ({} of {} are Ready)", group.available, group.size) : "");
@@ -154,6 +157,7 @@ Replicas::Replicas(const Workloads& workloads, const std::vector<Node>& nodes, D
   }
   for (auto& [uid, group] : groups_) {
     if (const auto* controller = controllers_.find(uid)) {
+      group.controller = controller;
       group.size = controller->replicas;
       group.limit = unavailability_limit(*controller);
       group.ordered = controller->ordered;
@@ -187,10 +191,15 @@ ReplicaGroup& Replicas::group_for(const Owner& top, const std::string& ns) {
 void Replicas::count(const Pod& pod, const DrainMemory& memory, const DrainPolicy& policy, Time now) {
   auto& group = group_for(controllers_.top_owner(*pod.owner), pod.ns);
   if (pod.phase == PodPhase::Finished) return;
-  ++group.size;
-  ++group.pods;
   // Kubernetes takes a minute to delete a pod whose Node has gone, and calls it Ready until then.
   const bool leaving = is_leaving(pod, memory) || (!pod.node.empty() && !node_names_.contains(pod.node));
+  if (pod.surge && !leaving) {
+    ++group.surging;
+    group.surging_ready += pod.ready ? 1 : 0;
+    return;
+  }
+  ++group.size;
+  ++group.pods;
   if (pod.ready && !leaving) return count_ready(pod, memory, now, group);
   group.has_leaving_pod |= leaving;
   if (leaving) group.leaving_from.insert(pod.node);
@@ -210,6 +219,7 @@ void Replicas::count_ready(const Pod& pod, const DrainMemory& memory, Time now, 
     return note_just_down(pod.ready_changed + min_ready, group);
   }
   ++group.available;
+  group.newest_available = std::max(group.newest_available, pod.created);
   if (const auto first = memory.first_pods.find(pod.node);
       first != memory.first_pods.end() && !first->second.uids.contains(pod.uid))
     group.returned_to.insert(pod.node);

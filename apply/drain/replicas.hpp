@@ -39,6 +39,17 @@ struct DrainMemory {
     std::string refusal;  // Empty if there is none.
     Time until;
   };
+  // A change to a pod that no view may show yet, or that is to be tried again.
+  struct SurgeChange {
+    Surge surge;
+    bool is_undone = false;
+    Time until;
+    std::string refusal;
+  };
+  struct ImagePull {
+    std::optional<Time> started;
+    bool is_over = false;
+  };
   // The pods on a node when this run first saw its drain.
   struct FirstPods {
     std::optional<Time> drain_started;
@@ -50,13 +61,18 @@ struct DrainMemory {
   // By node and owner UID: when to have Pending replicas made anew.
   std::map<std::pair<std::string, std::string>, Time> requeue_at;
   Time reopened;  // When a node was last uncordoned, which may be all that a Pending pod needs.
-  std::vector<std::string> moved;           // As in the ClusterRecord.
-  bool is_revert = false;                   // Its nodes go, whatever has become of `moved`.
-  std::set<std::string> evicted;            // Pod UIDs.
-  std::map<std::string, Refusal> refused;   // By pod UID.
-  std::map<std::string, Size> sizes;        // By owner UID.
-  std::map<std::string, Recheck> attached;  // By node: volumes that were just found attached.
-  std::map<std::string, Time> stuck_since;  // By node: since when nothing has moved.
+  std::vector<std::string> moved;                    // As in the ClusterRecord.
+  bool is_revert = false;                            // Its nodes go, whatever has become of `moved`.
+  std::set<std::string> evicted;                     // Pod UIDs.
+  std::map<std::string, Refusal> refused;            // By pod UID.
+  std::map<std::string, Size> sizes;                 // By owner UID.
+  std::map<std::string, Recheck> attached;           // By node: volumes that were just found attached.
+  std::map<std::string, Time> stuck_since;           // By node: since when nothing has moved.
+  std::map<std::string, SurgeChange> surge_changes;  // By pod UID.
+  std::set<std::string> surge_refused;  // The UIDs of workloads whose pods the server does not let surge.
+  std::map<std::string, std::map<std::string, ImagePull>> image_pulls;  // By owner UID and node.
+  bool runs_containers = true;                                          // The sandbox does not.
+  bool is_manual = false;
 };
 
 // How long after a pod has gone its operator is given to create the next.
@@ -89,6 +105,12 @@ struct ReplicaGroup {
   std::set<int> available_ordinals;
   std::set<int> broken_ordinals;
 
+  // Pods that are out of their ReplicaSet count in none of the above, as if they had been evicted.
+  int surging = 0;
+  int surging_ready = 0;
+  Time newest_available;  // The latest creation of an available pod.
+  const Controller* controller = nullptr;
+
   int down() const { return size > available ? size - available : 0; }
   // Whether Kubernetes says what keeps it down.
   bool has_fault() const {
@@ -96,8 +118,11 @@ struct ReplicaGroup {
            (unready_pod != nullptr && !unready_pod->fault.empty());
   }
   bool recovered() const { return down() <= already_broken; }
+  // Those that are down with no surging pod in their place.
+  int lost() const { return down() - surging_ready; }
+  bool has_lost_any() const { return lost() > already_broken; }
   // How many more may go now. Those that were broken anyway never make it zero.
-  int allowance() const { return std::max(limit, std::min(already_broken, down() - just_down) + 1) - down(); }
+  int allowance() const { return std::max(limit, std::min(already_broken, lost() - just_down) + 1) - lost(); }
 };
 
 class Replicas {

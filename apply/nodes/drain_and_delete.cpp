@@ -6,6 +6,8 @@
 
 #include "apply/nodes/data_check.hpp"
 #include "apply/nodes/delete.hpp"
+#include "apply/nodes/image_pulls.hpp"
+#include "apply/nodes/load_balancers.hpp"
 #include "diff/data/host_paths.hpp"
 #include "diff/data/volume_nodes.hpp"
 #include "diff/scheduling/blocking_nodes.hpp"
@@ -51,12 +53,13 @@ class Remover {
   }
 
  private:
-  static DrainTarget target_of(const NodeAction& action) {
+  DrainTarget target_of(const NodeAction& action) const {
     return {.node = *action.node,
             .powered_off = !action.machine->running,
             .superseded = action.remove().superseded,
             .only_broken_pods = action.remove().only_broken_pods,
-            .has_node = !outlasts_node(*action.step)};
+            .has_node = !outlasts_node(*action.step),
+            .may_go_down = std::bind_front(&Remover::may_stay_unscheduled, this, action)};
   }
 
   static bool has_begun(const NodeAction& action) {
@@ -66,7 +69,7 @@ class Remover {
   bool has_left_workload_down(const NodeAction& action) {
     if (!has_begun(action)) return false;
     const auto wait = recovery_wait(action, round_.has_timed_out(*action.node));
-    return wait && wait->reason == wait_reasons::workload_down;
+    return wait && is_workload_failure(*wait);
   }
 
   std::optional<Wait> recovery_wait(const NodeAction& action, bool timed_out) const {
@@ -111,6 +114,7 @@ class Remover {
     const Node& node = *action.node;
     if (outlasts_node(*action.step)) return true;
     if (!has_begun(action)) {
+      if (waits_for_images(action)) return false;
       tasks_.emplace_back(
           [this, &action] { round_.cordon(*action.node, diff::marked_draining, action.step->reason); });
     } else if (action.remove().removal == Removal::Fence && action.machine->running) {
@@ -123,6 +127,14 @@ class Remover {
       return true;
     }
     return false;
+  }
+
+  bool waits_for_images(const NodeAction& action) {
+    if (!memory_.runs_containers || !can_outlast_node(action) || action.remove().superseded) return false;
+    const auto wait =
+        pull_images_for(pass_, round_, *action.node, context_.seen().nodes, policy_, memory_, tasks_);
+    if (wait) pass_.wait(*wait);
+    return wait.has_value();
   }
 
   // Only a machine that is off can be said to have let go of its volumes.
@@ -163,7 +175,7 @@ class Remover {
       return delete_node_first(action, drain);
     auto recovery = recovery_wait(action, timed_out);
     // It is the cause of whatever else the node waits for.
-    if (recovery && recovery->reason == wait_reasons::workload_down) {
+    if (recovery && is_workload_failure(*recovery)) {
       if (!drain.empty()) recovery->message += "; " + round_.wait_of(*action.node, drain).message;
       return pass_.wait(*recovery);
     }
@@ -173,7 +185,14 @@ class Remover {
     if (auto wait = gate_wait(action)) return pass_.wait(*wait);
     if (recovery) return pass_.wait(*recovery);
     if (auto wait = last_obstacle(action, abandon)) return pass_.wait(*wait);
+    if (auto wait = load_balancer_wait(action)) return pass_.wait(*wait);
     remove(action, abandon ? std::optional(round_.wait_of(*action.node, drain)) : std::nullopt);
+  }
+
+  std::optional<Wait> load_balancer_wait(const NodeAction& action) {
+    if (!action.machine->running || outlasts_node(*action.step)) return std::nullopt;
+    return leave_load_balancers(pass_, *action.node, context_.seen().nodes, round_.workloads(),
+                                policy_.drain);
   }
 
   // `abandoned` is what its drain still waited for.

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "apply/nodes/etcd_membership.hpp"
+#include "apply/nodes/load_balancers.hpp"
 #include "diff/state/node_markers.hpp"
 #include "model/text.hpp"
 
@@ -35,7 +36,13 @@ class InPlace {
     }
     if (const auto after = round_.with_baseline(node_); after != node_) return edit(after, "");
 
-    if (keeps_its_pods() || is_drained()) pass_.change({[&] { work_on_host(); }});
+    if (!keeps_its_pods() && !is_drained()) return;
+    // A new kubelet leaves its Services' rules in place.
+    if (const auto wait =
+            reboots() ? leave_load_balancers(pass_, node_, context_.seen().nodes, round_.workloads(), policy_)
+                      : std::nullopt)
+      return pass_.wait(*wait);
+    pass_.change({[&] { work_on_host(); }});
   }
 
  private:

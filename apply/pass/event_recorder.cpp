@@ -22,26 +22,28 @@ struct WaitEvent {
 };
 
 // Kubernetes tells of a node that is not Ready by itself.
-constexpr std::array wait_events{WaitEvent{wait_reasons::locked, event_reasons::waiting_for_unlock, 0s},
-                                 WaitEvent{wait_reasons::draining, event_reasons::drain_held, lasting},
-                                 WaitEvent{wait_reasons::gate, event_reasons::drain_held, lasting},
-                                 WaitEvent{wait_reasons::volume_attached, event_reasons::drain_held, lasting},
-                                 WaitEvent{wait_reasons::drain_timed_out, event_reasons::drain_timed_out, 0s},
-                                 WaitEvent{wait_reasons::outside_window, event_reasons::drain_paused, 0s},
-                                 WaitEvent{wait_reasons::suspended, event_reasons::drain_paused, 0s},
-                                 WaitEvent{wait_reasons::local_volume, event_reasons::waiting, 0s},
-                                 WaitEvent{wait_reasons::risk, event_reasons::waiting, 0s},
-                                 WaitEvent{wait_reasons::too_many_dead, event_reasons::waiting, 0s},
-                                 WaitEvent{wait_reasons::node_cordoned, event_reasons::waiting, 0s},
-                                 WaitEvent{wait_reasons::change_failed, event_reasons::waiting, 0s},
-                                 WaitEvent{wait_reasons::workload_down, event_reasons::waiting, 0s},
-                                 WaitEvent{wait_reasons::replacement_refused, event_reasons::drain_held, 0s},
-                                 WaitEvent{wait_reasons::job_running, event_reasons::drain_held, lasting},
-                                 WaitEvent{wait_reasons::node_unfit, event_reasons::waiting, lasting},
-                                 WaitEvent{wait_reasons::recovering, event_reasons::waiting, lasting},
-                                 WaitEvent{wait_reasons::control_plane, event_reasons::waiting, lasting},
-                                 WaitEvent{wait_reasons::unexplained_member, event_reasons::waiting, lasting},
-                                 WaitEvent{wait_reasons::host_unreachable, event_reasons::waiting, lasting}};
+constexpr std::array wait_events{
+    WaitEvent{wait_reasons::locked, event_reasons::waiting_for_unlock, 0s},
+    WaitEvent{wait_reasons::draining, event_reasons::drain_held, lasting},
+    WaitEvent{wait_reasons::gate, event_reasons::drain_held, lasting},
+    WaitEvent{wait_reasons::volume_attached, event_reasons::drain_held, lasting},
+    WaitEvent{wait_reasons::drain_timed_out, event_reasons::drain_timed_out, 0s},
+    WaitEvent{wait_reasons::outside_window, event_reasons::drain_paused, 0s},
+    WaitEvent{wait_reasons::suspended, event_reasons::drain_paused, 0s},
+    WaitEvent{wait_reasons::local_volume, event_reasons::waiting, 0s},
+    WaitEvent{wait_reasons::risk, event_reasons::waiting, 0s},
+    WaitEvent{wait_reasons::too_many_dead, event_reasons::waiting, 0s},
+    WaitEvent{wait_reasons::node_cordoned, event_reasons::waiting, 0s},
+    WaitEvent{wait_reasons::change_failed, event_reasons::waiting, 0s},
+    WaitEvent{wait_reasons::workload_down, event_reasons::waiting, 0s},
+    WaitEvent{wait_reasons::replacement_not_ready, event_reasons::drain_held, 0s},
+    WaitEvent{wait_reasons::replacement_refused, event_reasons::drain_held, 0s},
+    WaitEvent{wait_reasons::job_running, event_reasons::drain_held, lasting},
+    WaitEvent{wait_reasons::node_unfit, event_reasons::waiting, lasting},
+    WaitEvent{wait_reasons::recovering, event_reasons::waiting, lasting},
+    WaitEvent{wait_reasons::control_plane, event_reasons::waiting, lasting},
+    WaitEvent{wait_reasons::unexplained_member, event_reasons::waiting, lasting},
+    WaitEvent{wait_reasons::host_unreachable, event_reasons::waiting, lasting}};
 
 bool is_warning_event(const std::string& reason) {
   return reason == event_reasons::drain_timed_out || reason == event_reasons::drain_abandoned ||

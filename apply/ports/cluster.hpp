@@ -26,6 +26,12 @@ struct Eviction {
   bool by_budget = false;
 };
 
+// Why the server does not let a pod be changed or made.
+struct PodRefusal {
+  std::string message;
+  bool may_pass = false;  // As when a webhook does not answer.
+};
+
 class Cluster {
  public:
   virtual ~Cluster() = default;
@@ -66,6 +72,15 @@ class Cluster {
   virtual Eviction evict_if_unready(const Pod& pod) = 0;
   // Deletes it past its budget, on the same condition and with its own grace period. False if it has changed.
   virtual bool delete_if_unready(const Pod& pod) = 0;
+  // Takes a Deployment's pod out of its ReplicaSet, in one write. A pod that is gone is no refusal.
+  virtual std::optional<PodRefusal> start_surge(const Pod& pod, const Surge& surge) = 0;
+  // Puts it back. The ReplicaSet then deletes one of its other pods.
+  virtual std::optional<PodRefusal> undo_surge(const Pod& pod, const Surge& surge) = 0;
+  // Creates a pod of this name, with the label `image_pull`, that has the node pull `source`'s images and
+  // runs nothing. It ends within `limit`, and is deleted with `source`. False if the server refuses it.
+  virtual bool start_image_pull(const Pod& source, const std::string& name, const std::string& node,
+                                Duration limit) = 0;
+  virtual void delete_image_pull(const Pod& pod) = 0;
 
   // Best effort: it returns at once and never throws, and the Event is written later or not at all.
   virtual void post_event(const NodeEvent& event) = 0;

@@ -130,6 +130,7 @@ class ClusterReconciler {
       log_.update({{.reason = wait_reasons::host_busy, .message = restart.what()}}, false, now());
       return now() + restart_retry;
     }
+    if (rollout_.surge_cleanup().has_work()) return undo_surges();
     if (rollout_.only_status_left()) return conclude();
     const auto work = rollout_.ready_work();
     if (!work.empty() && status_.lease() == nullptr) return std::nullopt;
@@ -138,9 +139,7 @@ class ClusterReconciler {
     // Those may have taken minutes.
     if (has_closed_by(plan(), cluster_now())) return now();
 
-    Pass pass(
-        api(), ports_.clock, status_.lease(), ports_.reporter, name_,
-        [&](const std::string& what) { status_.add_action(what); }, &event_recorder_);
+    Pass pass = new_pass();
     rollout_.act(pass, work);
     const bool awaits_operator = describe(work.empty(), status_.changed_within(status_interval));
     const bool gives_up =
@@ -158,6 +157,21 @@ class ClusterReconciler {
     return std::min({pass.next_observation(), pass.on_runner_clock(plan().changes_at.value_or(Time::max())),
                      log_.next_due(), rollout_.observer().expires(),
                      status_.is_stored() ? Time::max() : status_.due_at()});
+  }
+
+  Pass new_pass() {
+    return {api(),           ports_.clock, status_.lease(),
+            ports_.reporter, name_,        [&](const std::string& what) { status_.add_action(what); },
+            &event_recorder_};
+  }
+
+  // Nothing if it needs the lease.
+  std::optional<Time> undo_surges() {
+    if (status_.lease() == nullptr) return std::nullopt;
+    if (source_.check(true)) return now();
+    Pass pass = new_pass();
+    rollout_.surge_cleanup().undo(pass);
+    return now();
   }
 
   bool take_lease() {
@@ -233,6 +247,8 @@ class ClusterReconciler {
   void record_unfinished() {
     try {
       observe();
+      rollout_.surge_cleanup().include_failed();
+      if (rollout_.surge_cleanup().has_work() && !source_.has_moved()) undo_surges();
     } catch (const Unavailable&) {
       // The last observation has to do, unless the record has been read anew since.
       if (!record_is_observed_) return;

@@ -30,7 +30,9 @@ Rollout::Rollout(const Ports& ports, const ReconcileRequest& request, const std:
       spec_(diff::find_spec(request.desired, cluster)),
       policy_(spec_ == nullptr ? Policy() : spec_->policy),
       observer_(ports),
-      gates_(policy_.gates, false) {}
+      gates_(policy_.gates, false) {
+  drain_memory_.runs_containers = target_of(request.source_revision) != Target::Sandbox;
+}
 
 // Whether it added to the observation what the plan shows to be needed.
 bool Rollout::learn_more(Cluster& api) {
@@ -86,6 +88,9 @@ void Rollout::observe() {
   if (spec_ != nullptr && observed_.api && input.target == Target::Real)
     note_network_policies(*spec_, observation(), record);
   follow_moved_workloads(record);
+  surge_cleanup_.observe(spec_ == nullptr || plan_.checks_only ? nullptr : observed_.api.get(),
+                         observation().nodes, plan_, is_applied());
+  if (!moved_wait_ && is_applied()) moved_wait_ = surge_cleanup_.wait();
   status_.set(std::move(record));
 }
 

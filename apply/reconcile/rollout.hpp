@@ -13,6 +13,7 @@
 #include "apply/pass/observer.hpp"
 #include "apply/reconcile/addon_runner.hpp"
 #include "apply/reconcile/preflight_reader.hpp"
+#include "apply/reconcile/surge_cleanup.hpp"
 #include "apply/status/status_writer.hpp"
 
 namespace repool::apply {
@@ -29,6 +30,9 @@ class Rollout {
   // It points into the plan and the observation.
   Work ready_work() const;
   void act(Pass& pass, const Work& work);
+
+  // Its work comes before the plan's, also if that is refused.
+  SurgeCleanup& surge_cleanup() { return surge_cleanup_; }
 
   const ClusterSpec* spec() const { return spec_; }  // Null if the cluster has left the manifest.
   const ClusterPlan& plan() const { return plan_; }
@@ -62,6 +66,7 @@ class Rollout {
   LocalDataSurvey local_data_;
   DataRecorder data_recorder_;
   DrainMemory drain_memory_;
+  SurgeCleanup surge_cleanup_{drain_memory_, policy_.drain};
   BackupMemory backups_;
   AddonRunner addons_{request_.source_revision};
 

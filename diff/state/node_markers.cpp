@@ -19,6 +19,12 @@ Taint out_of_service_taint() { return {keys::out_of_service, "repool", "NoExecut
 // In the order of `Restart`.
 constexpr std::array<std::string_view, 3> attempt_names{"CannotReboot", "RestartedKubelet", "Rebooted"};
 
+Node back_in_load_balancers(Node node) {
+  if (node.metadata.annotations.erase(keys::excluded_since) > 0)
+    node.metadata.labels.erase(keys::exclude_from_load_balancers);
+  return node;
+}
+
 Node cordoned(Node node, Time now) {
   if (!node.unschedulable) node.metadata.annotations[keys::cordoned] = "true";
   node.unschedulable = true;
@@ -39,7 +45,18 @@ Node marked_paused(Node node) {
   // Someone has lifted our cordon, so the next one may be theirs.
   if (!node.unschedulable) node.metadata.annotations.erase(keys::cordoned);
   node.metadata.annotations.erase(keys::drain_started);
+  return back_in_load_balancers(std::move(node));
+}
+
+Node marked_excluded_from_load_balancers(Node node, Time now) {
+  node.metadata.labels[keys::exclude_from_load_balancers] = "true";
+  node.metadata.annotations[keys::excluded_since] = format_time(std::chrono::ceil<std::chrono::seconds>(now));
   return node;
+}
+
+std::optional<Time> excluded_since(const Node& node) {
+  const auto mark = node.metadata.annotations.find(keys::excluded_since);
+  return mark == node.metadata.annotations.end() ? std::nullopt : parse_time(mark->second);
 }
 
 Node marked_waiting_for_jobs(Node node) {
@@ -71,7 +88,7 @@ Node marked_serviced(Node node, const LastService& last) {
 
 Node marked_reopened(Node node) {
   if (node.metadata.annotations.erase(keys::cordoned) > 0) node.unschedulable = false;
-  return node;
+  return back_in_load_balancers(std::move(node));
 }
 
 Node without_marks(Node node) {

@@ -20,6 +20,9 @@ Node marked_draining(Node node, Time now);
 Node marked_paused(Node node);
 // Its drain only waits for pods that must finish, so it keeps no other node waiting.
 Node marked_waiting_for_jobs(Node node);
+// A pause, and the end of its cordon, take this off again.
+Node marked_excluded_from_load_balancers(Node node, Time now);
+std::optional<Time> excluded_since(const Node& node);
 // Its Node keeps a pod from another node, so it is deleted before its machine.
 Node marked_delete_first(Node node);
 // Tells Kubernetes that the machine is off, which frees its pods and volumes.

@@ -49,7 +49,8 @@ void ClusterSnapshot::index_pods() {
       classes_.push_back({&pod, controllers.controller_of(pod), budgets.budgets_of(pod)});
     const auto& own = node_info(pod.node);
     entries_.push_back({&own, classes_.size() - 1});
-    if (own.is_drained() && !stays_on_node(pod) && !pod.terminates_at) moving.push_back(&pod);
+    // One that surges has its replacement already.
+    if (own.is_drained() && !stays_on_node(pod) && !pod.terminates_at && !pod.surge) moving.push_back(&pod);
   }
 }
 

@@ -60,7 +60,7 @@ class ClusterSnapshot {
   NodesByLabel nodes_by_label;
   std::set<std::string> leaving;   // Nodes that are drained for good.
   std::set<std::string> in_place;  // Nodes that are drained one at a time, and come back.
-  // The pods that those drains evict, but for any that are terminating. By namespace and name.
+  // The pods that those drains evict, but for any that terminate or surge. By namespace and name.
   std::vector<const Pod*> moving;
 
  private:

@@ -258,6 +258,7 @@ void define_drain(FlagSet& program, Options& options) {
   drain.duration("--job-timeout", given.job_timeout, usual.job_timeout,
                  "How long to wait for a job that cannot be retried");
   drain.flag("--allow-unmanaged-pods", given.allow_unmanaged_pods, "Evict pods that have no controller");
+  drain.flag("--no-surge", given.no_surge, "Evict a Deployment's pod before its replacement has started");
   drain.flag("--ignore-schedule", given.ignore_schedule,
              "Drain although the policy is suspended, or outside its windows");
   add_output(drain, options);

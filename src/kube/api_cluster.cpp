@@ -16,6 +16,8 @@
 #include "kube/node_store.hpp"
 #include "kube/objects/node_patch.hpp"
 #include "kube/objects/objects.hpp"
+#include "kube/objects/surge.hpp"
+#include "kube/pod_calls.hpp"
 #include "kube/volumes.hpp"
 #include "kube/webhooks.hpp"
 #include "kube/workload_informers.hpp"
@@ -140,6 +142,18 @@ class ApiCluster final : public apply::Cluster {
     return evict_pod(client_, pod, pod.unready_version, stop_);
   }
   bool delete_if_unready(const Pod& pod) override { return delete_unready_pod(client_, pod, stop_); }
+
+  std::optional<apply::PodRefusal> start_surge(const Pod& pod, const Surge& surge) override {
+    return patch_pod(client_, pod, start_surge_patch(pod, surge), stop_);
+  }
+  std::optional<apply::PodRefusal> undo_surge(const Pod& pod, const Surge& surge) override {
+    return patch_pod(client_, pod, undo_surge_patch(pod, surge), stop_);
+  }
+  bool start_image_pull(const Pod& source, const std::string& name, const std::string& node,
+                        Duration limit) override {
+    return kube::start_image_pull(client_, source, name, node, limit, stop_);
+  }
+  void delete_image_pull(const Pod& pod) override { kube::delete_image_pull(client_, pod, stop_); }
 
   std::string read_admission(const Pod& pod) override { return kube::read_admission(client_, pod, stop_); }
 

@@ -5,15 +5,12 @@
 
 #include "kube/client/api_status.hpp"
 #include "kube/objects/fields.hpp"
+#include "kube/pod_calls.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 
 namespace repool::kube {
 namespace {
-
-std::string path_of(const Pod& pod) {
-  return fmt::format("/api/v1/namespaces/{}/pods/{}", path_segment(pod.ns), path_segment(pod.name));
-}
 
 bool means_gone(const ApiStatus& status, const Pod& pod) {
   // Other conflicts, over the budget or the pod's version, leave the pod where it is.
@@ -58,7 +55,7 @@ apply::Eviction evict_pod(Client& client, const Pod& pod, const std::string& onl
   body["deleteOptions"]["preconditions"]["uid"] = pod.uid;
   if (!only_at_version.empty()) body["deleteOptions"]["preconditions"]["resourceVersion"] = only_at_version;
   const Call call{.method = "POST",
-                  .path = path_of(pod) + "/eviction",
+                  .path = pod_path(pod) + "/eviction",
                   .body = to_json_text(body),
                   .retry = false,
                   .stop = stop};
@@ -80,7 +77,7 @@ bool delete_unready_pod(Client& client, const Pod& pod, const std::stop_token& s
   nlohmann::json options{{"apiVersion", "v1"}, {"kind", "DeleteOptions"}};
   options["preconditions"] = {{"uid", pod.uid}, {"resourceVersion", pod.unready_version}};
   const Call call{
-      .method = "DELETE", .path = path_of(pod), .body = to_json_text(options), .retry = false, .stop = stop};
+      .method = "DELETE", .path = pod_path(pod), .body = to_json_text(options), .retry = false, .stop = stop};
   const auto response = client.send(call);
   if (http::succeeded(response)) return true;
   if (response.status != 404 && response.status != 409 && !is_admission_refusal(status_of(response)))

@@ -125,6 +125,7 @@ Service service_from(const json& object) {
   Service service{text_at(object, {"metadata", "namespace"}), text_at(object, {"metadata", "name"})};
   if (const auto& labels = value_at(object, {"spec", "selector"}); !labels.empty())
     service.selector = selector_from({{"matchLabels", labels}});
+  service.is_load_balancer = text_at(object, {"spec", "type"}) == "LoadBalancer";
   return service;
 }
 

@@ -19,9 +19,22 @@ using nlohmann::json;
 constexpr Duration refusal_lifetime = 20min;
 
 const json& service_outline() {
-  static const auto outline =
-      json::parse(R"({"metadata": {"namespace": true, "name": true}, "spec": {"selector": true}})");
+  static const auto outline = json::parse(
+      R"({"metadata": {"namespace": true, "name": true}, "spec": {"selector": true, "type": true}})");
   return outline;
+}
+
+const json& claim_outline() {
+  static const auto outline =
+      json::parse(R"({"metadata": {"namespace": true, "name": true}, "spec": {"accessModes": true}})");
+  return outline;
+}
+
+std::string name_if_shared(const json& claim) {
+  const auto modes = texts_at(claim, {"spec", "accessModes"});
+  if (modes.empty() || !std::ranges::all_of(modes, [](const auto& mode) { return mode.ends_with("Many"); }))
+    return "";
+  return text_at(claim, {"metadata", "namespace"}) + "/" + text_at(claim, {"metadata", "name"});
 }
 
 template <typename Value>
@@ -64,7 +77,9 @@ WorkloadInformers::WorkloadInformers(Client& client, const std::function<void()>
                            cause_of_refusal(text_at(event, {"message"})),
                            parse_time(text_at(event, {"lastTimestamp"})).value_or(Time{})};
           },
-          on_change, IfForbidden::Empty) {
+          on_change, IfForbidden::Empty),
+      shared_claims_(client, "/api/v1/persistentvolumeclaims", &claim_outline(), name_if_shared, on_change,
+                     IfForbidden::Empty) {
   const auto follow = [&](const char* kind, const char* path) {
     controllers_.emplace_back(
         client, path, &controller_outline(kind),
@@ -97,6 +112,12 @@ Workloads WorkloadInformers::read(const std::stop_token& stop) const {
     if (!job.survives_evictions) failing_jobs.insert(std::move(job.uid));
   }
   auto refusals = read_if_allowed(refusals_, "Events", stop, workloads);
+  // A login that may not list claims only has fewer pods surge.
+  shared_claims_.require_current(stop);
+  std::vector<std::string> claims;
+  shared_claims_.append_to(claims);
+  std::erase(claims, "");
+  workloads.shared_claims.insert(claims.begin(), claims.end());
 
   pods_.append_to(workloads.pods);
   for (auto& pod : workloads.pods) {

@@ -40,6 +40,7 @@ class WorkloadInformers {
   Informer<Service> services_;
   Informer<std::pair<std::string, StringMap>> namespaces_;
   Informer<Refusal> refusals_;
+  Informer<std::string> shared_claims_;  // Empty for any other claim.
   std::list<Informer<std::vector<Webhook>>> webhooks_;
 };
 

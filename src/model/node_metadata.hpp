@@ -65,7 +65,16 @@ inline constexpr const char* host_path_data = "repool.dev/host-path-data";
 inline constexpr const char* passed_gates = "repool.dev/passed-gates";
 // The last thing that a repair has tried, and when.
 inline constexpr const char* repair = "repool.dev/repair";
+// Since when the Node has `exclude_from_load_balancers` from repool.
+inline constexpr const char* excluded_since = "repool.dev/excluded-from-load-balancers";
 
+// On pods: a Surge, and the label of a pod that only pulls images.
+inline constexpr const char* surge = "repool.dev/surge";
+inline constexpr const char* image_pull = "repool.dev/image-pull";
+
+inline constexpr const char* template_hash = "pod-template-hash";
+inline constexpr const char* exclude_from_load_balancers =
+    "node.kubernetes.io/exclude-from-external-load-balancers";
 inline constexpr const char* hostname = "kubernetes.io/hostname";
 inline constexpr const char* architecture = "kubernetes.io/arch";
 inline constexpr const char* control_plane = "node-role.kubernetes.io/control-plane";

@@ -34,6 +34,7 @@ inline constexpr const char* upgrade_held = "UpgradeHeld";
 inline constexpr const char* host_unreachable = "HostUnreachable";
 inline constexpr const char* server_starting = "ServerStarting";
 inline constexpr const char* host_busy = "HostBusy";
+inline constexpr const char* pulling_images = "PullingImages";
 inline constexpr const char* draining = "Draining";
 inline constexpr const char* drain_timed_out = "DrainTimedOut";
 inline constexpr const char* volume_attached = "VolumeAttached";
@@ -43,6 +44,7 @@ inline constexpr const char* load_balancer = "LeavingLoadBalancers";
 inline constexpr const char* recovering = "WorkloadRecovering";
 inline constexpr const char* workload_down = "WorkloadDown";
 inline constexpr const char* replacement_refused = "ReplacementRefused";
+inline constexpr const char* replacement_not_ready = "ReplacementNotReady";
 inline constexpr const char* change_failed = "ChangeFailed";
 inline constexpr const char* job_running = "JobRunning";
 inline constexpr const char* node_unfit = "NodeCannotRunPods";
@@ -54,10 +56,15 @@ inline constexpr const char* outside_window = "OutsideWindow";
 inline constexpr const char* suspended = "Suspended";
 }  // namespace wait_reasons
 
+// Pods that a drain has had made do not come up.
+inline bool is_workload_failure(const Wait& wait) {
+  return wait.reason == wait_reasons::workload_down || wait.reason == wait_reasons::replacement_not_ready;
+}
+
 // The first that has stopped the rollout until a person fixes a workload or the commit, or null.
 inline const Wait* find_stop(const std::vector<Wait>& waits) {
   const auto stop = std::ranges::find_if(waits, [](const Wait& wait) {
-    return wait.reason == wait_reasons::workload_down || wait.reason == wait_reasons::replacement_refused ||
+    return is_workload_failure(wait) || wait.reason == wait_reasons::replacement_refused ||
            wait.reason == wait_reasons::change_failed;
   });
   return stop == waits.end() ? nullptr : &*stop;

@@ -12,6 +12,7 @@ struct Service {
   std::string ns;
   std::string name;
   std::optional<Selector> selector;  // Nothing matches no pod.
+  bool is_load_balancer = false;
   bool operator==(const Service&) const = default;
 };
 

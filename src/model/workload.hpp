@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,15 @@ struct HostPath {
   auto operator<=>(const HostPath&) const = default;
 };
 
+// A Deployment's pod that has been taken out of its ReplicaSet, which so starts a replacement while this pod
+// still serves. The pod's `owner` stays that ReplicaSet.
+struct Surge {
+  std::string template_hash;  // The label that was taken off.
+  Time since;
+  bool manual = false;  // `repool drain` began it.
+  bool operator==(const Surge&) const = default;
+};
+
 struct Pod {
   std::string ns;
   std::string name;
@@ -62,6 +72,8 @@ struct Pod {
   bool is_retried = false;      // If it ends by itself: its owner starts it again after an eviction.
   bool do_not_disrupt = false;  // By Karpenter's annotation, or the cluster autoscaler's.
   std::vector<std::string> finalizers;
+  Time created;
+  std::optional<Surge> surge;
   bool operator==(const Pod&) const = default;
 };
 
@@ -100,6 +112,7 @@ struct Controller {
   StringMap pod_labels;  // Of its pod template, unless it is a ReplicaSet or the like.
   Duration min_ready{};
   int first_ordinal = 0;  // Of a StatefulSet.
+  std::string max_surge;  // As `max_unavailable`.
   bool operator==(const Controller&) const = default;
 };
 
@@ -111,7 +124,8 @@ struct Workloads {
   std::vector<Webhook> webhooks;
   std::map<std::string, StringMap> namespace_labels;
   StringMap daemon_refusals;  // By the UID of a DaemonSet: why the server has lately refused a pod of it.
-  std::vector<std::string> unread;  // As in ClusterObjects.
+  std::vector<std::string> unread;      // As in ClusterObjects.
+  std::set<std::string> shared_claims;  // "namespace/name" of those that several nodes may mount at once.
 };
 
 // A volume that a Node's status or a VolumeAttachment says is attached.

@@ -58,7 +58,13 @@ class BudgetChecker {
   std::vector<Risk> find() const {
     std::vector<Risk> risks;
     for (const auto& [budget, pods] : held_) {
-      if (const auto flaw = flaw_of(*budget)) risks.push_back(never_allows(*budget, pods, *flaw));
+      const auto flaw = flaw_of(*budget);
+      if (!flaw) continue;
+      auto held = pods;
+      std::erase_if(held, [&](const Pod* pod) {
+        return flaw->needs_one_more && surge_obstacle(snapshot_, surge_rules_, *pod).empty();
+      });
+      if (!held.empty()) risks.push_back(never_allows(*budget, held, *flaw));
     }
     for (const auto& [budgets, pods] : overlaps_) risks.push_back(overlap(budgets, pods));
     return risks;
@@ -68,7 +74,8 @@ class BudgetChecker {
   struct Flaw {
     std::string cause;
     std::string remedy;
-    bool follows_role = false;  // It guards whichever pod has a label, which a switchover moves.
+    bool follows_role = false;    // It guards whichever pod has a label, which a switchover moves.
+    bool needs_one_more = false;  // With one more healthy pod, it allows an eviction.
   };
 
   // The pods that make it a blocker. If each has a way out: all of them, and why it is only a warning.
@@ -145,7 +152,8 @@ class BudgetChecker {
       return Flaw{
           fmt::format("its {}, which leaves none to spare even when all of its pods are healthy", setting),
           "Lower its minAvailable, or replace that with maxUnavailable: 1, or add replicas.",
-          coverage.leaves_some_out && !takes_scale(budget)};
+          coverage.leaves_some_out && !takes_scale(budget),
+          coverage.at_best == needed && !coverage.leaves_some_out};
     }
     return Flaw{
         fmt::format("its {}, and the replicas that its selector leaves out count as unavailable", setting),
@@ -222,6 +230,7 @@ class BudgetChecker {
   }
 
   const ClusterSnapshot& snapshot_;
+  SurgeRules surge_rules_{snapshot_.workloads, snapshot_.policy.drain};
   // The budgets lie in one vector, so their addresses are in the view's order.
   std::map<const Budget*, PodGroup> held_;  // The moving pods of those that allow nothing now.
   std::map<std::vector<const Budget*>, PodGroup> overlaps_;

@@ -99,6 +99,7 @@ class WorkloadChecker {
       return;
     const auto* controller = snapshot_.controller_of(*pods.front());
     if (controller != nullptr && controller->replicas > 1) return;
+    if (why_down_in_move(*pods.front()).empty()) return;
     add(risk_name("WebhookBlocksItself"), workload, pods,
         fmt::format(
             "is the only backend of admission webhook {}, which fails closed and would have to admit its "
@@ -107,6 +108,17 @@ class WorkloadChecker {
         "Run two replicas, or leave its namespace out of the webhook's namespaceSelector. Accepting this "
         "lets the rollout start, and the drain waits for it.",
         Severity::Blocker);
+  }
+
+  // For a single replica. Empty if it stays up.
+  std::string why_down_in_move(const Pod& pod) const {
+    auto cause = surge_obstacle(snapshot_, surge_rules_, pod);
+    const auto* controller = snapshot_.controller_of(pod);
+    const auto is_spent = [](const Budget* budget) { return budget->disruptions_allowed == 0; };
+    if (!cause.empty() || rolling_update_of(*controller).min_available > 0 ||
+        std::ranges::any_of(snapshot_.budgets_of(pod), is_spent))
+      return cause;
+    return "its strategy has maxUnavailable: " + controller->max_unavailable;
   }
 
   void no_budget(const std::string& workload, const PodGroup& pods) {
@@ -121,10 +133,14 @@ class WorkloadChecker {
       return std::ranges::all_of(snapshot_.budgets_of(pod),
                                  [](const Budget* budget) { return budget->disruptions_allowed > 0; });
     };
+    const auto cause = why_down_in_move(*pods.front());
+    if (cause.empty()) return;
     add(risk_name("SingleReplica"), workload, those(pods, can_go),
-        bare.empty()
-            ? "has one replica, which its PodDisruptionBudget lets go, so it is down while that pod moves."
-            : "has one replica and no PodDisruptionBudget, so it is down while that pod moves.",
+        fmt::format("has one replica{}, so it is down while that pod moves.{}",
+                    bare.empty() ? ", which its PodDisruptionBudget lets go" : " and no PodDisruptionBudget",
+                    controller->kind == "Deployment"
+                        ? " Its replacement cannot start first, since " + cause + "."
+                        : ""),
         "If it has to stay up, run two replicas or more, under a PodDisruptionBudget with maxUnavailable: "
         "1.");
   }
@@ -227,6 +243,7 @@ class WorkloadChecker {
   }
 
   const ClusterSnapshot& snapshot_;
+  SurgeRules surge_rules_{snapshot_.workloads, snapshot_.policy.drain};
   std::map<const Pod*, WebhookBackend> backends_ = webhook_backends(snapshot_.workloads);
   std::optional<std::unordered_map<std::string_view, int>> live_replicas_;
   std::vector<Risk> risks_;
@@ -250,6 +267,11 @@ std::string_view workload_uid(const ClusterSnapshot& snapshot, const Pod& pod) {
   if (!pod.owner) return {};
   const auto* controller = snapshot.controller_of(pod);
   return controller == nullptr ? pod.owner->uid : controller->uid;
+}
+
+std::string surge_obstacle(const ClusterSnapshot& snapshot, const SurgeRules& rules, const Pod& pod) {
+  return rules.obstacle({pod, snapshot.controller_of(pod), snapshot.budgets_of(pod),
+                         snapshot.node_info_of(pod).node, snapshot.is_gated(pod)});
 }
 
 std::vector<Risk> workload_risks(const ClusterSnapshot& snapshot) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "diff/preflight/checks/checks.hpp"
+#include "diff/scheduling/surge_rules.hpp"
 
 namespace repool::diff {
 
@@ -20,5 +21,8 @@ std::vector<std::string> nodes_of(const PodGroup& pods);
 
 // What all of a workload's pods share. Empty for one that has no controller.
 std::string_view workload_uid(const ClusterSnapshot& snapshot, const Pod& pod);
+
+// As SurgeRules::obstacle.
+std::string surge_obstacle(const ClusterSnapshot& snapshot, const SurgeRules& rules, const Pod& pod);
 
 }  // namespace repool::diff

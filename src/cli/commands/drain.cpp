@@ -24,7 +24,8 @@ DrainPolicy drain_settings(const DrainOptions& given, const DrainPolicy& policy)
           .allow_unmanaged_pods = given.allow_unmanaged_pods.value_or(policy.allow_unmanaged_pods),
           .unreachable_timeout = given.unreachable_timeout.value_or(policy.unreachable_timeout),
           .broken_after = given.broken_after.value_or(policy.broken_after),
-          .job_timeout = given.job_timeout ? given.job_timeout : policy.job_timeout};
+          .job_timeout = given.job_timeout ? given.job_timeout : policy.job_timeout,
+          .surge = policy.surge && !given.no_surge};
 }
 
 apply::DrainOutcome run_drain(const Options& options, const Policy& policy) {

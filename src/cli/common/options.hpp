@@ -37,6 +37,7 @@ struct DrainOptions {
   std::optional<Duration> broken_after;
   std::optional<Duration> job_timeout;
   std::optional<bool> allow_unmanaged_pods;
+  bool no_surge = false;
   bool ignore_schedule = false;
 };
 

@@ -8,6 +8,7 @@
 #include "kube/objects/host_paths.hpp"
 #include "kube/objects/jobs.hpp"
 #include "kube/objects/pod_requirements.hpp"
+#include "kube/objects/surge.hpp"
 #include "model/text.hpp"
 
 namespace repool::kube {
@@ -109,10 +110,10 @@ bool has_lasting_template(std::string_view kind) {
   return kind == "Deployment" || kind == "StatefulSet" || kind == "Job" || kind == "CronJob";
 }
 
-std::string max_unavailable_from(const json& deployment) {
+std::string rolling_update_from(const json& deployment, const char* setting) {
   const auto& strategy = value_at(deployment, {"spec", "strategy"});
   if (text_at(strategy, {"type"}) == "Recreate") return "";
-  const auto limit = count_or_share_from(value_at(strategy, {"rollingUpdate", "maxUnavailable"}));
+  const auto limit = count_or_share_from(value_at(strategy, {"rollingUpdate", setting}));
   return limit.empty() ? "25%" : limit;
 }
 
@@ -167,7 +168,7 @@ const json& pod_outline() {
                  "creationTimestamp": true, "deletionTimestamp": true, "resourceVersion": true,
                  "finalizers": true,
                  "annotations": {"kubernetes.io/config.mirror": true, "karpenter.sh/do-not-disrupt": true,
-                                 "cluster-autoscaler.kubernetes.io/safe-to-evict": true},
+                                 "cluster-autoscaler.kubernetes.io/safe-to-evict": true, "repool.dev/surge": true},
                  "managedFields": {"manager": true, "fieldsV1": {"f:spec": {"f:nodeName": true}}}},
     "spec": {"nodeName": true, "nodeSelector": true, "affinity": true, "tolerations": true,
              "topologySpreadConstraints": true, "restartPolicy": true, "activeDeadlineSeconds": true,
@@ -193,7 +194,7 @@ Pod pod_from(const json& object) {
       parse_time(text_at(condition_of(object, "Ready"), {"lastTransitionTime"})).value_or(created);
   const auto started = parse_time(text_at(object, {"status", "startTime"})).value_or(created);
   const auto owner = owner_from(object);
-  return {.ns = text_at(metadata, {"namespace"}),
+  Pod pod{.ns = text_at(metadata, {"namespace"}),
           .name = text_at(metadata, {"name"}),
           .uid = text_at(metadata, {"uid"}),
           .node = text_at(object, {"spec", "nodeName"}),
@@ -219,7 +220,10 @@ Pod pod_from(const json& object) {
           .ends_by_itself = ends_by_itself(object),
           .is_retried = owner && owner->kind == "Job",
           .do_not_disrupt = asks_not_to_be_disrupted(object),
-          .finalizers = texts_at(metadata, {"finalizers"})};
+          .finalizers = texts_at(metadata, {"finalizers"}),
+          .created = created};
+  read_surge(object, pod);
+  return pod;
 }
 
 Budget budget_from(const json& object) {
@@ -269,11 +273,12 @@ Controller controller_from(const std::string& kind, const json& object) {
       .uid = text_at(object, {"metadata", "uid"}),
       .owner = owner_from(object),
       .replicas = number_at(object, {"spec", "replicas"}).value_or(1),
-      .max_unavailable = kind == "Deployment" ? max_unavailable_from(object) : "",
+      .max_unavailable = kind == "Deployment" ? rolling_update_from(object, "maxUnavailable") : "",
       .refusal = refusal_from(object),
       .ordered = kind == "StatefulSet" && text_at(object, {"spec", "podManagementPolicy"}) != "Parallel",
       .min_ready = 1s * number_at(object, {"spec", "minReadySeconds"}).value_or(0),
-      .first_ordinal = number_at(object, {"spec", "ordinals", "start"}).value_or(0)};
+      .first_ordinal = number_at(object, {"spec", "ordinals", "start"}).value_or(0),
+      .max_surge = kind == "Deployment" ? rolling_update_from(object, "maxSurge") : ""};
   const auto& pod =
       value_at(kind == "CronJob" ? value_at(object, {"spec", "jobTemplate"}) : object, {"spec", "template"});
   if (!has_lasting_template(kind)) return controller;

@@ -35,6 +35,8 @@ struct FakeApp {
   Duration min_ready{};
   std::optional<Owner> parent;  // Of its controller.
   bool is_slow = false;         // Its controller makes no pod yet, and gives no cause.
+  std::string max_surge;        // Empty: its pods do not surge.
+  std::optional<int> quota;     // How many pods it may have, terminating ones too.
 };
 
 // It is attached to its node, or is a bound local volume that is pinned to it, or both.
@@ -64,6 +66,11 @@ class FakeCluster : public apply::Cluster {
   apply::Eviction evict(const Pod& pod) override;
   apply::Eviction evict_if_unready(const Pod& pod) override;
   bool delete_if_unready(const Pod& pod) override;
+  std::optional<apply::PodRefusal> start_surge(const Pod& pod, const Surge& surge) override;
+  std::optional<apply::PodRefusal> undo_surge(const Pod& pod, const Surge& surge) override;
+  bool start_image_pull(const Pod& source, const std::string& name, const std::string& node,
+                        Duration limit) override;
+  void delete_image_pull(const Pod& pod) override;
   std::string read_admission(const Pod& pod) override;
   ClusterObjects read_cluster_objects(bool with_api_uses) override;
   void post_event(const NodeEvent& event) override { events.push_back(event); }
@@ -115,6 +122,8 @@ class FakeCluster : public apply::Cluster {
   std::vector<Controller> jobs;
   std::vector<Service> services;
   std::vector<Webhook> webhooks;
+  std::optional<apply::PodRefusal> patch_refusal;  // If set, what every change to a pod gets.
+  std::optional<Duration> pull_time;               // Unset: pods that pull images are refused.
   bool schedules_on_node_deletion = true;
   StringMap admission_refusals;                 // By app: what a dry run is told.
   std::map<std::string, int> lowest_available;  // By app, just after any eviction.
@@ -128,6 +137,8 @@ class FakeCluster : public apply::Cluster {
   std::string resolve(const std::string& node) const;
   std::vector<PersistentVolume> persistent_volumes() const;
   void fill_replicas(FakeApp& app);
+  void delete_surplus(const FakeApp& app);
+  bool is_at_quota(const FakeApp& app) const;
   bool keeps_spread(const Pod& pod, const Node& node) const;
   void schedule(Pod& pod, FakeApp& app);
   void start(Pod& pod, FakeApp& app);

@@ -17,6 +17,7 @@ bool has_effect(const Node& node, const std::string& effect) {
 StringMap labels_of(const FakeApp& app) {
   auto labels = app.labels;
   labels["app"] = app.name;
+  if (!app.max_surge.empty()) labels[keys::template_hash] = "hash";
   return labels;
 }
 
@@ -44,10 +45,12 @@ Workloads FakeCluster::current_workloads() const {
                                 app.host_paths,
                                 app.needs.node_selector,
                                 {},
-                                app.refusal,
+                                app.refusal.empty() && is_at_quota(app) ? "exceeded quota" : app.refusal,
                                 app.ordered,
                                 labels_of(app),
-                                app.min_ready});
+                                app.min_ready,
+                                0,
+                                app.max_surge});
     const auto set = owner_for(app);
     if (deployment) view.controllers.push_back({set.kind, "default", set.name, set.uid, top, app.replicas});
   }
@@ -109,7 +112,8 @@ void FakeCluster::fill_replicas(FakeApp& app) {
                                .grace_period = app.grace_period,
                                .needs = app.needs,
                                .host_paths = app.host_paths,
-                               .never_ready = true});
+                               .never_ready = true,
+                               .created = timeline_.now()});
   };
   if (!app.refusal.empty() || app.is_slow) return;
   if (app.kind == "DaemonSet") {
@@ -132,9 +136,11 @@ void FakeCluster::fill_replicas(FakeApp& app) {
     }
     return;
   }
-  auto live = std::ranges::count_if(
-      pods, [&](const auto& entry) { return is_of(entry.second, app.name) && !entry.second.terminates_at; });
-  for (; live < app.replicas; ++live) add(app.name + "-x" + std::to_string(1000 + serial_));
+  auto live = std::ranges::count_if(pods, [&](const auto& entry) {
+    return is_of(entry.second, app.name) && !entry.second.terminates_at && !entry.second.surge;
+  });
+  for (; live < app.replicas && !is_at_quota(app); ++live)
+    add(app.name + "-x" + std::to_string(1000 + serial_));
 }
 
 // Over the nodes that it selects, each as a domain of its own.
