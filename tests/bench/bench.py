@@ -7,11 +7,13 @@ import re
 import sys
 from pathlib import Path
 
+import downtime
 import plans
 import rollouts
 from programs import Failure, call, isolate
 
 ROWS = {row.__name__: row for row in (rollouts.drain, rollouts.budget, rollouts.replace, rollouts.unlock,
+                                      downtime.downtime, downtime.chain,
                                       plans.live, plans.offline, plans.idle, plans.memory)}
 
 

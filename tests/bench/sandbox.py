@@ -85,6 +85,10 @@ class Sandbox:
         port, token = re.findall(r'server: https://127.0.0.1:(\d+).*token: "(\w+)"', kubeconfig, re.DOTALL)[0]
         self.api = Api(int(port), ssl.create_default_context(cafile=self._secrets / "ca.crt"), token)
 
+    def set_policy(self, spec: Json) -> None:
+        policy = {"apiVersion": "repool.dev/v1", "kind": "RolloutPolicy", "metadata": {"name": "prod"}, "spec": spec}
+        (self.folder / "infra/policy.yaml").write_text(json.dumps(policy))
+
     def push(self, pools: dict[str, int]) -> None:
         (self.folder / "infra/cluster.yaml").write_text(manifest("prod", pools))
         git = "git", "-C", str(self.folder / "infra"), "-c", "user.name=Bench", "-c", "user.email=bench@example.com"

@@ -98,6 +98,18 @@ TEST_CASE("S25: after a kill or a failure on either side of any call, the next r
   const Policy gated{.gates = {gate_on("db")}};
   SUBCASE("creating") { survive_every_fault({std::nullopt, old_pool(2)}); }
   SUBCASE("replacing") { survive_every_fault({old_pool(2), new_pool(1), with_database(2)}); }
+  SUBCASE("surging, pulling images and leaving a load balancer") {
+    survive_every_fault({old_pool(1), new_pool(1, {.drain = {.load_balancer_delay = 1s}}),
+                         [](Simulation& simulation) {
+                           with_database(1)(simulation);
+                           auto& api = simulation.world.api();
+                           api.add_app(
+                               {.name = "web", .start_time = 1s, .stop_time = 1s, .max_surge = "25%"});
+                           api.services = {{"default", "web", std::nullopt, true}};
+                           api.pull_time = 1s;
+                         },
+                         true});
+  }
   SUBCASE("through a gate") { survive_every_fault({old_pool(1), new_pool(1, gated), with_database(2)}); }
   SUBCASE("undoing a gate's start") {
     survive_every_fault({old_pool(1), old_pool(1), [&](Simulation& simulation) {

@@ -46,7 +46,7 @@ bool Oracle::has_long_worked(const Suspect& run, const std::string& name) const 
 void Oracle::judge_schedule(const Suspect& run, const PortCall& call) {
   const auto rules = rules_of(run);
   object_unless(!rules.suspended || call.is({"write", "update-node", "finish", "settled", "write-passage",
-                                             "delete-passage", "reinstate"}),
+                                             "delete-passage", "reinstate", "undo-surge"}),
                 "S32: something is changed under suspend");
   if (!is_closed_throughout(rules.windows, run.looked_at, world_.now())) return;
   if (run.spec() == nullptr) {
@@ -54,8 +54,8 @@ void Oracle::judge_schedule(const Suspect& run, const PortCall& call) {
     return object_unless(call.verb != "destroy" || (record != nullptr && record->dismantled),
                          "S31: a cluster is destroyed outside a window");
   }
-  if (!has_api() ||
-      !call.is({"evict", "upgrade", "upgrade-etcd", "reboot", "withdraw", "remove-member", "destroy"}))
+  if (!has_api() || !call.is({"evict", "surge", "upgrade", "upgrade-etcd", "reboot", "withdraw",
+                              "remove-member", "destroy"}))
     return;
   const auto& pods = world_.api().pods;
   const auto& name = pods.contains(call.subject) ? pods.at(call.subject).node : call.subject;

@@ -124,6 +124,7 @@ void Schedule::deploy_workloads() {
     app.stop_time = 1s;
     app.ordered = app.name == "db" && dice_.one_in(2);
     const bool is_spread = app.name == "web" && dice_.one_in(4);
+    if (app.name == "web") app.max_surge = max_surge;
     if (app.ordered) note("ordered StatefulSet");
     if (is_spread) {
       note("hard topology spread");

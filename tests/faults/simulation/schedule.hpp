@@ -18,6 +18,7 @@ class Schedule {
 
   Simulation simulation;
   std::set<std::string> happened;
+  std::string max_surge;  // Of the Deployment.
 
  private:
   // Each says whether it could happen now.

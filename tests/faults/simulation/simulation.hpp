@@ -76,6 +76,7 @@ class Simulation {
   std::function<Fault(const PortCall&, Side)> disturb;
   std::set<std::string> refusing_steps;  // Of the gate.
   std::function<void(const Pod&)> on_eviction;
+  std::function<void(const PortCall&)> before_change;
   std::function<Desired(Desired)> amend;  // The newest commit, as a run is about to get it.
   std::string last_message;               // Of the run that ended last.
   bool real_servers = false;

@@ -20,6 +20,7 @@ void Simulation::before_call(const std::string& name) {
     };
   }
   if (run.call.is({"nodes", "workloads"})) show_view();
+  if (before_change && run.call.is_change()) before_change(run.call);
   oracle.before_effect(run, run.call);
 }
 

@@ -98,7 +98,7 @@ TEST_CASE("S39: a surge is undone when its drain does not go on") {
   SUBCASE("a suspension") { world.apply(new_pool(1, {.suspended = true}), 1min); }
   SUBCASE("a refused commit") {
     auto refused = new_pool(1);
-    refused.clusters[0].pools.erase(refused.clusters[0].pools.begin());
+    refused.clusters[0].version.minor -= 1;
     CHECK(world.apply(refused) == "Refused");
   }
   check_whole(world);
