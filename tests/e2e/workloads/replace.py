@@ -115,7 +115,7 @@ class Bench:
         status = self._rig.status()
         reasons = json.dumps(status["waitingFor"] + [risk for risk in status["risks"] if risk["severity"] == "blocker"])
         faults = [] if any(cause in reasons for cause in causes) else [f"no true cause is named: {reasons}"]
-        is_stopped = "WorkloadDown" in reasons or "ReplacementRefused" in reasons
+        is_stopped = any(stop in reasons for stop in ("WorkloadDown", "ReplacementNotReady", "ReplacementRefused"))
         if code != (3 if status["phase"] == "Refused" else 1 if is_stopped else 2):
             faults.append(f"it exited with {code}")
         # Nodes that were being drained at that moment may have pods on their way.

@@ -84,6 +84,11 @@ class Shape:
             return status["currentHealthy"] > 0 and status["disruptionsAllowed"] == allowed
         require(holds_within(60, is_current), f"the budget of {self.namespace} is not counted")
 
+    def limit(self, hard):
+        self.create("ResourceQuota", "cpu", {"hard": hard})
+        path = self.path("ResourceQuota", "cpu")
+        require(holds_within(60, lambda: "used" in self.cluster.call("GET", path)["status"]), "no quota is counted")
+
     def enforce_pod_security(self):
         self.cluster.call("PATCH", f"/api/v1/namespaces/{self.namespace}",
                           {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})

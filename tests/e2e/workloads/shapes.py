@@ -5,6 +5,7 @@ from cluster import holds_within, is_ready, name_of, require
 from shape import Shape
 
 GATED = [{"conditionType": "example.com/up"}]
+RECREATE = {"strategy": {"type": "Recreate"}}
 
 
 def owner(kind, name, uid, group="example.com"):
@@ -15,12 +16,32 @@ class SingleReplica(Shape):
     named_as = "SingleReplica"
 
     def deploy(self):
-        self.controller(self.dice.choice(["Deployment", "StatefulSet"]), "app", 1)
+        kind = self.dice.choice(["Deployment", "StatefulSet"])
+        self.controller(kind, "app", 1, **(RECREATE if kind == "Deployment" else {}))
 
     def prepare(self):
         if self.dice.random() < 0.4:
             self.budget({"app": "app"}, maxUnavailable=1)
             self.await_budget(1)
+
+
+class Surging(Shape):
+    """No replica may be down, by its strategy and perhaps by its PDB."""
+
+    def deploy(self):
+        self.controller("Deployment", "app", self.dice.randint(1, 3))
+        self.least_ready = self.wanted
+        if self.dice.random() < 0.6:
+            self.budget({"app": "app"}, minAvailable=self.dice.choice([self.wanted, "80%"]))
+
+
+class SurgingInFullQuota(Shape):
+    def deploy(self):
+        self.controller("Deployment", "app", 2)
+        self.least_ready = 1
+
+    def prepare(self):
+        self.limit({"pods": "2"})
 
 
 class Replicas(Shape):
@@ -239,10 +260,11 @@ class OperatorThatAwaitsEviction(Shape):
 
 class AdmissionBackend(Shape):
     """All other namespaces need its webhook, which answers only a second after a backend has become Ready."""
+    strategy = RECREATE
 
     def deploy(self):
         self.answers_from = None
-        self.controller("Deployment", "backend", 1)
+        self.controller("Deployment", "backend", 1, **self.strategy)
 
     def act(self):
         self.answers_from = (self.answers_from or time.monotonic() + 1) if self.ready_pods() else None
@@ -268,6 +290,11 @@ class BackendOfItself(AdmissionBackend):
 
     def prepare(self):
         self.webhook("pods", self.admit, {"app": "backend"})
+
+
+class SurgingBackendOfItself(BackendOfItself):
+    causes = ()
+    strategy = {}
 
 
 class RefusedByPodSecurity(Shape):
@@ -301,9 +328,7 @@ class PastQuota(Shape):
         self.controller("StatefulSet", "app", 1, updateStrategy={"type": "OnDelete"})
 
     def prepare(self):
-        self.create("ResourceQuota", "cpu", {"hard": {"requests.cpu": self.quota}})
-        path = self.path("ResourceQuota", "cpu")
-        require(holds_within(60, lambda: "used" in self.cluster.call("GET", path)["status"]), "no quota is counted")
+        self.limit({"requests.cpu": self.quota})
 
 
 class OutgrowsQuota(PastQuota):
@@ -336,7 +361,7 @@ class BudgetForAll(Shape):
     least_ready = 2
 
     def deploy(self):
-        self.controller("Deployment", "app", 2)
+        self.controller("Deployment", "app", 2, **RECREATE)
         self.budget({"app": "app"}, minAvailable=2)
 
 
@@ -398,6 +423,7 @@ class SingleCloudNativePG(Shape):
 
 PASSING = [SingleReplica, Replicas, BrokenBefore, Daemons, JobWithRetries, JobWithoutRetry, UndisturbedJob,
            UndisturbedServer, HardSpread, ToleratesCordon, OneService, OneOwner, OperatorThatAwaitsEviction,
-           AdmissionBackend, Zalando, RookMonitors, PodForEachNode, BesideOwnReplicas, UnderNewLimits]
+           AdmissionBackend, Zalando, RookMonitors, PodForEachNode, BesideOwnReplicas, UnderNewLimits, Surging,
+           SurgingInFullQuota, SurgingBackendOfItself]
 HOLDING = [OrderedWithBrokenReplica, DaemonsOnlyOnOldNodes, DaemonsRefused, BackendOfItself, RefusedByPodSecurity,
            PastQuota, OutgrowsQuota, HeldByFinalizer, BudgetForAll, SingleCloudNativePG]
