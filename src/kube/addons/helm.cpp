@@ -154,10 +154,15 @@ class ChartInstall {
 
   // To that revision, or to none.
   std::string go_back(const std::optional<int>& good) const {
-    return without_dead_webhooks([&] {
-      return good ? helm_.run({"rollback", addon_.name, std::to_string(*good)})
-                  : helm_.run({"uninstall", addon_.name});
-    });
+    if (!good) return without_dead_webhooks([&] { return helm_.run({"uninstall", addon_.name}); });
+    const auto roll_back = [&] { return helm_.run({"rollback", addon_.name, std::to_string(*good)}); };
+    const auto before = release_.revisions();
+    auto trouble = without_dead_webhooks(roll_back);
+    if (trouble.empty() || release_.revisions() == before) return trouble;
+    // Helm fails on a kept object that its latest revision lacks. The failed rollback is now the latest and
+    // has it, but no longer names the webhooks that the upgrade added.
+    release_.delete_webhooks();
+    return past_webhook(roll_back);
   }
 
   // Returns why it could not be undone, or nothing.

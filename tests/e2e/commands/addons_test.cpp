@@ -248,6 +248,7 @@ spec:
   project.reconcile();
   push("databases: [third], delay: 1h", "3s");
   CHECK(addon_failure(project) == Containing{"undone"});
+  api.wait_ready("db", 1);
   for (const std::string name : {"first", "second", "third"})
     CHECK_MESSAGE(api.exists("/apis/example.com/v1/namespaces/default/databases/" + name), name);
 }
