@@ -50,6 +50,10 @@ struct DrainMemory {
     std::optional<Time> started;
     bool is_over = false;
   };
+  struct ImagePulls {
+    std::set<std::string> for_nodes;  // Whose drains have asked for them.
+    std::map<std::string, ImagePull> by_node;
+  };
   // The pods on a node when this run first saw its drain.
   struct FirstPods {
     std::optional<Time> drain_started;
@@ -70,8 +74,8 @@ struct DrainMemory {
   std::map<std::string, Time> stuck_since;           // By node: since when nothing has moved.
   std::map<std::string, SurgeChange> surge_changes;  // By pod UID.
   std::set<std::string> surge_refused;  // The UIDs of workloads whose pods the server does not let surge.
-  std::map<std::string, std::map<std::string, ImagePull>> image_pulls;  // By owner UID and node.
-  bool runs_containers = true;                                          // The sandbox does not.
+  std::map<std::string, ImagePulls> image_pulls;  // By owner UID.
+  bool runs_containers = true;                    // The sandbox does not.
   bool is_manual = false;
 };
 

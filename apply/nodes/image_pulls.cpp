@@ -53,9 +53,8 @@ class ImagePulls {
 
   // Returns whether any goes on.
   bool advance(const Pod& source, const std::vector<Node>& nodes) {
-    const auto [entry, is_new] = memory_.image_pulls.try_emplace(source.owner->uid);
-    auto& pulls = entry->second;
-    if (is_new) {
+    auto& [sources, pulls] = memory_.image_pulls[source.owner->uid];
+    if (sources.insert(source.node).second) {
       for (const auto* node : likely_nodes(source, nodes, pods_by_node_)) pulls[node->name];
     }
     bool goes_on = false;

@@ -12,6 +12,7 @@ bool covers(const Budget& budget, const Pod& pod) {
 }
 
 bool stays_on_node(const Pod& pod) {
+  if (!pod.owner && pod.labels.contains(keys::image_pull)) return true;
   return pod.mirror || pod.phase == PodPhase::Finished || (pod.owner && pod.owner->kind == "DaemonSet");
 }
 

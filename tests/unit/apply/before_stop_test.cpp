@@ -76,5 +76,16 @@ TEST_CASE("a few new nodes pull the images of a pod that will be down, before it
   CHECK(world.api().pods.size() == 2);
 }
 
+TEST_CASE("S4: a pull holds no revert") {
+  World world;
+  world.use_real_servers();
+  world.begin_with(old_pool(1));
+  world.api().add_app({.name = "db", .kind = "StatefulSet", .first_nodes = {"old/1"}});
+  world.api().pull_time = 24h;
+  world.apply(new_pool(1), 3min);
+  REQUIRE(has_wait(world, wait_reasons::pulling_images, "old/1"));
+  CHECK(world.apply(old_pool(1), 3min) == "Converged");
+}
+
 }  // namespace
 }  // namespace repool::test
