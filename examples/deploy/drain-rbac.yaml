@@ -27,9 +27,9 @@ rules:
   # A login that may also get those controllers, and get and create pods, asks, by a dry run, whether a pod's replacement would be admitted.
   # That is left out here, since whoever may create pods can read their Secrets.
 
-  # A login that may also patch pods starts a Deployment's replacement pod before the eviction. That is left out here,
-  # since whoever may patch a pod can change its image. Without it, the drain warns and evicts first.
-  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch]}
+  # A login that may also patch pods, and list and watch persistentvolumeclaims, starts a Deployment's replacement pod
+  # before the eviction. That is left out here, since whoever may patch a pod can change its image. Without it, the
+  # drain warns and evicts first.
 
   # To wait until volumes are detached.
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [list]}
