@@ -7,6 +7,7 @@
 #include "apply/ports/clock.hpp"
 #include "apply/ports/hosts.hpp"
 #include "apply/ports/machines.hpp"
+#include "apply/ports/notifier.hpp"
 #include "apply/ports/reporter.hpp"
 #include "apply/ports/status_store.hpp"
 #include "diff/state/source_revision.hpp"
@@ -23,6 +24,7 @@ struct Ports {
   Clock& clock;
   StatusStore& status_store;
   Reporter& reporter;
+  Notifier* notifier = nullptr;  // Null for a command that tells no webhook.
 };
 
 using diff::SourceRevision;

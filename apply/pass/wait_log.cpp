@@ -20,7 +20,8 @@ bool is_routine(const Wait& wait) {
 
 bool is_intended(const Wait& wait) {
   return wait.reason == wait_reasons::locked || wait.reason == wait_reasons::lease_held ||
-         wait.reason == wait_reasons::outside_window || wait.reason == wait_reasons::suspended;
+         wait.reason == wait_reasons::outside_window || wait.reason == wait_reasons::suspended ||
+         wait.reason == wait_reasons::soaking || wait.reason == wait_reasons::approval;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "model/check.hpp"
 #include "model/gate.hpp"
 
 namespace repool::apply {
@@ -23,6 +24,7 @@ class Gates {
 
   // Ends within the call's timeout. Whatever goes wrong is an answer, and is not thrown.
   virtual GateAnswer call(const GateCall& call, const GateSubject& subject) = 0;
+  virtual GateAnswer check(const Check& check) = 0;
 
   // These ask the server, and throw on failure. A gate state that cannot be read throws; it is never left
   // out.

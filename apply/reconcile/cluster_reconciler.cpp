@@ -27,6 +27,17 @@ constexpr Duration lease_retry = 1s;
 constexpr Duration resident_lease_retry = 15s;
 constexpr Duration restart_retry = 2s;
 
+std::vector<NotificationWebhook> webhooks_of(const ReconcileRequest& request, const std::string& cluster) {
+  const auto* spec = diff::find_spec(request.desired, cluster);
+  return spec == nullptr ? std::vector<NotificationWebhook>() : spec->policy.notifications;
+}
+
+const char* stop_cause(const Wait& stop) {
+  if (stop.reason == wait_reasons::halted) return "halted at the canary, with ";
+  return stop.reason == wait_reasons::change_failed ? "stopped on a failed change, with "
+                                                    : "stopped on a broken workload, with ";
+}
+
 class ClusterReconciler {
  public:
   ClusterReconciler(const Ports& ports, const ReconcileRequest& request, const std::string& name,
@@ -34,7 +45,7 @@ class ClusterReconciler {
       : ports_(ports),
         request_(request),
         name_(name),
-        status_(ports, request.source_revision, name, stored),
+        status_(ports, request.source_revision, name, stored, webhooks_of(request, name)),
         rollout_(ports, request, name, status_),
         provider_gc_(ports, status_, rollout_.spec()),
         source_(request, ports.clock),
@@ -132,8 +143,13 @@ class ClusterReconciler {
     }
     if (rollout_.only_status_left()) return conclude();
     const auto work = rollout_.ready_work();
-    if (!work.empty() && status_.lease() == nullptr) return std::nullopt;
+    const bool must_store = rollout_.has_unstored_progress();
+    if ((!work.empty() || must_store) && status_.lease() == nullptr) return std::nullopt;
     if (source_.check(!work.empty())) return now();
+    if (must_store) {
+      describe(work.empty(), !work.empty());
+      status_.store();
+    }
     if (status_.lease() != nullptr && !rollout_.is_cut_off()) provider_gc_.after_earlier_runs(plan());
     // Those may have taken minutes.
     if (has_closed_by(plan(), cluster_now())) return now();
@@ -143,8 +159,10 @@ class ClusterReconciler {
         [&](const std::string& what) { status_.add_action(what); }, &event_recorder_);
     rollout_.act(pass, work);
     const bool awaits_operator = describe(work.empty(), status_.changed_within(status_interval));
+    // An approval needs the lease, and shows only in a status that is read anew, so a watch ends its run too.
     const bool gives_up =
-        work.empty() && !request_.resident && only_failed_addon_left(plan(), rollout_.waits());
+        work.empty() && (rollout_.only_person_left() ||
+                         (!request_.resident && only_failed_addon_left(plan(), rollout_.waits())));
     if (!status_.is_stored() && (awaits_operator || gives_up || now() >= status_.due_at())) {
       if (status_.lease() == nullptr) return std::nullopt;
       status_.store();
@@ -195,10 +213,7 @@ class ClusterReconciler {
     const auto standing = is_refused(plan()) ? Phase::Refused : Phase::Waiting;
     const auto* stop = find_stop(waits);
     const bool is_stopped = stop != nullptr;
-    const auto* cause = !is_stopped                                   ? ""
-                        : stop->reason == wait_reasons::change_failed ? "stopped on a failed change, with "
-                                                                      : "stopped on a broken workload, with ";
-    const auto progress = cause + remaining_steps(plan());
+    const auto progress = (is_stopped ? stop_cause(*stop) : "") + remaining_steps(plan());
     status_.set_phase(moving && !notice && !is_stopped ? Phase::Progressing : standing,
                       notice.value_or(progress), std::move(waits));
     return notice.has_value();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "apply/drain/moved_workloads.hpp"
 #include "apply/nodes/create.hpp"
@@ -12,12 +13,15 @@
 #include "apply/nodes/in_place.hpp"
 #include "apply/nodes/restart.hpp"
 #include "apply/pass/wait_log.hpp"
+#include "apply/reconcile/canary_judge.hpp"
+#include "apply/reconcile/kept_drains.hpp"
 #include "apply/status/acceptances.hpp"
 #include "apply/status/conditions.hpp"
 #include "apply/status/network_policies.hpp"
 #include "diff/diff.hpp"
 #include "diff/state/node_markers.hpp"
 #include "diff/state/records.hpp"
+#include "model/text.hpp"
 
 namespace repool::apply {
 
@@ -36,7 +40,8 @@ Rollout::Rollout(const Ports& ports, const ReconcileRequest& request, const std:
 bool Rollout::learn_more(Cluster& api) {
   return preflight_reader_.extend(api, plan_, observed_.observation) ||
          (is_applied() &&
-          local_data_.extend(api, observer_.inspector(), plan_, policy_, observed_.observation));
+          (local_data_.extend(api, observer_.inspector(), plan_, policy_, observed_.observation) ||
+           checks_.extend(api, plan_, observed_.observation)));
 }
 
 // A firewall may be why the cluster does not answer. Returns whether there is one to change.
@@ -55,12 +60,18 @@ bool Rollout::plan_firewalls_only() {
 }
 
 void Rollout::observe() {
+  while (observe_once()) checks_.forget_yes();
+}
+
+// Returns whether the canary has reached another stage, which gives another plan.
+bool Rollout::observe_once() {
+  canary_wait_.reset();
   try {
     observed_ = observer_.observe({name_, spec_, status_.current()});
   } catch (const Unavailable&) {
     if (!plan_firewalls_only()) throw;
     is_cut_off_ = true;
-    return;
+    return false;
   }
   is_cut_off_ = false;
   const diff::ClusterInput input{name_, request_.desired, status_.current(), observation(),
@@ -86,7 +97,41 @@ void Rollout::observe() {
   if (spec_ != nullptr && observed_.api && input.target == Target::Real)
     note_network_policies(*spec_, observation(), record);
   follow_moved_workloads(record);
+  const bool is_new_stage = is_applied() && follow_canary(record);
   status_.set(std::move(record));
+  return is_new_stage;
+}
+
+bool Rollout::follow_canary(ClusterRecord& record) {
+  record.rollout = plan_.rollout.record;
+  if (!record.rollout) return false;
+  if (record.rollout->commit.empty()) record.rollout->commit = request_.source_revision.commit;
+  auto& canary = record.rollout->canary;
+  if (!canary || !canary->is_under_way() || !plan_.rollout.canary || !observed_.api || policy_.suspended)
+    return false;
+  const auto before = std::pair(canary->stage, canary->since);
+  canary_wait_ = judge_canary({plan_, observation(), policy_, has_step_waits_ ? &step_waits_ : nullptr},
+                              *observed_.api, drain_memory_, *canary);
+  return std::pair(canary->stage, canary->since) != before;
+}
+
+bool Rollout::has_unstored_progress() const {
+  const auto* stored = status_.stored();
+  const auto* current = status_.current();
+  return stored != nullptr && current != nullptr && stored->rollout != current->rollout;
+}
+
+bool Rollout::only_person_left() const {
+  using namespace wait_reasons;
+  static constexpr std::array restful{approval, halted, queued, locked, outside_window, local_volume, risk};
+  const auto* record = status_.current();
+  if (!plan_.rollout.canary || record == nullptr || !record->rollout || !record->rollout->canary)
+    return false;
+  const auto& canary = *record->rollout->canary;
+  return (canary.stage == CanaryStage::Halted ||
+          (canary.stage == CanaryStage::AwaitingApproval && !canary.failing_since)) &&
+         std::ranges::all_of(waits(),
+                             [](const Wait& wait) { return std::ranges::count(restful, wait.reason) > 0; });
 }
 
 void Rollout::follow_moved_workloads(ClusterRecord& record) {
@@ -104,6 +149,7 @@ void Rollout::follow_moved_workloads(ClusterRecord& record) {
 void Rollout::forget() {
   observer_.forget();
   gates_.forget();
+  checks_.forget_yes();
 }
 
 bool Rollout::only_status_left() const {
@@ -113,17 +159,23 @@ bool Rollout::only_status_left() const {
   });
 }
 
-Work Rollout::ready_work() const {
+RolloutWork Rollout::ready_work() const {
   auto work = apply::ready_work(plan_, observation());
   work.gates = gates_.has_work();
   work.addons = addons_.ready_steps(plan_, observation());
   if (observed_.api && spec_ != nullptr && !plan_.schedule.suspended)
     work.unmarked = data_recorder_.unmarked(observation().nodes);
-  return work;
+  const auto& rollout = plan_.rollout.record;
+  if (!is_applied() || !rollout || !rollout->canary || plan_.schedule.suspended) return {std::move(work)};
+  add_halt_edits(plan_, observation().nodes, work.edits);
+  return {std::move(work), rollout->canary->stage == CanaryStage::Returning && observed_.api};
 }
 
-void Rollout::act(Pass& pass, const Work& work) {
-  const bool has_reached_drains = work.empty() || take_actions(pass, work);
+void Rollout::act(Pass& pass, const RolloutWork& ready) {
+  const auto& work = ready.steps;
+  const bool has_reached_drains = ready.empty() || take_actions(pass, work, ready.returns_pods);
+  has_step_waits_ |= has_reached_drains;
+  if (pass.has_changed()) checks_.forget_yes();
   auto waits = pass.waits();
   // A run may end after any pass, and its status has to say what the drains wait for.
   for (auto& wait : step_waits_) {
@@ -148,8 +200,40 @@ void Rollout::update_firewalls(Pass& pass, const Work& work) {
   pass.change(tasks);
 }
 
+void Rollout::drain(Pass& pass, const ActionContext& context, const std::vector<NodeAction>& actions) {
+  std::vector<NodeAction> removals;
+  std::vector<NodeAction> canaries;
+  for (const auto& action : actions) (action.remove().keeps_machine ? canaries : removals).push_back(action);
+  drain_and_remove(pass, context, removals, policy_, drain_memory_);
+  if (canaries.empty() || pass.has_changed()) return;
+  const auto drained = drain_canaries(pass, context, canaries, policy_, drain_memory_);
+  if (drained.empty()) return;
+  for (auto& node : status_.canary().nodes) {
+    if (!drained.contains(node.name)) continue;
+    node.drained = true;
+    pass.did(fmt::format("drained the canary node {}, and keeps its machine", node.name));
+  }
+  pass.observe_again();
+}
+
+void Rollout::give_pods_back(Pass& pass, const ActionContext& context) {
+  if (!return_pods(pass, context, policy_, drain_memory_)) return;
+  auto& canary = status_.canary();
+  canary.stage = CanaryStage::Halted;
+  pass.observe_again();
+  if (plan_.rollout.reopened.empty()) return;
+  std::set<std::string> keeping;
+  for (const auto& pod : pass.api().workloads().pods) {
+    if (plan_.rollout.record->new_nodes.contains(pod.node) && !stays_on_node(pod) && !pod.terminates_at)
+      keeping.insert(pod.node);
+  }
+  canary.cause += keeping.empty()
+                      ? ". The pods have left the new nodes"
+                      : ". Some pods could not leave " + list_some({keeping.begin(), keeping.end()});
+}
+
 // Returns whether it got as far as the drains.
-bool Rollout::take_actions(Pass& pass, const Work& work) {
+bool Rollout::take_actions(Pass& pass, const Work& work, bool returns_pods) {
   if (!is_announced(work, status_.stored(), *status_.current(), request_.source_revision)) {
     status_.set_phase(Phase::Progressing, remaining_steps(plan_), {});
     status_.store();
@@ -193,7 +277,8 @@ bool Rollout::take_actions(Pass& pass, const Work& work) {
   }
   // Those may have taken long, and a drain goes on only from a fresh observation.
   const bool reaches_drains = !pass.has_changed();
-  if (reaches_drains) drain_and_remove(pass, context, work.drains, policy_, drain_memory_);
+  if (reaches_drains) drain(pass, context, work.drains);
+  if (returns_pods && !pass.has_changed()) give_pods_back(pass, context);
   for (const auto& action : work.etcd_upgrades) {
     if (!pass.has_changed()) upgrade_etcd(pass, context, action);
   }
@@ -218,12 +303,14 @@ std::vector<Wait> Rollout::waits() const {
   auto waits = all_waits(plan_);
   for (const auto& wait : step_waits_) {
     const auto is_its_step = [&](const Step& step) { return !step.hold && step.node.name == wait.node; };
-    if (wait.reason != wait_reasons::gate && std::ranges::any_of(plan_.steps, is_its_step))
+    if (wait.reason != wait_reasons::gate &&
+        (std::ranges::any_of(plan_.steps, is_its_step) || plan_.rollout.returning.contains(wait.node)))
       waits.push_back(wait);
   }
   for (auto& wait : gates_.waits()) waits.push_back(std::move(wait));
   for (auto& wait : addons_.waits(plan_)) waits.push_back(std::move(wait));
   if (moved_wait_) waits.push_back(*moved_wait_);
+  if (canary_wait_) waits.push_back(*canary_wait_);
   return waits;
 }
 

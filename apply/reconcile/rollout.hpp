@@ -12,10 +12,18 @@
 #include "apply/nodes/data_recorder.hpp"
 #include "apply/pass/observer.hpp"
 #include "apply/reconcile/addon_runner.hpp"
+#include "apply/reconcile/check_runner.hpp"
 #include "apply/reconcile/preflight_reader.hpp"
 #include "apply/status/status_writer.hpp"
 
 namespace repool::apply {
+
+struct RolloutWork {
+  Work steps;
+  bool returns_pods = false;  // After a halt.
+
+  bool empty() const { return steps.empty() && !returns_pods; }
+};
 
 class Rollout {
  public:
@@ -27,8 +35,8 @@ class Rollout {
   // For when another run may have changed the cluster.
   void forget();
   // It points into the plan and the observation.
-  Work ready_work() const;
-  void act(Pass& pass, const Work& work);
+  RolloutWork ready_work() const;
+  void act(Pass& pass, const RolloutWork& work);
 
   const ClusterSpec* spec() const { return spec_; }  // Null if the cluster has left the manifest.
   const ClusterPlan& plan() const { return plan_; }
@@ -39,12 +47,20 @@ class Rollout {
   // was.
   bool is_cut_off() const { return is_cut_off_; }
   bool only_status_left() const;
+  // A canary's progress has to be stored before any step that rests on it.
+  bool has_unstored_progress() const;
+  // Whether a canary has halted or awaits approval, and nothing else is worth staying for.
+  bool only_person_left() const;
   std::vector<Wait> waits() const;
   std::vector<NodeProgress> progress() const;
 
  private:
   const ClusterObservation& observation() const { return observed_.observation; }
-  bool take_actions(Pass& pass, const Work& work);
+  bool observe_once();
+  bool follow_canary(ClusterRecord& record);
+  bool take_actions(Pass& pass, const Work& work, bool returns_pods);
+  void drain(Pass& pass, const ActionContext& context, const std::vector<NodeAction>& actions);
+  void give_pods_back(Pass& pass, const ActionContext& context);
   bool plan_firewalls_only();
   void update_firewalls(Pass& pass, const Work& work);
   bool learn_more(Cluster& api);
@@ -64,11 +80,14 @@ class Rollout {
   DrainMemory drain_memory_;
   BackupMemory backups_;
   AddonRunner addons_{request_.source_revision};
+  CheckRunner checks_{policy_.checks, ports_.clock};
 
   ObservedCluster observed_;
   ClusterPlan plan_;
   std::vector<Wait> step_waits_;  // Of the steps that were last taken.
   std::optional<Wait> moved_wait_;
+  std::optional<Wait> canary_wait_;
+  bool has_step_waits_ = false;  // A pass of this run has got as far as the drains.
   bool is_cut_off_ = false;
 };
 

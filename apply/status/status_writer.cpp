@@ -3,14 +3,16 @@
 #include <algorithm>
 
 #include "apply/status/conditions.hpp"
+#include "apply/status/notifications.hpp"
 
 namespace repool::apply {
 
 StatusWriter::StatusWriter(const Ports& ports, const SourceRevision& source_revision, std::string cluster,
-                           const ClusterRecord* stored)
+                           const ClusterRecord* stored, std::vector<NotificationWebhook> webhooks)
     : ports_(ports),
       source_revision_(source_revision),
       cluster_(std::move(cluster)),
+      webhooks_(std::move(webhooks)),
       stored_at_(ports.clock.now()) {
   if (stored != nullptr) current_ = stored_ = *stored;
 }
@@ -24,6 +26,14 @@ void StatusWriter::set_phase(Phase phase, std::string message, std::vector<Wait>
   current_->waits = std::move(waits);
   // A transition is one between stored records, not between passes that nobody saw.
   complete_record(*current_, stored(), source_revision_, ports_.clock.now());
+  note_notifications();
+}
+
+// A record with one that is due differs from the stored one, and so gets stored.
+std::vector<Notification> StatusWriter::note_notifications() {
+  if (!webhooks_.empty()) return due_notifications(stored(), *current_, ports_.clock.now());
+  current_->notified.clear();
+  return {};
 }
 
 void StatusWriter::add_action(const std::string& what) {
@@ -59,10 +69,12 @@ Time StatusWriter::due_at() const {
 
 void StatusWriter::store() {
   if (is_stored()) return;
+  const auto notifications = note_notifications();
   lease_->write(*current_, commit_message(*current_, source_revision_, actions_));
   stored_ = current_;
   stored_at_ = ports_.clock.now();
   actions_.clear();
+  send_notifications(ports_, webhooks_, notifications);
 }
 
 void StatusWriter::erase() {

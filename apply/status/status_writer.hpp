@@ -15,7 +15,7 @@ inline constexpr Duration status_interval = 10s;
 class StatusWriter {
  public:
   StatusWriter(const Ports& ports, const SourceRevision& source_revision, std::string cluster,
-               const ClusterRecord* stored);
+               const ClusterRecord* stored, std::vector<NotificationWebhook> webhooks = {});
 
   // The record as this run knows it, which may be ahead of the stored one. Null if there is none.
   const ClusterRecord* current() const { return current_ ? &*current_ : nullptr; }
@@ -25,6 +25,8 @@ class StatusWriter {
   void set_gates(std::vector<GateRecord> gates) { current_->gates = std::move(gates); }
   void set_moved_workloads(std::vector<std::string> uids) { current_->moved_workloads = std::move(uids); }
   void set_next_window(std::optional<Time> opens) { current_->next_window = opens; }
+  // For a record that has one.
+  CanaryRecord& canary() { return current_->rollout.value().canary.value(); }
   void mark_dismantled() { current_->dismantled = true; }
   // Goes into the next commit's message.
   void add_action(const std::string& what);
@@ -39,7 +41,7 @@ class StatusWriter {
   bool is_stored() const;
   // When a record that has changed should next be stored.
   Time due_at() const;
-  // Both need the lease, unless there is nothing to do.
+  // Both need the lease, unless there is nothing to do. The webhooks are told what has been stored.
   void store();
   void erase();
   // For a run that ends without the lease. It leaves a record that another run has changed, or is changing.
@@ -48,9 +50,12 @@ class StatusWriter {
   void record_failure(const std::string& message);
 
  private:
+  std::vector<Notification> note_notifications();
+
   const Ports& ports_;
   const SourceRevision& source_revision_;
   std::string cluster_;
+  std::vector<NotificationWebhook> webhooks_;
   std::optional<ClusterRecord> stored_;
   std::optional<ClusterRecord> current_;
   std::vector<std::string> actions_;

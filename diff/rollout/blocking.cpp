@@ -11,8 +11,11 @@
 #include "diff/guards/hosts.hpp"
 #include "diff/guards/queued.hpp"
 #include "diff/guards/repairs.hpp"
+#include "diff/rollout/canary_holds.hpp"
 #include "diff/rollout/capacity.hpp"
+#include "diff/rollout/check_holds.hpp"
 #include "diff/rollout/new_node_readiness.hpp"
+#include "diff/rollout/rollout_record.hpp"
 #include "diff/rollout/rules.hpp"
 #include "diff/rollout/urgent_drains.hpp"
 #include "diff/rollout/windows.hpp"
@@ -41,8 +44,13 @@ bool is_half_made(const NodeState& state) {
 class StepScheduler {
  public:
   StepScheduler(const Inventory& inventory, const RolloutPhases& phases, RiskHolds& risks,
-                ScheduleLimits& schedule_limits)
-      : inventory_(inventory), phases_(phases), risks_(risks), schedule_limits_(schedule_limits) {}
+                ScheduleLimits& schedule_limits, ClusterPlan& plan)
+      : inventory_(inventory),
+        phases_(phases),
+        risks_(risks),
+        schedule_limits_(schedule_limits),
+        canary_(inventory, urgent_drains_, plan),
+        checks_(inventory, urgent_drains_, plan) {}
 
   void take(Step& step) {
     const NodeState* state = inventory_.find(step.node.name);
@@ -63,10 +71,19 @@ class StepScheduler {
         step.hold.reset();
       }
     }
+    bool awaits_verdict = canary_.hold(step);
     // It may wait for days, so growth and repairs in later phases pass it.
     const bool deferred = schedule_limits_.defer(step);
+    awaits_verdict |= checks_.hold(step, phase_);
     if (remove != nullptr) note_removal(step, *state);
-    if (!deferred && !holds_only_itself(step)) note_turn(step, state);
+    if (deferred || holds_only_itself(step)) return;
+    awaits_verdict ? phase_order_.note(phase_) : note_turn(step, state);
+    is_stalled_ |= awaits_verdict;
+  }
+
+  void conclude() {
+    canary_.conclude(current_capacity().full);
+    checks_.conclude();
   }
 
   // For a step of a refused commit. It takes no turn, so the creations of all phases go ahead.
@@ -86,6 +103,16 @@ class StepScheduler {
   }
 
   bool is_later_phase() const { return phase_order_.is_too_early(phase_); }
+
+  // A check or a canary may hold a phase for good. Only what would stand beside a working node waits for
+  // that.
+  bool passes_stalled_phase(const Step& step) const {
+    if (!is_stalled_) return false;
+    if (step.action() == Action::RemoveNode) return is_superseded(step);
+    return std::ranges::none_of(inventory_.states_of(pool_key(step.node)), [&](const NodeState& state) {
+      return state.wanted_by == nullptr && state.identity.ordinal == step.node.ordinal && state.ready();
+    });
+  }
 
   void note_turn(const Step& step, const NodeState* state) {
     phase_order_.note(phase_);
@@ -206,7 +233,7 @@ class StepScheduler {
       // It only has to register its Node.
       if (state->joined || state->host_says(&HostState::set_up)) return std::nullopt;
     }
-    if (is_later_phase() && !pool_keeps_pod_pending(step))
+    if (is_later_phase() && !pool_keeps_pod_pending(step) && !passes_stalled_phase(step))
       return queued(step, "the steps before it are done");
     if (auto wait = skew_hold(step)) return wait;
     if (auto wait = candidate_guard(inventory_, step.node.name, machine_of(step).endpoint)) return wait;
@@ -241,7 +268,8 @@ class StepScheduler {
     const bool is_done = outlasts_node(step);
     if (!is_done && phase_.kind != PhaseKind::Unordered && !capacity(phase_).full)
       return queued(step, "all wanted nodes are Ready");
-    if (is_later_phase() && !is_draining(state) && !is_done && !keeps_pod_pending(state))
+    if (is_later_phase() && !is_draining(state) && !is_done && !keeps_pod_pending(state) &&
+        !passes_stalled_phase(step))
       return queued(step, "the steps before it are done");
     if (auto wait = removal_guard(inventory_, state)) return wait;
     if (auto wait = one_control_node_.hold(step, removal_of(step) == Removal::Drain)) return wait;
@@ -281,7 +309,10 @@ class StepScheduler {
   OneRepairAtATime one_repair_;
   OneNewPoolAtATime one_new_pool_{inventory_};
   UrgentDrains urgent_drains_{inventory_};
-  RolloutPhase phase_;  // Of the step at hand.
+  CanaryHolds canary_;
+  CheckHolds checks_;
+  bool is_stalled_ = false;  // By one of those two.
+  RolloutPhase phase_;       // Of the step at hand.
   std::map<RolloutPhase, Capacity> capacities_;
 };
 
@@ -308,7 +339,8 @@ std::optional<Wait> held_upgrade(const Inventory& inventory, const RolloutPhases
 
 void set_holds(const Inventory& inventory, const RolloutPhases& phases, RiskHolds risks, ClusterPlan& plan) {
   ScheduleLimits schedule_limits(inventory);
-  StepScheduler scheduler(inventory, phases, risks, schedule_limits);
+  if (!plan.creates_only) plan.rollout.record = rollout_record(inventory, plan.steps);
+  StepScheduler scheduler(inventory, phases, risks, schedule_limits, plan);
   for (auto& step : plan.steps) {
     if (plan.creates_only && step.action() != Action::CreateNode) {
       scheduler.pass_over(step);
@@ -332,6 +364,7 @@ void set_holds(const Inventory& inventory, const RolloutPhases& phases, RiskHold
   if (auto wait = held_upgrade(inventory, phases, plan.steps)) plan.waits.push_back(std::move(*wait));
   for (auto& wait : risks.waits()) plan.waits.push_back(std::move(wait));
   for (auto& wait : health_waits(inventory, plan)) plan.waits.push_back(std::move(wait));
+  scheduler.conclude();
   add_firewall_steps(inventory, plan);
   add_addon_steps(inventory, plan);
   for (auto& step : plan.cluster_steps) schedule_limits.defer(step);

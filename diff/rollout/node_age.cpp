@@ -38,7 +38,7 @@ class AgeQueue {
   // The oldest, and more of its pool as far as `maxUnavailable` allows.
   std::set<std::string> next_batch() const {
     const auto& oldest = first();
-    const int most = oldest.is_control() ? 1 : inventory_.policy.max_unavailable;
+    const int most = oldest.is_control() ? 1 : inventory_.max_unavailable();
     std::set<std::string> batch;
     for (const auto* state : inventory_.overdue) {
       if (std::ssize(batch) < most && left_.contains(state->identity.name) &&

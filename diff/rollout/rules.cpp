@@ -46,7 +46,7 @@ void PhasesInOrder::note(const RolloutPhase& phase) {
 }
 
 MaxUnavailable::MaxUnavailable(const Inventory& inventory)
-    : free_(inventory.policy.max_unavailable - count_unavailable(inventory)) {}
+    : free_(inventory.max_unavailable() - count_unavailable(inventory)) {}
 
 void MaxUnavailable::note_drain(const NodeState& state) {
   if (!is_draining(state)) --free_;

@@ -282,6 +282,16 @@ void Inventory::fill_static_desired_nodes(const Pool& pool) {
   }
 }
 
+bool Inventory::is_reverted(const NodeState& state) const {
+  const auto* record = recorded_node(state.identity.name);
+  return record != nullptr && std::ranges::any_of(pools_, [&](const auto& entry) {
+           const WantedPool& wanted = entry.second;
+           return wanted.pool->role == state.identity.role &&
+                  record->replaces.contains(wanted.pool->name == state.identity.pool ? wanted.spec_hash
+                                                                                     : wanted.pool->name);
+         });
+}
+
 void Inventory::find_superseded() {
   // Of the machines that the last commit was replacing.
   std::optional<Time> oldest;
@@ -299,13 +309,7 @@ void Inventory::find_superseded() {
     const auto* record = recorded_node(state.identity.name);
     if (record == nullptr || state.wanted_by != nullptr || state.machine == nullptr || state.too_old)
       continue;
-    const bool is_reverted = std::ranges::any_of(pools_, [&](const auto& entry) {
-      const WantedPool& wanted = entry.second;
-      return wanted.pool->role == state.identity.role &&
-             record->replaces.contains(wanted.pool->name == state.identity.pool ? wanted.spec_hash
-                                                                                : wanted.pool->name);
-    });
-    state.superseded = record->superseded || is_reverted || successors.contains(state.identity.name) ||
+    state.superseded = record->superseded || is_reverted(state) || successors.contains(state.identity.name) ||
                        (!record->outgoing && oldest && *oldest < state.machine->created);
   }
 }
@@ -389,6 +393,11 @@ const PoolRecord* Inventory::recorded_pool(const MachineIdentity& identity) cons
   const auto form =
       std::find_if(first, last, [&](const auto& entry) { return describes(*entry.second, identity); });
   return form == last ? nullptr : form->second;
+}
+
+int Inventory::max_unavailable() const {
+  const auto role_of = [](const DesiredNode& desired_node) { return desired_node.pool->role; };
+  return policy.most_unavailable(static_cast<int>(std::ranges::count(desired_nodes, Role::Compute, role_of)));
 }
 
 bool Inventory::established() const {

@@ -117,10 +117,14 @@ class Inventory {
   // For a node on a static host: whether no pool names that any more.
   bool has_left_manifest(const NodeState& state) const;
   bool is_replaced_by_upgrade(const NodeState& state, const Pool& pool) const;
+  // Whether the manifest asks again for a pool that this node was made to replace.
+  bool is_reverted(const NodeState& state) const;
   // Whether the node that worked at this place of its pool is gone, and no other has joined there yet.
   bool is_vacant(const MachineIdentity& node) const {
     return vacancies_.contains({pool_key(node), node.ordinal});
   }
+  // The policy's, with a percentage worked out.
+  int max_unavailable() const;
   // Whether it has, or has had, a control plane.
   bool established() const;
   const std::string& settings_for(Role role) const {

@@ -49,7 +49,7 @@ groups:
           summary: "Cluster {{ $labels.cluster }} refuses the newest commit."
 
       - alert: RepoolRolloutStopped
-        expr: repool_cluster_waits{reason=~"WorkloadDown|ReplacementRefused|ChangeFailed"} > 0
+        expr: repool_cluster_waits{reason=~"WorkloadDown|ReplacementRefused|ChangeFailed|CanaryHalted"} > 0
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -66,8 +66,8 @@ groups:
       - alert: RepoolWaitingLong
         expr: >-
           time() - repool_cluster_waiting_since_timestamp_seconds{
-            reason!~"Locked|UpgradeHeld|OutsideWindow|Suspended|PreflightOnly|TooManyDead|ControlPlaneAtRisk|UnexplainedMember",
-            reason!~"WorkloadDown|ReplacementRefused|ChangeFailed"
+            reason!~"Locked|UpgradeHeld|OutsideWindow|Suspended|CanarySoaking|PreflightOnly|TooManyDead|ControlPlaneAtRisk|UnexplainedMember",
+            reason!~"WorkloadDown|ReplacementRefused|ChangeFailed|CanaryHalted"
           } > 2 * 3600
         labels: {severity: warning}
         annotations:

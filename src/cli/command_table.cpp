@@ -149,6 +149,18 @@ void define_status(FlagSet& program, Options& options) {
   add_source(status, options.source);
 }
 
+void define_approve(FlagSet& program, Options& options) {
+  auto& approve = define(program, options, "approve", approve_command, "Let a rollout go on past its canary");
+  approve.details("It writes to the status branch, and the next reconcile goes on.");
+  approve.example("After the soak", "approve prod --repo .");
+  approve.example("After a halt for which the commit was not to blame", "approve prod --repo . --retry");
+  approve.text("CLUSTER", "", options.approve.cluster, "The cluster's name")->required();
+  approve.text("--by", "NAME", options.approve.by, "Who approves, for the status (default: the local user)");
+  approve.flag("--retry", options.approve.retry, "Begin the canary of a halted rollout again");
+  add_output(approve, options);
+  add_source(approve, options.source);
+}
+
 void define_history(FlagSet& program, Options& options) {
   auto& history =
       define(program, options, "history", history_command, "List what was done, from the status branch");
@@ -337,8 +349,8 @@ void define_commands(FlagSet& program, Options& options) {
   program.example("Drain a node of any cluster", "drain worker-3");
   for (const auto definition :
        {define_init, define_validate, define_plan, define_preflight, define_reconcile, define_status,
-        define_history, define_kubeconfig, define_ssh, define_backup, define_restore, define_drain,
-        define_locking, define_sandbox, define_usage_commands}) {
+        define_approve, define_history, define_kubeconfig, define_ssh, define_backup, define_restore,
+        define_drain, define_locking, define_sandbox, define_usage_commands}) {
     definition(program, options);
   }
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/addon.hpp"
+#include "model/check.hpp"
 #include "model/cloud.hpp"
 #include "model/contents.hpp"
 #include "model/etcd.hpp"
@@ -26,9 +27,10 @@ struct ClusterObservation {
   HostSurvey hosts;
   std::optional<EtcdView> etcd;  // Nothing if it was not asked.
   CloudSurvey cloud;
-  std::optional<Contents> contents;  // Nothing if they were not read, so no preflight is made.
-  bool assumed = false;              // It only repeats a record, so `at` is not the time.
-  AddonSurvey addons;                // Empty unless the policy or the record has one.
+  std::optional<Contents> contents;                // Nothing if they were not read, so no preflight is made.
+  bool assumed = false;                            // It only repeats a record, so `at` is not the time.
+  AddonSurvey addons;                              // Empty unless the policy or the record has one.
+  std::optional<std::vector<CheckResult>> checks;  // Nothing if they were not asked, as by a dry run.
 };
 
 // Where the machines of a plan would be.

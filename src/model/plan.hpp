@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/canary.hpp"
 #include "model/cloud.hpp"
 #include "model/cluster_step.hpp"
 #include "model/risk.hpp"
@@ -34,6 +35,7 @@ struct ClusterPlan {
   bool creates_only = false;  // It is refused for data on old nodes, but creates the nodes to move that to.
   std::vector<std::string> changed_settings;  // For people, where an earlier commit is known.
   std::vector<ClusterStep> cluster_steps;     // Taken beside `steps`, in this order.
+  RolloutPlan rollout;
 };
 
 struct Plan {

@@ -1,13 +1,17 @@
 // A RolloutPolicy. The defaults are what holds without one.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "model/canary.hpp"
+#include "model/check.hpp"
 #include "model/firewall.hpp"
 #include "model/gate.hpp"
+#include "model/notification.hpp"
 #include "model/risk.hpp"
 #include "model/time.hpp"
 #include "model/volume_rule.hpp"
@@ -55,7 +59,16 @@ struct Policy {
   std::optional<Duration> max_node_age;     // Unset: no machine is replaced for its age.
   FirewallSources firewall;
   std::vector<VolumeRule> local_volumes;  // The first that selects a claim counts.
+  int max_unavailable_percent = 0;  // Of the wanted compute nodes. If set, `max_unavailable` is not used.
+  std::vector<Check> checks;        // By name.
+  std::optional<CanaryPolicy> canary;
+  std::vector<NotificationWebhook> notifications;
   bool operator==(const Policy&) const = default;
+
+  int most_unavailable(int compute_nodes) const {
+    return max_unavailable_percent == 0 ? max_unavailable
+                                        : std::max(compute_nodes * max_unavailable_percent / 100, 1);
+  }
 };
 
 }  // namespace repool

@@ -109,6 +109,8 @@ struct ClusterRecord {
   std::vector<std::string> moved_workloads;  // By the present rollout: their UIDs, the latest last.
   FirewallSources firewall;                  // As its firewalls last had them, for an offline plan.
   StringMap addons;  // The digest of each, as the cluster last told; empty for one that is not applied whole.
+  std::optional<RolloutRecord> rollout;
+  std::set<std::string> notified;  // What the webhooks have been told since it last converged.
   bool operator==(const ClusterRecord&) const = default;
 };
 

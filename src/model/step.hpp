@@ -89,7 +89,8 @@ struct RemoveNode {
   bool superseded = false;
   StringMap written_paths;
   StringMap drain_marks;
-  bool for_age = false;  // `maxNodeAge` asks for it, and no commit.
+  bool for_age = false;        // `maxNodeAge` asks for it, and no commit.
+  bool keeps_machine = false;  // It is a canary node, so it is only drained for now.
 };
 
 // In the order of Action.

@@ -52,13 +52,17 @@ inline constexpr const char* gate = "Gate";
 inline constexpr const char* lease_held = "LeaseHeld";
 inline constexpr const char* outside_window = "OutsideWindow";
 inline constexpr const char* suspended = "Suspended";
+inline constexpr const char* check = "Check";
+inline constexpr const char* soaking = "CanarySoaking";
+inline constexpr const char* approval = "ApprovalNeeded";
+inline constexpr const char* halted = "CanaryHalted";
 }  // namespace wait_reasons
 
 // The first that has stopped the rollout until a person fixes a workload or the commit, or null.
 inline const Wait* find_stop(const std::vector<Wait>& waits) {
   const auto stop = std::ranges::find_if(waits, [](const Wait& wait) {
     return wait.reason == wait_reasons::workload_down || wait.reason == wait_reasons::replacement_refused ||
-           wait.reason == wait_reasons::change_failed;
+           wait.reason == wait_reasons::change_failed || wait.reason == wait_reasons::halted;
   });
   return stop == waits.end() ? nullptr : &*stop;
 }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "model/text.hpp"
+#include "report/canary.hpp"
 #include "report/cost.hpp"
 #include "report/markdown.hpp"
 #include "report/plan_summary.hpp"
@@ -148,6 +149,8 @@ Section modes_section(const Plan& plan) {
     if (has_schedule(cluster))
       section.lines.push_back(
           fmt::format("- {}: {}", code_span(cluster.name), code_span(schedule_note(cluster))));
+    if (const auto note = rollout_note(cluster.rollout); !note.empty())
+      section.lines.push_back(fmt::format("- {}: {}", code_span(cluster.name), code_span(note)));
   }
   return section;
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "report/canary.hpp"
 #include "report/cost.hpp"
 #include "report/notes.hpp"
 #include "report/plan_summary.hpp"
@@ -50,6 +51,8 @@ std::string cluster_text(const Plan& plan, const ClusterPlan& cluster, Style sty
   if (const auto note = mode_note(plan, cluster); !note.empty())
     text += "  " + style(Tone::Notice, note) + "\n";
   if (has_schedule(cluster)) text += "  " + style(Tone::Notice, schedule_note(cluster)) + "\n";
+  if (const auto note = rollout_note(cluster.rollout); !note.empty())
+    text += "  " + style(Tone::Plain, note) + "\n";
   for (const auto& change : cluster.changed_settings) text += "  " + style(Tone::Plain, change) + "\n";
   for (const auto& group : group_steps(cluster.steps)) text += group_text(group, style);
   for (const auto& step : cluster.cluster_steps) text += cluster_step_line(step, style);
@@ -119,6 +122,7 @@ Json cluster_json(const ClusterPlan& cluster) {
   if (!cluster.changed_settings.empty()) json["changedSettings"] = cluster.changed_settings;
   if (cluster.cost) json["cost"] = cost_json(*cluster.cost);
   add_schedule(json, cluster.schedule);
+  add_rollout(json, cluster.rollout);
   for (const auto& step : cluster.cluster_steps) json["clusterSteps"].push_back(cluster_step_json(step));
   // Last, since an ordered object copies its fields as it grows.
   auto& steps = json["steps"];

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "status/host_json.hpp"
+#include "status/rollout_json.hpp"
 
 namespace repool::report {
 namespace {
@@ -164,6 +165,8 @@ Json record_json(const ClusterRecord& record) {
   if (!record.source_branch.empty()) json["sourceBranch"] = record.source_branch;
   if (!record.applied_commit.empty()) json["appliedCommit"] = record.applied_commit;
   if (!record.moved_workloads.empty()) json["movedWorkloads"] = record.moved_workloads;
+  if (record.rollout) json["rollout"] = rollout_json(*record.rollout);
+  if (!record.notified.empty()) json["notified"] = record.notified;
   if (record.firewall.any())
     json["firewall"] = {{"sshSources", record.firewall.ssh}, {"apiSources", record.firewall.api}};
   if (!record.addons.empty()) json["addons"] = record.addons;

@@ -5,6 +5,7 @@
 
 #include "model/error.hpp"
 #include "status/host_json.hpp"
+#include "status/rollout_json.hpp"
 #include "status/shared_json.hpp"
 
 namespace repool::report {
@@ -170,6 +171,8 @@ ClusterRecord read_record(const Json& json) {
     json.at("firewall").at("sshSources").get_to(record.firewall.ssh);
     json.at("firewall").at("apiSources").get_to(record.firewall.api);
   }
+  if (json.contains("rollout")) record.rollout = read_rollout(json.at("rollout"));
+  record.notified = json.value("notified", std::set<std::string>());
   if (json.contains("podNetwork")) record.pod_network = read_pod_network(json.at("podNetwork"));
   if (json.contains("providers")) {
     for (const auto& provider : list_at(json, "providers", read_provider))

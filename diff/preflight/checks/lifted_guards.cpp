@@ -21,7 +21,7 @@ class LiftedGuards {
                                        format_duration(after)));
   }
 
-  // For gates and known risks. Whether an edit weakens one cannot be told, so each edit is named.
+  // For gates, checks and known risks. Whether an edit weakens one cannot be told, so each edit is named.
   template <typename Item>
   void add_removed_or_edited(const char* noun, const std::vector<Item>& before,
                              const std::vector<Item>& after) {
@@ -62,6 +62,34 @@ class LiftedGuards {
   std::vector<Risk> risks;
 };
 
+void compare_canaries(const CanaryPolicy& before, const std::optional<CanaryPolicy>& after,
+                      LiftedGuards& lifted) {
+  lifted.add_if(!after, "canary is removed, so no rollout waits for one, and a halted rollout goes on.");
+  if (!after) return;
+  lifted.add_if(after->nodes > before.nodes,
+                fmt::format("canary.nodes goes up from {} to {}.", before.nodes, after->nodes));
+  lifted.add_if_shorter("canary.soak", before.soak, after->soak);
+  lifted.add_if(after->halt_after > before.halt_after,
+                fmt::format("canary.haltAfter goes up from {} to {}.", format_duration(before.halt_after),
+                            format_duration(after->halt_after)));
+  lifted.add_if(before.needs_approval && !after->needs_approval, "canary.approval is turned off.");
+}
+
+// A number and a percentage are compared for the cluster's new size.
+void compare_max_unavailable(const Policy& before, const ClusterSpec& spec, LiftedGuards& lifted) {
+  int nodes = 0;
+  for (const auto& pool : spec.pools) nodes += pool.role == Role::Compute ? pool.max_count : 0;
+  const auto written = [](const Policy& policy) {
+    return policy.max_unavailable_percent == 0 ? std::to_string(policy.max_unavailable)
+                                               : fmt::format("{}%", policy.max_unavailable_percent);
+  };
+  const auto& after = spec.policy;
+  lifted.add_if(after.most_unavailable(nodes) > before.most_unavailable(nodes) ||
+                    (before.max_unavailable_percent > 0 &&
+                     after.max_unavailable_percent > before.max_unavailable_percent),
+                fmt::format("maxUnavailable goes up from {} to {}.", written(before), written(after)));
+}
+
 // Every field of a policy that guards anything has a line here.
 void compare_policies(const Policy& before, const Policy& after, LiftedGuards& lifted) {
   lifted.add_if(before.suspended && !after.suspended, "suspend is turned off, so steps are taken again.");
@@ -83,9 +111,8 @@ void compare_policies(const Policy& before, const Policy& after, LiftedGuards& l
     lifted.add_if(!before.accept_risks.contains(risk), fmt::format("acceptRisks now has {}.", risk));
   lifted.add_if(before.upgrade_in_place && !after.upgrade_in_place,
                 "upgrade is no longer InPlace, so a new version replaces machines.");
-  lifted.add_if(
-      after.max_unavailable > before.max_unavailable,
-      fmt::format("maxUnavailable goes up from {} to {}.", before.max_unavailable, after.max_unavailable));
+  lifted.add_removed_or_edited("check", before.checks, after.checks);
+  if (before.canary) compare_canaries(*before.canary, after.canary, lifted);
   lifted.add_if_shorter("minReadySeconds", before.min_ready.value_or(10s), after.min_ready.value_or(10s));
   lifted.add_if_shorter("deadAfter", before.dead_after, after.dead_after);
   if (after.max_node_age) {
@@ -136,6 +163,7 @@ std::vector<Risk> lifted_guards(const std::string& cluster, const Desired& befor
     const auto* spec = find_spec(after, cluster);
     const auto policy = spec != nullptr ? spec->policy : policy_for_destruction(*old, after);
     compare_policies(old->policy, policy, lifted);
+    if (spec != nullptr) compare_max_unavailable(old->policy, *spec, lifted);
     compare_drains(old->policy.drain, policy.drain, lifted);
     lifted.add_if(spec != nullptr && std::ranges::any_of(old->addons, &Addon::is_built_in) &&
                       std::ranges::none_of(spec->addons, &Addon::is_built_in),

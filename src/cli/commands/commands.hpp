@@ -13,6 +13,7 @@ Exit plan_command(const Options& options);
 Exit preflight_command(const Options& options);
 Exit reconcile_command(const Options& options);
 Exit status_command(const Options& options);
+Exit approve_command(const Options& options);
 Exit history_command(const Options& options);
 Exit kubeconfig_command(const Options& options);
 Exit ssh_command(const Options& options);

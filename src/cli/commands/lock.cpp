@@ -1,14 +1,12 @@
 #include "apply/nodes/lock.hpp"
 
 #include <fmt/format.h>
-#include <pwd.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "cli/commands/commands.hpp"
 #include "cli/common/any_cluster.hpp"
+#include "cli/common/local_user.hpp"
 #include "cli/common/terminal.hpp"
 #include "kube/api_cluster.hpp"
 #include "kube/client/whoami.hpp"
@@ -29,14 +27,6 @@ std::string checked_reason(std::string_view given) {
   if (printable(reason) != reason)
     throw Error("--reason must be one line of UTF-8 text, with no control characters");
   return reason;
-}
-
-std::string local_user() {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> texts{};
-  getpwuid_r(getuid(), &entry, texts.data(), texts.size(), &found);
-  return found == nullptr ? "" : printable(found->pw_name);
 }
 
 // A team often shares one login to the cluster, and a CI job's local name says nothing, so both are given.

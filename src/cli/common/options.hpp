@@ -133,6 +133,11 @@ struct Options {
     std::string cluster;
   } backup;
   struct {
+    std::string cluster;
+    std::string by;
+    bool retry = false;
+  } approve;
+  struct {
     std::string reason;
   } lock;
   struct {

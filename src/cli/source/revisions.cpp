@@ -10,6 +10,7 @@
 #include "cli/common/progress.hpp"
 #include "cli/source/adapters.hpp"
 #include "cli/source/unchanged_clusters.hpp"
+#include "cli/source/webhooks.hpp"
 #include "diff/diff.hpp"
 #include "diff/preflight/checks/lifted_guards.hpp"
 #include "diff/source_risks.hpp"
@@ -28,11 +29,14 @@ struct ClusterAdapters {
       : source(std::move(from)),
         access(std::move(by)),
         adapter_factory(options.source, access->host_options(HostScope::AllHosts, stop),
-                        source->status_store(), reporter, stop) {}
+                        source->status_store(), reporter, stop) {
+    ports.notifier = &notifier;
+  }
 
   std::shared_ptr<Source> source;
   std::shared_ptr<HostAccess> access;
   AdapterFactory adapter_factory;
+  WebhookNotifier notifier{access->resolver()};
   apply::Ports ports = adapter_factory.ports_of("");
 };
 
@@ -102,8 +106,9 @@ std::pair<forge::State, std::string> commit_status(apply::CommitState state, boo
     case apply::CommitState::CheckedOnly:
       return {forge::State::Success, "Preflight only; the status branch has the findings."};
     case apply::CommitState::Stopped:
-      return {forge::State::Failure,
-              "Stopped on a broken workload or a failed change. The status branch says why."};
+      return {
+          forge::State::Failure,
+          "Stopped on a broken workload, a failed change or a failed canary. The status branch says why."};
     case apply::CommitState::Unfinished:
       return {forge::State::Pending, "Waiting; the status branch says for what."};
     case apply::CommitState::Converged:

@@ -1,4 +1,4 @@
-// The three kinds of call that a gate makes. docs/reference/gate-calls.md says what is yes, no and an error.
+// The calls that gates and checks make. docs/reference/gate-calls.md says what is yes, no and an error.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -8,7 +8,7 @@
 
 #include "kube/client/client.hpp"
 #include "kube/client/websocket.hpp"
-#include "model/gate.hpp"
+#include "model/check.hpp"
 #include "model/placeholders.hpp"
 
 namespace repool::kube {
@@ -25,6 +25,22 @@ struct CallContext {
 GateAnswer ask(const ExecCall& exec, const CallContext& context);
 GateAnswer ask(const HttpCall& call, const CallContext& context);
 GateAnswer ask(const ObjectCall& call, const CallContext& context);
+
+GateAnswer ask(const PrometheusCheck& check, const CallContext& context);
+GateAnswer ask(const AlertmanagerCheck& check, const CallContext& context);
+
+// Any status is an answer.
+http::Response send_http(const HttpCall& call, const CallContext& context);
+// Throws for a redirect or a refused login, which say nothing about what was asked.
+void require_admitted(const http::Response& response);
+
+struct ServiceBackend {
+  Pod pod;
+  int port = 0;
+};
+// One of the Ready pods behind this port of a Service. Throws if there is none.
+ServiceBackend find_backend(const std::string& ns, const std::string& service, int port, Client& client,
+                            const std::stop_token& stop);
 
 inline GateAnswer yes_or_no(bool yes, std::string text) {
   return {.verdict = yes ? GateAnswer::Verdict::Yes : GateAnswer::Verdict::No, .text = std::move(text)};

@@ -1,5 +1,6 @@
 #include "kube/gates/gates.hpp"
 
+#include <functional>
 #include <thread>
 
 #include "kube/gates/answer_text.hpp"
@@ -31,19 +32,46 @@ class CallDeadline {
   std::jthread timer_;
 };
 
+struct HttpPart {
+  HttpCall* operator()(PrometheusCheck& check) const { return &check.server; }
+  HttpCall* operator()(AlertmanagerCheck& check) const { return &check.server; }
+  HttpCall* operator()(HttpCall& call) const { return &call; }
+  HttpCall* operator()(ObjectCall& /*call*/) const { return nullptr; }
+};
+
 class ApiGates final : public apply::Gates {
  public:
   ApiGates(Client& client, std::stop_token stop) : client_(client), stop_(std::move(stop)) {}
 
   GateAnswer call(const GateCall& call, const apply::GateSubject& subject) override {
-    GateAnswer answer;
-    try {
-      answer = ask_in_time(call, subject);
-    } catch (const std::exception& error) {
-      answer = {.verdict = GateAnswer::Verdict::Error, .text = without_passing_details(error.what())};
-    }
-    answer.text = answer_line(answer.text);
-    return answer;
+    return answer_of(call.timeout, [&](const std::stop_token& stop) {
+      const auto& pod = subject.pod;
+      const CallContext context{.client = client_,
+                                .pod = pod,
+                                .values = {.pod = pod.name,
+                                           .ns = pod.ns,
+                                           .node = pod.node,
+                                           .ip = pod.address,
+                                           .old_pod = subject.old_pod,
+                                           .old_node = subject.old_node},
+                                .timeout = call.timeout,
+                                .stop = stop};
+      return std::visit([&](const auto& what) { return ask(what, context); }, call.what);
+    });
+  }
+
+  GateAnswer check(const Check& check) override {
+    return answer_of(check.timeout, [&](const std::stop_token& stop) {
+      auto call = check.what;
+      ServiceBackend backend{{.ns = check.ns}};
+      if (auto* http = std::visit(HttpPart(), call); http != nullptr && http->url.empty()) {
+        backend = find_backend(check.ns, check.service, http->port, client_, stop);
+        http->port = backend.port;
+      }
+      const CallContext context{
+          .client = client_, .pod = backend.pod, .timeout = check.timeout, .stop = stop};
+      return std::visit([&](const auto& what) { return ask(what, context); }, call);
+    });
   }
 
   std::vector<GateState> read_gate_states() override { return list_gate_states(client_, stop_); }
@@ -57,25 +85,27 @@ class ApiGates final : public apply::Gates {
   }
 
  private:
-  GateAnswer ask_in_time(const GateCall& call, const apply::GateSubject& subject) {
-    const CallDeadline deadline(call.timeout, stop_);
-    const auto& pod = subject.pod;
-    const CallContext context{.client = client_,
-                              .pod = pod,
-                              .values = {.pod = pod.name,
-                                         .ns = pod.ns,
-                                         .node = pod.node,
-                                         .ip = pod.address,
-                                         .old_pod = subject.old_pod,
-                                         .old_node = subject.old_node},
-                              .timeout = call.timeout,
-                              .stop = deadline.token()};
+  using Question = std::function<GateAnswer(const std::stop_token&)>;
+
+  GateAnswer answer_of(Duration timeout, const Question& question) {
+    GateAnswer answer;
     try {
-      return std::visit([&](const auto& what) { return ask(what, context); }, call.what);
+      answer = ask_in_time(timeout, question);
+    } catch (const std::exception& error) {
+      answer = {.verdict = GateAnswer::Verdict::Error, .text = without_passing_details(error.what())};
+    }
+    answer.text = answer_line(answer.text);
+    return answer;
+  }
+
+  GateAnswer ask_in_time(Duration timeout, const Question& question) {
+    const CallDeadline deadline(timeout, stop_);
+    try {
+      return question(deadline.token());
     } catch (const Unavailable&) {
       // Which request the time ran out in is chance, and must not change the text.
       if (stop_.stop_requested()) throw Unavailable("stopped");
-      if (deadline.passed()) throw Unavailable("no answer within " + format_duration(call.timeout));
+      if (deadline.passed()) throw Unavailable("no answer within " + format_duration(timeout));
       throw;
     }
   }

@@ -118,9 +118,7 @@ GateAnswer judge_response(const HttpCall& call, const std::optional<FieldTester>
   }
   if (call.statuses.empty() ? !http::succeeded(response)
                             : std::ranges::count(call.statuses, response.status) == 0) {
-    if (response.status / 100 == 3) throw Error(status + ", and redirects are not followed");
-    if (response.status == 401 || response.status == 403)
-      throw Error(status + ": the login is missing or refused");
+    require_admitted(response);
     return yes_or_no(false, status);
   }
   if (!field) return yes_or_no(true, status);
@@ -132,10 +130,14 @@ GateAnswer judge_response(const HttpCall& call, const std::optional<FieldTester>
 
 }  // namespace
 
-GateAnswer ask(const HttpCall& call, const CallContext& context) {
-  std::optional<FieldTester> field;
-  if (call.field) field.emplace(*call.field, context.values);
-  const auto other_yes = fill_placeholders(call.or_body_contains, context.values);
+void require_admitted(const http::Response& response) {
+  if (response.status / 100 == 3)
+    throw Error(fmt::format("HTTP {}, and redirects are not followed", response.status));
+  if (response.status == 401 || response.status == 403)
+    throw Error(fmt::format("HTTP {}: the login is missing or refused", response.status));
+}
+
+http::Response send_http(const HttpCall& call, const CallContext& context) {
   auto request = gate_request(call, context);
   std::optional<ForwardedPort> port;
   if (call.url.empty()) {
@@ -143,8 +145,15 @@ GateAnswer ask(const HttpCall& call, const CallContext& context) {
     request.through = &port.emplace(call.port, context);
   }
   // A client of its own has none of the cluster's credentials, and no kept connection to repeat a request on.
-  auto answer = judge_response(call, field, other_yes, http::Client().send(request));
-  if (port && answer.verdict == GateAnswer::Verdict::Yes) read_asked_pod(context);
+  return http::Client().send(request);
+}
+
+GateAnswer ask(const HttpCall& call, const CallContext& context) {
+  std::optional<FieldTester> field;
+  if (call.field) field.emplace(*call.field, context.values);
+  const auto other_yes = fill_placeholders(call.or_body_contains, context.values);
+  auto answer = judge_response(call, field, other_yes, send_http(call, context));
+  if (call.url.empty() && answer.verdict == GateAnswer::Verdict::Yes) read_asked_pod(context);
   return answer;
 }
 

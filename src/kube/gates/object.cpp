@@ -32,6 +32,8 @@ Collection discover_collection(const ObjectCall& call, const CallContext& contex
   Collection collection{.resource = served->resource};
   if (served->namespaced)
     collection.ns = call.ns.empty() ? context.pod.ns : fill_placeholders(call.ns, context.values);
+  if (served->namespaced && collection.ns.empty())
+    throw Error(fmt::format("a {} is in a namespace, and none is given", call.kind));
   collection.path = served->collection_path(collection.ns);
   return collection;
 }

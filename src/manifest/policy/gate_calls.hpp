@@ -1,4 +1,4 @@
-// The three kinds of call that a gate makes, and what their readers share. Private to the gate*.cpp files.
+// The three kinds of call that a gate makes, and what their readers share. A check makes some of them too.
 #pragma once
 
 #include <optional>

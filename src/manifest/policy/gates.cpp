@@ -7,6 +7,7 @@
 
 #include "manifest/policy/gate_calls.hpp"
 #include "manifest/policy/label_selector.hpp"
+#include "manifest/policy/values.hpp"
 #include "manifest/validation/addresses.hpp"
 #include "manifest/validation/credentials.hpp"
 #include "manifest/validation/names.hpp"
@@ -16,11 +17,6 @@
 
 namespace repool::manifest {
 namespace {
-
-const YamlNode& written_item(const YamlNode& list, std::size_t index) {
-  static const YamlNode none;  // Under a misspelt key, there is a field but no source of that name.
-  return index < list.items.size() ? *list.items[index] : none;
-}
 
 Duration read_gate_duration(const Field& field, Duration otherwise, Duration most,
                             DiagnosticCollector& collector) {

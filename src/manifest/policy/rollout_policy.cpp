@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "manifest/policy/addons.hpp"
+#include "manifest/policy/checks.hpp"
 #include "manifest/policy/gates.hpp"
 #include "manifest/policy/host_files.hpp"
 #include "manifest/policy/local_volumes.hpp"
 #include "manifest/policy/modules.hpp"
 #include "manifest/policy/patches.hpp"
 #include "manifest/policy/risk_names.hpp"
+#include "manifest/policy/values.hpp"
 #include "manifest/policy/windows.hpp"
 #include "manifest/validation/ranges.hpp"
 #include "manifest/validation/urls.hpp"
@@ -20,12 +22,18 @@
 namespace repool::manifest {
 namespace {
 
-Duration read_duration(const Field& field, Duration otherwise, DiagnosticCollector& collector) {
-  if (!field) return otherwise;
-  const auto duration = parse_duration(field.text);
-  if (!duration)
-    collector.error(field.position, field.path + " is more than ten years", "Give a shorter time.");
-  return duration.value_or(otherwise);
+void read_max_unavailable(const Field& field, Policy& policy, DiagnosticCollector& collector) {
+  if (!field) return;
+  if (!field.text.ends_with('%')) {
+    policy.max_unavailable = field.number;
+    if (field.number > 0) return;
+  } else if (const auto percent = parse_count(field.text.substr(0, field.text.size() - 1));
+             percent && *percent >= 1 && *percent <= 100) {
+    policy.max_unavailable_percent = *percent;
+    return;
+  }
+  collector.error(field.position, fmt::format("{} cannot be {}", field.path, in_quotes(field.text)),
+                  "Give a number of nodes, with no quotes and no leading zero, or a share from 1% to 100%.");
 }
 
 DrainPolicy read_drain_policy(const Field& field, DiagnosticCollector& collector) {
@@ -50,7 +58,7 @@ DrainPolicy read_drain_policy(const Field& field, DiagnosticCollector& collector
 Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFiles& risk_files,
                         DiagnosticCollector& collector) {
   Policy policy;
-  if (const auto& most = spec["maxUnavailable"]) policy.max_unavailable = most.number;
+  read_max_unavailable(spec["maxUnavailable"], policy, collector);
   if (const auto& seconds = spec["minReadySeconds"]) policy.min_ready = std::chrono::seconds(seconds.number);
   policy.dead_after = read_duration(spec["deadAfter"], policy.dead_after, collector);
   if (policy.dead_after == 0s) {
@@ -84,6 +92,9 @@ Policy read_policy_spec(const Field& spec, const YamlNode& source, KnownRiskFile
   policy.gates = read_gates(spec["gates"], source["gates"], collector);
   policy.drain = read_drain_policy(spec["drain"], collector);
   policy.local_volumes = read_local_volumes(spec["localVolumes"], collector);
+  policy.checks = read_checks(spec["checks"], source["checks"], collector);
+  policy.canary = read_canary(spec["canary"], collector);
+  policy.notifications = read_notifications(spec["notifications"]);
   policy.suspended = spec["suspend"].flag;
   policy.windows = read_windows(spec["windows"], collector);
   return policy;

@@ -24,6 +24,12 @@ GateAnswer FakeGates::call(const GateCall& call, const apply::GateSubject& subje
   });
 }
 
+GateAnswer FakeGates::check(const Check& check) {
+  return timeline_.call("read-check " + check.name, [&] {
+    return answers.contains(check.name) ? answers.at(check.name)({}) : GateAnswer{GateAnswer::Verdict::Yes};
+  });
+}
+
 std::vector<GateState> FakeGates::read_gate_states() {
   return timeline_.call("read-passages", [&] {
     std::vector<GateState> list;

@@ -19,6 +19,8 @@ class FakeGates : public apply::Gates {
 
   // Each yes is an effect, as "start db-0".
   GateAnswer call(const GateCall& call, const apply::GateSubject& subject) override;
+  // A check is known by its name, as a command is.
+  GateAnswer check(const Check& check) override;
   std::vector<GateState> read_gate_states() override;
   std::optional<GateState> write_gate_state(const GateState& gate_state) override;
   bool delete_gate_state(const GateState& gate_state) override;
