@@ -39,7 +39,7 @@ TEST_CASE_FIXTURE(CanaryWorld,
   const auto end = *canary_of(*this).since + 1h;
   CHECK(wait_of(*this, wait_reasons::soaking).message == Containing{format_time(end)});
 
-  pass(30min);
+  pass(50min);
   store.commits.clear();
   // Neither the runner's clock nor a commit that leaves the machines alone counts.
   runner_clock.skew = 2h;
@@ -94,7 +94,7 @@ TEST_CASE_FIXTURE(CanaryWorld,
   REQUIRE(apply(new_pool(3, with_canary()), 2min) == "Waiting");
   api().gated.refuse("errors", "too many");
   after(20s, [&] { api().gated.refuse("errors", "no answer", GateAnswer::Verdict::Error); });
-  CHECK(rerun(20min) == "Waiting");
+  CHECK(rerun(11min) == "Waiting");
   CHECK(canary_of(*this).stage == CanaryStage::Soaking);
   CHECK(wait_of(*this, wait_reasons::check).message == Containing{"no answer"});
   CHECK(did({"destroy"}) == Lines{});
@@ -104,7 +104,8 @@ TEST_CASE_FIXTURE(CanaryWorld,
 
 TEST_CASE_FIXTURE(CanaryWorld, "a soak begins only once the checks answer again") {
   once_after("evict", [&] { api().gated.refuse("errors", "no answer", GateAnswer::Verdict::Error); });
-  CHECK(apply(new_pool(3, with_canary()), 20min) == "Waiting");
+  CHECK(apply(new_pool(3, with_canary()), 2min) == "Waiting");
+  pass(20min);
   api().gated.allow("errors");
   CHECK(rerun(9min) == "Waiting");
   CHECK(did({"destroy"}) == Lines{});
@@ -124,10 +125,10 @@ TEST_CASE_FIXTURE(CanaryWorld, "runs that are each shorter than haltAfter still 
 TEST_CASE_FIXTURE(CanaryWorld,
                   "S4: a revert gets through a soak, a wait for approval and a halt, while the check fails") {
   SUBCASE("a soak") { apply(new_pool(3, with_canary()), 2min); }
-  SUBCASE("an approval") { apply(new_pool(3, with_canary({.needs_approval = true}))); }
+  SUBCASE("an approval") { apply(new_pool(3, with_canary({.soak = 2min, .needs_approval = true}))); }
   SUBCASE("a halt") { halt(); }
   api().gated.refuse("errors", "too many");
-  CHECK(apply(old_pool(3, with_canary({.needs_approval = true})), 2min) == "Converged");
+  CHECK(apply(old_pool(3, with_canary({.soak = 2min, .needs_approval = true})), 2min) == "Converged");
   CHECK(did({"destroy"}).size() == 3);
   CHECK(serving_nodes(*this).size() == 3);
   CHECK(cordoned_nodes(*this) == Lines{});
@@ -149,11 +150,11 @@ TEST_CASE_FIXTURE(CanaryWorld, "after a halt, a fixed pool or a retry has a cana
 }
 
 TEST_CASE_FIXTURE(CanaryWorld, "a run ends when only an approval is left, which counts only after the soak") {
-  REQUIRE(apply(new_pool(3, with_canary({.needs_approval = true})), 2min) == "Waiting");
+  REQUIRE(apply(new_pool(3, with_canary({.soak = 2min, .needs_approval = true})), 2min) == "Waiting");
   CHECK_THROWS_AS(approve(*this), Error);
   const auto began = now();
   CHECK(rerun(5h) == "Waiting");
-  CHECK(now() < began + 11min);
+  CHECK(now() < began + 3min);
   CHECK(wait_of(*this, wait_reasons::approval).command == "repool approve prod");
   CHECK(did({"destroy"}) == Lines{});
   CHECK_THROWS_AS(approve(*this, true), Error);
@@ -168,7 +169,8 @@ TEST_CASE_FIXTURE(CanaryWorld, "a run ends when only an approval is left, which 
     check_that_old_pool_serves();
   }
   SUBCASE("and not for another pool") {
-    CHECK(apply(prod({compute("other", 3)}, with_canary({.needs_approval = true}))) == "Waiting");
+    CHECK(apply(prod({compute("other", 3)}, with_canary({.soak = 2min, .needs_approval = true}))) ==
+          "Waiting");
     CHECK(canary_of(*this).approved_by == "");
   }
 }

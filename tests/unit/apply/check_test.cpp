@@ -113,7 +113,8 @@ TEST_CASE("no check holds the repair of a dead node, even behind an upgrade that
   SUBCASE("behind an upgrade") { next = at(newer, pools, policy); }
   world.apply(next, 2min);
   world.cloud.cut_power("web/1");
-  world.rerun(40min);
+  world.pass(11min);
+  world.rerun(15min);
   CHECK(when(world, "destroy web/1") < when(world, "create web/1"));
   CHECK(world.api().node("web/1").readiness == Readiness::Ready);
   CHECK(std::ranges::count(world.effects, "cordon web/3") == 0);
