@@ -54,6 +54,10 @@ inline constexpr const char* gate = "Gate";
 inline constexpr const char* lease_held = "LeaseHeld";
 inline constexpr const char* outside_window = "OutsideWindow";
 inline constexpr const char* suspended = "Suspended";
+inline constexpr const char* check = "Check";
+inline constexpr const char* soaking = "CanarySoaking";
+inline constexpr const char* approval = "ApprovalNeeded";
+inline constexpr const char* halted = "CanaryHalted";
 }  // namespace wait_reasons
 
 // Pods that a drain has had made do not come up.
@@ -65,7 +69,7 @@ inline bool is_workload_failure(const Wait& wait) {
 inline const Wait* find_stop(const std::vector<Wait>& waits) {
   const auto stop = std::ranges::find_if(waits, [](const Wait& wait) {
     return is_workload_failure(wait) || wait.reason == wait_reasons::replacement_refused ||
-           wait.reason == wait_reasons::change_failed;
+           wait.reason == wait_reasons::change_failed || wait.reason == wait_reasons::halted;
   });
   return stop == waits.end() ? nullptr : &*stop;
 }
