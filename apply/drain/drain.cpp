@@ -247,7 +247,7 @@ bool DrainRound::could_still_go(const Pod& pod, const Workloads& workloads,
 }
 
 void DrainRound::evict(const Pod& pod, const DrainTarget& target, NodeDrain& drain) {
-  if (!is_still_draining(target)) return;
+  if (!memory_.volumes.prepare_eviction(pod) || !is_still_draining(target)) return;
   // Assumed before the call: if its reply is lost, the pod may be going although no view shows it yet.
   std::unique_lock lock(mutex_);
   const auto budgets = replicas_.budgets_of(pod);

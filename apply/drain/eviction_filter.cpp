@@ -95,6 +95,9 @@ class EvictionFilter {
       node.must_not_be_abandoned |= is_gated;
       if (!hold_back(keeps_its_node(pod, is_gated)) && !diff::is_pinned(pod, target.node))
         node.returned.push_back("pod " + full_name(pod));
+    } else if (const auto* for_volume = view_.memory.volumes.hold_of(pod)) {
+      node.must_not_be_abandoned = true;
+      hold_back(*for_volume);
     } else if (stays_with_jobs(pod, target)) {
       ++node.beside_jobs;
     } else if (is_gated) {

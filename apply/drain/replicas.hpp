@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "apply/drain/volume_holds.hpp"
 #include "diff/index/budget_index.hpp"
 #include "diff/index/controller_index.hpp"
 #include "model/node.hpp"
@@ -57,6 +58,7 @@ struct DrainMemory {
   std::map<std::string, Size> sizes;        // By owner UID.
   std::map<std::string, Recheck> attached;  // By node: volumes that were just found attached.
   std::map<std::string, Time> stuck_since;  // By node: since when nothing has moved.
+  VolumeHolds volumes;
 };
 
 // How long after a pod has gone its operator is given to create the next.

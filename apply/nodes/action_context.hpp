@@ -30,6 +30,8 @@ class ActionContext {
   Machines& machines() const { return changing(machines_); }
   const HostPorts& hosts() const { return changing(hosts_); }
   Etcd& etcd() const { return changing(*observed_.etcd); }
+  // It changes no more than a volume's files, so the hosts need not be asked anew.
+  VolumeCopier& copier() const { return hosts_.copier; }
   // For calls that change nothing.
   HostInspector& inspector() const { return hosts_.inspector; }
   const ClusterObservation& seen() const { return observed_.observation; }

@@ -48,12 +48,13 @@ struct Work {
   std::vector<const ClusterStep*> firewalls;
   bool update_mesh = false;
   bool encrypt_secrets = false;
-  bool gates = false;  // Some gate state has to be ended or undone.
+  bool gates = false;    // Some gate state has to be ended or undone.
+  bool volumes = false;  // Some move of a local volume has to go on.
 
   bool empty() const {
     return edits.empty() && deletions.empty() && creations.empty() && drains.empty() && in_place.empty() &&
            reinstatements.empty() && restarts.empty() && etcd_upgrades.empty() && approvals.empty() &&
-           backups.empty() && !encrypt_secrets && unmarked.empty() && !update_mesh && !gates &&
+           backups.empty() && !encrypt_secrets && unmarked.empty() && !update_mesh && !gates && !volumes &&
            addons.empty() && firewalls.empty();
   }
 };

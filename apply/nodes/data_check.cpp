@@ -27,7 +27,7 @@ void settle_on_disk(HostInspector& hosts, const NodeAction& action, std::vector<
 
 std::optional<Wait> check_local_data(Cluster& api, HostInspector& hosts, const std::vector<Node>& nodes,
                                      const NodeAction& action, const Policy& policy,
-                                     const std::vector<Pod>& pods) {
+                                     const std::vector<Pod>& pods, bool before_drain) {
   const auto volumes = api.read_persistent_volumes();
   const auto actions = api.read_jobs();
   auto workloads = api.workloads();
@@ -40,7 +40,8 @@ std::optional<Wait> check_local_data(Cluster& api, HostInspector& hosts, const s
                                .joined = action.remove().joined,
                                .written_paths = action.remove().written_paths,
                                .silent = action.host != nullptr && action.host->contact != Contact::Answers,
-                               .drain_marks = action.remove().drain_marks};
+                               .drain_marks = action.remove().drain_marks,
+                               .moves_volumes = before_drain && action.remove().removal == Removal::Drain};
   auto data = diff::find_local_data(cluster, {node}, true)[node.name];
   settle_on_disk(hosts, action, data);
   const auto risks = diff::local_data_risks(cluster, policy, node, data);
@@ -58,7 +59,8 @@ bool LocalDataSurvey::extend(Cluster& api, HostInspector& hosts, const ClusterPl
   for (const auto& action : actions) {
     auto& answer = answers_[action.name()];
     if (observation.at >= answer.expires)
-      answer = {check_local_data(api, hosts, observation.nodes, action, policy), observation.at + 10s};
+      answer = {check_local_data(api, hosts, observation.nodes, action, policy, {}, true),
+                observation.at + 10s};
     if (answer.wait) added |= observation.pinned.emplace(action.name(), *answer.wait).second;
   }
   return added;

@@ -70,6 +70,7 @@ class Remover {
   }
 
   std::optional<Wait> recovery_wait(const NodeAction& action, bool timed_out) const {
+    if (memory_.volumes.switching.contains(action.name())) return memory_.volumes.nodes.at(action.name());
     if ((timed_out && gives_up_at_timeout()) || (outlasts_node(*action.step) && has_successor(action)))
       return std::nullopt;
     return round_.recovery_wait(
@@ -191,6 +192,8 @@ class Remover {
   }
 
   std::optional<Wait> last_obstacle(const NodeAction& action, bool abandon) {
+    if (const auto held = memory_.volumes.nodes.find(action.name()); held != memory_.volumes.nodes.end())
+      return held->second;
     return round_.last_obstacle(target_of(action), abandon, [&](const std::vector<Pod>& pods) {
       return check_local_data(pass_.api(), context_.inspector(), context_.seen().nodes, action, policy_,
                               pods);

@@ -7,6 +7,7 @@
 
 #include "apply/ports/addons.hpp"
 #include "apply/ports/gates.hpp"
+#include "apply/ports/volumes.hpp"
 #include "model/contents.hpp"
 #include "model/event.hpp"
 #include "model/node.hpp"
@@ -72,6 +73,7 @@ class Cluster {
 
   virtual Gates& gates() = 0;
   virtual Addons& addons() = 0;
+  virtual Volumes& local_volumes() = 0;
 };
 
 }  // namespace repool::apply

@@ -114,6 +114,7 @@ struct HostPorts {
   Mesh& mesh;
   Restarts& restarts;
   Backups& backups;
+  VolumeCopier& copier;
 };
 
 class HostPortFactory {
@@ -135,9 +136,10 @@ class Hosts : public HostPortFactory,
               public Backups {
  public:
   virtual void set_context(const ClusterContext& context) = 0;
+  virtual VolumeCopier& copier() = 0;
   HostPorts open(const ClusterContext& context) final {
     set_context(context);
-    return {*this, *this, *this, *this, *this, *this};
+    return {*this, *this, *this, *this, *this, *this, copier()};
   }
 };
 

@@ -47,7 +47,8 @@ struct LeavingNode {
   StringMap written_paths;  // As in its NodeRecord.
   bool silent = false;      // Its host does not answer.
   bool for_refused_commit = false;
-  StringMap drain_marks;  // As in its NodeRecord.
+  StringMap drain_marks;       // As in its NodeRecord.
+  bool moves_volumes = false;  // It has a drain to come, in which the policy's `localVolumes` apply.
 };
 
 // As "NODE/3f9c2ab4". A replacement has the node's name, and must not inherit what was given up.

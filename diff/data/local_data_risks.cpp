@@ -6,6 +6,7 @@
 #include <set>
 
 #include "diff/data/data_markers.hpp"
+#include "diff/data/volume_plan.hpp"
 #include "diff/state/risk_acceptance.hpp"
 #include "model/text.hpp"
 
@@ -109,14 +110,15 @@ std::string how_to_keep(const LeavingNode& node, const std::vector<LocalData>& l
   return "To keep it, " + move;
 }
 
-std::string remedy_for(const LeavingNode& node, const std::vector<LocalData>& lost, const Gate* unasked) {
+std::string remedy_for(const LeavingNode& node, const std::vector<LocalData>& lost, const Gate* unasked,
+                       const VolumePlan& volumes) {
   constexpr std::size_t most_objects = 5;
   std::set<std::string> objects;
   for (const auto& data : lost) objects.insert(printable(data.object));
   // One machine that is lost, or only just made, is no reason to give up a workload's data on all others.
   if (node.dead || node.for_refused_commit || objects.size() > most_objects)
     objects = {"Machine " + machine_name(node)};
-  auto remedy = how_to_keep(node, lost);
+  auto remedy = how_to_keep(node, lost) + volumes.advice(lost);
   if (unasked != nullptr) {
     remedy += fmt::format(
         " Gate {} cannot be asked, since it has no running pod there to evict; a DaemonSet's is never "
@@ -134,7 +136,9 @@ std::vector<Risk> local_data_risks(const ClusterData& cluster, const Policy& pol
                                    const std::vector<LocalData>& data) {
   std::map<Waiver, std::vector<LocalData>> by_waiver;
   const Gate* unasked = nullptr;
+  const VolumePlan volumes(cluster, policy, node);
   for (const auto& piece : data) {
+    if (volumes.covers(piece)) continue;
     const auto is_its_guard = [&](const Gate& gate) { return guards(gate, piece); };
     if (std::ranges::any_of(policy.gates, [&](const Gate& gate) {
           return is_its_guard(gate) && is_asked_on(gate, node, cluster);
@@ -152,7 +156,7 @@ std::vector<Risk> local_data_risks(const ClusterData& cluster, const Policy& pol
     auto& risk = risks.emplace_back(loss_of(node.name, lost));
     risk.waiver = waiver;
     if (waiver == Waiver::None) {
-      risk.remedy = remedy_for(node, lost, unasked);
+      risk.remedy = remedy_for(node, lost, unasked, volumes);
     } else {
       risk.severity = Severity::Warning;
       risk.remedy =
@@ -161,6 +165,7 @@ std::vector<Risk> local_data_risks(const ClusterData& cluster, const Policy& pol
           "Pending, and hold the other replicas.";
     }
   }
+  std::ranges::move(volumes.notices(), std::back_inserter(risks));
   return risks;
 }
 

@@ -11,6 +11,7 @@
 namespace repool::diff {
 
 // For one node: a blocker for what the policy does not accept, and then an accepted risk for what it does.
+// Last come the notices of the volumes that move.
 std::vector<Risk> local_data_risks(const ClusterData& cluster, const Policy& policy, const LeavingNode& node,
                                    const std::vector<LocalData>& data);
 

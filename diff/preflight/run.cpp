@@ -55,7 +55,8 @@ std::vector<LeavingNode> leaving_nodes(const Inventory& inventory, const std::ve
          .written_paths = step.get<RemoveNode>().written_paths,
          .silent = !state->answers(),
          .for_refused_commit = recorded != nullptr && recorded->for_refused_commit,
-         .drain_marks = step.get<RemoveNode>().drain_marks});
+         .drain_marks = step.get<RemoveNode>().drain_marks,
+         .moves_volumes = removal_of(step) == Removal::Drain});
   }
   return nodes;
 }

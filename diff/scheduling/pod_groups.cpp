@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "diff/data/volume_groups.hpp"
 #include "diff/data/volume_nodes.hpp"
 #include "diff/scheduling/blocking_nodes.hpp"
 #include "diff/workloads/operator_budgets.hpp"
@@ -17,6 +18,13 @@ bool is_made_for_node(const ClusterSnapshot& snapshot, const Pod& pod, const Nod
   const auto& maker =
       controller != nullptr && controller->kind == "Deployment" ? controller->owner : pod.owner;
   return maker && is_operators_kind(*maker) && is_pinned(pod, node);
+}
+
+// It is moved to the pod's next node, or made anew there.
+bool follows_pod(const ClusterSnapshot& snapshot, const Pod& pod, const PersistentVolume& volume) {
+  const auto& node_info = snapshot.node_info_of(pod);
+  return node_info.leaving && node_info.node != nullptr && !volume.path.empty() &&
+         rule_for(snapshot.policy, volume) != nullptr && is_pinned_to(volume.affinity, *node_info.node);
 }
 
 bool needs_another_node(const ClusterSnapshot& snapshot, const Pod& pod) {
@@ -151,7 +159,8 @@ std::vector<const PersistentVolume*> binding_volumes(const ClusterSnapshot& snap
     // An ephemeral volume is made anew. Operators name lasting claims after their pods too.
     if (pod.owner && !is_operators_kind(*pod.owner) && claim.starts_with(pod.name + "-")) continue;
     const auto* volume = snapshot.volume_of(pod.ns + "/" + claim);
-    if (volume != nullptr && !volume->affinity.empty()) volumes.push_back(volume);
+    if (volume != nullptr && !volume->affinity.empty() && !follows_pod(snapshot, pod, *volume))
+      volumes.push_back(volume);
   }
   return volumes;
 }

@@ -13,6 +13,7 @@
 #include "kube/events.hpp"
 #include "kube/eviction.hpp"
 #include "kube/gates/gates.hpp"
+#include "kube/moves/volume_store.hpp"
 #include "kube/node_store.hpp"
 #include "kube/objects/node_patch.hpp"
 #include "kube/objects/objects.hpp"
@@ -151,6 +152,7 @@ class ApiCluster final : public apply::Cluster {
 
   apply::Gates& gates() override { return *gates_; }
   apply::Addons& addons() override { return *addons_; }
+  apply::Volumes& local_volumes() override { return *volumes_; }
 
  private:
   std::vector<Pod> list_pods(const std::string& path, bool (*is_wanted)(const Pod&)) {
@@ -196,6 +198,7 @@ class ApiCluster final : public apply::Cluster {
   std::stop_token stop_;
   std::unique_ptr<apply::Gates> gates_ = open_gates(client_, stop_);
   std::unique_ptr<apply::Addons> addons_;
+  std::unique_ptr<apply::Volumes> volumes_ = open_volumes(client_, stop_);
   NodeStore store_{on_change_};
   std::once_flag nodes_started_;
   std::once_flag workloads_started_;

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "kube/moves/move_record.hpp"
 #include "kube/objects/fields.hpp"
 #include "kube/objects/pod_requirements.hpp"
 #include "model/text.hpp"
@@ -153,7 +154,30 @@ PersistentVolume volume_from(const json& object) {
           .state = state_from(object),
           .path = path.empty() ? "" : normal_path(path),
           .storage_class = text_at(spec, {"storageClassName"}),
-          .driver = text_at(spec, {"csi", "driver"})};
+          .driver = text_at(spec, {"csi", "driver"}),
+          .uid = text_at(object, {"metadata", "uid"}),
+          .capacity = text_at(spec, {"capacity", "storage"}),
+          .is_block = text_at(spec, {"volumeMode"}) == "Block",
+          .move = move_in(object)};
+}
+
+// A login that may not list claims only loses the rules that select by label.
+void add_claim_labels(Client& client, const std::stop_token& stop, std::vector<PersistentVolume>& volumes) {
+  std::map<std::string, PersistentVolume*> by_claim;
+  for (auto& volume : volumes) {
+    if (volume.state == PersistentVolume::State::Bound && !volume.affinity.empty())
+      by_claim[volume.claim] = &volume;
+  }
+  if (by_claim.empty()) return;
+  const auto take = [&](const json& claim) {
+    const auto& metadata = value_at(claim, {"metadata"});
+    const auto volume = by_claim.find(text_at(metadata, {"namespace"}) + "/" + text_at(metadata, {"name"}));
+    if (volume != by_claim.end()) volume->second->claim_labels = text_map_at(metadata, {"labels"});
+  };
+  client.list("/api/v1/persistentvolumeclaims", take,
+              {.on_restart = [] {},
+               .stop = stop,
+               .excuses = [](const http::Response& response) { return response.status == 403; }});
 }
 
 struct VolumeNames {
@@ -184,6 +208,7 @@ std::vector<PersistentVolume> list_persistent_volumes(Client& client, ListOption
   client.list(
       volumes_path, [&](const json& object) { volumes.push_back(volume_from(object)); }, options);
   std::ranges::sort(volumes, {}, &PersistentVolume::name);
+  add_claim_labels(client, options.stop, volumes);
   return volumes;
 }
 

@@ -11,6 +11,7 @@
 #include "hosts/kubeadm/maintenance.hpp"
 #include "hosts/mesh/config.hpp"
 #include "machines/cluster_machines.hpp"
+#include "machines/volume_copier.hpp"
 #include "model/text.hpp"
 #include "support/base64.hpp"
 #include "support/log.hpp"
@@ -124,6 +125,8 @@ class SshHosts final : public apply::Hosts {
     return found;
   }
 
+  apply::VolumeCopier& copier() override { return *copier_; }
+
   void back_up(const Machine& machine, const std::string& occasion) override {
     change("back up etcd on", machine, [&] { hosts::back_up(*host_set_, machine, occasion); });
   }
@@ -171,6 +174,7 @@ class SshHosts final : public apply::Hosts {
   const std::shared_ptr<HostSet> host_set_;
   const std::shared_ptr<ApiTunnel> access_;
   Bootstrapper bootstrapper_{*host_set_, *access_};
+  const std::unique_ptr<apply::VolumeCopier> copier_ = open_volume_copier(*host_set_);
 };
 
 // The endpoint may be an alias that only SSH knows.

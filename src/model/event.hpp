@@ -24,6 +24,7 @@ inline constexpr const char* drain_held = "DrainHeld";
 inline constexpr const char* drain_timed_out = "DrainTimedOut";
 inline constexpr const char* drain_paused = "DrainPaused";
 inline constexpr const char* drain_abandoned = "DrainAbandoned";
+inline constexpr const char* volume_move = "VolumeMove";
 inline constexpr const char* drained = "Drained";
 inline constexpr const char* waiting_for_unlock = "WaitingForUnlock";
 inline constexpr const char* waiting = "Waiting";

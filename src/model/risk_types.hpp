@@ -88,6 +88,7 @@ inline constexpr auto risk_types = std::to_array<RiskType>({
     {"UnhealthyNode", RiskClass::Warning},
     {"VersionEnded", RiskClass::Warning},
     {"VersionUnknown", RiskClass::Warning},
+    {"VolumeMove", RiskClass::Warning},
     {"WaitsForJob", RiskClass::Warning},
     {"ZeroGracePeriod", RiskClass::Warning},
 });

@@ -9,6 +9,7 @@
 #include "model/node.hpp"
 #include "model/scheduling.hpp"
 #include "model/time.hpp"
+#include "model/volume_move.hpp"
 #include "model/webhook.hpp"
 
 namespace repool {
@@ -141,6 +142,11 @@ struct PersistentVolume {
   std::string path;  // On the node, for Local and HostPath.
   std::string storage_class;
   std::string driver;  // A CSI volume's.
+  std::string uid;
+  std::string capacity;  // As it is written: "10Gi".
+  bool is_block = false;
+  std::optional<StringMap> claim_labels;  // If it is bound and has an affinity, and claims may be listed.
+  std::optional<VolumeMove> move;  // If it is the record of this move, and stands for the source's files.
   bool operator==(const PersistentVolume&) const = default;
 };
 

@@ -64,6 +64,21 @@ bool contains_data_disk(const std::string& path) {
   return (std::string(data_disk_path) + '/').starts_with(path.ends_with('/') ? path : path + '/');
 }
 
+// The sandbox's machines have no disks, so no move gets past its first copy.
+class NoDisks : public apply::VolumeCopier {
+ public:
+  apply::CopyProgress copy(const VolumeMove& /*move*/, const Machine& /*source*/, const Machine& /*target*/,
+                           apply::CopyKind /*kind*/) override {
+    return {apply::CopyProgress::State::Failed, cause};
+  }
+  void seal(const VolumeMove& /*move*/, const Machine& /*target*/) override { throw Error(cause); }
+  void release(const VolumeMove& /*move*/, const Machine& /*machine*/, apply::MovedFiles /*files*/) override {
+  }
+
+ private:
+  static constexpr const char* cause = "the sandbox's machines have no disks";
+};
+
 class SandboxHosts : public apply::Hosts {
  public:
   SandboxHosts(const std::filesystem::path& dir, std::function<void()> on_change, std::stop_token stop)
@@ -140,6 +155,8 @@ class SandboxHosts : public apply::Hosts {
   void restart_kubelet(const Machine& machine) override { supervisor_.restart_kubelet(machine); }
   void request_reboot(const Machine& machine) override { supervisor_.request_reboot(machine); }
 
+  apply::VolumeCopier& copier() override { return copier_; }
+
   std::vector<std::string> find_files(const Machine& machine,
                                       const std::vector<std::string>& paths) override {
     const auto& name = machine.identity.name;
@@ -159,6 +176,8 @@ class SandboxHosts : public apply::Hosts {
   void reinstate(const Machine& machine) override { supervisor_.reinstate(machine); }
 
  private:
+  NoDisks copier_;
+
   struct HostSettings {
     Settings settings;
     std::string reboot_token;

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "tests/faults/simulation/simulation.hpp"
+#include "tests/faults/simulation/volume_scenes.hpp"
 #include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
@@ -19,6 +19,7 @@ struct Scenario {
   Desired second;
   std::function<void(Simulation&)> prepare = [](Simulation&) {};
   bool real_servers = false;
+  std::function<void(Simulation&)> check = [](Simulation&) {};
 };
 
 void set_up(Simulation& simulation, const Scenario& scenario) {
@@ -47,6 +48,7 @@ int survive(Simulation& simulation, const Scenario& scenario, Fault fault, int m
   if (phase == "killed") simulation.world.pass(simulation.lease_ttl);
   if (phase == "killed" || phase == "threw" || phase == "Failed") phase = simulation.run(20min);
   simulation.check_ending(phase);
+  scenario.check(simulation);
 
   auto made = simulation.world.did({"create", "initialise"});
   made.erase(made.begin(), made.begin() + static_cast<std::ptrdiff_t>(before));
@@ -142,6 +144,33 @@ TEST_CASE("S25: after a kill or a failure on either side of any call, the next r
   }
   SUBCASE("destroying") {
     survive_every_fault({prod({control("cp", 3), compute("web", 1)}), no_clusters({"prod"})});
+  }
+}
+
+TEST_CASE("S40: after a kill or a failure at any call of a volume's move, one good volume is bound") {
+  const auto with_volumes = [](int replicas) {
+    return [=](Simulation& simulation) { add_database(simulation, replicas, {"data", "log"}); };
+  };
+  SUBCASE("moving") {
+    survive_every_fault({.first = old_pool(1),
+                         .second = new_pool(1, moving()),
+                         .prepare = with_volumes(1),
+                         .check = check_volumes});
+  }
+  SUBCASE("recreating") {
+    survive_every_fault({.first = old_pool(1),
+                         .second = new_pool(1, recreating()),
+                         .prepare = with_volumes(2),
+                         .check = check_volumes});
+  }
+  SUBCASE("undoing a last copy") {
+    const auto prepare = [&](Simulation& simulation) {
+      with_volumes(1)(simulation);
+      simulation.push(new_pool(1, moving()));
+      run_until_killed_after(simulation, "copy-last");
+    };
+    survive_every_fault(
+        {.first = old_pool(1), .second = old_pool(1, moving()), .prepare = prepare, .check = check_volumes});
   }
 }
 

@@ -2,6 +2,8 @@
 #include "tests/faults/simulation/oracle.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "model/identity.hpp"
 
@@ -101,6 +103,9 @@ void Oracle::judge_lock(const Suspect& run, const PortCall& call) {
 }
 
 void Oracle::after_effect(Suspect& run, const PortCall& call) {
+  if (has_api())
+    std::ranges::copy(std::exchange(world_.api().volume_port.broken_promises, {}),
+                      std::back_inserter(violations));
   if (call.verb == "connect") run.looked_at = world_.now();
   if (call.verb == "read-node") {
     const auto* node = find_node(call.subject);

@@ -97,7 +97,11 @@ void Oracle::judge_repair_deletion(const Suspect& run, const Machine& machine) {
 
 void Oracle::judge_lost_data(const Suspect& run, const Machine& machine) {
   const auto& name = machine.identity.name;
+  object_unless(!is_alive(name) || !world_.api().volume_port.has_needed_files(name),
+                "S40: a machine goes before a pod is Ready on its volume's copy");
   if (run.spec()->policy.force) return;
+  object_unless(!world_.api().volume_port.has_needed_files(name),
+                "S18: a dead machine goes with a volume's source");
   object_unless(std::ranges::none_of(world_.api().volumes[name], &FakeVolume::local),
                 "S18: a machine goes with a local volume");
   object_unless(world_.cloud.files(name).empty(), "S18: a machine goes with files on it");

@@ -14,7 +14,7 @@ namespace repool::test {
 
 class FakeCloud : public apply::Machines, public apply::Hosts {
  public:
-  explicit FakeCloud(Timeline& timeline) : timeline_(timeline) {}
+  explicit FakeCloud(Timeline& timeline) : copies(timeline, *this), timeline_(timeline) {}
 
   std::vector<Machine> list(const std::string& cluster) override;
   Machine create(const MachineIdentity& identity, const MachineSpec& spec, const Recheck& recheck) override;
@@ -45,6 +45,7 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   void restart_kubelet(const Machine& machine) override;
   void request_reboot(const Machine& machine) override;
   std::vector<std::string> find_files(const Machine& machine, const std::vector<std::string>& paths) override;
+  apply::VolumeCopier& copier() override { return copies; }
   void back_up(const Machine& machine, const std::string& occasion) override;
   void withdraw(const Machine& machine) override;
   void reinstate(const Machine& machine) override;
@@ -83,6 +84,7 @@ class FakeCloud : public apply::Machines, public apply::Hosts {
   std::map<std::string, Machine> machines;      // By name.
   std::map<std::string, Candidate> candidates;  // By endpoint: the static hosts that are not simply free.
   CloudSurvey surveyed;
+  FakeCopier copies;
   // Each is made with its first server. repool reaches a server's host if `runner_range` may.
   std::map<std::pair<std::string, Role>, FirewallState> firewalls;  // By provider and role.
   static constexpr const char* runner_range = "203.0.113.0/24";

@@ -54,7 +54,8 @@ std::vector<AttachedVolume> FakeCluster::read_attached_volumes(const std::string
 }
 
 std::vector<PersistentVolume> FakeCluster::persistent_volumes() const {
-  auto all = other_volumes;
+  auto all = volume_port.persistent_volumes();
+  all.insert(all.end(), other_volumes.begin(), other_volumes.end());
   for (const auto& [node, held] : volumes) {
     const NodeTerm only_there{
         .labels = {{.key = keys::hostname, .values = {has_node(node) ? resolve(node) : node}}}};

@@ -9,6 +9,7 @@
 #include "apply/ports/cluster.hpp"
 #include "tests/support/fakes/fake_addons.hpp"
 #include "tests/support/fakes/fake_gates.hpp"
+#include "tests/support/fakes/fake_volumes.hpp"
 #include "tests/support/fakes/timeline.hpp"
 
 namespace repool::test {
@@ -35,6 +36,7 @@ struct FakeApp {
   Duration min_ready{};
   std::optional<Owner> parent;  // Of its controller.
   bool is_slow = false;         // Its controller makes no pod yet, and gives no cause.
+  Lines claims;                 // Of local volumes. A StatefulSet's are templates.
 };
 
 // It is attached to its node, or is a bound local volume that is pinned to it, or both.
@@ -48,7 +50,8 @@ struct FakeVolume {
 
 class FakeCluster : public apply::Cluster {
  public:
-  explicit FakeCluster(Timeline& timeline) : gated(timeline), addon_port(timeline), timeline_(timeline) {}
+  explicit FakeCluster(Timeline& timeline)
+      : gated(timeline), addon_port(timeline), volume_port(timeline, *this), timeline_(timeline) {}
 
   Time now() override { return timeline_.now(); }
   std::vector<Node> nodes() override;
@@ -69,6 +72,7 @@ class FakeCluster : public apply::Cluster {
   void post_event(const NodeEvent& event) override { events.push_back(event); }
   apply::Gates& gates() override { return gated; }
   apply::Addons& addons() override { return addon_port; }
+  apply::Volumes& local_volumes() override { return volume_port; }
 
   // What kubelets, operators and users do. A node is named by its name or its alias.
   void register_node(const std::string& name, const NodeMetadata& metadata, const std::string& version);
@@ -96,6 +100,8 @@ class FakeCluster : public apply::Cluster {
   Pod& add_pod(const std::string& name, const std::string& node, const std::string& owner_kind = "");
   // A Job's pod that cannot be retried, and that ends after this time.
   Pod& add_job(const std::string& name, const std::string& node, Duration runs_for);
+  // Past the scheduler.
+  void place(Pod& pod, const std::string& node);
   void remove_pod(const std::string& name);
   void set_ready(const std::string& pod, bool ready);
   // The app's new pods crash on this pool. With none, those that have crashed recover.
@@ -107,6 +113,7 @@ class FakeCluster : public apply::Cluster {
 
   FakeGates gated;
   FakeAddons addon_port;
+  FakeVolumes volume_port;
   std::vector<NodeEvent> events;
   std::vector<ApiUse> api_uses;
   std::map<std::string, Pod> pods;

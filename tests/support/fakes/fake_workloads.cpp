@@ -100,11 +100,14 @@ void FakeCluster::terminate(Pod& pod) {
 
 void FakeCluster::fill_replicas(FakeApp& app) {
   const auto add = [&](const std::string& name) {
+    auto claims = app.claims;
+    for (auto& claim : claims) claim += app.kind == "StatefulSet" ? "-" + name : "";
     pods.try_emplace(name, Pod{.ns = "default",
                                .name = name,
                                .uid = "pod-" + std::to_string(++serial_),
                                .labels = labels_of(app),
                                .owner = owner_for(app),
+                               .claims = claims,
                                .ready_changed = timeline_.now(),
                                .grace_period = app.grace_period,
                                .needs = app.needs,
@@ -169,6 +172,7 @@ void FakeCluster::schedule(Pod& pod, FakeApp& app) {
           has_effect(candidate, "NoSchedule") || !matches(pod.needs.node_selector, candidate.metadata.labels))
         continue;
       if (homes_.contains(pod.name) && homes_.at(pod.name) != name) continue;
+      if (!volume_port.admits(pod, name)) continue;
       if (!keeps_spread(pod, candidate)) {
         is_skewed = true;
       } else if (pod.node.empty() || rank(candidate) < rank(nodes_.at(pod.node))) {
@@ -186,6 +190,7 @@ void FakeCluster::start(Pod& pod, FakeApp& app) {
   pod.phase = PodPhase::Running;
   pod.ready_changed = timeline_.now();
   if (app.local_data) homes_[pod.name] = pod.node;
+  if (!app.claims.empty()) volume_port.on_start(pod);
   timeline_.after(app.start_time, [this, &app, was = pod] {
     const bool same = pods.contains(was.name) && pods.at(was.name).uid == was.uid;
     if (!same || !has_node(was.node) || node(was.node).readiness == Readiness::Unreachable) return;
@@ -241,13 +246,22 @@ Pod& FakeCluster::add_job(const std::string& name, const std::string& node, Dura
   return pod;
 }
 
+void FakeCluster::place(Pod& pod, const std::string& node) {
+  pod.node = node;
+  pod.unschedulable = false;
+  start(pod, apps_.at(pod.labels.at("app")));
+  timeline_.wake();
+}
+
 void FakeCluster::remove_pod(const std::string& name) {
+  if (pods.contains(name)) volume_port.on_end(pods.at(name));
   pods.erase(name);
   settle();
 }
 
 void FakeCluster::set_ready(const std::string& pod, bool ready) {
   pods.at(pod).ready = ready;
+  if (ready) volume_port.on_ready(pods.at(pod));
   pods.at(pod).never_ready &= !ready;
   pods.at(pod).ready_changed = timeline_.now();
   timeline_.wake();
