@@ -15,7 +15,9 @@ struct VolumeHolds {
   // By "namespace/name": why a pod that uses the claim is not evicted yet, to follow the pod's name.
   StringMap claims;
   std::map<std::string, Wait> nodes;  // Those whose machines have to stay.
-  std::set<std::string> switching;    // The nodes whose pods are Pending for a last copy, which is no fault.
+  // Those of them that only keep old files, so that their Nodes can go first.
+  std::set<std::string> vacated;
+  std::set<std::string> switching;  // The nodes whose pods are Pending for a last copy, which is no fault.
   // For a task, just before an eviction. False if the pod has to stay for now.
   std::function<bool(const Pod&)> prepare_eviction = [](const Pod&) { return true; };
 

@@ -27,7 +27,7 @@ void settle_on_disk(HostInspector& hosts, const NodeAction& action, std::vector<
 
 std::optional<Wait> check_local_data(Cluster& api, HostInspector& hosts, const std::vector<Node>& nodes,
                                      const NodeAction& action, const Policy& policy,
-                                     const std::vector<Pod>& pods, bool before_drain) {
+                                     const std::vector<Pod>& pods, bool spares_moves) {
   const auto volumes = api.read_persistent_volumes();
   const auto actions = api.read_jobs();
   auto workloads = api.workloads();
@@ -41,7 +41,7 @@ std::optional<Wait> check_local_data(Cluster& api, HostInspector& hosts, const s
                                .written_paths = action.remove().written_paths,
                                .silent = action.host != nullptr && action.host->contact != Contact::Answers,
                                .drain_marks = action.remove().drain_marks,
-                               .moves_volumes = before_drain && action.remove().removal == Removal::Drain};
+                               .moves_volumes = spares_moves && action.remove().removal == Removal::Drain};
   auto data = diff::find_local_data(cluster, {node}, true)[node.name];
   settle_on_disk(hosts, action, data);
   const auto risks = diff::local_data_risks(cluster, policy, node, data);

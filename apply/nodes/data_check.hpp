@@ -14,11 +14,11 @@
 namespace repool::apply {
 
 // Why the machine of this removal may not go. It changes nothing, and throws if it cannot look.
-// `pods` were just read from the server, and count beside those of the view. Only `before_drain` are the
-// volumes left out that the policy has moved or recreated.
+// `pods` were just read from the server, and count beside those of the view. With `spares_moves`, the
+// volumes that the policy moves or recreates do not count.
 std::optional<Wait> check_local_data(Cluster& api, HostInspector& hosts, const std::vector<Node>& nodes,
                                      const NodeAction& action, const Policy& policy,
-                                     const std::vector<Pod>& pods, bool before_drain = false);
+                                     const std::vector<Pod>& pods, bool spares_moves = false);
 
 // Makes the check before a node is drained, so that the planner can give its turn to others. It is dear, so
 // it is made only for nodes whose turn has come, and each answer is kept for a while.

@@ -191,18 +191,20 @@ class Remover {
     tasks_.emplace_back([this, &action, after = std::move(after)] { pass_.update(*action.node, after); });
   }
 
-  std::optional<Wait> last_obstacle(const NodeAction& action, bool abandon) {
-    if (const auto held = memory_.volumes.nodes.find(action.name()); held != memory_.volumes.nodes.end())
-      return held->second;
+  // The old files of a volume that has moved keep the machine, but not its Node.
+  std::optional<Wait> last_obstacle(const NodeAction& action, bool abandon, bool only_node = false) {
+    const bool keeps_old_files = only_node && memory_.volumes.vacated.contains(action.name());
+    if (memory_.volumes.nodes.contains(action.name()) && !keeps_old_files)
+      return memory_.volumes.nodes.at(action.name());
     return round_.last_obstacle(target_of(action), abandon, [&](const std::vector<Pod>& pods) {
-      return check_local_data(pass_.api(), context_.inspector(), context_.seen().nodes, action, policy_,
-                              pods);
+      return check_local_data(pass_.api(), context_.inspector(), context_.seen().nodes, action, policy_, pods,
+                              keeps_old_files);
     });
   }
 
   // The mark brings its baseline into the status, which is stored before the next pass acts.
   void delete_node_first(const NodeAction& action, const NodeDrain& drain) {
-    if (auto wait = last_obstacle(action, false)) return pass_.wait(*wait);
+    if (auto wait = last_obstacle(action, false, true)) return pass_.wait(*wait);
     if (action.remove().drain_marks.empty()) return edit(action, diff::marked_delete_first(*action.node));
     const auto cause = drain.returned.empty()
                            ? "it counts in the topology spread of a Pending replica"

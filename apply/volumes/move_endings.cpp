@@ -45,6 +45,21 @@ bool MoveSteps::await_pods() {
   return false;
 }
 
+// Somebody may have bound them again.
+bool MoveSteps::are_old_files_in_use() {
+  const auto* seen = view_.node(move_.source.node);
+  const Node node = seen != nullptr ? *seen
+                                    : Node{.name = move_.source.node,
+                                           .metadata = {.labels = {{keys::hostname, move_.source.node}}}};
+  const auto volumes = pass_.api().read_persistent_volumes();
+  return std::ranges::any_of(move_.volumes, [&](const MovedVolume& moved) {
+    const auto own = std::ranges::find(volumes, moved.name, &PersistentVolume::name);
+    return diff::is_path_taken(volumes, node, moved.path, moved.name) ||
+           (own != volumes.end() && own->state == PersistentVolume::State::Bound &&
+            admits(own->affinity, node.name, node.metadata.labels));
+  });
+}
+
 void MoveSteps::release_source(MovedFiles files) {
   const auto* source = view_.machine(move_.source);
   const auto* target = view_.machine(move_.target);
@@ -54,21 +69,13 @@ void MoveSteps::release_source(MovedFiles files) {
     return;
   const bool is_dead =
       !view_.answers(move_.source.node) && (node == nullptr || node->readiness != Readiness::Ready);
-  if (source == nullptr || is_dead || node == nullptr) {
+  if (source == nullptr || is_dead) {
     files = MovedFiles::Keep;
   } else {
-    const auto volumes = pass_.api().read_persistent_volumes();
-    // Somebody may have bound the old files again.
-    const auto is_in_use = [&](const MovedVolume& moved) {
-      return diff::is_path_taken(volumes, *node, moved.path, moved.name) ||
-             std::ranges::any_of(volumes, [&](const PersistentVolume& volume) {
-               return volume.name == moved.name && volume.state == PersistentVolume::State::Bound &&
-                      admits(volume.affinity, node->name, node->metadata.labels);
-             });
-    };
-    if (std::ranges::any_of(move_.volumes, is_in_use)) files = MovedFiles::Keep;
-    if (!pass_.read_unlocked(*node) ||
-        !on_hosts([&](VolumeCopier& copier) { copier.release(move_, *source, files); }))
+    if (are_old_files_in_use()) files = MovedFiles::Keep;
+    const bool is_unlocked =
+        node != nullptr ? pass_.read_unlocked(*node).has_value() : pass_.still_has_no_node(move_.source.node);
+    if (!is_unlocked || !on_hosts([&](VolumeCopier& copier) { copier.release(move_, *source, files); }))
       return;
     // The data disk may be empty now.
     context_.hosts();

@@ -166,9 +166,13 @@ bool MoveSteps::recreate_claims() {
       std::ranges::any_of(objects, [](const VolumeObject& object) { return !object.claim_exists; });
   const auto* node = view_.node(move_.source.node);
   if (!has_begun) {
-    const auto is_another = [&](const Pod* pod) { return !pod->node.empty() && pod->uid != move_.pod_uid; };
+    // One whose gates have given it up may have become the primary since.
+    const auto stays = [&](const Pod* pod) {
+      if (pod->uid != move_.pod_uid) return !pod->node.empty();
+      return pod->ready && !pod->terminates_at && !context_.gates.is_under_way(*pod);
+    };
     if (node == nullptr || !node->unschedulable || !view_.leaving.contains(node->name) ||
-        std::ranges::any_of(view_.pods_of(move_), is_another)) {
+        std::ranges::any_of(view_.pods_of(move_), stays)) {
       end(fmt::format("kept {}, since its pod stays on node {}", claims_of(move_), move_.source.node));
       return false;
     }

@@ -81,6 +81,7 @@ class MoveSteps {
   bool rebind_claims();
   void return_to_source() { return_pods(pass_, view_.pods_of(move_), view_.node(move_.source.node)); }
   bool are_pods_steady();
+  bool are_old_files_in_use();
   bool has_pod_on_source();
   bool is_target_lost() const;
   bool is_copy(const VolumeObject& object) const { return object.moved_by == move_.name; }

@@ -84,6 +84,7 @@ bool VolumeMover::is_paused(const VolumeMove& move, const MoveView& view, const 
     const auto* node = view.node(move.source.node);
     return plan.schedule.suspended || (node != nullptr && is_locked(*node));
   }
+  if (move.action == VolumeAction::Recreate) return false;
   const bool is_held = std::ranges::any_of(plan.steps, [&](const Step& step) {
     return step.action() == Action::RemoveNode && step.node.name == move.source.node && step.hold;
   });
@@ -124,14 +125,9 @@ VolumeHolds VolumeMover::advance(Pass& pass, const ActionContext& context,
       hold_pods(*view.node(name), group, holds);
     }
   }
-  for (const auto& move : moves_) {
-    for (const auto& action : drains) {
-      const bool is_needed =
-          action.name() == move.source.node || (action.name() == move.target.node && is_writing(move));
-      if (!is_needed || action.remove().removal != Removal::Drain) continue;
-      holds.nodes.insert_or_assign(action.name(), wait_of(move)).first->second.node = action.name();
-      if (is_switching(move)) holds.switching.insert(action.name());
-    }
+  for (const auto& action : drains) {
+    if (action.remove().removal == Removal::Drain || outlasts_node(*action.step))
+      hold_machine(action.name(), holds);
   }
   holds.prepare_eviction = [this, &pass, view](const Pod& pod) { return note_eviction(pass, view, pod); };
   return holds;
@@ -270,6 +266,17 @@ void VolumeMover::hold_pods(const Node& node, const diff::VolumeGroup& group, Vo
                                                           full_name(**job), volume->claim)
                                             : fmt::format("stays until claim {} is copied", volume->claim);
   }
+}
+
+void VolumeMover::hold_machine(const std::string& node, VolumeHolds& holds) const {
+  bool is_vacated = !holds.nodes.contains(node);
+  for (const auto& move : moves_) {
+    if (move.source.node != node && !(move.target.node == node && is_writing(move))) continue;
+    holds.nodes.insert_or_assign(node, wait_of(move)).first->second.node = node;
+    if (is_switching(move)) holds.switching.insert(node);
+    is_vacated &= move.stage == MoveStage::Starting;
+  }
+  if (is_vacated && holds.nodes.contains(node)) holds.vacated.insert(node);
 }
 
 const VolumeMove* VolumeMover::move_of(const std::string& node, const diff::VolumeGroup& group) const {

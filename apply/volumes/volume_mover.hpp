@@ -52,6 +52,7 @@ class VolumeMover {
                     VolumeMove move);
   bool note_eviction(Pass& pass, const MoveView& view, const Pod& pod);
   void hold_pods(const Node& node, const diff::VolumeGroup& group, VolumeHolds& holds);
+  void hold_machine(const std::string& node, VolumeHolds& holds) const;
   const VolumeMove* move_of(const std::string& node, const diff::VolumeGroup& group) const;
   bool is_paused(const VolumeMove& move, const MoveView& view, const ClusterPlan& plan) const;
   Wait wait_of(const VolumeMove& move) const;

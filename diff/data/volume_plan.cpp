@@ -16,12 +16,12 @@ std::string object_of(const std::string& volume) { return "PersistentVolume " + 
 VolumePlan::VolumePlan(const ClusterData& cluster, const Policy& policy, const LeavingNode& node)
     : cluster_(cluster), policy_(policy), node_(node) {
   const auto found = std::ranges::find(cluster.nodes, node.name, &Node::name);
-  if (!node.moves_volumes || found == cluster.nodes.end()) return;
+  if (!node.moves_volumes) return;
   const auto cover = [&](const std::string& volume, const std::string& path) {
     covered_.insert(object_of(volume));
     covers_data_disk_ |= is_within(path, data_disk_path);
   };
-  groups_ = volume_groups(cluster, policy, *found);
+  if (found != cluster.nodes.end()) groups_ = volume_groups(cluster, policy, *found);
   for (auto& group : groups_) {
     if (group.obstacle.empty() && node.silent) group.obstacle = "the host does not answer";
     if (!group.obstacle.empty()) continue;

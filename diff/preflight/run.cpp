@@ -56,7 +56,7 @@ std::vector<LeavingNode> leaving_nodes(const Inventory& inventory, const std::ve
          .silent = !state->answers(),
          .for_refused_commit = recorded != nullptr && recorded->for_refused_commit,
          .drain_marks = step.get<RemoveNode>().drain_marks,
-         .moves_volumes = removal_of(step) == Removal::Drain});
+         .moves_volumes = removal_of(step) == Removal::Drain || outlasts_node(step)});
   }
   return nodes;
 }

@@ -20,6 +20,8 @@ struct Scenario {
   std::function<void(Simulation&)> prepare = [](Simulation&) {};
   bool real_servers = false;
   std::function<void(Simulation&)> check = [](Simulation&) {};
+  // Leaves out the reads that are not about volumes, which the other scenarios cover.
+  bool skips_routine_reads = false;
 };
 
 void set_up(Simulation& simulation, const Scenario& scenario) {
@@ -40,6 +42,9 @@ int survive(Simulation& simulation, const Scenario& scenario, Fault fault, int m
   const auto before = simulation.world.did({"create", "initialise"}).size();
   int moments = 0;
   simulation.disturb = [&](const PortCall& call, Side side) {
+    if (scenario.skips_routine_reads && !call.is_change() &&
+        !call.is({"read-volume", "read-pods", "read-moves", "read-volumes"}))
+      return Fault::None;
     const bool is_moment = side == Side::After || call.is_change() || call.verb == "acquire";
     return is_moment && ++moments == moment ? fault : Fault::None;
   };
@@ -155,13 +160,15 @@ TEST_CASE("S40: after a kill or a failure at any call of a volume's move, one go
     survive_every_fault({.first = old_pool(1),
                          .second = new_pool(1, moving()),
                          .prepare = with_volumes(1),
-                         .check = check_volumes});
+                         .check = check_volumes,
+                         .skips_routine_reads = true});
   }
   SUBCASE("recreating") {
     survive_every_fault({.first = old_pool(1),
                          .second = new_pool(1, recreating()),
                          .prepare = with_volumes(2),
-                         .check = check_volumes});
+                         .check = check_volumes,
+                         .skips_routine_reads = true});
   }
   SUBCASE("undoing a last copy") {
     const auto prepare = [&](Simulation& simulation) {
@@ -169,8 +176,11 @@ TEST_CASE("S40: after a kill or a failure at any call of a volume's move, one go
       simulation.push(new_pool(1, moving()));
       run_until_killed_after(simulation, "copy-last");
     };
-    survive_every_fault(
-        {.first = old_pool(1), .second = old_pool(1, moving()), .prepare = prepare, .check = check_volumes});
+    survive_every_fault({.first = old_pool(1),
+                         .second = old_pool(1, moving()),
+                         .prepare = prepare,
+                         .check = check_volumes,
+                         .skips_routine_reads = true});
   }
 }
 

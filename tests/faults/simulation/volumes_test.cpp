@@ -291,4 +291,37 @@ TEST_CASE_FIXTURE(
   converge();
 }
 
+TEST_CASE_FIXTURE(VolumeScene,
+                  "S40: Recreate keeps the claim of a pod whose eviction a lock has called off") {
+  add_database(*this, 2);
+  push(new_pool(1, recreating()));
+  run_until_killed_after(*this, "write-move");
+  world.api().lock("old/1");
+  run(30s);
+  world.api().remove_pod("db-1");
+  run(30s);
+  CHECK(world.did({"evict", "delete-claim"}) == Lines{});
+  world.api().unlock("old/1");
+  converge();
+}
+
+TEST_CASE_FIXTURE(VolumeScene,
+                  "S40: an old Node that blocks a moved pod's topology spread goes before its files") {
+  FakeApp app{.name = "db",
+              .kind = "StatefulSet",
+              .replicas = 2,
+              .first_nodes = {"old/1", "old/1"},
+              .claims = {"data"}};
+  app.needs.node_selector = {{.key = keys::role, .values = {"compute"}}};
+  app.needs.spread = {
+      {.topology_key = keys::hostname, .selector = Selector{{.key = "app", .values = {"db"}}}}};
+  world.api().add_app(app);
+  push(new_pool(1, moving()));
+  converge();
+  auto effects = world.did({"delete-node", "delete-files", "destroy"});
+  effects.erase(effects.begin(), std::ranges::find(effects, "delete-node old/1"));
+  effects.erase(std::unique(effects.begin(), effects.end()), effects.end());
+  CHECK(effects == Lines{"delete-node old/1", "delete-files old/1", "destroy old/1"});
+}
+
 }  // namespace repool::test
