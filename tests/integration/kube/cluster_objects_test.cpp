@@ -17,6 +17,7 @@ struct ScriptedObjects {
     api.on("GET /readyz", {answer_text(200, "[+]ping ok\nreadyz check passed\n")});
     api.on("GET /metrics", {answer_text(200, "")});
     api.on(volumes, {answer_list("1", {})});
+    api.on("GET /api/v1/persistentvolumeclaims", {answer_list("1", {})});
     api.on("GET /apis/batch/v1/cronjobs", {answer_list("1", {})});
     api.on("GET /apis/batch/v1/jobs", {answer_list("1", {})});
   }
@@ -89,7 +90,7 @@ TEST_CASE_FIXTURE(ScriptedObjects, "fixtures have the volumes of all pages, by n
                    answer_list("1", {volume("a", "{}")})});
   const auto found = read().volumes;
   REQUIRE(found.size() == 3);
-  CHECK(found[0] == PersistentVolume{"a", "ns/for-a", {}});
+  CHECK(found[0] == PersistentVolume{.name = "a", .claim = "ns/for-a", .uid = "uid-a"});
   CHECK(found[1].state == PersistentVolume::State::Retained);
   CHECK(is_pinned_to(found[2].affinity, {.name = "n"}));
 }

@@ -40,6 +40,7 @@ struct ScriptedStorage {
     add_volume("disk", spec, phase);
     volumes.back().merge_patch(json::parse(more));
     api.on("GET /api/v1/persistentvolumes", {answer_list("5", volumes)});
+    api.on("GET /api/v1/persistentvolumeclaims", {answer_text(403, "forbidden")});
     return cluster->read_persistent_volumes().at(0);
   }
 
@@ -121,7 +122,8 @@ TEST_CASE_FIXTURE(ScriptedStorage, "a volume is read with its source, its path a
                           .claim = "ns/for-disk",
                           .source = Source::Local,
                           .path = "/srv/disk",
-                          .storage_class = "fast"}));
+                          .storage_class = "fast",
+                          .uid = "uid-disk"}));
   CHECK(read_volume(R"({"hostPath": {"path": "/srv/a"}})").source == Source::HostPath);
   CHECK(read_volume(R"({"nfs": {"path": "/srv/a"}})").source == Source::Network);
   CHECK(read_volume(csi_spec("1")).source == Source::Driver);
