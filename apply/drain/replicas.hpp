@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "apply/drain/volume_holds.hpp"
 #include "diff/index/budget_index.hpp"
 #include "diff/index/controller_index.hpp"
 #include "model/node.hpp"
@@ -77,6 +78,7 @@ struct DrainMemory {
   std::map<std::string, ImagePulls> image_pulls;  // By owner UID.
   bool runs_containers = true;                    // The sandbox does not.
   bool is_manual = false;
+  VolumeHolds volumes;
 };
 
 // How long after a pod has gone its operator is given to create the next.

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "tests/faults/simulation/simulation.hpp"
+#include "tests/faults/simulation/volume_scenes.hpp"
 #include "tests/unit/apply/scenarios.hpp"
 
 namespace repool::test {
@@ -19,6 +19,9 @@ struct Scenario {
   Desired second;
   std::function<void(Simulation&)> prepare = [](Simulation&) {};
   bool real_servers = false;
+  std::function<void(Simulation&)> check = [](Simulation&) {};
+  // Leaves out the reads that are not about volumes, which the other scenarios cover.
+  bool skips_routine_reads = false;
 };
 
 void set_up(Simulation& simulation, const Scenario& scenario) {
@@ -39,6 +42,9 @@ int survive(Simulation& simulation, const Scenario& scenario, Fault fault, int m
   const auto before = simulation.world.did({"create", "initialise"}).size();
   int moments = 0;
   simulation.disturb = [&](const PortCall& call, Side side) {
+    if (scenario.skips_routine_reads && !call.is_change() &&
+        !call.is({"read-volume", "read-pods", "read-moves", "read-volumes"}))
+      return Fault::None;
     const bool is_moment = side == Side::After || call.is_change() || call.verb == "acquire";
     return is_moment && ++moments == moment ? fault : Fault::None;
   };
@@ -47,6 +53,7 @@ int survive(Simulation& simulation, const Scenario& scenario, Fault fault, int m
   if (phase == "killed") simulation.world.pass(simulation.lease_ttl);
   if (phase == "killed" || phase == "threw" || phase == "Failed") phase = simulation.run(20min);
   simulation.check_ending(phase);
+  scenario.check(simulation);
 
   auto made = simulation.world.did({"create", "initialise"});
   made.erase(made.begin(), made.begin() + static_cast<std::ptrdiff_t>(before));
@@ -154,6 +161,38 @@ TEST_CASE("S25: after a kill or a failure on either side of any call, the next r
   }
   SUBCASE("destroying") {
     survive_every_fault({prod({control("cp", 3), compute("web", 1)}), no_clusters({"prod"})});
+  }
+}
+
+TEST_CASE("S40: after a kill or a failure at any call of a volume's move, one good volume is bound") {
+  const auto with_volumes = [](int replicas) {
+    return [=](Simulation& simulation) { add_database(simulation, replicas, {"data", "log"}); };
+  };
+  SUBCASE("moving") {
+    survive_every_fault({.first = old_pool(1),
+                         .second = new_pool(1, moving()),
+                         .prepare = with_volumes(1),
+                         .check = check_volumes,
+                         .skips_routine_reads = true});
+  }
+  SUBCASE("recreating") {
+    survive_every_fault({.first = old_pool(1),
+                         .second = new_pool(1, recreating()),
+                         .prepare = with_volumes(2),
+                         .check = check_volumes,
+                         .skips_routine_reads = true});
+  }
+  SUBCASE("undoing a last copy") {
+    const auto prepare = [&](Simulation& simulation) {
+      with_volumes(1)(simulation);
+      simulation.push(new_pool(1, moving()));
+      run_until_killed_after(simulation, "copy-last");
+    };
+    survive_every_fault({.first = old_pool(1),
+                         .second = old_pool(1, moving()),
+                         .prepare = prepare,
+                         .check = check_volumes,
+                         .skips_routine_reads = true});
   }
 }
 
