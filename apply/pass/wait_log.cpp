@@ -15,7 +15,9 @@ bool is_routine(const Wait& wait) {
   return wait.reason == wait_reasons::draining || wait.reason == wait_reasons::recovering ||
          wait.reason == wait_reasons::node_not_ready || wait.reason == wait_reasons::host_busy ||
          wait.reason == wait_reasons::server_starting || wait.reason == wait_reasons::gate ||
-         wait.reason == wait_reasons::node_unfit || wait.reason == wait_reasons::job_running;
+         wait.reason == wait_reasons::node_unfit || wait.reason == wait_reasons::job_running ||
+         wait.reason == wait_reasons::volume_moving || wait.reason == wait_reasons::pulling_images ||
+         wait.reason == wait_reasons::load_balancer;
 }
 
 bool is_intended(const Wait& wait) {

@@ -59,9 +59,8 @@ std::string failed_node(const CanaryEvidence& evidence, const CanaryRecord& cana
   for (const auto* waits : {&evidence.plan.waits, evidence.step_waits}) {
     if (waits == nullptr) continue;
     for (const auto& wait : *waits) {
-      if (wait.reason == wait_reasons::workload_down &&
-          (rollout.record->new_nodes.contains(wait.node) ||
-           std::ranges::count(canary.nodes, wait.node, &CanaryNode::name) > 0))
+      if (is_workload_failure(wait) && (rollout.record->new_nodes.contains(wait.node) ||
+                                        std::ranges::count(canary.nodes, wait.node, &CanaryNode::name) > 0))
         return wait.message;
     }
   }

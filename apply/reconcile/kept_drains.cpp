@@ -26,6 +26,11 @@ class KeptDrains {
     } else if (auto after = round_.with_baseline(node); after != node) {
       tasks_.emplace_back([this, node, after] { pass_.update(node, after); });
     }
+    target.may_go_down = [this, node](const Pod& pod, const ReplicaGroup& group) {
+      return diff::is_pinned(pod, node) ||
+             diff::acceptance_of(policy_, risk_name("NowhereToGo"), {group.name, "Node " + node.name}) !=
+                 Waiver::None;
+    };
     targets_.push_back(std::move(target));
   }
 
@@ -54,16 +59,11 @@ class KeptDrains {
   // A job may run for days, and the machine stays anyway.
   std::optional<Wait> wait_of(const DrainTarget& target, const NodeDrain& drain) {
     const Node& node = target.node;
-    const auto may_stay_unscheduled = [&](const Pod& pod, const ReplicaGroup& group) {
-      return diff::is_pinned(pod, node) ||
-             diff::acceptance_of(policy_, risk_name("NowhereToGo"), {group.name, "Node " + node.name}) !=
-                 Waiver::None;
-    };
     auto recovery = round_.recovery_wait(node, {.later = round_.outgoing_nodes(),
                                                 .timed_out = round_.has_timed_out(node),
-                                                .may_stay_unscheduled = may_stay_unscheduled,
+                                                .may_stay_unscheduled = target.may_go_down,
                                                 .is_revert = target.superseded});
-    if (recovery && recovery->reason == wait_reasons::workload_down) return recovery;
+    if (recovery && is_workload_failure(*recovery)) return recovery;
     if (!drain.empty() && !drain.has_only_jobs()) return round_.wait_of(node, drain);
     const auto gate = context_.gates.wait_after(node.name, [](const Pod&) { return false; });
     return gate ? gate : recovery;

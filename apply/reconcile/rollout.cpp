@@ -76,13 +76,16 @@ bool Rollout::observe_once() {
     return false;
   }
   is_cut_off_ = false;
+  if (volumes_.take_changes()) preflight_reader_ = {};
   const diff::ClusterInput input{name_, request_.desired, status_.current(), observation(),
                                  target_of(request_.source_revision)};
   do {
     plan_ = diff::plan_cluster(input);
   } while (observed_.api && learn_more(*observed_.api));
-  if (is_applied() && spec_ != nullptr && observed_.api)
+  if (is_applied() && spec_ != nullptr && observed_.api) {
     gates_.observe(*observed_.api, observation().nodes, paused_in_place(plan_));
+    volumes_.observe(*observed_.api, plan_, observation());
+  }
   // Nothing of a commit that is refused, or only checked, may pass for applied.
   auto record = is_applied() || plan_.creates_only || (!is_refused(plan_) && !has_work(plan_))
                     ? diff::updated_record(input, plan_)
@@ -155,10 +158,12 @@ void Rollout::forget() {
   observer_.forget();
   gates_.forget();
   checks_.forget_yes();
+  volumes_.forget();
 }
 
 bool Rollout::only_status_left() const {
-  if (!plan_.creates_only) return !is_applied() || (!has_work(plan_) && !gates_.has_work() && !moved_wait_);
+  if (!plan_.creates_only)
+    return !is_applied() || (!has_work(plan_) && !gates_.has_work() && !volumes_.has_moves() && !moved_wait_);
   return std::ranges::none_of(plan_.steps, [](const Step& step) {
     return step.action() == Action::CreateNode && (!step.hold || step.hold->reason != wait_reasons::queued);
   });
@@ -167,6 +172,7 @@ bool Rollout::only_status_left() const {
 RolloutWork Rollout::ready_work() const {
   auto work = apply::ready_work(plan_, observation());
   work.gates = gates_.has_work();
+  work.volumes = is_applied() && volumes_.has_work();
   work.addons = addons_.ready_steps(plan_, observation());
   if (observed_.api && spec_ != nullptr && !plan_.schedule.suspended)
     work.unmarked = data_recorder_.unmarked(observation().nodes);
@@ -261,6 +267,9 @@ bool Rollout::take_actions(Pass& pass, const Work& work, bool returns_pods) {
 
   const ActionContext context(ports_.machines, ports_.hosts.open({name_, spec_, status_.current()}),
                               observer_, observed_, plan_, request_.source_revision.commit, backups_, gates_);
+  // First, since a pod may be down until its volume has moved.
+  if (is_applied() && pass.has_api()) drain_memory_.volumes = volumes_.advance(pass, context, work.drains);
+  if (pass.has_changed()) return false;
   run_host_tasks(pass, context, work);
   if (!pass.has_changed()) restart_nodes(pass, context, work.restarts);
   if (pass.has_changed()) return false;
@@ -314,6 +323,7 @@ std::vector<Wait> Rollout::waits() const {
   }
   for (auto& wait : gates_.waits()) waits.push_back(std::move(wait));
   for (auto& wait : addons_.waits(plan_)) waits.push_back(std::move(wait));
+  volumes_.add_waits(waits);
   if (moved_wait_) waits.push_back(*moved_wait_);
   if (canary_wait_) waits.push_back(*canary_wait_);
   return waits;

@@ -16,6 +16,7 @@
 #include "apply/reconcile/preflight_reader.hpp"
 #include "apply/reconcile/surge_cleanup.hpp"
 #include "apply/status/status_writer.hpp"
+#include "apply/volumes/volume_mover.hpp"
 
 namespace repool::apply {
 
@@ -78,6 +79,7 @@ class Rollout {
   Policy policy_;
   Observer observer_;
   GateRunner gates_;
+  VolumeMover volumes_{policy_};
   PreflightReader preflight_reader_;
   LocalDataSurvey local_data_;
   DataRecorder data_recorder_;

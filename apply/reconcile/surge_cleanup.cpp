@@ -11,6 +11,7 @@ namespace repool::apply {
 namespace {
 
 bool is_being_drained(const std::string& node, const ClusterPlan& plan) {
+  if (plan.rollout.returning.contains(node) && !plan.schedule.suspended) return true;
   return std::ranges::any_of(plan.steps, [&](const Step& step) {
     const auto* remove = step.as<RemoveNode>();
     return step.node.name == node && !step.hold &&

@@ -19,6 +19,7 @@ struct NotifiedWait {
 constexpr std::array notified_waits{NotifiedWait{wait_reasons::halted, 0s, Event::Halted},
                                     NotifiedWait{wait_reasons::change_failed, 0s, Event::Halted},
                                     NotifiedWait{wait_reasons::workload_down, 1min, Event::Halted},
+                                    NotifiedWait{wait_reasons::replacement_not_ready, 1min, Event::Halted},
                                     NotifiedWait{wait_reasons::replacement_refused, 1min, Event::Halted},
                                     NotifiedWait{wait_reasons::approval, 0s},
                                     NotifiedWait{wait_reasons::locked, 0s},
@@ -77,7 +78,7 @@ std::vector<Notification> due_notifications(const ClusterRecord* stored, Cluster
     const auto* kind = std::ranges::find(notified_waits, wait.reason, &NotifiedWait::reason);
     if (kind == notified_waits.end() || (kind->after > 0s && now < wait.since.value_or(now) + kind->after))
       continue;
-    if (is_halted && wait.reason == wait_reasons::workload_down) continue;
+    if (is_halted && is_workload_failure(wait)) continue;
     if (record.notified.insert(notified_key(wait, record)).second) add(kind->event, wait);
   }
   return due;

@@ -70,6 +70,17 @@ TEST_CASE_FIXTURE(CanaryWorld,
   CHECK(wait_of(*this, wait_reasons::halted).command == "git revert commit2");
 }
 
+TEST_CASE_FIXTURE(CanaryWorld, "S39: a pod that surges stays up through a canary and its halt") {
+  auto& app = api().add_app({.name = "single", .first_nodes = {"old/3"}, .max_surge = "25%"});
+  SUBCASE("a check fails") { make_bad(*this, "new"); }
+  SUBCASE("its replacement fails") { api().fail_on(app.name, "new"); }
+  REQUIRE(apply(new_pool(3, with_canary())) == "Waiting");
+  CHECK(canary_of(*this).stage == CanaryStage::Halted);
+  CHECK_FALSE(serves_on(*this, "new"));
+  CHECK(api().lowest_available.at("single") == 1);
+  CHECK(std::ranges::none_of(api().pods, [](const auto& entry) { return entry.second.surge.has_value(); }));
+}
+
 TEST_CASE_FIXTURE(CanaryWorld, "a workload that fails on the new pool halts the rollout with no check") {
   const auto policy = with_canary({}, {});
   SUBCASE("from its start") { api().fail_on("web", "new"); }
