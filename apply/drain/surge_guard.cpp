@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "model/text.hpp"
+
 namespace repool::apply {
 namespace {
 
@@ -13,9 +15,7 @@ constexpr Duration scheduling_time = 3s;
 
 // Whether the old pod, or its node, may itself keep the replacement from being scheduled.
 bool may_block_replacement(const PodNeeds& needs) {
-  return !needs.affinity.empty() || !needs.spread.empty() ||
-         std::ranges::any_of(needs.anti_affinity,
-                             [](const PodTerm& term) { return term.topology_key != keys::hostname; });
+  return !needs.affinity.empty() || !needs.spread.empty() || diff::excludes_beyond_node(needs);
 }
 
 }  // namespace
@@ -32,6 +32,11 @@ Hold SurgeGuard::hold(const Pod& pod, const DrainTarget& target) {
     if (!pod.surge) return std::nullopt;
     choice_.undo_surge.push_back(&pod);
     return "goes back into its ReplicaSet, since " + obstacle;
+  }
+  if (!budgets.empty() && !may_open(*budgets.front(), pod, *group)) {
+    if (!pod.surge) return std::nullopt;
+    choice_.undo_surge.push_back(&pod);
+    return "goes back into its ReplicaSet, since its PodDisruptionBudget asks for more pods than there are";
   }
   if (!pod.surge && view_.memory.surge_refused.contains(group->uid)) return std::nullopt;
 
@@ -54,6 +59,16 @@ Hold SurgeGuard::hold(const Pod& pod, const DrainTarget& target) {
                             : awaits_replacement;
 }
 
+// Whether the budget allows an eviction once the pod has a replacement. After a scale down it may not.
+bool SurgeGuard::may_open(const Budget& budget, const Pod& pod, const ReplicaGroup& group) const {
+  if (budget.disruptions_allowed > 0 || !group.recovered()) return true;
+  if (group.size == 0) return false;
+  const auto covered = std::ranges::count_if(view_.workloads.pods, [&](const Pod& other) {
+    return other.phase != PodPhase::Finished && !is_leaving(other, view_.memory) && covers(budget, other);
+  });
+  return covered + (pod.surge ? 0 : 1) > parse_count(budget.min_available).value_or(0);
+}
+
 // The views do not show what this run has just done to the pod.
 Hold SurgeGuard::unsettled_change(const Pod& pod) {
   const auto entry = view_.memory.surge_changes.find(pod.uid);
@@ -67,7 +82,8 @@ Hold SurgeGuard::unsettled_change(const Pod& pod) {
 
 // Replicas that were broken before the drain may never come back, and so lower the minimum.
 bool SurgeGuard::can_spare(const Pod& pod, const ReplicaGroup& group, int min_available) const {
-  const int left = group.available + group.surging_ready - guards_.moving(&group) - 1;
+  // Its controller is about to delete any pods above its size.
+  const int left = std::min(group.available, group.size) + group.surging_ready - guards_.moving(&group) - 1;
   if (left >= min_available) return true;
   // One of those that has recovered after all is not this pod's replacement.
   return pod.surge && group.already_broken > 0 && left >= group.size - group.already_broken &&

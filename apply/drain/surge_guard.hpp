@@ -21,6 +21,7 @@ class SurgeGuard {
 
  private:
   bool can_spare(const Pod& pod, const ReplicaGroup& group, int min_available) const;
+  bool may_open(const Budget& budget, const Pod& pod, const ReplicaGroup& group) const;
   Hold unsettled_change(const Pod& pod);
   std::string why_hopeless(const Pod& pod, const ReplicaGroup& group, const DrainTarget& target);
   bool has_long_been_pending(const ReplicaGroup& group);

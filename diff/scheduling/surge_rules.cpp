@@ -33,6 +33,11 @@ RollingUpdate rolling_update_of(const Controller& deployment) {
           .max_surge = replicas_in(deployment.max_surge, std::max(replicas, 1), true)};
 }
 
+bool excludes_beyond_node(const PodNeeds& needs) {
+  return std::ranges::any_of(needs.anti_affinity,
+                             [](const PodTerm& term) { return term.topology_key != keys::hostname; });
+}
+
 SurgeRules::SurgeRules(const Workloads& workloads, const DrainPolicy& policy)
     : workloads_(workloads), policy_(policy) {
   for (const auto& service : workloads.services) {

@@ -17,6 +17,9 @@ struct RollingUpdate {
 
 RollingUpdate rolling_update_of(const Controller& deployment);
 
+// It has a required anti-affinity over more than one node, such as a zone.
+bool excludes_beyond_node(const PodNeeds& needs);
+
 // It refers to the workloads and the policy.
 class SurgeRules {
  public:

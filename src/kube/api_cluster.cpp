@@ -148,7 +148,8 @@ class ApiCluster final : public apply::Cluster {
     return patch_pod(client_, pod, start_surge_patch(pod, surge), stop_);
   }
   std::optional<apply::PodRefusal> undo_surge(const Pod& pod, const Surge& surge) override {
-    return patch_pod(client_, pod, undo_surge_patch(pod, surge), stop_);
+    const auto stored = parse_or_null(client_.send({.path = pod_path(pod), .stop = stop_}).body);
+    return patch_pod(client_, pod, undo_surge_patch(pod, surge, stored), stop_);
   }
   bool start_image_pull(const Pod& source, const std::string& name, const std::string& node,
                         Duration limit) override {

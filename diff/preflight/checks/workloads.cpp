@@ -113,6 +113,8 @@ class WorkloadChecker {
   // For a single replica. Empty if it stays up.
   std::string why_down_in_move(const Pod& pod) const {
     auto cause = surge_obstacle(snapshot_, surge_rules_, pod);
+    if (cause.empty() && (seeks_own_replicas(pod) || excludes_beyond_node(pod.needs)))
+      return "its pod affinity or anti-affinity may keep a second pod from being scheduled";
     const auto* controller = snapshot_.controller_of(pod);
     const auto is_spent = [](const Budget* budget) { return budget->disruptions_allowed == 0; };
     if (!cause.empty() || rolling_update_of(*controller).min_available > 0 ||
@@ -139,7 +141,7 @@ class WorkloadChecker {
         fmt::format("has one replica{}, so it is down while that pod moves.{}",
                     bare.empty() ? ", which its PodDisruptionBudget lets go" : " and no PodDisruptionBudget",
                     controller->kind == "Deployment"
-                        ? " Its replacement cannot start first, since " + cause + "."
+                        ? " Its replacement does not start first, since " + cause + "."
                         : ""),
         "If it has to stay up, run two replicas or more, under a PodDisruptionBudget with maxUnavailable: "
         "1.");

@@ -41,12 +41,14 @@ std::string start_surge_patch(const Pod& pod, const Surge& surge) {
   return surge_patch(pod, std::move(metadata), false);
 }
 
-std::string undo_surge_patch(const Pod& pod, const Surge& surge) {
+std::string undo_surge_patch(const Pod& pod, const Surge& surge, const nlohmann::json& stored) {
   nlohmann::json metadata;
   metadata["labels"][keys::template_hash] = surge.template_hash;
   metadata["annotations"][keys::surge] = nullptr;
   // The ReplicaSet has one pod too many now, and this one may be on a node that was just locked.
-  metadata["annotations"]["controller.kubernetes.io/pod-deletion-cost"] = "2147483647";
+  constexpr const char* cost = "controller.kubernetes.io/pod-deletion-cost";
+  if (text_at(stored, {"metadata", "annotations", cost}).empty())
+    metadata["annotations"][cost] = "2147483647";
   return surge_patch(pod, std::move(metadata), true);
 }
 

@@ -14,6 +14,6 @@ void read_surge(const nlohmann::json& object, Pod& pod);
 // Strategic merge patches. Each changes the label and the owner reference at once, so the ReplicaSet never
 // releases the pod itself. The reference stays, so that the pod is deleted with its Deployment.
 std::string start_surge_patch(const Pod& pod, const Surge& surge);
-std::string undo_surge_patch(const Pod& pod, const Surge& surge);
+std::string undo_surge_patch(const Pod& pod, const Surge& surge, const nlohmann::json& stored);
 
 }  // namespace repool::kube

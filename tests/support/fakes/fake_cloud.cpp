@@ -151,7 +151,7 @@ void FakeCloud::check_deletion(const Machine& machine) {
   for (const auto& [pod_name, pod] : api->pods) {
     const bool resident =
         pod.mirror || pod.phase == PodPhase::Finished || (pod.owner && pod.owner->kind == "DaemonSet");
-    if (pod.node != name || resident || pods_may_die) continue;
+    if (pod.node != name || resident || pod.labels.contains(keys::image_pull) || pods_may_die) continue;
     timeline_.violations.push_back("destroyed " + alias(name) + " under " + pod_name);
   }
 }

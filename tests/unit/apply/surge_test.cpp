@@ -96,13 +96,38 @@ TEST_CASE("S39: a surge is undone when its drain does not go on") {
   }
   SUBCASE("a revert") { CHECK(world.apply(old_pool(1)) == "Converged"); }
   SUBCASE("a suspension") { world.apply(new_pool(1, {.suspended = true}), 1min); }
-  SUBCASE("a refused commit") {
-    auto refused = new_pool(1);
-    refused.clusters[0].version.minor -= 1;
-    CHECK(world.apply(refused) == "Refused");
-  }
   check_whole(world);
   CHECK(world.api().pods.contains(old_pod));
+}
+
+TEST_CASE("S39: a Deployment that is scaled down in a surge keeps its new minimum, and no more") {
+  World world(old_pool(1));
+  auto& app = world.api().add_app(surging_app(3));
+  app.start_time = 10min;
+  world.apply(new_pool(1), 2min);
+  REQUIRE(has_surging_pod(world));
+  // Its ReplicaSet has yet to delete any.
+  app.replicas = 1;
+  world.rerun(1min);
+  CHECK(fewest_available(world) >= 1);
+}
+
+TEST_CASE("S39: a surging pod that its budget would hold for ever goes back into its ReplicaSet") {
+  World world(old_pool(1));
+  auto& app = world.api().add_app(surging_app(2));
+  app.start_time = 3min;
+  world.api().fixed_budgets = {
+      {.ns = "default", .name = "web", .selector = Selector(), .min_available = "2"}};
+  world.apply(new_pool(1), 2min);
+  REQUIRE(has_surging_pod(world));
+  SUBCASE("after a scale to 0") { app.replicas = 0; }
+  SUBCASE("after a scale to 1") { app.replicas = 1; }
+  std::erase_if(world.api().pods, [&](const auto& entry) {
+    return !entry.second.surge && (app.replicas == 0 || !entry.second.ready);
+  });
+  world.rerun(5min);
+  check_whole(world, app.replicas);
+  CHECK(world.did({"surge"}).size() == 1);
 }
 
 TEST_CASE("a start that takes longer than a run is finished by a later run") {

@@ -36,6 +36,45 @@ TEST_CASE_FIXTURE(CheckedCluster, "a single replica warns unless it has a budget
   CHECK(verdict("SingleReplica") == "none");
 }
 
+TEST_CASE_FIXTURE(CheckedCluster,
+                  "a single replica that surges does not warn, and any other says why it cannot") {
+  run("Deployment", "solo", {"a"});
+  auto& deployment = *std::ranges::find(workloads().controllers, "Deployment", &Controller::kind);
+  deployment.max_surge = deployment.max_unavailable = "25%";
+  auto& solo = pod("solo-0");
+  solo.labels[keys::template_hash] = "1";
+  solo.claims = {"shared"};
+  workloads().shared_claims = {"shop/shared"};
+  REQUIRE(verdict("SingleReplica") == "none");
+  const char* cause = "";
+  SUBCASE("a strategy") {
+    deployment.max_surge = "";
+    cause = "Recreate";
+  }
+  SUBCASE("no surge") {
+    deployment.max_surge = "0%";
+    cause = "maxSurge";
+  }
+  SUBCASE("an update that takes it down too") {
+    deployment.max_unavailable = "1";
+    cause = "maxUnavailable";
+  }
+  SUBCASE("a claim") { solo.claims.emplace_back(cause = "data"); }
+  SUBCASE("a Service") {
+    workloads().services = {
+        {"shop", cause = "pinned", Selector{{.key = keys::template_hash, .values = {"1"}}}}};
+  }
+  SUBCASE("a toleration") {
+    solo.needs.tolerations = {{}};
+    cause = "cordon";
+  }
+  SUBCASE("a zone") {
+    solo.needs.anti_affinity = {{.topology_key = "topology.kubernetes.io/zone"}};
+    cause = "anti-affinity";
+  }
+  CHECK(risk("SingleReplica").message == Containing{cause});
+}
+
 TEST_CASE_FIXTURE(CheckedCluster, "replicas warn only if all of them are on one drained node") {
   run("Deployment", "spread", {"a", "a", "b"});
   run("Deployment", "elsewhere", {"c", "c"});
