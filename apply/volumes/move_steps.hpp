@@ -35,7 +35,7 @@ struct MoveView {
   bool answers(const std::string& node) const;
   std::vector<const Pod*> pods_of(const VolumeMove& move) const;
   // Whether it is Ready, takes pods and stays.
-  bool can_be_target(const std::string& node) const;
+  bool can_be_target(const std::string& name) const;
 };
 
 // "claim shop/data", or "claims shop/data, shop/log".
