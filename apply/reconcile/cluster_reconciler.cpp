@@ -158,11 +158,11 @@ class ClusterReconciler {
         api(), ports_.clock, status_.lease(), ports_.reporter, name_,
         [&](const std::string& what) { status_.add_action(what); }, &event_recorder_);
     rollout_.act(pass, work);
-    const bool awaits_operator = describe(work.empty(), status_.changed_within(status_interval));
     // An approval needs the lease, and shows only in a status that is read anew, so a watch ends its run too.
     const bool gives_up =
         work.empty() && (rollout_.only_person_left() ||
                          (!request_.resident && only_failed_addon_left(plan(), rollout_.waits())));
+    const bool awaits_operator = describe(work.empty(), !gives_up && status_.changed_within(status_interval));
     if (!status_.is_stored() && (awaits_operator || gives_up || now() >= status_.due_at())) {
       if (status_.lease() == nullptr) return std::nullopt;
       status_.store();

@@ -175,6 +175,13 @@ TEST_CASE_FIXTURE(CanaryWorld, "a run ends when only an approval is left, which 
   }
 }
 
+TEST_CASE_FIXTURE(CanaryWorld,
+                  "a run that ends at an approval straight after its last change is unfinished") {
+  push(new_pool(3, with_canary({.soak = 0s, .needs_approval = true})));
+  CHECK(run().unfinished);
+  CHECK(status().phase == Phase::Waiting);
+}
+
 TEST_CASE("a node with no pod to move does not count as a canary, and a locked one gives way to the next") {
   World world(old_pool(4, with_canary()));
   world.api().add_app({.name = "web", .replicas = 3, .first_nodes = on_old_pool});
