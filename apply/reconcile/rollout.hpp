@@ -36,7 +36,7 @@ class Rollout {
   void forget();
   // It points into the plan and the observation.
   RolloutWork ready_work() const;
-  void act(Pass& pass, const RolloutWork& work);
+  void act(Pass& pass, const RolloutWork& ready);
 
   const ClusterSpec* spec() const { return spec_; }  // Null if the cluster has left the manifest.
   const ClusterPlan& plan() const { return plan_; }
