@@ -38,7 +38,7 @@ class Rollout {
   void forget();
   // It points into the plan and the observation.
   RolloutWork ready_work() const;
-  void act(Pass& pass, const RolloutWork& work);
+  void act(Pass& pass, const RolloutWork& ready);
 
   // Its work comes before the plan's, also if that is refused.
   SurgeCleanup& surge_cleanup() { return surge_cleanup_; }
