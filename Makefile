@@ -131,7 +131,7 @@ release-tests: build
 sanitize-tests: build/sanitize/build.ninja
 	$(huge_pages) nice -n 15 cmake --build --preset sanitize --target tests
 
-dev-build: build/dev/build.ninja
+dev-build: build/dev/build.ninja  ## Compile each file alone, which shows missing includes
 	$(huge_pages) nice -n 19 cmake --build --preset dev --target repool tests
 
 tsan-build: build/tsan/build.ninja

@@ -26,6 +26,7 @@ constexpr Duration longest_sleep = 10s;
 constexpr Duration lease_retry = 1s;
 constexpr Duration resident_lease_retry = 15s;
 constexpr Duration restart_retry = 2s;
+constexpr Duration longest_extension = 5min;
 
 std::vector<NotificationWebhook> webhooks_of(const ReconcileRequest& request, const std::string& cluster) {
   const auto* spec = diff::find_spec(request.desired, cluster);
@@ -76,8 +77,14 @@ class ClusterReconciler {
   Cluster* api() const { return rollout_.observed().api.get(); }
   bool has_observed() const { return !plan().name.empty(); }
   Time cluster_now() const { return api() != nullptr ? api()->now() : now(); }
+  // A pod whose volume is being switched would otherwise be down until the next run.
+  Time deadline() const {
+    const bool is_extended =
+        request_.deadline != Time::max() && status_.lease() != nullptr && rollout_.has_pod_down_for_volume();
+    return is_extended ? request_.deadline + longest_extension : request_.deadline;
+  }
   bool must_end() const {
-    return source_.has_moved() || ports_.clock.stop_requested() || now() >= request_.deadline;
+    return source_.has_moved() || ports_.clock.stop_requested() || now() >= deadline();
   }
 
   // After a lost status, a run that fails may be the only one to have seen that there are servers to destroy.
@@ -94,12 +101,12 @@ class ClusterReconciler {
     do {
       const Time began = now();
       // What is down from the start is reported at once. A watch looks too often for every blip to count.
-      const Time gives_up_at = has_observed() || request_.resident ? request_.deadline : began;
+      const Time gives_up_at = has_observed() || request_.resident ? deadline() : began;
       const Time next = retry.attempt(ports_.clock, gives_up_at, [&] { return take_pass(); });
       if (finished_) return;
       request_.on_pass(status_.current(), lease_holder_.has_value());
       if (!must_end())
-        rate_limiter.wait(ports_.clock, began, std::min({next, now() + longest_sleep, request_.deadline}));
+        rate_limiter.wait(ports_.clock, began, std::min({next, now() + longest_sleep, deadline()}));
     } while (!must_end());
     record_unfinished();
   }

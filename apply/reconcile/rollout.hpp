@@ -52,6 +52,7 @@ class Rollout {
   // was.
   bool is_cut_off() const { return is_cut_off_; }
   bool only_status_left() const;
+  bool has_pod_down_for_volume() const { return volumes_.has_pod_down(drain_memory_.evicted); }
   // A canary's progress has to be stored before any step that rests on it.
   bool has_unstored_progress() const;
   // Whether a canary has halted or awaits approval, and nothing else is worth staying for.

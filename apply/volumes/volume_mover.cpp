@@ -100,6 +100,17 @@ bool VolumeMover::has_work() const {
   return std::ranges::any_of(moves_, [&](const VolumeMove& move) { return !paused_.contains(move.name); });
 }
 
+bool VolumeMover::has_pod_down(const std::set<std::string>& evicted) const {
+  return std::ranges::any_of(moves_, [&](const VolumeMove& move) {
+    if (move.stage != MoveStage::Preparing) return is_switching(move);
+    return std::ranges::any_of(workloads_.pods, [&](const Pod& pod) {
+      const auto is_used = [&](const MovedVolume& volume) { return diff::uses_claim(pod, volume.claim); };
+      return (pod.node.empty() || pod.terminates_at || evicted.contains(pod.uid)) &&
+             std::ranges::any_of(move.volumes, is_used);
+    });
+  });
+}
+
 VolumeHolds VolumeMover::advance(Pass& pass, const ActionContext& context,
                                  const std::vector<NodeAction>& drains) {
   VolumeHolds holds;

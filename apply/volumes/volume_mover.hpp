@@ -33,6 +33,8 @@ class VolumeMover {
 
   bool has_moves() const { return !moves_.empty(); }
   bool has_work() const;
+  // Whether a pod can start only once a move goes on. `evicted` are UIDs.
+  bool has_pod_down(const std::set<std::string>& evicted) const;
   // Takes the moves on, and begins those of the nodes in `drains`. It has to come before those drains,
   // which get the result. That lasts as long as the pass.
   VolumeHolds advance(Pass& pass, const ActionContext& context, const std::vector<NodeAction>& drains);

@@ -56,6 +56,15 @@ const Lines all_stages{"write-move", "copy", "evict",         "remove-volume",
 
 }  // namespace
 
+TEST_CASE_FIXTURE(VolumeScene, "a run goes past its timeout to give an evicted pod its volume") {
+  add_database(*this);
+  push(new_pool(1, moving()));
+  for (int runs = 0; runs < 200 && world.did({"evict"}).empty(); ++runs) run(1s);
+  world.pass(1min);
+  CHECK(serves_on("new/1"));
+  converge();
+}
+
 TEST_CASE_FIXTURE(
     VolumeScene,
     "S40: a pod runs during the first copy, and its source goes only after it is Ready on the copy") {
