@@ -41,7 +41,8 @@ Hold SurgeGuard::hold(const Pod& pod, const DrainTarget& target) {
   if (!pod.surge && view_.memory.surge_refused.contains(group->uid)) return std::nullopt;
 
   const auto update = diff::rolling_update_of(*group->controller);
-  const bool opens_budget = !budgets.empty() && group->surging + starting_[group] == 0 &&
+  const bool opens_budget = !budgets.empty() && diff::has_none_to_spare(*budgets.front()) &&
+                            group->surging + starting_[group] == 0 &&
                             guards_.is_at_full_health(*budgets.front(), pod);
   if (!opens_budget && can_spare(pod, *group, update.min_available)) return std::nullopt;
   if (auto cause = why_hopeless(pod, *group, target); !cause.empty()) {

@@ -33,6 +33,11 @@ RollingUpdate rolling_update_of(const Controller& deployment) {
           .max_surge = replicas_in(deployment.max_surge, std::max(replicas, 1), true)};
 }
 
+bool has_none_to_spare(const Budget& budget) {
+  return !budget.min_available.empty() &&
+         replicas_in(budget.min_available, budget.expected_pods, true) >= budget.expected_pods;
+}
+
 bool excludes_beyond_node(const PodNeeds& needs) {
   return std::ranges::any_of(needs.anti_affinity,
                              [](const PodTerm& term) { return term.topology_key != keys::hostname; });

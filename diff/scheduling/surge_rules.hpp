@@ -17,6 +17,9 @@ struct RollingUpdate {
 
 RollingUpdate rolling_update_of(const Controller& deployment);
 
+// Its minAvailable asks for all of its pods. Any other budget allows an eviction once its status is current.
+bool has_none_to_spare(const Budget& budget);
+
 // It has a required anti-affinity over more than one node, such as a zone.
 bool excludes_beyond_node(const PodNeeds& needs);
 

@@ -58,6 +58,17 @@ TEST_CASE("S39: no more replacements start at once than maxSurge allows") {
                               [](const auto& entry) { return entry.second.surge.has_value(); }) == 2);
 }
 
+TEST_CASE("a pod surges for a budget that has none to spare, and not for one whose status lags") {
+  World world(old_pool(1));
+  world.api().add_app(surging_app(8));
+  Budget budget{.ns = "default", .name = "web", .selector = Selector(), .expected_pods = 8};
+  SUBCASE("all") { budget.min_available = "90%"; }
+  SUBCASE("all but one") { budget.min_available = "7"; }
+  world.api().fixed_budgets = {budget};
+  world.apply(new_pool(1), 1min);
+  CHECK(world.did({"surge"}).size() == (budget.min_available == "7" ? 0 : 1));
+}
+
 TEST_CASE("S39: a pod surges before a reboot too") {
   World world(old_pool(2));
   world.api().add_app(surging_app());
