@@ -105,7 +105,11 @@ std::optional<Wait> judge_canary(const CanaryEvidence& evidence, Cluster& api, D
   const auto& checks = evidence.seen.checks;
   const bool is_fine = !moved.wait && (checks ? all_pass(*checks) : !rollout.asks_checks);
   // A pod that keeps crashing, or a check that fails and gives errors by turns, has not recovered.
-  if (rollout.is_moving ? evidence.step_waits != nullptr : is_fine) canary.failing_since.reset();
+  if (canary.failing_since && (rollout.is_moving ? evidence.step_waits != nullptr : is_fine)) {
+    canary.failing_since.reset();
+    // Or a pool that fails on and off would pass.
+    if (canary.stage == CanaryStage::Soaking) canary.since.reset();
+  }
   take_next_stage(evidence, is_fine, now, canary);
   return moved.wait;
 }

@@ -108,10 +108,11 @@ bool MoveSteps::undo() {
   const auto* source = view_.machine(move_.source);
   const auto* target = view_.machine(move_.target);
   // Unless the source is there, the copy is all that is left of the data.
+  const bool deletes_copy = source != nullptr && !is_target_path_taken();
   const bool released = on_hosts([&](VolumeCopier& copier) {
     if (source != nullptr) copier.release(move_, *source, MovedFiles::Keep);
     if (target != nullptr)
-      copier.release(move_, *target, source != nullptr ? MovedFiles::DeleteCopy : MovedFiles::Keep);
+      copier.release(move_, *target, deletes_copy ? MovedFiles::DeleteCopy : MovedFiles::Keep);
   });
   if (!released) return false;
   if (source == nullptr && target != nullptr) {

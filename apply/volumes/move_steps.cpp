@@ -95,6 +95,7 @@ bool MoveSteps::watch_for_partial_stop() {
 
 bool MoveSteps::begin_last_copy() {
   if (has_pod_on_source()) return false;
+  if (is_target_path_taken()) return fail(path_taken, retry_soon);
   const auto objects = read_volumes();
   for (std::size_t index = 0; index < objects.size(); ++index) {
     const auto& object = objects[index];
@@ -140,6 +141,7 @@ bool MoveSteps::switch_to_copy() {
     if (is_target_lost()) return fail("", 0s);
     if (std::ranges::any_of(objects, [](const VolumeObject& object) { return !object.uid.empty(); }))
       return fail(recreated_volume, retry_after_downtime);
+    if (is_target_path_taken()) return fail(path_taken, retry_soon);
     if (!on_hosts([&](VolumeCopier& copier) { copier.seal(move_, *view_.machine(move_.target)); }))
       return fail_if_hosts_stay_silent();
   }
@@ -227,6 +229,11 @@ bool MoveSteps::has_pod_on_source() {
   });
   if (has_pod) pass_.observe_again_by(pass_.now() + 1s);
   return has_pod;
+}
+
+bool MoveSteps::is_target_path_taken() {
+  const auto* target = view_.node(move_.target.node);
+  return target != nullptr && has_path_of(pass_.api().read_persistent_volumes(), *target, move_);
 }
 
 bool MoveSteps::is_target_lost() const {

@@ -38,6 +38,10 @@ struct MoveView {
   bool can_be_target(const std::string& name) const;
 };
 
+// Whether another volume has one of the move's folders on this node.
+bool has_path_of(const std::vector<PersistentVolume>& volumes, const Node& node, const VolumeMove& move);
+inline constexpr const char* path_taken =
+    "another PersistentVolume now has its path on that node; the files that were copied there stay";
 // "claim shop/data", or "claims shop/data, shop/log".
 std::string claims_of(const VolumeMove& move);
 
@@ -84,6 +88,7 @@ class MoveSteps {
   bool are_old_files_in_use();
   bool has_pod_on_source();
   bool is_target_lost() const;
+  bool is_target_path_taken();
   bool is_copy(const VolumeObject& object) const { return object.moved_by == move_.name; }
   std::vector<VolumeObject> read_volumes();
   // Returns false, and notes the problem, if a host fails.

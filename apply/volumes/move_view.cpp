@@ -40,6 +40,12 @@ bool MoveView::can_be_target(const std::string& name) const {
          !leaving.contains(name);
 }
 
+bool has_path_of(const std::vector<PersistentVolume>& volumes, const Node& node, const VolumeMove& move) {
+  return std::ranges::any_of(move.volumes, [&](const MovedVolume& moved) {
+    return diff::is_path_taken(volumes, node, moved.path, moved.name);
+  });
+}
+
 std::string claims_of(const VolumeMove& move) {
   std::vector<std::string> claims;
   claims.reserve(move.volumes.size());

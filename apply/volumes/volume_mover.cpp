@@ -34,6 +34,7 @@ bool is_writing(const VolumeMove& move) {
 std::optional<std::string> reason_to_cancel(const VolumeMove& move,
                                             const std::vector<diff::VolumeGroup>& groups,
                                             const diff::TargetQuery& query, const Node* target) {
+  if (target != nullptr && has_path_of(query.cluster.volumes, *target, move)) return path_taken;
   std::size_t found = 0;
   for (const auto& group : groups) {
     if (!shares_volume(move, group)) continue;

@@ -25,6 +25,9 @@ std::string volume_obstacle(const ClusterData& cluster, const PersistentVolume& 
         "{} belongs to {}, and only `local` and `hostPath` volumes are supported", name,
         volume.driver.empty() ? "a volume plugin" : "the CSI driver " + printable(volume.driver));
   }
+  // It would offer the folder on either node to another claim.
+  if (volume.provisioner.starts_with("local-volume-provisioner"))
+    return name + " belongs to the local static provisioner";
   if (volume.is_block) return name + " is a block device";
   if (!is_pinned_to(volume.affinity, node))
     return fmt::format("the node affinity of {} does not name one node", name);

@@ -44,7 +44,7 @@ std::set<std::string> nodes_changed(const Inventory& inventory, const RolloutRec
     const bool is_canary = rollout.canary && std::ranges::count(rollout.canary->nodes, node.identity.name,
                                                                 &CanaryNode::name) > 0;
     const bool is_done = works_in_place && !node.service_due && !state->is_control();
-    if (state->superseded || (state->wanted_by != nullptr && !node.outgoing && (is_canary || is_done)))
+    if (!node.outgoing && (state->superseded || (state->wanted_by != nullptr && (is_canary || is_done))))
       names.insert(node.identity.name);
   }
   return names;

@@ -158,7 +158,8 @@ PersistentVolume volume_from(const json& object) {
           .uid = text_at(object, {"metadata", "uid"}),
           .capacity = text_at(spec, {"capacity", "storage"}),
           .is_block = text_at(spec, {"volumeMode"}) == "Block",
-          .move = move_in(object)};
+          .move = move_in(object),
+          .provisioner = text_at(object, {"metadata", "annotations", "pv.kubernetes.io/provisioned-by"})};
 }
 
 // A login that may not list claims only loses the rules that select by label.

@@ -161,6 +161,7 @@ struct PersistentVolume {
   bool is_block = false;
   std::optional<StringMap> claim_labels;  // If it is bound and has an affinity, and claims may be listed.
   std::optional<VolumeMove> move;  // If it is the record of this move, and stands for the source's files.
+  std::string provisioner;
   bool operator==(const PersistentVolume&) const = default;
 };
 

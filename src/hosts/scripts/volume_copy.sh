@@ -19,6 +19,9 @@ copy() {
   [[ $status == 0 || ($status == 24 && -z $last) ]] || exit "$status"
 }
 
+# rsync sends nothing while it hashes one file.
+copy_by_checksum() { copy "$@" --timeout=3600 --checksum --from0 --files-from="$WORK/changed"; }
+
 in_units() { numfmt --to=iec-i --suffix=B "$1"; }
 
 # The kubelet evicts pods once less than a tenth of its own disk is free.
@@ -56,13 +59,13 @@ copy_changes() {
   unlink_changed "$1"
   copy "$1" --delete
   [[ ! -s $WORK/changed ]] ||
-    copy "$1" --checksum --from0 --files-from="$WORK/changed" --ignore-missing-args --itemize-changes >"$WORK/repaired"
+    copy_by_checksum "$1" --ignore-missing-args --itemize-changes >"$WORK/repaired"
 }
 
 verify() {
   copy "$1" --delete --dry-run --itemize-changes >"$WORK/differences"
   [[ ! -s $WORK/changed || ! -s $WORK/repaired ]] ||
-    copy "$1" --checksum --from0 --files-from="$WORK/changed" --dry-run --itemize-changes >>"$WORK/differences"
+    copy_by_checksum "$1" --dry-run --itemize-changes >>"$WORK/differences"
   [[ ! -s $WORK/differences ]] || die "the copy of ${paths[$1]} differs from the source: $(head -n 1 "$WORK/differences")"
 }
 

@@ -53,6 +53,10 @@ nlohmann::json samples_of(const http::Response& response) {
     throw Error(fmt::format("HTTP {}: {}", response.status, error));
   if (!http::succeeded(response) || text_at(document, {"status"}) != "success")
     throw Error(fmt::format("HTTP {}, with no answer of Prometheus's query API", response.status));
+  // Thanos and remote reads warn of a store that did not answer. PromQL's own warnings are about the query.
+  for (const auto& warning : texts_at(document, {"warnings"})) {
+    if (!warning.starts_with("PromQL")) throw Error("the answer may be incomplete: " + warning);
+  }
   const auto type = text_at(document, {"data", "resultType"});
   const auto& result = array_at(document, {"data", "result"});
   if (type == "scalar") return nlohmann::json::array({nlohmann::json::object({{"value", result}})});

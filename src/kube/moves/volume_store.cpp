@@ -133,6 +133,7 @@ class VolumeStore final : public apply::Volumes {
           key.starts_with("failure-domain.beta.kubernetes.io/"))
         metadata["labels"].erase(key);
     }
+    follow_with_claim(volume, node);
     create(object);
   }
 
@@ -167,6 +168,16 @@ class VolumeStore final : public apply::Volumes {
   }
 
  private:
+  // Some tools delete a local volume's claim when the Node that this names is gone.
+  void follow_with_claim(const MovedVolume& volume, const Node& node) {
+    constexpr const char* selected_node = "volume.kubernetes.io/selected-node";
+    const auto claim = own_claim(volume, json());
+    if (text_at(claim, {"metadata", "annotations", selected_node}).empty()) return;
+    json change{{"uid", uid_in(claim)}};
+    change["annotations"][selected_node] = node.name;
+    patch(claim_address(volume), {{"metadata", change}});
+  }
+
   static json retention_of(const MovedVolume& volume) {
     return {{"metadata", {{"uid", volume.uid}}}, {"spec", {{"persistentVolumeReclaimPolicy", "Retain"}}}};
   }

@@ -114,6 +114,25 @@ TEST_CASE_FIXTURE(
   CHECK(port().folders.at(place).lines == Lines{"another's"});
 }
 
+TEST_CASE("S40: a folder that another volume gets during the copy is neither shared nor deleted") {
+  for (const char* stage : {"copy", "copy-last"}) {
+    VolumeScene scene;
+    add_database(scene);
+    scene.push(new_pool(1, moving()));
+    run_until_killed_after(scene, stage);
+    const std::pair place(scene.port().moves.begin()->second.target.node, scene.port().parent + "pv-1");
+    scene.world.api().other_volumes = {
+        {.name = "another",
+         .claim = "default/another",
+         .affinity = {{.labels = {{.key = keys::hostname, .values = {place.first}}}}},
+         .source = PersistentVolume::Source::Local,
+         .path = place.second}};
+    scene.run(50s);
+    CHECK(scene.serves_on("old/1"));
+    CHECK(scene.port().folders.contains(place));
+  }
+}
+
 TEST_CASE("S4, S40: a revert at any stage brings the pod back with every write") {
   for (const auto& stage : sample_of(all_stages)) {
     INFO(stage);

@@ -51,6 +51,11 @@ TEST_CASE_FIXTURE(ScriptedChecks, "a query passes only if it has samples, and al
   CHECK(query(200, R"({"status":"success","data":{"resultType":"matrix","result":[]}})") ==
         Naming{"error:", "matrix"});
   CHECK(query(400, R"({"status":"error","error":"1:3: parse error"})") == Naming{"error:", "parse error"});
+  CHECK(
+      query(
+          200,
+          R"({"status":"success","warnings":["store down"],"data":{"resultType":"scalar","result":[1,"0"]}})") ==
+      Naming{"error:", "store down"});
   CHECK(query(200, "<html>").starts_with("error"));
   CHECK(query(503, "").starts_with("error"));
 }

@@ -57,7 +57,10 @@ TEST_CASE("S40: on a real server, a claim keeps its identity while its volume is
   move.resource_version = stored.resource_version;
   CHECK(stored == move);
 
+  const char* selected_node = "volume.kubernetes.io/selected-node";
+  real.patch(claim_path, {{"metadata", {{"annotations", {{selected_node, "old"}}}}}});
   store->create_copy(volume, move.name, {.name = "new"});
+  CHECK(real.get(claim_path)["metadata"]["annotations"][selected_node] == "new");
   // Neither touches the copy, as a late call of another run must not.
   store->restore_volume(volume);
   store->remove_volume(volume);

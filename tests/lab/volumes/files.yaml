@@ -1,4 +1,5 @@
-# A pod with two claims. It logs its start and its end, and as it ends it writes as many MiB as /one/last-words says.
+# A pod with two claims. It logs its start and its end, and as it ends it writes as many MiB as /one/last-words says,
+# 15 s late if /one/slow is there.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: files}
@@ -14,7 +15,7 @@ spec:
           command: [sh, -c]
           args:
             - |
-              trap 'dd if=/dev/urandom of=/one/last bs=1M count="$(cat /one/last-words)"; echo end >>/one/log; exit' TERM
+              trap '[ ! -e /one/slow ] || sleep 15; dd if=/dev/urandom of=/one/last bs=1M count="$(cat /one/last-words)"; echo end >>/one/log; exit' TERM
               echo start >>/one/log
               sleep inf & wait
           volumeMounts: [{name: one, mountPath: /one}, {name: two, mountPath: /two}]

@@ -123,6 +123,31 @@ TEST_CASE_FIXTURE(CanaryWorld, "a soak begins only once the checks answer again"
   CHECK(rerun(3min) == "Converged");
 }
 
+TEST_CASE_FIXTURE(CanaryWorld, "a pool that fails on and off does not pass") {
+  const auto desired = new_pool(3, with_canary({.soak = 3min}));
+  REQUIRE(apply(desired, 2min) == "Waiting");
+  for (int round = 0; round < 5; ++round) {
+    api().gated.refuse("errors", "too many");
+    rerun(15s);
+    api().gated.allow("errors");
+    rerun(45s);
+  }
+  CHECK(did({"destroy"}) == Lines{});
+  CHECK(rerun() == "Converged");
+}
+
+TEST_CASE("a check that has held a pool's removal holds it under the next commit too") {
+  World world(old_pool(2, checked()));
+  REQUIRE(world.apply(new_pool(2, checked())) == "Converged");
+  world.api().lock("new/1");
+  world.api().gated.refuse("errors", "too many");
+  REQUIRE(world.apply(old_pool(2, checked()), 5min) == "Waiting");
+  world.api().unlock("new/1");
+  REQUIRE(world.apply(new_pool(2, checked()), 3min) == "Waiting");
+  CHECK(world.apply(prod({compute("untried", 2)}, checked()), 5min) == "Waiting");
+  CHECK((world.api().has_node("old/1") && world.api().has_node("old/2")));
+}
+
 TEST_CASE_FIXTURE(CanaryWorld, "runs that are each shorter than haltAfter still halt") {
   REQUIRE(apply(new_pool(3, with_canary()), 2min) == "Waiting");
   make_bad(*this, "new");

@@ -64,6 +64,10 @@ TEST_CASE_FIXTURE(PlannedVolume, "S18: a volume that cannot move is a loss, with
     volume().path.clear();
     cause = volume().driver = "topolvm.io";
   }
+  SUBCASE("a static provisioner's") {
+    volume().provisioner = "local-volume-provisioner-node-1";
+    cause = "static provisioner";
+  }
   SUBCASE("a block device") {
     volume().is_block = true;
     cause = "block device";
