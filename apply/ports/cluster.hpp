@@ -45,6 +45,8 @@ class Cluster {
   // `read_node` found, at once.
   virtual std::vector<Node> nodes() = 0;
   virtual Workloads workloads() = 0;
+  // By the same view, without a copy of it.
+  virtual bool has_surging_pod() = 0;
 
   // Read from the server now, for the decisions that must not rest on a view.
   virtual std::optional<Node> read_node(const std::string& name) = 0;

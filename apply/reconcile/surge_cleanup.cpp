@@ -36,7 +36,7 @@ void SurgeCleanup::observe(Cluster* api, const std::vector<Node>& nodes, const C
   // no pod.
   const bool may_be_any = std::ranges::any_of(nodes, diff::removal_has_begun) || !memory_.moved.empty() ||
                           !memory_.surge_changes.empty();
-  if (api == nullptr || !may_be_any) return;
+  if (api == nullptr || !may_be_any || (memory_.surge_changes.empty() && !api->has_surging_pod())) return;
   const auto workloads = api->workloads();
   const Time now = api->now();
   std::optional<Replicas> replicas;

@@ -48,7 +48,7 @@ std::variant<ClusterRecord, LeaseHolder> approve(StatusStore& store, const Appro
   std::erase_if(record.waits, [](const Wait& wait) {
     return wait.reason == wait_reasons::approval || wait.reason == wait_reasons::halted;
   });
-  record.message = fmt::format("{} has {} the canary of commit {:.7}", approval.by,
+  record.message = fmt::format("{} {} the canary of commit {:.7}", approval.by,
                                approval.retry ? "asked for a retry of" : "approved", record.rollout->commit);
   const SourceRevision source{.commit = record.observed_commit,
                               .path = record.source_path,

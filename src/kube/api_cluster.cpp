@@ -62,10 +62,8 @@ class ApiCluster final : public apply::Cluster {
     return store_.all();
   }
 
-  Workloads workloads() override {
-    std::call_once(workloads_started_, [this] { workload_views_.emplace(client_, on_change_); });
-    return workload_views_->read(stop_);
-  }
+  Workloads workloads() override { return started_views().read(stop_); }
+  bool has_surging_pod() override { return started_views().has_surging_pod(stop_); }
 
   std::optional<Node> read_node(const std::string& name) override {
     const auto object = fetch_node(name);
@@ -170,6 +168,11 @@ class ApiCluster final : public apply::Cluster {
   apply::Volumes& local_volumes() override { return *volumes_; }
 
  private:
+  const WorkloadInformers& started_views() {
+    std::call_once(workloads_started_, [this] { workload_views_.emplace(client_, on_change_); });
+    return *workload_views_;
+  }
+
   std::vector<Pod> list_pods(const std::string& path, bool (*is_wanted)(const Pod&)) {
     std::vector<Pod> pods;
     const auto take = [&](const nlohmann::json& object) {

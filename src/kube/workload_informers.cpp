@@ -131,6 +131,11 @@ Workloads WorkloadInformers::read(const std::stop_token& stop) const {
   return workloads;
 }
 
+bool WorkloadInformers::has_surging_pod(const std::stop_token& stop) const {
+  pods_.require_current(stop);
+  return pods_.any_of([](const Pod& pod) { return pod.surge.has_value(); });
+}
+
 void WorkloadInformers::add_refusals(std::vector<Refusal> refusals, Workloads& workloads) const {
   std::ranges::sort(refusals, {}, &Refusal::at);
   for (const auto& [kind, uid, cause, at] : refusals) {

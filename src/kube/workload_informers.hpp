@@ -14,6 +14,7 @@ class WorkloadInformers {
   WorkloadInformers(Client& client, const std::function<void()>& on_change);
 
   Workloads read(const std::stop_token& stop) const;
+  bool has_surging_pod(const std::stop_token& stop) const;
 
  private:
   // A StatefulSet or a DaemonSet tells only in an Event that its pod was refused.

@@ -68,7 +68,8 @@ std::string cluster_summary(const ClusterRecord& record, Style style) {
   auto text = fmt::format("{}: {} {}\n", style(Tone::Strong, record.name),
                           style(tone_of(record), to_string(record.phase)), style(Tone::Plain, facts));
   if (record.phase != Phase::Converged) text += "  " + style(Tone::Plain, record.message) + "\n";
-  if (const auto note = approval_note(record); !note.empty()) text += "  " + style(Tone::Plain, note) + "\n";
+  if (const auto note = approval_note(record); !note.empty() && note != record.message)
+    text += "  " + style(Tone::Plain, note) + "\n";
   const auto waits = gate_lines(record.gates, style) + wait_lines(record.waits, style);
   return text + upgrade_edge_lines(record.updates, style) + risk_lines(record.risks, style, waits) +
          acceptance_lines(record, style);

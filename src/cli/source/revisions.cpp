@@ -67,6 +67,19 @@ bool is_older_than_applied(const apply::Revision& revision) {
                              [](const auto& entry) { return entry.second.name == risk_name("OlderCommit"); });
 }
 
+// Before a notification is lost. It holds nothing up.
+void warn_of_unusable_webhooks(const ClusterSpec& spec, secrets::Resolver& resolver) {
+  for (const auto& webhook : spec.policy.notifications) {
+    try {
+      webhook_url(webhook, resolver);
+    } catch (const Error& error) {
+      log_about(
+          log::Level::Warning, spec.name,
+          fmt::format("the webhook of Secret {} cannot be notified: {}", webhook.secret.name, error.what()));
+    }
+  }
+}
+
 std::vector<std::string> missing_secrets(const apply::ClusterContext& cluster, HostAccess& access) {
   auto problems = secrets::unmet(secrets::needs_of(cluster.spec, cluster.record), access.resolver());
   for (auto& problem : secrets::unmet(providers::providers_of(cluster), access.resolver()))
@@ -244,8 +257,9 @@ std::map<std::string, Risk> GitRevisions::find_refusals(const Checkout& checkout
 
 std::optional<Risk> GitRevisions::find_what_is_missing(const Checkout& checkout, const Desired& desired,
                                                        const std::string& cluster, HostAccess& access) {
-  if (!options_.source.sandbox.empty()) return std::nullopt;
   const auto* spec = diff::find_spec(desired, cluster);
+  if (spec != nullptr) warn_of_unusable_webhooks(*spec, access.resolver());
+  if (!options_.source.sandbox.empty()) return std::nullopt;
   auto problems = source_->missing_modules(spec, {checkout.commit});
   const auto risk_of = problems.empty() ? diff::missing_secret : diff::missing_module;
   if (problems.empty())

@@ -10,10 +10,15 @@
 
 namespace repool::cli {
 
+std::string webhook_url(const NotificationWebhook& webhook, secrets::Resolver& resolver) {
+  std::string url(trim(resolver.value(webhook.secret, "url")));
+  if (!UrlParts(url).is_web()) throw Error("its url does not start with http:// or https://");
+  return url;
+}
+
 void WebhookNotifier::send(const NotificationWebhook& webhook, const Notification& notification) {
   constexpr Duration limit = 5s;
-  const std::string url(trim(resolver_.value(webhook.secret, "url")));
-  if (!UrlParts(url).is_web()) throw Error("its url does not start with http:// or https://");
+  const auto url = webhook_url(webhook, resolver_);
   int status = 0;
   // libcurl's own words name the host, which may be all of the secret.
   try {

@@ -6,6 +6,9 @@
 
 namespace repool::cli {
 
+// Throws if its secret is missing, or is no URL.
+std::string webhook_url(const NotificationWebhook& webhook, secrets::Resolver& resolver);
+
 class WebhookNotifier final : public apply::Notifier {
  public:
   explicit WebhookNotifier(secrets::Resolver& resolver) : resolver_(resolver) {}

@@ -1,6 +1,7 @@
 // One collection as model values, kept current by a watch that starts when the view is made.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <map>
@@ -40,6 +41,11 @@ class Informer {
     const std::lock_guard lock(mutex_);
     values.reserve(values.size() + values_.size());
     for (const auto& entry : values_) values.push_back(entry.second);
+  }
+
+  bool any_of(const auto& holds) const {
+    const std::lock_guard lock(mutex_);
+    return std::ranges::any_of(values_, [&](const auto& entry) { return holds(entry.second); });
   }
 
  private:

@@ -30,8 +30,11 @@ std::optional<double> read_bound(const Field& field, DiagnosticCollector& collec
 
 HttpCall read_server(const Field& field, const YamlNode& source, DiagnosticCollector& collector) {
   for (const auto* key : {"url", "path"}) {
-    if (field[key].text.find('?') == std::string::npos) continue;
-    collector.error(field[key].position, field[key].path + " has a query",
+    const auto& text = field[key].text;
+    const bool has_api_path = text.ends_with("/api/v1/query") || text.ends_with("/api/v2/alerts");
+    if (text.find('?') == std::string::npos && !has_api_path) continue;
+    collector.error(field[key].position,
+                    field[key].path + (has_api_path ? " has the API's own path" : " has a query"),
                     "Give only what comes before /api.");
   }
   return read_http_call(field, source, CallUse::Condition, collector);

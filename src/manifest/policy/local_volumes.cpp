@@ -11,7 +11,11 @@ std::vector<VolumeRule> read_local_volumes(const Field& list, DiagnosticCollecto
     auto& rule = rules.emplace_back(VolumeRule{
         .ns = field["namespace"].text, .selector = read_label_selector(field["selector"], collector)});
     if (field["action"].text == "Recreate") rule.action = VolumeAction::Recreate;
-    if (const auto& limit = field["maxMiBPerSecond"]) rule.mebibytes_per_second = limit.number;
+    const auto& limit = field["maxMiBPerSecond"];
+    if (limit) rule.mebibytes_per_second = limit.number;
+    if (limit && rule.action == VolumeAction::Recreate)
+      collector.warn(limit.key_position, limit.path + " has no effect, since Recreate copies nothing",
+                     "Take it out.");
   }
   return rules;
 }

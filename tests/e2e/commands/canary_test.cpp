@@ -52,6 +52,7 @@ TEST_CASE(
   CHECK(texts[1] == Containing{"`repool approve canary`"});
   CHECK(has_line(first.errors, Naming{"down", "not notified"}));
   CHECK(has_line(first.errors, Naming{"missing", "not notified"}));
+  CHECK(has_line(first.errors, Naming{"missing", "cannot be notified"}));
   const auto all = first.errors + second.errors + project.git({"log", "--all", "--patch"});
   CHECK_FALSE(all == Containing{"t0ken"});
   CHECK_FALSE(all == Containing{closed.url()});

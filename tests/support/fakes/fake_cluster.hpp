@@ -58,6 +58,7 @@ class FakeCluster : public apply::Cluster {
   Time now() override { return timeline_.now(); }
   std::vector<Node> nodes() override;
   Workloads workloads() override;
+  bool has_surging_pod() override;
   std::optional<Node> read_node(const std::string& name) override;
   std::vector<Pod> read_pods_on(const std::string& node) override;
   std::vector<AttachedVolume> read_attached_volumes(const std::string& node) override;

@@ -6,6 +6,11 @@
 
 namespace repool::test {
 
+// Not a call of the timeline: each of those shifts the dice of the schedules that are kept by their seeds.
+bool FakeCluster::has_surging_pod() {
+  return std::ranges::any_of(pods, [](const auto& entry) { return entry.second.surge.has_value(); });
+}
+
 std::optional<apply::PodRefusal> FakeCluster::start_surge(const Pod& pod, const Surge& surge) {
   return timeline_.call("surge " + pod.name, [&] {
     if (patch_refusal || !pods.contains(pod.name)) return patch_refusal;

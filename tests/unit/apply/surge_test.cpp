@@ -10,16 +10,11 @@ FakeApp surging_app(int replicas = 1) {
       .name = "web", .replicas = replicas, .start_time = 15s, .first_nodes = {"old/1"}, .max_surge = "25%"};
 }
 
-bool has_surging_pod(World& world) {
-  return std::ranges::any_of(world.api().pods,
-                             [](const auto& entry) { return entry.second.surge.has_value(); });
-}
-
 int fewest_available(World& world) { return world.api().lowest_available.at("web"); }
 
 void check_whole(World& world, int replicas = 1) {
   world.pass(1min);
-  CHECK_FALSE(has_surging_pod(world));
+  CHECK_FALSE(world.api().has_surging_pod());
   CHECK(world.api().available("web") == replicas);
   CHECK(std::ssize(world.api().pods) == replicas);
 }
@@ -100,7 +95,7 @@ TEST_CASE("S39: a surge is undone when its drain does not go on") {
   world.api().add_app(surging_app()).start_time = 10min;
   const auto old_pod = world.api().pods.begin()->first;
   world.apply(new_pool(1), 2min);
-  REQUIRE(has_surging_pod(world));
+  REQUIRE(world.api().has_surging_pod());
   SUBCASE("a lock") {
     world.api().lock("old/1");
     world.rerun(1min);
@@ -116,7 +111,7 @@ TEST_CASE("S39: a Deployment that is scaled down in a surge keeps its new minimu
   auto& app = world.api().add_app(surging_app(3));
   app.start_time = 10min;
   world.apply(new_pool(1), 2min);
-  REQUIRE(has_surging_pod(world));
+  REQUIRE(world.api().has_surging_pod());
   // Its ReplicaSet has yet to delete any.
   app.replicas = 1;
   world.rerun(1min);
@@ -130,7 +125,7 @@ TEST_CASE("S39: a surging pod that its budget would hold for ever goes back into
   world.api().fixed_budgets = {
       {.ns = "default", .name = "web", .selector = Selector(), .min_available = "2"}};
   world.apply(new_pool(1), 2min);
-  REQUIRE(has_surging_pod(world));
+  REQUIRE(world.api().has_surging_pod());
   SUBCASE("after a scale to 0") { app.replicas = 0; }
   SUBCASE("after a scale to 1") { app.replicas = 1; }
   std::erase_if(world.api().pods, [&](const auto& entry) {

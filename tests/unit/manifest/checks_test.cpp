@@ -40,6 +40,7 @@ TEST_CASE("a check that could not be made, or could never fail or pass, is refus
       {"prometheus: {" + server + ", atLeast: 2, atMost: 1}", {"never pass"}},
       {"alertmanager: {port: 9093}", {"no service"}},
       {"alertmanager: {url: 'http://a.example/?x=1'}", {"url", "query"}},
+      {"alertmanager: {url: 'http://a.example/api/v2/alerts'}", {"url", "own path"}},
       {"alertmanager: {url: 'http://me:pw@a.example'}", {"credential"}},
       {"alertmanager: {url: 'http://a.example', matchers: [critical]}", {"matchers"}},
       {"service: web, http: {port: 80}", {"no namespace"}},
