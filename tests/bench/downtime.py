@@ -57,7 +57,8 @@ def downtime(runs: int) -> None:
 def chain(runs: int) -> None:
     """Replace 10 nodes at once under pods that take 3 s to start; the longest chain is a StatefulSet's 5 starts"""
     size, start_seconds, longest = 10, 3, 5
-    workloads = [("statefulsets", longest), ("statefulsets", 3), *(("deployments", count) for count in (1, 2, 3, 8, 20))]
+    workloads = [("statefulsets", longest), ("statefulsets", 3)]
+    workloads += [("deployments", replicas) for replicas in (1, 2, 3, 8, 20)]
     count = sum(replicas for _, replicas in workloads)
     pools = (f"web-{number}" for number in itertools.count(1))
     with sandbox({"web-0": size}) as box:

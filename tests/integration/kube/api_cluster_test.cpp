@@ -15,6 +15,7 @@ struct ScriptedCluster {
          {"/api/v1/pods", "/api/v1/replicationcontrollers", "/apis/policy/v1/poddisruptionbudgets",
           "/apis/apps/v1/deployments", "/apis/apps/v1/replicasets", "/apis/apps/v1/statefulsets",
           "/api/v1/services", "/api/v1/namespaces", "/api/v1/events", "/apis/batch/v1/jobs",
+          "/api/v1/persistentvolumeclaims",
           "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
           "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"}) {
       api.on("GET " + path, {answer_list("5", {})});
@@ -55,7 +56,7 @@ TEST_CASE_FIXTURE(ScriptedCluster, "a view starts on its first use, and only onc
   CHECK(api.server().requests().size() == 2);
   cluster->workloads();
   cluster->workloads();
-  CHECK(api.server().requests().size() == 2 + 12 * 2);
+  CHECK(api.server().requests().size() == 2 + 13 * 2);
 }
 
 TEST_CASE_FIXTURE(ScriptedCluster,
