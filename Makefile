@@ -47,7 +47,7 @@ test-lab-long: lab-image build  ## As root: the lab's other scenarios
 
 test-threads: export TSAN_OPTIONS := external_symbolizer_path=/usr/bin/addr2line:suppressions=$(CURDIR)/tests/faults/chaos/tsan-suppressions
 test-threads: tsan-build test-tools  ## Run the threaded code under ThreadSanitizer
-	$(with_tools) ctest --test-dir build/tsan --output-on-failure --tests-regex '^(support|git|kube|contract)$$'
+	$(with_tools) ctest --test-dir build/tsan --output-on-failure --parallel 2 --tests-regex '^(support|git|kube|contract)$$'
 	REPOOL_PROGRAM=build/tsan/repool scripts/setup-kubernetes python3 -B tests/faults/chaos/threads.py
 
 FIRST := 1
