@@ -18,9 +18,9 @@ bool takes_traffic(const Node& node) {
 
 std::optional<Wait> leave_load_balancers(Pass& pass, const Node& node, const std::vector<Node>& nodes,
                                          const Workloads& workloads, const DrainPolicy& policy) {
-  const Wait wait{node.name, wait_reasons::load_balancer,
-                  fmt::format("node {} is out of the load balancers, and waits {} for connections to end",
-                              node.name, format_duration(policy.load_balancer_delay))};
+  Wait wait{node.name, wait_reasons::load_balancer,
+            fmt::format("node {} is out of the load balancers, and waits {} for connections to end",
+                        node.name, format_duration(policy.load_balancer_delay))};
   if (const auto since = diff::excluded_since(node)) {
     const Time until = *since + policy.load_balancer_delay;
     if (pass.now() >= until) return std::nullopt;
