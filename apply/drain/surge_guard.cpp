@@ -27,16 +27,13 @@ Hold SurgeGuard::hold(const Pod& pod, const DrainTarget& target) {
     return std::nullopt;
   if (auto hold = unsettled_change(pod)) return hold;
   const auto budgets = view_.replicas.budgets_of(pod);
-  if (const auto obstacle = rules_.obstacle({pod, group->controller, budgets, &target.node, false});
-      !obstacle.empty()) {
+  auto obstacle = rules_.obstacle({pod, group->controller, budgets, &target.node, false});
+  if (obstacle.empty() && !budgets.empty() && !may_open(*budgets.front(), pod, *group))
+    obstacle = "its PodDisruptionBudget asks for more pods than there are";
+  if (!obstacle.empty()) {
     if (!pod.surge) return std::nullopt;
     choice_.undo_surge.push_back(&pod);
     return "goes back into its ReplicaSet, since " + obstacle;
-  }
-  if (!budgets.empty() && !may_open(*budgets.front(), pod, *group)) {
-    if (!pod.surge) return std::nullopt;
-    choice_.undo_surge.push_back(&pod);
-    return "goes back into its ReplicaSet, since its PodDisruptionBudget asks for more pods than there are";
   }
   if (!pod.surge && view_.memory.surge_refused.contains(group->uid)) return std::nullopt;
 
